@@ -1,0 +1,8 @@
+//! The `millrace` binary.
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    millrace_cli::main()
+}

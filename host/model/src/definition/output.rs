@@ -1,0 +1,65 @@
+//! Where a pipeline's rows go.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Step;
+use crate::{Grain, MergeRule};
+
+/// More steps, then a table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Output {
+    /// The table, named as in SQL. It is created, with its schema, if it is missing. Optional if another output
+    /// is fed from this one.
+    #[serde(default)]
+    pub table: Option<String>,
+    /// Another output of the pipeline, whose partial result feeds this one. Default: the pipeline's steps.
+    #[serde(default)]
+    pub from: Option<String>,
+    /// This output's own steps. Only the last may be an aggregator.
+    #[serde(default)]
+    pub steps: Vec<Step>,
+    /// The columns to store, each `name` or `name as other`. Default: all.
+    #[serde(default)]
+    pub columns: Option<Vec<Selection>>,
+    /// The columns that identify a stored row, unless an aggregator says. With none, rows are appended.
+    #[serde(default)]
+    pub key: Vec<String>,
+    /// How each other column combines when keys are equal, unless an aggregator says. Default: `last`.
+    #[serde(default)]
+    pub merge: IndexMap<String, MergeRule>,
+    /// The stored column that says when a row happened, unless an aggregator says.
+    #[serde(default)]
+    pub time: Option<String>,
+    /// The length of the buckets in `time`. Default: it holds the source's times as they are.
+    #[serde(default)]
+    pub grain: Option<Grain>,
+    /// Takes over a table that is already filled, as `run --adopt` does.
+    #[serde(default)]
+    pub adopt: bool,
+}
+
+/// A column, as `name` or `name as other`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Selection(pub String);
+
+impl Selection {
+    /// The name of the column that is taken.
+    pub fn source(&self) -> &str {
+        self.parts().0
+    }
+
+    /// The name that it is given.
+    pub fn name(&self) -> &str {
+        self.parts().1
+    }
+
+    fn parts(&self) -> (&str, &str) {
+        match self.0.to_ascii_lowercase().rfind(" as ") {
+            Some(at) => (self.0[..at].trim(), self.0[at + " as ".len()..].trim()),
+            None => (self.0.trim(), self.0.trim()),
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Where a pipeline's rows come from.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Selection;
+use crate::{Span, Template, Zone};
+
+/// A table or query, and the parent tables joined to it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Source {
+    /// The URL of the database to read. Default, or if empty: the metrics database.
+    #[serde(default)]
+    pub database: Option<Template>,
+    /// The table or view that drives the pipeline, named as in SQL.
+    #[serde(default)]
+    pub table: Option<String>,
+    /// A query to read in place of a table.
+    #[serde(default)]
+    pub query: Option<String>,
+    /// How rows change.
+    #[serde(default)]
+    pub mode: Mode,
+    /// The integer or timestamp column that rises as rows are added, or in mode `updated` as they change.
+    #[serde(default)]
+    pub cursor: Option<String>,
+    /// What rows whose cursor is null do to a run.
+    #[serde(default)]
+    pub null_cursor: NullCursor,
+    /// The columns that identify a row. Default: the table's primary key.
+    #[serde(default)]
+    pub identity: Vec<String>,
+    /// The column that says when a row happened; needed for `--from`, `--to` and retention.
+    #[serde(default)]
+    pub time: Option<String>,
+    /// The column whose values each have their own checkpoint, retention and reset.
+    #[serde(default)]
+    pub tenant: Option<String>,
+    /// An SQL condition that rows must meet.
+    #[serde(default, rename = "where")]
+    pub condition: Option<String>,
+    /// Further columns, each an SQL expression over the table's. One with a column's name replaces it.
+    #[serde(default)]
+    pub computed: IndexMap<String, String>,
+    /// The zone of the writers' clock, for timestamps without one. Default: UTC.
+    #[serde(default)]
+    pub zone: Option<Zone>,
+    /// How old a row must be before it is read.
+    #[serde(default)]
+    pub delay: Span,
+    /// How far behind the checkpoint each run looks again for late rows: a time, or a number of ids.
+    #[serde(default)]
+    pub window: Option<Window>,
+    /// Parent tables whose columns are added to each row, in order.
+    #[serde(default)]
+    pub joins: Vec<Join>,
+}
+
+/// How a source's rows change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    /// Rows are added and never change.
+    #[default]
+    Append,
+    /// Rows change, and their cursor rises when they do.
+    Updated,
+    /// There is no cursor: each run reads everything and writes what differs.
+    Full,
+}
+
+/// What rows whose cursor is null do to a run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum NullCursor {
+    /// The run fails.
+    #[default]
+    Fail,
+    /// They are counted and left out.
+    Skip,
+}
+
+/// A distance along a cursor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Window {
+    Ids(u32),
+    Time(Span),
+}
+
+/// A parent table. It must have at most one row for each key.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Join {
+    /// The table or view, named as in SQL.
+    #[serde(default)]
+    pub table: Option<String>,
+    /// A query to join in place of a table.
+    #[serde(default)]
+    pub query: Option<String>,
+    /// Pairs of a row's column, or `coalesce(a, b)` of several, and the parent's column that must equal it.
+    /// A row with a null here names no parent, and goes on with nulls.
+    pub on: IndexMap<String, String>,
+    /// The parent's columns to add, each `name` or `name as other`.
+    #[serde(default)]
+    pub columns: Vec<Selection>,
+    /// What happens to a row whose parent is not there.
+    #[serde(default)]
+    pub missing: Missing,
+    /// How long a row waits, counted from the source's `time` if it has one.
+    #[serde(default = "one_hour")]
+    pub wait: Span,
+    /// What happens to a row when its wait is over. With `wait` it goes on waiting, and is reported as overdue.
+    #[serde(default)]
+    pub expired: Missing,
+}
+
+/// What happens to a row whose parent is not there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Missing {
+    /// It waits for the parent, without holding back other rows.
+    #[default]
+    Wait,
+    /// It goes on with nulls for the parent's columns.
+    Null,
+    /// It is ignored.
+    Drop,
+}
+
+fn one_hour() -> Span {
+    Span::seconds(3600)
+}

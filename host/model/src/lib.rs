@@ -1,0 +1,18 @@
+//! The types, batches and definitions that all parts of Millrace share. Nothing here does I/O.
+
+mod batch;
+mod column;
+pub mod definition;
+mod plan;
+mod problem;
+mod types;
+mod units;
+mod variables;
+
+pub use batch::Batch;
+pub use column::Column;
+pub use plan::{Grain, LookupTable, MergeRule, StepKind, StepPlan, TimeBucket};
+pub use problem::{Place, Problem, closest_name};
+pub use types::{Field, Fields, Type};
+pub use units::{Size, Span, Zone};
+pub use variables::{Template, VariableError, Variables};

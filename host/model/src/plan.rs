@@ -1,0 +1,151 @@
+//! What a step says it will do, once opened.
+
+use std::{fmt, str::FromStr};
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, de::IntoDeserializer};
+
+use crate::{Batch, Field, Type, Zone};
+
+/// A step's checked answer to `open`. `wit/plugin.wit` describes each part.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StepPlan {
+    pub kind: StepKind,
+    pub reads: Vec<String>,
+    pub output: Vec<Field>,
+    pub drops: Vec<String>,
+    pub key: Vec<String>,
+    pub merge: IndexMap<String, MergeRule>,
+    pub time: Option<TimeBucket>,
+    pub state_format: String,
+    pub older_state_formats: Vec<String>,
+    pub behaviour: String,
+}
+
+impl StepPlan {
+    /// The columns that leave the step when `input` enters it.
+    pub fn fields_after(&self, input: &[Field]) -> Vec<Field> {
+        if self.kind == StepKind::Aggregator {
+            return self.output.clone();
+        }
+        let made = |name: &str| self.output.iter().find(|field| field.name == name);
+        let mut fields: Vec<Field> = input
+            .iter()
+            .filter(|field| !self.drops.contains(&field.name))
+            .map(|field| made(&field.name).unwrap_or(field).clone())
+            .collect();
+        let added: Vec<Field> = self.output.iter().filter(|field| !fields.contains(field)).cloned().collect();
+        fields.extend(added);
+        fields
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StepKind {
+    Filter,
+    Map,
+    Transform,
+    Aggregator,
+}
+
+/// How two values of a column combine when their rows have the same key.
+///
+/// `first` and `last` take a null like any value, and `plugin` leaves nulls to the plugin; the others skip them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum MergeRule {
+    /// Adds numbers or intervals.
+    Sum,
+    /// Keeps the least. Text compares by its bytes, whatever the database's collation.
+    Min,
+    /// Keeps the greatest. Text compares by its bytes, whatever the database's collation.
+    Max,
+    /// Ors booleans, integers or bits. The shorter of two bit strings is padded with zeros on the right.
+    BitOr,
+    /// Keeps the distinct items of two arrays, in order and without nulls.
+    Union,
+    /// Keeps the value of the row that came first.
+    First,
+    /// Keeps the value of the row that came last.
+    Last,
+    /// Lets the aggregator combine them.
+    Plugin,
+}
+
+impl MergeRule {
+    pub fn suits(self, ty: &Type) -> bool {
+        let number = ty.is_integer() || matches!(ty, Type::Float32 | Type::Float64 | Type::Numeric);
+        let ordered = |ty: &Type| !matches!(ty, Type::Json | Type::Bits | Type::Array(_));
+        match self {
+            Self::Sum => number || *ty == Type::Interval,
+            Self::Min | Self::Max => ordered(ty),
+            Self::BitOr => ty.is_integer() || matches!(ty, Type::Bool | Type::Bits),
+            Self::Union => matches!(ty, Type::Array(item) if ordered(item)),
+            Self::First | Self::Last | Self::Plugin => true,
+        }
+    }
+
+    /// Whether the result depends on the order in which rows arrive.
+    pub fn needs_order(self) -> bool {
+        matches!(self, Self::First | Self::Last)
+    }
+
+    /// Whether merging the same rows again leaves the result as it was.
+    pub fn is_idempotent(self) -> bool {
+        !matches!(self, Self::Sum | Self::Plugin)
+    }
+}
+
+/// The column of an output that says when its rows happened.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TimeBucket {
+    pub column: String,
+    pub grain: Grain,
+    pub zone: Zone,
+    /// The input column whose times were put in buckets.
+    pub source: String,
+}
+
+/// The length of a time bucket. Weeks begin on Monday.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Grain {
+    Second,
+    Minute,
+    Hour,
+    Day,
+    Week,
+    Month,
+    Quarter,
+    Year,
+}
+
+/// The whole result of a lookup, as steps are given it.
+#[derive(Clone, Debug)]
+pub struct LookupTable {
+    pub name: String,
+    pub data: Batch,
+}
+
+/// Reads and writes enums by the names that they have in files.
+macro_rules! named {
+    ($($name:ty),*) => {$(
+        impl FromStr for $name {
+            type Err = serde::de::value::Error;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                Self::deserialize(text.into_deserializer())
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )*};
+}
+
+named!(StepKind, MergeRule, Grain);
