@@ -16,11 +16,15 @@ struct Cli {
 enum Command {
     /// Prints a completion script for a shell.
     Completions { shell: clap_complete::Shell },
+    /// The sandbox's compiler, as a child process.
+    #[command(name = millrace_sandbox::COMPILE_COMMAND, hide = true)]
+    CompilePlugin { memory_bytes: u64, seconds: u64 },
 }
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     match Cli::parse().command {
+        Command::CompilePlugin { memory_bytes, seconds } => millrace_sandbox::compile_plugin(memory_bytes, seconds),
         Command::Completions { shell } => {
             clap_complete::generate(
                 shell,

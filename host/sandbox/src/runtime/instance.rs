@@ -1,0 +1,227 @@
+//! One running guest, and the limits around each call of it.
+
+use std::time::{Duration, Instant};
+
+use futures::FutureExt;
+use millrace_model::{Batch, definition::Limits};
+use tokio_util::sync::CancellationToken;
+use wasmtime::{FrameInfo, Store, Trap, UpdateDeadline, WasmBacktrace, component::ResourceTable};
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+
+use super::{
+    exports::{Answer, Exports},
+    grant,
+    limiter::{self, HANDLES, Limiter, STACK},
+    log::Printer,
+    sandbox::Plugin,
+    step::Opening,
+};
+use crate::{
+    Limit, PluginError,
+    boundary::{
+        Encoded,
+        records::{self, BadRow, Failure},
+    },
+    error::malformed,
+    text,
+};
+
+/// A guest. What it returns is not yet checked, and after an error it must be dropped.
+pub struct Instance {
+    plugin: Plugin,
+    store: Store<State>,
+    exports: Exports<'static>,
+}
+
+/// What the host keeps for one guest.
+pub struct State {
+    pub table: ResourceTable,
+    pub limits: Limits,
+    wasi: WasiCtx,
+    limiter: Limiter,
+    stdout: Printer,
+    stderr: Printer,
+    abort: CancellationToken,
+    /// The call in progress, and when it began.
+    call: (&'static str, Instant),
+    time: Duration,
+}
+
+impl Instance {
+    pub fn start(plugin: &Plugin, opening: &Opening) -> Result<Self, PluginError> {
+        let compiled = &plugin.0;
+        let mut store = Store::new(compiled.pre.engine(), State::new(opening));
+        store.limiter(|state| &mut state.limiter);
+        store.set_hostcall_fuel(opening.limits.output.0);
+        store.epoch_deadline_callback(|store| Ok(store.data().may_go_on().map(|()| UpdateDeadline::Continue(1))?));
+        let exports = guarded(plugin, &mut store, "start", async |store| {
+            compiled.exports.instantiate(&compiled.pre, store).await
+        })?;
+        Ok(Self { plugin: plugin.clone(), store, exports })
+    }
+
+    pub fn open(&mut self, opening: &Opening) -> Result<records::Plan, PluginError> {
+        let tables: Vec<_> = opening.lookups.iter().map(|lookup| Encoded::new(&lookup.data)).collect();
+        let lookups = opening.lookups.iter().zip(&tables).map(|(lookup, table)| records::Lookup {
+            name: &lookup.name,
+            fields: lookup.data.fields().iter().map(Into::into).collect(),
+            data: table.record(),
+        });
+        let request = records::Request {
+            settings: rmp_serde::to_vec(&opening.settings).expect("MessagePack holds any JSON"),
+            input: opening.input.iter().map(Into::into).collect(),
+            lookups: lookups.collect(),
+            extensions: &opening.extensions,
+        };
+        let open = self.exports.open;
+        self.call("open", 0, async |store| open.call_async(store, (request,)).await)
+    }
+
+    pub fn push(&mut self, batch: &Batch) -> Result<(), PluginError> {
+        let (push, input) = (self.exports.push, Encoded::new(batch));
+        self.call("push", batch.rows(), async |store| push.call_async(store, (input.record(),)).await)
+    }
+
+    pub fn next(&mut self, pushed_rows: usize) -> Result<Option<records::Output>, PluginError> {
+        let next = self.exports.next;
+        self.call("next", pushed_rows, async |store| next.call_async(store, ()).await)
+    }
+
+    pub fn flush(&mut self) -> Result<(), PluginError> {
+        let flush = self.exports.flush;
+        self.call("flush", 0, async |store| flush.call_async(store, ()).await)
+    }
+
+    pub fn merge(&mut self, stored: &Batch, fresh: &Batch) -> Result<records::Batch, PluginError> {
+        let (merge, stored, fresh) = (self.exports.merge, Encoded::new(stored), Encoded::new(fresh));
+        self.call("merge", 0, async |store| merge.call_async(store, (stored.record(), fresh.record())).await)
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        self.store.data().limiter.memory_bytes()
+    }
+
+    /// The time of all its calls.
+    pub fn time(&self) -> Duration {
+        self.store.data().time
+    }
+
+    /// `pushed_rows` is how many rows the guest could blame.
+    fn call<T>(
+        &mut self,
+        name: &'static str,
+        pushed_rows: usize,
+        call: impl AsyncFnOnce(&mut Store<State>) -> wasmtime::Result<Answer<T>>,
+    ) -> Result<T, PluginError> {
+        guarded(&self.plugin, &mut self.store, name, call)?.0.map_err(|failure| match failure {
+            Failure::Settings(message) => PluginError::Settings(text::message(&message)),
+            Failure::Row(BadRow { row, message }) if (row as usize) < pushed_rows => {
+                PluginError::Row { row: row as usize, message: text::message(&message) }
+            }
+            Failure::Row(BadRow { row, message }) if pushed_rows > 0 => {
+                malformed(format!("it blames row {row} of a batch of {pushed_rows}: {}", text::message(&message)))
+            }
+            Failure::Row(BadRow { message, .. }) | Failure::Other(message) => {
+                PluginError::Failed { message: text::message(&message), stack: Vec::new() }
+            }
+        })
+    }
+}
+
+/// Runs guest code on this thread, under the deadline and the abort.
+///
+/// Wasmtime's async calls give the guest a stack of its own, whatever is left of the caller's. They need no
+/// executor: the only thing that a guest can wait for is a timer that will never fire.
+fn guarded<T>(
+    plugin: &Plugin,
+    store: &mut Store<State>,
+    name: &'static str,
+    call: impl AsyncFnOnce(&mut Store<State>) -> wasmtime::Result<T>,
+) -> Result<T, PluginError> {
+    if store.data().abort.is_cancelled() {
+        return Err(PluginError::Aborted);
+    }
+    store.data_mut().call = (name, Instant::now());
+    store.set_epoch_deadline(1);
+    let ticking = plugin.0.ticker.ticking();
+    let result = call(store).now_or_never();
+    drop(ticking);
+
+    let state = store.data_mut();
+    state.time += state.call.1.elapsed();
+    state.stdout.end_call();
+    let last_words = state.stderr.end_call();
+    result.ok_or_else(|| state.out_of_time())?.map_err(|error| state.explain(&error, &last_words))
+}
+
+impl State {
+    fn new(opening: &Opening) -> Self {
+        let printer = || Printer::new(opening.log.clone(), opening.limits.log);
+        let (stdout, stderr) = (printer(), printer());
+        let mut table = ResourceTable::new();
+        table.set_max_capacity(HANDLES);
+        Self {
+            table,
+            limits: opening.limits.clone(),
+            wasi: grant::context(stdout.clone(), stderr.clone()),
+            limiter: Limiter::new(opening.limits.memory),
+            stdout,
+            stderr,
+            abort: opening.abort.clone(),
+            call: ("start", Instant::now()),
+            time: Duration::ZERO,
+        }
+    }
+
+    fn may_go_on(&self) -> Result<(), PluginError> {
+        if self.abort.is_cancelled() {
+            return Err(PluginError::Aborted);
+        }
+        if self.call.1.elapsed() > self.limits.time.0 { Err(self.out_of_time()) } else { Ok(()) }
+    }
+
+    fn out_of_time(&self) -> PluginError {
+        Limit::Time { call: self.call.0, limit: self.limits.time }.into()
+    }
+
+    fn explain(&self, error: &wasmtime::Error, last_words: &[u8]) -> PluginError {
+        if let Some(ours) = error.downcast_ref::<PluginError>() {
+            return ours.clone();
+        }
+        let cause = text::message(&error.root_cause().to_string());
+        let trap = error.downcast_ref::<Trap>();
+        let limit = (error.downcast_ref::<Limit>().copied())
+            .or_else(|| (trap == Some(&Trap::StackOverflow)).then_some(Limit::Stack(STACK)))
+            .or_else(|| cause.contains("fuel allocated for hostcalls").then_some(Limit::Output(self.limits.output)))
+            .or_else(|| limiter::counted_limit(&cause));
+        if let Some(limit) = limit {
+            return limit.into();
+        }
+        let frames = error.downcast_ref::<WasmBacktrace>().map(WasmBacktrace::frames).unwrap_or_default();
+        if trap.is_none() && frames.is_empty() && self.call.0 != "start" {
+            // No guest code was running, so Wasmtime refused what it returned.
+            return malformed(format!("`{}` broke the component ABI: {cause}", self.call.0));
+        }
+        let last_words = text::message(&String::from_utf8_lossy(last_words));
+        let message = match trap {
+            _ if last_words.is_empty() => cause,
+            // This is how a language ends a panic, so it adds nothing to the panic's own message.
+            Some(Trap::UnreachableCodeReached) => last_words,
+            _ => format!("{last_words}\n{cause}"),
+        };
+        PluginError::Failed { message, stack: frames.iter().map(frame_name).collect() }
+    }
+}
+
+fn frame_name(frame: &FrameInfo) -> String {
+    match frame.func_name() {
+        Some(name) => text::name(&format!("{:#}", rustc_demangle::demangle(name))),
+        None => format!("function {}", frame.func_index()),
+    }
+}
+
+impl WasiView for State {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+    }
+}

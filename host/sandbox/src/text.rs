@@ -1,0 +1,37 @@
+//! Makes a guest's text safe to show in a terminal or a log.
+
+/// The most that is kept of a message.
+pub const MESSAGE_BYTES: usize = 8 << 10;
+
+/// A name or other short value, on one line.
+pub fn name(text: &str) -> String {
+    escape(text, 200, &[])
+}
+
+/// A message, which may have several lines.
+#[cfg(feature = "runtime")]
+pub fn message(text: &str) -> String {
+    escape(text.trim(), MESSAGE_BYTES, &['\n', '\t'])
+}
+
+/// About `most_bytes` of the text, with all that could steer a terminal or reorder a line spelled out.
+pub fn escape(text: &str, most_bytes: usize, allowed: &[char]) -> String {
+    let mut shown = String::new();
+    for letter in text.chars() {
+        if shown.len() >= most_bytes.min(MESSAGE_BYTES) {
+            shown.push('…');
+            break;
+        }
+        if steers(letter) && !allowed.contains(&letter) {
+            shown.extend(letter.escape_default());
+        } else {
+            shown.push(letter);
+        }
+    }
+    shown
+}
+
+/// Control characters, line separators, and the marks that change the direction of writing.
+pub fn steers(letter: char) -> bool {
+    letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
