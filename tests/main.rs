@@ -1,0 +1,4 @@
+//! The end-to-end tests: the built binary against a real PostgreSQL. One binary, so that it is linked once.
+
+mod harness;
+pub mod support;
