@@ -9,6 +9,8 @@ mod encode;
 mod plan;
 pub mod records;
 mod size;
+#[cfg(test)]
+pub(crate) mod tests;
 mod values;
 
 pub use assemble::Assembler;

@@ -9,6 +9,8 @@ mod limiter;
 mod log;
 mod sandbox;
 mod step;
+#[cfg(test)]
+mod tests;
 mod ticker;
 
 pub use compiler::{COMPILE_COMMAND, Compiler, compile_plugin};

@@ -136,9 +136,11 @@ pub fn compile_plugin(memory_bytes: u64, seconds: u64) -> ExitCode {
         std::process::exit(1);
     });
     let compile = || -> io::Result<ExitCode> {
-        for (resource, most) in [(Resource::RLIMIT_CORE, 0), (Resource::RLIMIT_DATA, memory_bytes)] {
-            let most = getrlimit(resource)?.0.min(most);
-            setrlimit(resource, most, most)?;
+        setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
+        // Only Linux counts mapped memory under this limit.
+        if cfg!(target_os = "linux") {
+            let most = getrlimit(Resource::RLIMIT_DATA)?.0.min(memory_bytes);
+            setrlimit(Resource::RLIMIT_DATA, most, most)?;
         }
         match precompile(&engine(), &read_all(io::stdin())?) {
             Ok(code) => io::stdout().write_all(&code).and_then(|()| io::stdout().flush()).map(|()| ExitCode::SUCCESS),

@@ -185,8 +185,8 @@ impl State {
     }
 
     fn explain(&self, error: &wasmtime::Error, last_words: &[u8]) -> PluginError {
-        if let Some(ours) = error.downcast_ref::<PluginError>() {
-            return ours.clone();
+        if let Err(stopped) = self.may_go_on() {
+            return stopped;
         }
         let cause = text::message(&error.root_cause().to_string());
         let trap = error.downcast_ref::<Trap>();
@@ -221,7 +221,46 @@ fn frame_name(frame: &FrameInfo) -> String {
 }
 
 impl WasiView for State {
+    /// Wasmtime looks at the time in loops and on entering a guest's function, but not between calls of the host,
+    /// of which there can be a long unrolled run. Any costly one uses a handle, so taking those away traps it.
     fn ctx(&mut self) -> WasiCtxView<'_> {
+        if self.may_go_on().is_err() {
+            self.table = ResourceTable::new();
+            self.table.set_max_capacity(0);
+        }
         WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use millrace_model::Span;
+    use wasmtime::component::Component;
+
+    use super::*;
+    use crate::runtime::compiler;
+
+    #[test]
+    fn host_calls_with_no_loop_around_them_meet_the_deadline() {
+        let wat = r#"(component
+            (import "wasi:io/streams@0.2.0" (instance $streams (export "output-stream" (type (sub resource)))))
+            (alias export $streams "output-stream" (type $stream))
+            (import "wasi:cli/stdout@0.2.0" (instance $cli (export "get-stdout" (func (result (own $stream))))))
+            (core func $stdout (canon lower (func $cli "get-stdout")))
+            (core module $guest (import "" "stdout" (func $stdout (result i32))) (func $run call $stdout drop) (start $run))
+            (core instance (instantiate $guest (with "" (instance (export "stdout" (func $stdout)))))))"#;
+        // No ticker runs, so only the host call can notice the time.
+        let engine = compiler::engine();
+        let component = Component::from_binary(&engine, &wat::parse_str(wat).unwrap()).unwrap();
+        let linker = grant::linker(&engine);
+        let run = |time| {
+            let opening = Opening { limits: Limits { time, ..Limits::default() }, ..Opening::default() };
+            let mut store = Store::new(&engine, State::new(&opening));
+            store.set_epoch_deadline(1);
+            let result = linker.instantiate_async(&mut store, &component).now_or_never().unwrap();
+            result.map(drop).map_err(|error| store.data().explain(&error, b""))
+        };
+        assert_eq!(run(Span::seconds(3600)), Ok(()));
+        assert_eq!(run(Span::seconds(0)), Err(Limit::Time { call: "start", limit: Span::seconds(0) }.into()));
     }
 }
