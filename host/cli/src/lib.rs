@@ -1,5 +1,7 @@
 //! The commands of Millrace.
 
+mod commands;
+
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -14,6 +16,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Writes, builds and tests plugins.
+    #[command(subcommand)]
+    Plugin(commands::plugin::PluginCommand),
     /// Prints a completion script for a shell.
     Completions { shell: clap_complete::Shell },
     /// The sandbox's compiler, as a child process.
@@ -25,6 +30,7 @@ enum Command {
 pub fn main() -> ExitCode {
     match Cli::parse().command {
         Command::CompilePlugin { memory_bytes, seconds } => millrace_sandbox::compile_plugin(memory_bytes, seconds),
+        Command::Plugin(command) => command.run(),
         Command::Completions { shell } => {
             clap_complete::generate(
                 shell,
