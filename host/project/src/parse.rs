@@ -1,0 +1,119 @@
+//! TOML text into a tree.
+
+use std::collections::BTreeMap;
+
+use millrace_model::{Place, Problem};
+use serde_json::{Number, Value as Json};
+use toml::de::{DeTable, DeValue};
+
+use crate::tree::{Finding, Layer, Node, Origin, Value};
+
+/// Reads what it can. After a syntax error the tree lacks the broken lines, or is `None` if the rest cannot be trusted.
+pub(crate) fn parse(text: &str, layer: Layer, findings: &mut Vec<Finding>) -> Option<Node> {
+    // A query must not count as changed because another system checked it out.
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n");
+    let mut reader = Reader::new(&text, layer, findings);
+    let (table, errors) = DeTable::parse_recoverable(&text);
+    if errors.is_empty() {
+        return Some(reader.root(table.get_ref()));
+    }
+
+    let mut broken = BTreeMap::new();
+    for error in &errors {
+        let offset = error.span().map_or(0, |span| span.start.min(text.trim_end().len()));
+        broken.entry(reader.origin(offset).line).or_insert(error);
+    }
+    let mut lines: Vec<&str> = text.split('\n').collect();
+    let mut header_lost = false;
+    for (&line, error) in &broken {
+        let written = std::mem::take(&mut lines[line - 1]);
+        header_lost |= written.trim_start().starts_with('[');
+        findings.push((Origin { layer, line }, syntax_problem(error.message(), written)));
+    }
+    let rest = lines.join("\n");
+    let table = DeTable::parse(&rest).ok().filter(|_| !header_lost)?;
+    Some(Reader::new(&rest, layer, findings).root(table.get_ref()))
+}
+
+/// Never quotes the line, which may hold a password.
+fn syntax_problem(message: &str, line: &str) -> Problem {
+    let unseen =
+        |c: &char| (c.is_whitespace() || c.is_control() || "\u{200b}\u{feff}".contains(*c)) && !" \t".contains(*c);
+    let help = if message.contains("duplicate key") {
+        "a key or table is given once; remove or rename one of the two".to_owned()
+    } else if line.contains(['“', '”', '‘', '’', '„']) {
+        "use straight quotes, \" or ', in place of curly ones".to_owned()
+    } else if line.contains('\r') {
+        "save the file with LF or CRLF line endings".to_owned()
+    } else if let Some(character) = line.chars().find(unseen) {
+        format!("the line has the invisible character U+{:04X}; remove it", u32::from(character))
+    } else if message.contains("escape") || message.contains("unicode") {
+        r"put text with backslashes in single quotes, as in '^\d+$'".to_owned()
+    } else if line.trim_start().starts_with('[') {
+        "a heading is `[a.b]`, or `[[a.b]]` for an item of a list, alone on its line".to_owned()
+    } else {
+        r#"write `key = value`, with text in quotes, as in `timeout = "30s"`; close every quote and bracket"#.to_owned()
+    };
+    Place::default().problem(format!("this is not valid TOML: {message}")).help(help)
+}
+
+struct Reader<'a> {
+    line_ends: Vec<usize>,
+    layer: Layer,
+    findings: &'a mut Vec<Finding>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(text: &str, layer: Layer, findings: &'a mut Vec<Finding>) -> Self {
+        Self { line_ends: text.match_indices('\n').map(|(at, _)| at).collect(), layer, findings }
+    }
+
+    fn origin(&self, offset: usize) -> Origin {
+        Origin { layer: self.layer, line: self.line_ends.partition_point(|&end| end < offset) + 1 }
+    }
+
+    fn root(&mut self, table: &DeTable<'_>) -> Node {
+        Node::new(self.table(table), self.origin(0))
+    }
+
+    fn table(&mut self, table: &DeTable<'_>) -> Value {
+        let entries = table.iter().map(|(key, value)| {
+            // A table that a longer heading mentioned first belongs to its own heading.
+            let offset =
+                if value.get_ref().is_table() { value.span().start.max(key.span().start) } else { key.span().start };
+            (key.get_ref().to_string(), self.node(value.get_ref(), offset))
+        });
+        Value::Table(entries.collect())
+    }
+
+    fn node(&mut self, value: &DeValue<'_>, offset: usize) -> Node {
+        let origin = self.origin(offset);
+        let value = match value {
+            DeValue::String(text) => Value::Scalar(text.as_ref().into()),
+            DeValue::Datetime(time) => Value::Scalar(time.to_string().into()),
+            DeValue::Boolean(truth) => Value::Scalar((*truth).into()),
+            DeValue::Integer(digits) => {
+                let number = i64::from_str_radix(digits.as_str(), digits.radix()).ok().map(Number::from);
+                self.number(number, origin, "this number does not fit in 64 bits")
+            }
+            DeValue::Float(digits) => {
+                let number = digits.as_str().parse().ok().and_then(Number::from_f64);
+                self.number(number, origin, "this number is not finite")
+            }
+            DeValue::Array(items) => {
+                Value::List(items.iter().map(|item| self.node(item.get_ref(), item.span().start)).collect())
+            }
+            DeValue::Table(table) => self.table(table),
+        };
+        Node::new(value, origin)
+    }
+
+    fn number(&mut self, number: Option<Number>, origin: Origin, otherwise: &str) -> Value {
+        if number.is_none() {
+            let problem =
+                Place::default().problem(otherwise).help("use a smaller one, or quote it if it is meant as text");
+            self.findings.push((origin, problem));
+        }
+        Value::Scalar(number.map_or(Json::Null, Json::Number))
+    }
+}
