@@ -50,6 +50,15 @@ impl Buffer {
         self.rows += batch.rows();
     }
 
+    /// Makes room for `rows` more at once, which saves the copies and the waste of growing by doubling.
+    pub fn reserve(&mut self, rows: usize) {
+        for builder in &mut self.builders {
+            if let Builder::Encoded { keys, .. } = builder {
+                keys.reserve_exact(rows);
+            }
+        }
+    }
+
     pub fn rows(&self) -> usize {
         self.rows
     }

@@ -50,12 +50,14 @@ impl Dictionary {
                 // Marking first lets the strings be read in the order in which they lie.
                 let mut numbers = vec![0; column.values.len()];
                 entries.iter().for_each(|&entry| numbers[entry as usize] = 1);
-                for (entry, number) in numbers.iter_mut().enumerate().filter(|(_, used)| **used == 1) {
-                    *number = self.insert(strings.get(entry));
-                }
+                let used: Vec<usize> = (0..numbers.len()).filter(|&entry| numbers[entry] == 1).collect();
+                self.insert_all(&strings, &used, |entry, number| numbers[entry] = number);
                 keys.extend(entries.iter().map(|&entry| numbers[entry as usize]));
             }
-            _ => keys.extend((0..column.rows()).map(|row| self.insert(strings.get(column.entry(row))))),
+            _ => {
+                let entries: Vec<usize> = (0..column.rows()).map(|row| column.entry(row)).collect();
+                self.insert_all(&strings, &entries, |_, number| keys.push(number));
+            }
         }
     }
 
@@ -66,46 +68,73 @@ impl Dictionary {
         let numbers = (0..column.values.len()).map(|entry| {
             let value = strings.get(entry);
             let has_room = self.memory_bytes() + value.map_or(0, <[u8]>::len) <= limit;
-            if has_room { Some(self.insert(value)) } else { self.find(value) }
+            let hash = self.hash(value);
+            if has_room { Some(self.insert(value, hash)) } else { self.find(value, hash) }
         });
         let numbers: Vec<u32> = numbers.collect::<Option<_>>()?;
-        Some((0..column.rows()).map(|row| numbers[column.entry(row)]).collect())
+        Some(match &column.keys {
+            Some(entries) => entries.iter().map(|&entry| numbers[entry as usize]).collect(),
+            None => numbers,
+        })
     }
 
-    fn find(&self, value: Option<&[u8]>) -> Option<u32> {
-        value.map_or(self.null, |value| self.find_hashed(value, self.hash(value)))
+    /// Takes a block of values through each step in turn. The steps wait on memory, and those of one value depend
+    /// on each other; those of different values overlap.
+    fn insert_all(&mut self, strings: &Strings, entries: &[usize], mut numbered: impl FnMut(usize, u32)) {
+        const BLOCK: usize = 64;
+        for entries in entries.chunks(BLOCK) {
+            let mut hashes = [0; BLOCK];
+            for (hash, &entry) in hashes.iter_mut().zip(entries) {
+                *hash = self.hash(strings.get(entry));
+            }
+            let mut likely = [None; BLOCK];
+            for (likely, &hash) in likely.iter_mut().zip(&hashes[..entries.len()]) {
+                *likely = self.table.find(spread(hash), |&(_, other)| other == hash).map(|&(number, _)| number);
+            }
+            let mut stored = [&[][..]; BLOCK];
+            for (stored, number) in stored.iter_mut().zip(likely).filter_map(|(stored, number)| Some((stored, number?)))
+            {
+                *stored = self.get(number);
+            }
+            for ((likely, stored), &entry) in likely.iter_mut().zip(stored).zip(entries) {
+                likely.take_if(|_| strings.get(entry) != Some(stored));
+            }
+            for ((likely, hash), &entry) in likely.into_iter().zip(hashes).zip(entries) {
+                numbered(entry, likely.unwrap_or_else(|| self.insert(strings.get(entry), hash)));
+            }
+        }
     }
 
-    fn find_hashed(&self, value: &[u8], hash: u32) -> Option<u32> {
-        let stored = |entry: usize| &self.bytes[self.offsets[entry] as usize..self.offsets[entry + 1] as usize];
-        let found = self.table.find(spread(hash), |&(entry, other)| other == hash && stored(entry as usize) == value);
+    fn get(&self, entry: u32) -> &[u8] {
+        &self.bytes[self.offsets[entry as usize] as usize..self.offsets[entry as usize + 1] as usize]
+    }
+
+    fn find(&self, value: Option<&[u8]>, hash: u32) -> Option<u32> {
+        let Some(value) = value else { return self.null };
+        let found = self.table.find(spread(hash), |&(entry, other)| other == hash && self.get(entry) == value);
         found.map(|&(entry, _)| entry)
     }
 
-    fn insert(&mut self, value: Option<&[u8]>) -> u32 {
-        let next = self.entries() as u32;
-        let entry = match value {
-            None => *self.null.get_or_insert(next),
-            Some(value) => {
-                let hash = self.hash(value);
-                self.find_hashed(value, hash).unwrap_or_else(|| {
-                    self.table.insert_unique(spread(hash), (next, hash), |&(_, hash)| spread(hash));
-                    next
-                })
+    fn insert(&mut self, value: Option<&[u8]>, hash: u32) -> u32 {
+        self.find(value, hash).unwrap_or_else(|| {
+            let entry = self.entries() as u32;
+            match value {
+                None => self.null = Some(entry),
+                Some(value) => {
+                    self.table.insert_unique(spread(hash), (entry, hash), |&(_, hash)| spread(hash));
+                    self.bytes.extend(value);
+                }
             }
-        };
-        if entry == next {
-            self.bytes.extend(value.unwrap_or_default());
             self.offsets.push(self.bytes.len().try_into().expect("a column's distinct values total under 2 GiB"));
-        }
-        entry
+            entry
+        })
     }
 
-    fn hash(&self, value: &[u8]) -> u32 {
-        self.hasher.hash_one(value) as u32
+    fn hash(&self, value: Option<&[u8]>) -> u32 {
+        self.hasher.hash_one(value.unwrap_or_default()) as u32
     }
 
-    fn entries(&self) -> usize {
+    pub fn entries(&self) -> usize {
         self.offsets.len() - 1
     }
 

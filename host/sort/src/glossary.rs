@@ -35,9 +35,10 @@ impl Glossary {
             return column.keys.clone();
         }
         let room = self.max_bytes.saturating_sub(self.memory_bytes());
-        // Values that hardly repeat within a run would use up the room and save nothing.
+        // Values that hardly repeat would use up the room and save nothing. Once a run has shown that they do, even
+        // a short one is admitted, since one run with values of its own slows the merge of all.
         let repeats = column.values.len() * 3 <= column.rows() * 2;
-        let dictionary = self.dictionaries[index].as_mut().filter(|_| repeats)?;
+        let dictionary = self.dictionaries[index].as_mut().filter(|known| repeats || known.entries() > 0)?;
         dictionary.encode_within(column, room).map(Into::into)
     }
 

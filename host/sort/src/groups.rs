@@ -32,10 +32,12 @@ impl Groups {
                 let column = &columns[key.index];
                 let ranks = ranker.ranks(layout, key, &column.values)?;
                 let Some(shift) = free_bits.checked_sub(ranks.bits) else { break };
-                if ranks.bits > 0 {
-                    for item in ties.iter().flat_map(|tie| tie.clone()) {
-                        let rank = ranks.of_entry[column.entry(row_of(items[item]) as usize)];
-                        items[item] |= u64::from(rank) << (shift + row_bits);
+                let (of_entry, entries) = (&ranks.of_entry[..], column.keys.as_deref());
+                for tie in ties.iter().filter(|_| ranks.bits > 0) {
+                    for item in &mut items[tie.clone()] {
+                        let row = row_of(*item) as usize;
+                        let rank = of_entry[entries.map_or(row, |entries| entries[row] as usize)];
+                        *item |= u64::from(rank) << (shift + row_bits);
                     }
                 }
                 free_bits = shift;

@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use millrace_model::Batch;
+use millrace_model::{Batch, Column, Field};
 
 use crate::{
     Layout, PluginMerge, SortError,
@@ -77,7 +77,13 @@ impl Sorter {
     pub fn push(&mut self, batch: Batch) -> Result<(), SortError> {
         let expected = self.combiner.layout.fields.iter().map(|field| &field.ty);
         assert!(batch.fields().iter().map(|field| &field.ty).eq(expected), "the batch has the layout's types");
-        for (rows, _) in stretches(&row_sizes(batch.columns(), batch.rows()), self.memory_bytes / 4) {
+        // A large batch is taken in parts. Small dictionaries do not count, since they are held as they are.
+        let layout = &self.combiner.layout;
+        let grows = |&(index, (field, column)): &(usize, (&Field, &Column))| {
+            !Dictionary::suits(&field.ty) || layout.makes_values(index) || column.memory_bytes() > self.memory_bytes / 8
+        };
+        let sizes = row_sizes(batch.pairs().enumerate().filter(grows).map(|(_, (_, column))| column), batch.rows());
+        for (rows, _) in stretches(&sizes, self.memory_bytes / 4) {
             self.hold(&batch.slice(rows.start, rows.len()));
             if self.held_bytes() >= self.room_bytes() {
                 self.make_room()?;
@@ -147,6 +153,7 @@ impl Sorter {
             self.merge_up(level)?;
             level += 1;
         }
+        self.buffer.reserve(rows_before + rows_before / 8);
         Ok(())
     }
 
@@ -268,7 +275,7 @@ impl Sorted {
 #[cfg(test)]
 mod tests {
     use arrow::array::Int64Array;
-    use millrace_model::{Column, Field, Type};
+    use millrace_model::Type;
 
     use super::*;
     use crate::KeyColumn;
