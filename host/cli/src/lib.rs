@@ -19,6 +19,8 @@ enum Command {
     /// Writes, builds and tests plugins.
     #[command(subcommand)]
     Plugin(commands::plugin::PluginCommand),
+    /// Prints the next fire times of a cron expression.
+    Schedule(commands::schedule::ScheduleCommand),
     /// Prints a completion script for a shell.
     Completions { shell: clap_complete::Shell },
     /// The sandbox's compiler, as a child process.
@@ -31,6 +33,7 @@ pub fn main() -> ExitCode {
     match Cli::parse().command {
         Command::CompilePlugin { memory_bytes, seconds } => millrace_sandbox::compile_plugin(memory_bytes, seconds),
         Command::Plugin(command) => command.run(),
+        Command::Schedule(command) => command.run(),
         Command::Completions { shell } => {
             clap_complete::generate(
                 shell,
