@@ -8,31 +8,46 @@ use toml::de::{DeTable, DeValue};
 
 use crate::tree::{Finding, Layer, Node, Origin, Value};
 
+const MOST_READINGS: usize = 8;
+
 /// Reads what it can. After a syntax error the tree lacks the broken lines, or is `None` if the rest cannot be trusted.
 pub(crate) fn parse(text: &str, layer: Layer, findings: &mut Vec<Finding>) -> Option<Node> {
     // A query must not count as changed because another system checked it out.
-    let text = text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n");
-    let mut reader = Reader::new(&text, layer, findings);
-    let (table, errors) = DeTable::parse_recoverable(&text);
-    if errors.is_empty() {
-        return Some(reader.root(table.get_ref()));
+    let mut text = text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n");
+    // One error can hide those after it from the parser, so the text is read again without the broken lines.
+    for _ in 0..MOST_READINGS {
+        text = {
+            let mut reader = Reader::new(&text, layer, findings);
+            let (table, errors) = DeTable::parse_recoverable(&text);
+            if errors.is_empty() {
+                return Some(reader.root(table.get_ref()));
+            }
+            let end = text.trim_end().len();
+            let mut broken = BTreeMap::new();
+            for error in &errors {
+                broken.entry(reader.origin(error.span().map_or(0, |span| span.start.min(end))).line).or_insert(error);
+            }
+            let mut lines: Vec<&str> = text.split('\n').collect();
+            let mut is_rest_sound = true;
+            for (&line, error) in &broken {
+                let written = std::mem::take(&mut lines[line - 1]);
+                is_rest_sound &= stands_alone(written, error.message());
+                findings.push((Origin { layer, line }, syntax_problem(error.message(), written)));
+            }
+            is_rest_sound.then(|| lines.join("\n"))?
+        };
     }
+    None
+}
 
-    let mut broken = BTreeMap::new();
-    for error in &errors {
-        let offset = error.span().map_or(0, |span| span.start.min(text.trim_end().len()));
-        broken.entry(reader.origin(offset).line).or_insert(error);
-    }
-    let mut lines: Vec<&str> = text.split('\n').collect();
-    let mut header_lost = false;
-    for (&line, error) in &broken {
-        let written = std::mem::take(&mut lines[line - 1]);
-        header_lost |= written.trim_start().starts_with('[');
-        findings.push((Origin { layer, line }, syntax_problem(error.message(), written)));
-    }
-    let rest = lines.join("\n");
-    let table = DeTable::parse(&rest).ok().filter(|_| !header_lost)?;
-    Some(Reader::new(&rest, layer, findings).root(table.get_ref()))
+/// Whether the other lines mean the same without this one: it is no heading, and opens or closes nothing.
+fn stands_alone(line: &str, error: &str) -> bool {
+    let is_balanced = |(open, close)| line.matches(open).count() == line.matches(close).count();
+    !line.trim_start().starts_with('[')
+        && [('[', ']'), ('{', '}')].into_iter().all(is_balanced)
+        && !line.contains("\"\"\"")
+        && !line.contains("'''")
+        && !["unclosed", "multi-line", "missing comma"].iter().any(|sign| error.contains(sign))
 }
 
 /// Never quotes the line, which may hold a password.
@@ -43,6 +58,8 @@ fn syntax_problem(message: &str, line: &str) -> Problem {
         "a key or table is given once; remove or rename one of the two".to_owned()
     } else if line.contains(['“', '”', '‘', '’', '„']) {
         "use straight quotes, \" or ', in place of curly ones".to_owned()
+    } else if line.trim_start().starts_with("```") {
+        "remove the Markdown fence around the file".to_owned()
     } else if line.contains('\r') {
         "save the file with LF or CRLF line endings".to_owned()
     } else if let Some(character) = line.chars().find(unseen) {

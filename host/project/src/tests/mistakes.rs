@@ -104,6 +104,11 @@ fn syntax_errors_do_not_hide_the_rest_or_invent_more() {
         time = "b"                                #! duplicate key"#,
         &[],
     );
+    expect("```toml #! Markdown fence\nversion\u{a0}= 1 #! U+00A0\n``` #! Markdown fence", &[]);
+    for unclosed in ["a = [\n1,\n2,", "a = '''\nSELECT 1\nFROM t", "a = { b = 1,\nc = 2"] {
+        let report = try_load(format!("extends = 'base'\n{unclosed}"), &[]).unwrap_err();
+        assert_eq!(report.diagnostics.len(), 1, "{report}");
+    }
     expect("version = 1\n[pipelines.a.source #! a heading is\ntable = 't'", &[]);
     expect("extends = 'base'\ntuning.retries = 99999999999999999999 #! 64 bits", &[]);
     expect("extends = 'bas' #! the closest name is `base`\npipelines.a.enabled = 'no' #! true or false", &[]);
