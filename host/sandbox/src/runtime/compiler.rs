@@ -6,13 +6,13 @@ use std::{
     io::{self, Read, Write},
     num::NonZeroUsize,
     path::{Path, PathBuf},
-    process::{Child, Command, ExitCode, Stdio},
+    process::{self, Child, Command, Stdio},
     sync::mpsc,
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use memory_stats::memory_stats;
 use wasmtime::{Config, Engine, component::Component};
 
 use super::{limiter::STACK, sandbox::SandboxOptions};
@@ -21,8 +21,9 @@ use crate::{CompileError, text};
 /// The hidden subcommand that a child is started with, followed by the two arguments of [`compile_plugin`].
 pub const COMPILE_COMMAND: &str = "compile-plugin";
 
-/// The child's exit code when the fault lies with the plugin.
-const INVALID: u8 = 65;
+/// The child's exit codes when the fault lies with the plugin.
+const INVALID: i32 = 65;
+const TOO_LARGE: i32 = 66;
 
 /// Where plugins are compiled.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -102,11 +103,8 @@ fn compile_in_child(program: &Path, wasm: &[u8], options: &SandboxOptions) -> Re
     let complaint = text::message(&String::from_utf8_lossy(&complaint));
     match status.code() {
         Some(0) => Ok(MachineCode(code)),
-        // Whether Rust aborts or Wasmtime reports it depends on which allocation is the one to fail.
-        _ if ["memory allocation of", "out of memory"].iter().any(|sign| complaint.contains(sign)) => {
-            Err(CompileError::Memory(options.compile_memory))
-        }
-        Some(code) if code == i32::from(INVALID) => Err(CompileError::Invalid(complaint)),
+        Some(INVALID) => Err(CompileError::Invalid(complaint)),
+        Some(TOO_LARGE) => Err(CompileError::Memory(options.compile_memory)),
         _ => Err(CompileError::Host(format!("it ended with {status}. {complaint}"))),
     }
 }
@@ -130,27 +128,30 @@ fn converse(child: &mut Child, wasm: &[u8], timeout: Duration) -> Option<io::Res
 }
 
 /// The whole of the child process. It limits itself, so that it also ends if its parent has gone.
-pub fn compile_plugin(memory_bytes: u64, seconds: u64) -> ExitCode {
-    thread::spawn(move || {
-        thread::sleep(Duration::from_secs(seconds));
-        std::process::exit(1);
-    });
-    let compile = || -> io::Result<ExitCode> {
-        setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
-        // Only Linux counts mapped memory under this limit.
-        if cfg!(target_os = "linux") {
-            let most = getrlimit(Resource::RLIMIT_DATA)?.0.min(memory_bytes);
-            setrlimit(Resource::RLIMIT_DATA, most, most)?;
-        }
-        match precompile(&engine(), &read_all(io::stdin())?) {
-            Ok(code) => io::stdout().write_all(&code).and_then(|()| io::stdout().flush()).map(|()| ExitCode::SUCCESS),
-            Err(fault) => writeln!(io::stderr(), "{fault}").map(|()| ExitCode::from(INVALID)),
-        }
+pub fn compile_plugin(memory_bytes: u64, seconds: u64) -> ! {
+    thread::spawn(move || process::exit(watch(memory_bytes, Duration::from_secs(seconds))));
+    let compile = || match precompile(&engine(), &read_all(io::stdin())?) {
+        Ok(code) => io::stdout().write_all(&code).and_then(|()| io::stdout().flush()).map(|()| 0),
+        Err(fault) => writeln!(io::stderr(), "{fault}").map(|()| INVALID),
     };
-    compile().unwrap_or_else(|error| {
+    process::exit(compile().unwrap_or_else(|error| {
         eprintln!("{error}");
-        ExitCode::FAILURE
-    })
+        1
+    }))
+}
+
+/// Returns the code to exit with, once a limit is passed.
+///
+/// It watches resident memory, because the kernel's limits count address space, which allocators reserve by the GiB.
+fn watch(memory_bytes: u64, time: Duration) -> i32 {
+    let started = Instant::now();
+    while started.elapsed() < time {
+        if memory_stats().is_some_and(|used| used.physical_mem as u64 > memory_bytes) {
+            return TOO_LARGE;
+        }
+        thread::sleep(Duration::from_millis(10));
+    }
+    1
 }
 
 fn read_all(mut from: impl Read) -> io::Result<Vec<u8>> {

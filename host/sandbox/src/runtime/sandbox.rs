@@ -60,7 +60,7 @@ pub struct SandboxOptions {
     pub compiler: Compiler,
     /// The time that a child process may take for one plugin.
     pub compile_time: Span,
-    /// The memory that a child process may take, on Linux.
+    /// The resident memory that a child process may take.
     pub compile_memory: Size,
 }
 
