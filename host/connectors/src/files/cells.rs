@@ -1,0 +1,114 @@
+//! Reads the cells of one column, once its type and spelling are known.
+
+use std::borrow::Cow;
+
+use arrow::array::ArrayRef;
+use millrace_codec::text::{Parser, quote};
+use millrace_model::Type;
+use serde_json::value::RawValue;
+
+use super::{
+    DateOrder, DecimalMark,
+    spelling::{self, Convention},
+};
+
+/// A null that needs no declaring, as in the exports of PostgreSQL and MySQL.
+pub(super) const NULL: &str = "\\N";
+
+#[derive(Clone, Copy)]
+pub(super) enum Cell<'a> {
+    Bare(&'a str),
+    Quoted(&'a str),
+    Json(&'a RawValue),
+}
+
+/// Whether `text` stands for no value, in a column that is not text.
+pub(super) fn is_null(text: &str, nulls: &[String]) -> bool {
+    text.is_empty() || text == NULL || nulls.iter().any(|null| null == text)
+}
+
+/// The text of a JSON string, or `None` for other JSON and for a string with half a surrogate pair.
+pub(super) fn json_string(json: &RawValue) -> Option<Cow<'_, str>> {
+    let inner = json.get().strip_prefix('"')?.strip_suffix('"')?;
+    if inner.contains('\\') { serde_json::from_str(json.get()).ok().map(Cow::Owned) } else { Some(inner.into()) }
+}
+
+/// How a column spells its values, as far as that is known.
+#[derive(Clone, Copy)]
+pub(super) struct Conventions {
+    pub decimal_mark: Option<DecimalMark>,
+    pub date_order: Option<DateOrder>,
+}
+
+pub(super) struct CellReader {
+    ty: Type,
+    conventions: Conventions,
+    nulls: Vec<String>,
+    parser: Parser,
+}
+
+impl CellReader {
+    pub fn new(ty: Type, conventions: Conventions, nulls: &[String]) -> Self {
+        Self { parser: Parser::new(&ty), ty, conventions, nulls: nulls.to_vec() }
+    }
+
+    pub fn push_null(&mut self) {
+        self.parser.push(None).expect("a null fits every type");
+    }
+
+    pub fn push(&mut self, cell: Cell<'_>) -> Result<(), String> {
+        match cell {
+            Cell::Bare(text) if is_null(text, &self.nulls) => self.parser.push(None),
+            Cell::Bare(text) | Cell::Quoted(text) => self.push_text(text),
+            Cell::Json(json) => match json_string(json) {
+                Some(text) if self.ty != Type::Json => self.push_text(&text),
+                _ => self.parser.push_json(json),
+            },
+        }
+    }
+
+    fn push_text(&mut self, untrimmed: &str) -> Result<(), String> {
+        let text = untrimmed.trim();
+        let standard = match &self.ty {
+            Type::Text => untrimmed.into(),
+            Type::Bits if text.is_empty() => text.into(),
+            _ if is_null(text, &self.nulls) => return self.parser.push(None),
+            Type::Array(_)
+                if text.starts_with('[')
+                    && let Ok(json) = serde_json::from_str(text) =>
+            {
+                return self.parser.push_json(json);
+            }
+            Type::Time => spelling::clock(text),
+            ty if spelling::is_number(ty) => standardise(text, self.conventions.decimal_mark)?,
+            ty if spelling::is_moment(ty) => standardise(text, self.conventions.date_order)?,
+            _ => untrimmed.into(),
+        };
+        self.parser.push(Some(&standard)).map_err(|message| match text {
+            _ if standard != text && standard != untrimmed => format!("{}, read as {message}", quote(text)),
+            "NA" | "N/A" | "n/a" | "#N/A" | "NULL" | "null" | "None" | "-" => {
+                format!("{message}; if it stands for no value, list it in `nulls`")
+            }
+            _ => message,
+        })
+    }
+
+    pub fn finish(&mut self) -> ArrayRef {
+        self.parser.finish()
+    }
+}
+
+/// The standard spelling of `text`, or `text` itself if no convention explains it, for the parser to refuse.
+fn standardise<C: Convention>(text: &str, convention: Option<C>) -> Result<Cow<'_, str>, String> {
+    if let Some(standard) = convention.and_then(|convention| convention.read(text)) {
+        return Ok(standard);
+    }
+    match (C::readings(text), convention) {
+        ([None, None], _) => Ok(text.into()),
+        (_, Some(convention)) => {
+            Err(format!("{} does not fit this column, which has {}", quote(text), convention.describe()))
+        }
+        ([Some(a), Some(b)], None) if a != b => Err(format!("{} could be {a} or {b}; set {}", quote(text), C::OPTION)),
+        ([Some(standard), _] | [_, Some(standard)], None) => Ok(standard),
+    }
+}

@@ -1,0 +1,112 @@
+//! The rows of CSV and TSV.
+
+use millrace_codec::text::quote;
+
+use super::{
+    FileError, Format, ReadOptions,
+    cells::Cell,
+    input::Input,
+    layout::Layout,
+    names::{self, Declared},
+    records::{Record, Records},
+    table::{Heading, Rows},
+    write::unguard,
+};
+
+pub(super) struct Delimited {
+    input: Input,
+    layout: Layout,
+    headings: Vec<Heading>,
+    /// For each cell of a row, its column, unless the header leaves it without a name.
+    columns: Vec<Option<usize>>,
+    /// Spaces around the header's names show that those around values are also just for the eye.
+    padded: bool,
+    records: Records,
+    record: Record,
+}
+
+impl Delimited {
+    pub fn open(input: Input, format: Format, options: &ReadOptions) -> Result<Self, FileError> {
+        let layout = Layout::find(&input, format, options)?;
+        let declared = Declared::new(&options.fields);
+        let (mut headings, mut columns) = (Vec::new(), Vec::new());
+        for (index, (name, quoted)) in layout.header.cells().enumerate() {
+            let name = if quoted { unguard(name) } else { name };
+            let name = if index == 0 && layout.unnamed_index { "column_1" } else { name };
+            let heading = match declared.find(name) {
+                Some(field) => Some(Heading::from(field)),
+                None => Some(Heading { name: names::tidy(name), ty: None }).filter(|heading| !heading.name.is_empty()),
+            };
+            columns.push(heading.is_some().then_some(headings.len()));
+            headings.extend(heading);
+        }
+        columns.truncate(columns.iter().rposition(Option::is_some).map_or(0, |last| last + 1));
+        names::check(headings.iter().map(|heading| heading.name.as_str()), options)
+            .map_err(|message| FileError::on_line(layout.header.line, message))?;
+
+        let padded = layout.header.cells().any(|(name, quoted)| !quoted && name.trim() != name);
+        let records = Records::new(input.text()?, layout.separator, input.limits);
+        Ok(Self { input, layout, headings, columns, padded, records, record: Record::default() })
+    }
+}
+
+impl Rows for Delimited {
+    fn headings(&self) -> &[Heading] {
+        &self.headings
+    }
+
+    fn favours_decimal_point(&self) -> bool {
+        // Spreadsheets separate with semicolons where the comma is the decimal mark.
+        self.layout.separator != b';'
+    }
+
+    fn rewind(&mut self) -> Result<(), FileError> {
+        self.records = Records::new(self.input.text()?, self.layout.separator, self.input.limits);
+        Ok(())
+    }
+
+    fn next_row(
+        &mut self,
+        mut visit: impl FnMut(usize, Cell<'_>) -> Result<(), String>,
+    ) -> Result<Option<usize>, FileError> {
+        let record = &mut self.record;
+        loop {
+            if !self.records.next(record)? {
+                return Ok(None);
+            }
+            if record.line > self.layout.header.line && !record.is_blank() {
+                break;
+            }
+        }
+        if let Some(missing) = self.columns.iter().skip(record.len()).flatten().next() {
+            let message = format!("the row ends after {} of the header's {} cells", record.len(), self.columns.len());
+            return Err(FileError::in_cell(record.line, &self.headings[*missing].name, message));
+        }
+        let mut cells = record.cells().enumerate();
+        let unnamed = |index: usize| self.columns.get(index).is_none_or(Option::is_none);
+        if (record.len() > self.headings.len())
+            && let Some((index, (text, _))) =
+                cells.find(|(index, (text, _))| unnamed(*index) && !text.trim().is_empty())
+        {
+            let message = format!(
+                "cell {} holds {}, but the header on line {} names no column there; quote values that hold {:?}",
+                index + 1,
+                quote(text),
+                self.layout.header.line,
+                char::from(self.layout.separator),
+            );
+            return Err(FileError::on_line(record.line, message));
+        }
+        for ((text, quoted), column) in record.cells().zip(&self.columns) {
+            let Some(column) = *column else { continue };
+            let cell = match (quoted, self.padded) {
+                (true, _) => Cell::Quoted(unguard(text)),
+                (false, true) => Cell::Bare(text.trim()),
+                (false, false) => Cell::Bare(text),
+            };
+            visit(column, cell)
+                .map_err(|message| FileError::in_cell(record.line, &self.headings[column].name, message))?;
+        }
+        Ok(Some(record.bytes()))
+    }
+}

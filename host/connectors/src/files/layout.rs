@@ -1,0 +1,157 @@
+//! Finds the separator and the header of delimited text, from its first rows.
+
+use std::{cmp::Reverse, io::Read, mem};
+
+use itertools::Itertools;
+
+use super::{
+    FileError, Format, ReadOptions,
+    input::Input,
+    names::Declared,
+    records::{Record, Records},
+    spelling,
+};
+
+const SEPARATORS: [u8; 4] = *b",\t;|";
+const SAMPLE_ROWS: usize = 100;
+const SAMPLE_BYTES: usize = 1 << 20;
+
+pub(super) struct Layout {
+    pub separator: u8,
+    pub header: Record,
+    /// Whether the first column holds values under no name, as the row labels of pandas and R do.
+    pub unnamed_index: bool,
+    /// How well the rows suit the separator: declared names found, several columns, even rows, and width.
+    fit: (usize, bool, bool, usize),
+}
+
+impl Layout {
+    pub fn find(input: &Input, format: Format, options: &ReadOptions) -> Result<Self, FileError> {
+        let declared = Declared::new(&options.fields);
+        let attempt = |separator: u8| Self::with_separator(input, separator, &declared);
+        if let Some(separator) = options.separator.or(stated_separator(input)?) {
+            let usable = u8::try_from(separator).ok().filter(|c| c.is_ascii() && !b"\"\r\n".contains(c));
+            return attempt(usable.ok_or_else(|| FileError::content(format!("{separator:?} cannot be a separator")))?);
+        }
+
+        let usual = if format == Format::Tsv { b'\t' } else { b',' };
+        let others = SEPARATORS.into_iter().filter(|&separator| separator != usual);
+        let mut rivals: Vec<Self> = others.filter_map(|separator| attempt(separator).ok()).collect();
+        rivals.retain(|layout| layout.header.len() > 1);
+        match attempt(usual) {
+            Ok(layout) => rivals.insert(0, layout),
+            Err(error) if rivals.is_empty() => return Err(error),
+            Err(_) => {}
+        }
+        rivals.sort_by_key(|layout| Reverse(layout.fit));
+        if let [best, second, ..] = &rivals[..]
+            && best.fit == second.fit
+        {
+            let (a, b) = (char::from(best.separator), char::from(second.separator));
+            let message = format!("the separator could be {a:?} or {b:?}; set `separator`");
+            return Err(FileError::on_line(best.header.line, message));
+        }
+        Ok(rivals.swap_remove(0))
+    }
+
+    fn with_separator(input: &Input, separator: u8, declared: &Declared) -> Result<Self, FileError> {
+        let mut rows = sample(input, separator)?;
+        let known = |row: &Row| row.record.cells().filter_map(|(name, _)| declared.find(name)).unique().count();
+        let by_shape = below_title(&rows).unwrap_or(0);
+        // Declared names are the surer sign, but a value that happens to be one must not cost the rows above it.
+        let by_name = (0..rows.len()).min_by_key(|&index| Reverse(known(&rows[index]))).filter(|&index| {
+            known(&rows[index]) > known(&rows[by_shape])
+                && (index < by_shape || known(&rows[index]) * 2 > rows[index].filled())
+        });
+        let mut body = rows.split_off(by_name.unwrap_or(by_shape)).into_iter();
+        let header = body.next().expect("the sample has the row");
+        let body = body.as_slice();
+
+        if known(&header) == 0 && header.record.words().all(spelling::is_number_or_date) {
+            return Err(FileError::on_line(header.record.line, "the first row holds values; it must name the columns"));
+        }
+        let width = header.width();
+        let even = body.iter().all(|row| row.record.len() >= width && row.width() <= width);
+        let starts_filled = |row: &Row| row.record.words().next() != Some("");
+        Ok(Self {
+            separator,
+            unnamed_index: !starts_filled(&header) && body.iter().any(starts_filled),
+            fit: (known(&header), width > 1, even, width),
+            header: header.record,
+        })
+    }
+}
+
+/// The separator that a first line such as `sep=;` gives to spreadsheets.
+fn stated_separator(input: &Input) -> Result<Option<char>, FileError> {
+    let mut start = Vec::new();
+    input.text()?.take(6).read_to_end(&mut start)?;
+    Ok(match start[..] {
+        [b's', b'e', b'p', b'=', separator, b'\r' | b'\n'] => Some(separator.into()),
+        _ => None,
+    })
+}
+
+struct Row {
+    record: Record,
+    after_blank: bool,
+}
+
+impl Row {
+    fn filled(&self) -> usize {
+        self.record.words().filter(|word| !word.is_empty()).count()
+    }
+
+    /// The number of cells up to the last that is filled.
+    fn width(&self) -> usize {
+        self.record.words().positions(|word| !word.is_empty()).last().map_or(0, |last| last + 1)
+    }
+
+    /// Whether it reads as a title, a comment, or a note such as `Exported by:,Ann`.
+    fn is_remark(&self) -> bool {
+        self.filled() <= 1
+            || self.record.words().next().is_some_and(|first| first.starts_with('#') || first.ends_with(':'))
+    }
+}
+
+/// The first rows that are not blank; at least one.
+fn sample(input: &Input, separator: u8) -> Result<Vec<Row>, FileError> {
+    let mut records = Records::new(input.text()?, separator, input.limits);
+    let stated =
+        |record: &Record| record.line == 1 && record.len() == 2 && record.cells().next() == Some(("sep=", false));
+    let (mut rows, mut record, mut bytes, mut after_blank) = (Vec::new(), Record::default(), 0, false);
+    while rows.len() < SAMPLE_ROWS && bytes < SAMPLE_BYTES {
+        match records.next(&mut record) {
+            Ok(true) if record.is_blank() || stated(&record) => after_blank = true,
+            Ok(true) => {
+                bytes += record.bytes();
+                rows.push(Row { record: record.clone(), after_blank: mem::take(&mut after_blank) });
+            }
+            Err(error) if rows.is_empty() => return Err(error),
+            // The passes over the whole file will meet the same fault, if this is the separator.
+            Ok(false) | Err(_) => break,
+        }
+    }
+    if rows.is_empty() {
+        return Err(FileError::content("the file is empty; it needs at least a row that names the columns"));
+    }
+    Ok(rows)
+}
+
+/// The index of the header, if the rows above it are plainly not part of the table.
+fn below_title(rows: &[Row]) -> Option<usize> {
+    let index = (0..rows.len()).find(|&index| names_the_columns(&rows[index], &rows[index + 1..]))?;
+    let (above, header) = (&rows[..index], &rows[index]);
+    let set_apart = above.iter().all(|row| row.filled() < header.filled() && (header.after_blank || row.is_remark()));
+    (set_apart && !header.record.words().any(spelling::is_number_or_date)).then_some(index)
+}
+
+/// Whether most rows of `body` have the cells that `header` names, and nothing in others but perhaps the first.
+fn names_the_columns(header: &Row, body: &[Row]) -> bool {
+    let (named, width): (Vec<bool>, _) = (header.record.words().map(|word| !word.is_empty()).collect(), header.width());
+    let fits = |row: &&Row| {
+        let mut cells = row.record.words().enumerate().skip(1);
+        row.record.len() >= width && cells.all(|(index, word)| word.is_empty() || named.get(index) == Some(&true))
+    };
+    body.is_empty() || body.iter().filter(fits).count() * 2 > body.len()
+}

@@ -1,0 +1,107 @@
+//! What a caller says about a file.
+
+use std::path::Path;
+
+use millrace_model::Field;
+use serde::{Deserialize, Serialize};
+
+use super::FileError;
+
+/// How to read a file. With the defaults, everything is taken from the file.
+#[derive(Clone, Debug)]
+pub struct ReadOptions {
+    /// If absent, the file's extension says.
+    pub format: Option<Format>,
+    /// The types of some or all columns; the others are inferred. Names match in any case and spacing.
+    pub fields: Vec<Field>,
+    /// Whether a declared column that the file lacks is left out, rather than an error (in JSON Lines, nulls).
+    pub allow_missing: bool,
+    /// More spellings of null, such as `NA`. In a text column they count only without quotes.
+    pub nulls: Vec<String>,
+    /// One ASCII character.
+    pub separator: Option<char>,
+    pub date_order: Option<DateOrder>,
+    pub decimal_mark: Option<DecimalMark>,
+    pub limits: Limits,
+    /// The most rows in a batch. Batches of long rows end sooner.
+    pub batch_rows: usize,
+}
+
+impl Default for ReadOptions {
+    fn default() -> Self {
+        Self {
+            format: None,
+            fields: Vec::new(),
+            allow_missing: false,
+            nulls: Vec::new(),
+            separator: None,
+            date_order: None,
+            decimal_mark: None,
+            limits: Limits::default(),
+            batch_rows: 8192,
+        }
+    }
+}
+
+/// The size at which a batch ends, however few its rows.
+pub(super) const BATCH_BYTES: usize = 8 << 20;
+
+/// The sizes past which a file is refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// One row of a text file, with any line breaks inside its quotes.
+    pub max_line_bytes: usize,
+    /// The file as it is stored.
+    pub max_file_bytes: u64,
+    /// What gzip, or Parquet's own compression, unpacks to.
+    pub max_decompressed_bytes: u64,
+    pub max_columns: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { max_line_bytes: 16 << 20, max_file_bytes: 16 << 30, max_decompressed_bytes: 16 << 30, max_columns: 1600 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    Csv,
+    Tsv,
+    #[serde(rename = "jsonl")]
+    JsonLines,
+    Parquet,
+}
+
+impl Format {
+    /// The format that a file's extension names, in any case and before any `.gz`.
+    pub fn of(path: &Path) -> Result<Self, FileError> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        match name.trim_end_matches(".gz").rsplit_once('.').map(|(_, extension)| extension) {
+            Some("csv" | "txt") => Ok(Self::Csv),
+            Some("tsv" | "tab") => Ok(Self::Tsv),
+            Some("jsonl" | "ndjson" | "json") => Ok(Self::JsonLines),
+            Some("parquet") => Ok(Self::Parquet),
+            _ => {
+                Err(FileError::content("the name does not end in .csv, .tsv, .jsonl or .parquet, with or without .gz"))
+            }
+        }
+    }
+}
+
+/// How to read `01/02/2024`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DateOrder {
+    DayFirst,
+    MonthFirst,
+}
+
+/// What starts a number's fraction. The other mark may group thousands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DecimalMark {
+    Point,
+    Comma,
+}

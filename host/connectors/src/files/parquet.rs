@@ -1,0 +1,213 @@
+//! Parquet, through the Arrow reader, and how column types are stored in it.
+
+use std::{
+    fmt::Display,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
+
+use arrow::{
+    array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, StringArray},
+    compute::{CastOptions, cast_with_options},
+    datatypes::{DataType, Field as ArrowField, FieldRef, Schema, SchemaRef},
+    error::ArrowError,
+    json::writer::{EncoderOptions, make_encoder},
+};
+use millrace_codec::{CellError, Target, can_convert, conform, text};
+use millrace_model::{Batch, Column, Field, Fields, Type};
+use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+
+use super::{
+    FileError, ReadOptions, Table,
+    input::Input,
+    names::{self, Declared},
+    options::BATCH_BYTES,
+};
+
+/// The key in a field's metadata under which the writer notes the column's type.
+const TYPE_KEY: &str = "millrace.type";
+
+pub(super) struct ParquetTable {
+    reader: ParquetRecordBatchReader,
+    fields: Fields,
+    /// For each field, its index in the file and the type that it has there.
+    sources: Vec<(usize, Type)>,
+    rows: u64,
+    bytes: u64,
+    max_bytes: u64,
+}
+
+impl ParquetTable {
+    pub fn open(input: Input, options: &ReadOptions) -> Result<Self, FileError> {
+        let file = input.into_file()?;
+        let builder = guarded(|| ParquetRecordBatchReaderBuilder::try_new(file))?;
+        let (schema, limits) = (builder.schema().clone(), options.limits);
+        let groups = builder.metadata().row_groups();
+        let bytes = groups.iter().fold(0_u64, |sum, group| sum.saturating_add(group.total_byte_size().unsigned_abs()));
+        if bytes > limits.max_decompressed_bytes {
+            return Err(too_large(limits.max_decompressed_bytes));
+        }
+        if schema.fields().len() > limits.max_columns {
+            return Err(FileError::content(format!(
+                "the file has more than the limit of {} columns",
+                limits.max_columns
+            )));
+        }
+
+        let declared = Declared::new(&options.fields);
+        let (mut fields, mut stored_types) = (Vec::new(), Vec::new());
+        for column in schema.fields() {
+            let noted = column.metadata().get(TYPE_KEY).and_then(|name| name.parse().ok());
+            let wanted = declared.find(column.name()).cloned().or(noted.map(|ty| Field::new(column.name(), ty)));
+            let stored = match (stored_type(column.data_type()), &wanted) {
+                (Some(Type::Uuid), Some(Field { ty: Type::Bytes, .. })) => Type::Bytes,
+                (Some(stored), _) => stored,
+                (None, _) => {
+                    let (name, ty) = (text::quote(column.name()), column.data_type());
+                    return Err(FileError::content(format!("column {name} has the type {ty}; export it as text")));
+                }
+            };
+            fields.push(wanted.unwrap_or_else(|| Field::new(column.name(), stored.clone())));
+            stored_types.push(stored);
+        }
+        names::check(fields.iter().map(|field| field.name.as_str()), options).map_err(FileError::content)?;
+        let order = names::order(&fields, options);
+
+        let row_bytes = bytes / builder.metadata().file_metadata().num_rows().unsigned_abs().max(1);
+        let batch_rows = options.batch_rows.min((BATCH_BYTES as u64 / row_bytes.max(1)) as usize).max(1);
+        Ok(Self {
+            reader: guarded(|| builder.with_batch_size(batch_rows).build())?,
+            fields: order.iter().map(|&index| fields[index].clone()).collect(),
+            sources: order.iter().map(|&index| (index, stored_types[index].clone())).collect(),
+            rows: 0,
+            bytes: 0,
+            max_bytes: limits.max_decompressed_bytes,
+        })
+    }
+}
+
+impl Table for ParquetTable {
+    fn fields(&self) -> &Fields {
+        &self.fields
+    }
+
+    fn next_batch(&mut self) -> Result<Option<Batch>, FileError> {
+        let Some(batch) = guarded(|| self.reader.next().transpose())? else { return Ok(None) };
+        // The footer's sizes leave out what dictionaries and runs unpack to.
+        let size = |array: &ArrayRef| array.to_data().get_slice_memory_size().unwrap_or(0) as u64;
+        self.bytes += batch.columns().iter().map(size).sum::<u64>();
+        if self.bytes > self.max_bytes {
+            return Err(too_large(self.max_bytes));
+        }
+        let column = |(field, (index, stored)): (&Field, &(usize, Type))| {
+            let values = load(batch.schema_ref().fields()[*index].clone(), batch.column(*index), stored)
+                .map_err(|error| FileError::content(format!("column {}: {error}", text::quote(&field.name))))?;
+            retype(Column::plain(values), stored, &field.ty)
+                .map_err(|error| FileError::in_row(self.rows + error.row as u64 + 1, &field.name, error.message))
+        };
+        let columns = self.fields.iter().zip(&self.sources).map(column).collect::<Result<_, _>>()?;
+        self.rows += batch.num_rows() as u64;
+        Ok(Some(Batch::new(self.fields.clone(), columns, batch.num_rows())))
+    }
+}
+
+/// Runs a step of the Parquet reader, which panics on some damaged files.
+fn guarded<T, E: Display>(step: impl FnOnce() -> Result<T, E>) -> Result<T, FileError> {
+    match catch_unwind(AssertUnwindSafe(step)) {
+        Ok(result) => {
+            result.map_err(|error| FileError::content(format!("the file cannot be read as Parquet: {error}")))
+        }
+        Err(_) => Err(FileError::content("the file cannot be read as Parquet: it is damaged")),
+    }
+}
+
+fn too_large(limit: u64) -> FileError {
+    FileError::content(FileError::too_large("the decompressed file", limit))
+}
+
+/// The column type that holds an Arrow type's values.
+fn stored_type(arrow: &DataType) -> Option<Type> {
+    use DataType as A;
+    Some(match arrow {
+        A::Boolean => Type::Bool,
+        A::Int8 | A::UInt8 | A::Int16 => Type::Int16,
+        A::UInt16 | A::Int32 => Type::Int32,
+        A::UInt32 | A::Int64 => Type::Int64,
+        A::Float16 | A::Float32 => Type::Float32,
+        A::Float64 => Type::Float64,
+        A::UInt64 | A::Decimal32(..) | A::Decimal64(..) | A::Decimal128(..) | A::Decimal256(..) => Type::Numeric,
+        A::Null | A::Utf8 | A::LargeUtf8 | A::Utf8View => Type::Text,
+        A::FixedSizeBinary(16) => Type::Uuid,
+        A::Binary | A::LargeBinary | A::BinaryView | A::FixedSizeBinary(_) => Type::Bytes,
+        A::Date32 | A::Date64 => Type::Date,
+        A::Time32(_) | A::Time64(_) => Type::Time,
+        A::Timestamp(_, None) => Type::Timestamp,
+        A::Timestamp(_, Some(_)) => Type::Timestamptz,
+        A::Dictionary(_, values) => stored_type(values)?,
+        A::List(item) | A::LargeList(item) | A::FixedSizeList(item, _) => match stored_type(item.data_type())? {
+            Type::Json | Type::Array(_) => Type::Json,
+            item => Type::Array(Box::new(item)),
+        },
+        A::Struct(_) | A::Map(..) => Type::Json,
+        _ => return None,
+    })
+}
+
+/// `array` in the Arrow type of its [`stored_type`].
+fn load(field: FieldRef, array: &ArrayRef, stored: &Type) -> Result<ArrayRef, ArrowError> {
+    if *stored != Type::Json {
+        return cast_with_options(array, &stored.arrow(), &CastOptions { safe: false, ..CastOptions::default() });
+    }
+    let options = EncoderOptions::default().with_explicit_nulls(true);
+    let mut encoder = make_encoder(&field, array, &options)?;
+    let document = |row: usize| {
+        let mut json = Vec::new();
+        (!encoder.is_null(row)).then(|| {
+            encoder.encode(row, &mut json);
+            String::from_utf8_lossy(&json).into_owned()
+        })
+    };
+    Ok(Arc::new((0..array.len()).map(document).collect::<StringArray>()))
+}
+
+/// The same values in another type: converted where the codec can, and otherwise read from their text.
+fn retype(column: Column, from: &Type, to: &Type) -> Result<Column, CellError> {
+    if from == to {
+        return Ok(column);
+    }
+    let rows = column.rows();
+    if can_convert(from, to) {
+        let batch = Batch::from_pairs([(Field::new("", from.clone()), column)], rows);
+        return Ok(conform(&batch, &[Target { jsonb: false, ..Target::new("", to.clone()) }])?.columns()[0].clone());
+    }
+    let texts: Vec<_> = (0..rows).map(|row| text::cell(from, &column, row)).collect();
+    text::parse(to, texts.iter().map(Option::as_deref)).map(Column::plain)
+}
+
+/// The type in which a column is written: text, where other programs would make nothing of our own layout.
+fn written_type(ty: &Type) -> Type {
+    match ty {
+        Type::Numeric | Type::Json | Type::Uuid | Type::Interval | Type::Bits => Type::Text,
+        Type::Array(item) => Type::Array(Box::new(written_type(item))),
+        other => other.clone(),
+    }
+}
+
+pub(super) fn written_schema(fields: &[Field]) -> SchemaRef {
+    let field = |field: &Field| {
+        let noted = std::collections::HashMap::from([(TYPE_KEY.to_owned(), field.ty.to_string())]);
+        ArrowField::new(&field.name, written_type(&field.ty).arrow(), true).with_metadata(noted)
+    };
+    Arc::new(Schema::new(fields.iter().map(field).collect::<Vec<_>>()))
+}
+
+/// `batch` in the types of its [`written_schema`].
+pub(super) fn written_batch(batch: &Batch) -> Result<RecordBatch, CellError> {
+    let array = |(field, column): (&Field, &Column)| {
+        let written = retype(column.clone(), &field.ty, &written_type(&field.ty));
+        written.map(|column| column.to_plain()).map_err(|error| CellError { column: field.name.clone(), ..error })
+    };
+    let arrays = batch.pairs().map(array).collect::<Result<_, _>>()?;
+    let options = RecordBatchOptions::new().with_row_count(Some(batch.rows()));
+    Ok(RecordBatch::try_new_with_options(written_schema(batch.fields()), arrays, &options).expect("the types match"))
+}
