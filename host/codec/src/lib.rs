@@ -11,6 +11,8 @@ mod encode;
 pub mod json;
 mod numeric;
 mod refusal;
+#[cfg(test)]
+mod tests;
 pub mod text;
 mod value;
 mod wire;

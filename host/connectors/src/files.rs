@@ -21,6 +21,8 @@ mod records;
 mod spelling;
 mod survey;
 mod table;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use std::{fs::File, io::Read, path::Path};

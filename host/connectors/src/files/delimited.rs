@@ -23,6 +23,8 @@ pub(super) struct Delimited {
     padded: bool,
     records: Records,
     record: Record,
+    /// The line of the latest row, if that looks like a spreadsheet's row of totals.
+    total_line: Option<u64>,
 }
 
 impl Delimited {
@@ -32,7 +34,8 @@ impl Delimited {
         let (mut headings, mut columns) = (Vec::new(), Vec::new());
         for (index, (name, quoted)) in layout.header.cells().enumerate() {
             let name = if quoted { unguard(name) } else { name };
-            let name = if index == 0 && layout.unnamed_index { "column_1" } else { name };
+            let name =
+                if index == 0 && layout.unnamed_index && declared.find(name).is_none() { "column_1" } else { name };
             let heading = match declared.find(name) {
                 Some(field) => Some(Heading::from(field)),
                 None => Some(Heading { name: names::tidy(name), ty: None }).filter(|heading| !heading.name.is_empty()),
@@ -46,7 +49,7 @@ impl Delimited {
 
         let padded = layout.header.cells().any(|(name, quoted)| !quoted && name.trim() != name);
         let records = Records::new(input.text()?, layout.separator, input.limits);
-        Ok(Self { input, layout, headings, columns, padded, records, record: Record::default() })
+        Ok(Self { input, layout, headings, columns, padded, records, record: Record::default(), total_line: None })
     }
 }
 
@@ -67,17 +70,22 @@ impl Rows for Delimited {
 
     fn next_row(
         &mut self,
-        mut visit: impl FnMut(usize, Cell<'_>) -> Result<(), String>,
+        mut visit: impl FnMut(usize, &Heading, Cell<'_>) -> Result<(), String>,
     ) -> Result<Option<usize>, FileError> {
         let record = &mut self.record;
         loop {
             if !self.records.next(record)? {
-                return Ok(None);
+                let message =
+                    "the last row looks like a total of the others; remove it, or quote its label if it is data";
+                return self.total_line.take().map_or(Ok(None), |line| Err(FileError::on_line(line, message)));
             }
             if record.line > self.layout.header.line && !record.is_blank() {
                 break;
             }
         }
+        let labelled = record.cells().next().is_some_and(|(label, quoted)| !quoted && is_total(label));
+        let has_gap = || record.words().take(self.columns.len()).any(str::is_empty);
+        self.total_line = (labelled && has_gap()).then_some(record.line);
         if let Some(missing) = self.columns.iter().skip(record.len()).flatten().next() {
             let message = format!("the row ends after {} of the header's {} cells", record.len(), self.columns.len());
             return Err(FileError::in_cell(record.line, &self.headings[*missing].name, message));
@@ -104,9 +112,14 @@ impl Rows for Delimited {
                 (false, true) => Cell::Bare(text.trim()),
                 (false, false) => Cell::Bare(text),
             };
-            visit(column, cell)
-                .map_err(|message| FileError::in_cell(record.line, &self.headings[column].name, message))?;
+            let heading = &self.headings[column];
+            visit(column, heading, cell).map_err(|message| FileError::in_cell(record.line, &heading.name, message))?;
         }
         Ok(Some(record.bytes()))
     }
+}
+
+/// Whether `label` is what spreadsheets put before their sums, which as a row would count everything twice.
+pub(super) fn is_total(label: &str) -> bool {
+    matches!(label.trim_end_matches([':', ' ']), "Total" | "TOTAL" | "Totals" | "Grand Total" | "Grand total")
 }

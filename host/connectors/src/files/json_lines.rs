@@ -5,8 +5,10 @@ use std::{
     collections::HashMap,
     fmt,
     io::{BufRead, Read},
+    mem,
 };
 
+use millrace_codec::text::quote;
 use serde::{
     Deserialize, Deserializer,
     de::{MapAccess, Visitor},
@@ -89,7 +91,7 @@ impl Rows for JsonLines {
 
     fn next_row(
         &mut self,
-        mut visit: impl FnMut(usize, Cell<'_>) -> Result<(), String>,
+        mut visit: impl FnMut(usize, &Heading, Cell<'_>) -> Result<(), String>,
     ) -> Result<Option<usize>, FileError> {
         let limit = self.input.limits.max_line_bytes as u64;
         loop {
@@ -106,20 +108,29 @@ impl Rows for JsonLines {
         }
         let line = self.line;
         let text = str::from_utf8(self.buffer.trim_ascii_end()).map_err(|_| FileError::on_line(line, NOT_UTF8))?;
-        let Members(members) = serde_json::from_str(text).map_err(|error| {
-            let cause = error.to_string().replace(" at line 1 column ", " at character ");
-            FileError::on_line(line, format!("each line must hold one whole JSON object: {cause}"))
-        })?;
+        let Members(members) =
+            serde_json::from_str(text).map_err(|error| FileError::on_line(line, explain(text, &error)))?;
         for (Key(key), value) in members {
             let fail = |message: String| FileError::in_cell(line, &key, message);
             let column = self.keys.column(&key, self.input.limits.max_columns).map_err(fail)?;
-            if std::mem::replace(&mut self.keys.last_lines[column], line) == line {
+            if mem::replace(&mut self.keys.last_lines[column], line) == line {
                 return Err(fail("the object has this key twice".to_owned()));
             }
-            visit(column, Cell::Json(value)).map_err(fail)?;
+            visit(column, &self.keys.headings[column], Cell::Json(value)).map_err(fail)?;
         }
         Ok(Some(text.len()))
     }
+}
+
+fn explain(line: &str, error: &serde_json::Error) -> String {
+    let cause = error.to_string();
+    let cause = match (cause.rsplit_once(" at line "), line.get(error.column().saturating_sub(1)..)) {
+        _ if line.trim_start().starts_with('[') => "this is an array, which `jq -c '.[]'` turns into lines".to_owned(),
+        (Some((cause, _)), Some(rest)) if !error.is_eof() => format!("{cause} at {}", quote(rest)),
+        (Some((cause, _)), _) => cause.to_owned(),
+        (None, _) => cause,
+    };
+    format!("each line must hold one whole JSON object: {cause}")
 }
 
 /// An object's members in order, repeats included.

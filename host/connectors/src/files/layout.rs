@@ -10,6 +10,7 @@ use super::{
     names::Declared,
     records::{Record, Records},
     spelling,
+    write::unguard,
 };
 
 const SEPARATORS: [u8; 4] = *b",\t;|";
@@ -56,12 +57,14 @@ impl Layout {
 
     fn with_separator(input: &Input, separator: u8, declared: &Declared) -> Result<Self, FileError> {
         let mut rows = sample(input, separator)?;
-        let known = |row: &Row| row.record.cells().filter_map(|(name, _)| declared.find(name)).unique().count();
+        let known =
+            |row: &Row| row.record.cells().filter_map(|(name, _)| declared.find(unguard(name))).unique().count();
         let by_shape = below_title(&rows).unwrap_or(0);
         // Declared names are the surer sign, but a value that happens to be one must not cost the rows above it.
         let by_name = (0..rows.len()).min_by_key(|&index| Reverse(known(&rows[index]))).filter(|&index| {
-            known(&rows[index]) > known(&rows[by_shape])
-                && (index < by_shape || known(&rows[index]) * 2 > rows[index].filled())
+            let (row, found) = (&rows[index], known(&rows[index]));
+            let set_apart = found > 1 || row.after_blank;
+            found > known(&rows[by_shape]) && (index < by_shape || set_apart && found * 2 > row.filled())
         });
         let mut body = rows.split_off(by_name.unwrap_or(by_shape)).into_iter();
         let header = body.next().expect("the sample has the row");

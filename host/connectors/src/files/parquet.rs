@@ -1,6 +1,7 @@
 //! Parquet, through the Arrow reader, and how column types are stored in it.
 
 use std::{
+    collections::HashMap,
     fmt::Display,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
@@ -195,7 +196,7 @@ fn written_type(ty: &Type) -> Type {
 
 pub(super) fn written_schema(fields: &[Field]) -> SchemaRef {
     let field = |field: &Field| {
-        let noted = std::collections::HashMap::from([(TYPE_KEY.to_owned(), field.ty.to_string())]);
+        let noted = HashMap::from([(TYPE_KEY.to_owned(), field.ty.to_string())]);
         ArrowField::new(&field.name, written_type(&field.ty).arrow(), true).with_metadata(noted)
     };
     Arc::new(Schema::new(fields.iter().map(field).collect::<Vec<_>>()))

@@ -21,51 +21,33 @@ pub(super) struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn new(headings: &[Heading], options: &'a ReadOptions) -> Self {
-        Self {
-            options,
-            columns: headings.iter().map(|heading| ColumnSurvey::new(heading.ty.clone(), options)).collect(),
-        }
+        Self { options, columns: headings.iter().map(|heading| ColumnSurvey::new(heading, options)).collect() }
     }
 
-    pub fn observe(&mut self, column: usize, cell: Cell<'_>) {
-        self.widen(column + 1);
+    /// `column` is one seen before, or the next.
+    pub fn observe(&mut self, column: usize, heading: &Heading, cell: Cell<'_>) {
+        if column == self.columns.len() {
+            self.columns.push(ColumnSurvey::new(heading, self.options));
+        }
         self.columns[column].observe(cell, &self.options.nulls);
     }
 
-    fn widen(&mut self, columns: usize) {
-        while self.columns.len() < columns {
-            self.columns.push(ColumnSurvey::new(None, self.options));
-        }
-    }
-
     /// Each column's field and conventions. A column that shows no convention takes the one all others agree on.
-    pub fn conclude(mut self, headings: &[Heading], favours_decimal_point: bool) -> Vec<(Field, Conventions)> {
-        self.widen(headings.len());
-        let field = |(heading, column): (&Heading, &ColumnSurvey)| {
-            Field::new(&heading.name, heading.ty.clone().unwrap_or_else(|| column.inferred()))
-        };
-        let columns: Vec<_> = headings.iter().zip(&self.columns).map(|pair| (field(pair), pair.1)).collect();
-        let of_type = |wanted: fn(&Type) -> bool| columns.iter().filter(move |(field, _)| wanted(&field.ty));
-        let marks = || of_type(is_number).filter_map(|(_, column)| column.marks.shown);
-        let file_mark = marks().all_equal_value().ok();
-        let file_order = of_type(is_moment).filter_map(|(_, column)| column.orders.shown).all_equal_value().ok();
+    pub fn conclude(self, favours_decimal_point: bool) -> Vec<(Field, Conventions)> {
+        let of_type = |wanted: fn(&Type) -> bool| self.columns.iter().filter(move |column| wanted(&column.widest()));
+        let file_mark = of_type(is_number).filter_map(|column| column.marks.shown).all_equal_value().ok();
+        let file_order = of_type(is_moment).filter_map(|column| column.orders.shown).all_equal_value().ok();
 
-        let conventions = |field: &Field, column: &ColumnSurvey| {
+        let conclusion = |column: ColumnSurvey| {
+            let ty = column.widest();
             // `1.234` is the standard spelling of a fraction, but `1,234` and a whole number's `1.000` are not.
-            let standard = favours_decimal_point && !column.has_comma && !field.ty.is_integer();
-            Conventions {
-                decimal_mark: column.marks.shown.or(file_mark).or(standard.then_some(DecimalMark::Point)),
-                date_order: column.orders.shown.or(file_order),
-            }
+            let standard = favours_decimal_point && !column.has_comma && !ty.is_integer();
+            let decimal_mark = column.marks.shown.or(file_mark).or(standard.then_some(DecimalMark::Point));
+            let whole = decimal_mark.is_some_and(|mark| column.whole[mark as usize]);
+            let ty = if whole && column.declared.is_none() && is_number(&ty) { Type::Int64 } else { ty };
+            (Field::new(column.name, ty), Conventions { decimal_mark, date_order: column.orders.shown.or(file_order) })
         };
-        let conclusion = |(field, column): &(Field, &ColumnSurvey)| {
-            let conventions = conventions(field, column);
-            let whole = conventions.decimal_mark.is_some_and(|mark| column.whole[mark as usize]);
-            let inferred_number = headings.iter().any(|heading| heading.name == field.name && heading.ty.is_none())
-                && is_number(&field.ty);
-            (if inferred_number && whole { Field::new(&field.name, Type::Int64) } else { field.clone() }, conventions)
-        };
-        columns.iter().map(conclusion).collect()
+        self.columns.into_iter().map(conclusion).collect()
     }
 }
 
@@ -88,6 +70,7 @@ impl<C: Convention> Evidence<C> {
 }
 
 struct ColumnSurvey {
+    name: String,
     declared: Option<Type>,
     /// The narrowest type of the values so far.
     ty: Option<Type>,
@@ -103,9 +86,10 @@ struct ColumnSurvey {
 }
 
 impl ColumnSurvey {
-    fn new(declared: Option<Type>, options: &ReadOptions) -> Self {
+    fn new(heading: &Heading, options: &ReadOptions) -> Self {
         Self {
-            declared,
+            name: heading.name.clone(),
+            declared: heading.ty.clone(),
             ty: None,
             marks: Evidence { shown: options.decimal_mark, contradicted: false },
             orders: Evidence { shown: options.date_order, contradicted: false },
@@ -116,7 +100,11 @@ impl ColumnSurvey {
         }
     }
 
-    fn inferred(&self) -> Type {
+    /// The declared type, or else the one that holds the values under either decimal mark.
+    fn widest(&self) -> Type {
+        if let Some(declared) = &self.declared {
+            return declared.clone();
+        }
         match &self.ty {
             Some(ty) if is_number(ty) && self.marks.contradicted || is_moment(ty) && self.orders.contradicted => {
                 Type::Text

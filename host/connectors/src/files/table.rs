@@ -26,7 +26,7 @@ impl From<&Field> for Heading {
 
 /// A text format.
 pub(super) trait Rows: Send {
-    /// The columns met so far. More may follow, until the first pass ends.
+    /// The columns known before any row. Rows may bring more, numbered in the order of their first visits.
     fn headings(&self) -> &[Heading];
 
     /// Whether `1.234` is a fraction when nothing in the file says otherwise.
@@ -37,7 +37,7 @@ pub(super) trait Rows: Send {
     /// Visits the next row's cells, each column at most once, and gives the row's size. Adds the place to an error.
     fn next_row(
         &mut self,
-        visit: impl FnMut(usize, Cell<'_>) -> Result<(), String>,
+        visit: impl FnMut(usize, &Heading, Cell<'_>) -> Result<(), String>,
     ) -> Result<Option<usize>, FileError>;
 }
 
@@ -54,14 +54,14 @@ pub(super) struct TextTable<R> {
 impl<R: Rows> TextTable<R> {
     pub fn new(mut rows: R, options: &ReadOptions) -> Result<Self, FileError> {
         let mut survey = Survey::new(rows.headings(), options);
-        let mut observe = |column: usize, cell: Cell<'_>| {
-            survey.observe(column, cell);
+        let mut observe = |column: usize, heading: &Heading, cell: Cell<'_>| {
+            survey.observe(column, heading, cell);
             Ok(())
         };
         while rows.next_row(&mut observe)?.is_some() {}
         rows.rewind()?;
 
-        let (fields, columns): (Vec<_>, Vec<_>) = (survey.conclude(rows.headings(), rows.favours_decimal_point()))
+        let (fields, columns): (Vec<_>, Vec<_>) = (survey.conclude(rows.favours_decimal_point()))
             .into_iter()
             .map(|(field, conventions)| (field.clone(), (CellReader::new(field.ty, conventions, &options.nulls), 0)))
             .unzip();
@@ -79,7 +79,7 @@ impl<R: Rows> Table for TextTable<R> {
     fn next_batch(&mut self) -> Result<Option<Batch>, FileError> {
         let (mut rows, mut bytes) = (0, 0);
         while rows < self.batch_rows && bytes < BATCH_BYTES {
-            let size = self.rows.next_row(|column, cell| {
+            let size = self.rows.next_row(|column, _, cell| {
                 let (reader, count) = self.columns.get_mut(column).ok_or("the file changed while it was read")?;
                 *count += 1;
                 reader.push(cell)

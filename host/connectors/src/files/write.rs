@@ -17,6 +17,7 @@ use parquet::{arrow::ArrowWriter, basic::Compression, errors::ParquetError, file
 use super::{
     FileError, Format,
     cells::NULL,
+    delimited::is_total,
     parquet::{written_batch, written_schema},
 };
 
@@ -159,7 +160,11 @@ fn delimited_text(text: String) -> String {
 /// Also quotes the other separators, so that the reader has no doubt about this one.
 fn quote_if_needed(text: String) -> String {
     let special = text.contains([',', ';', '|', '\t', '"', '\r', '\n', '\u{feff}']) || text.starts_with("sep=");
-    if special || text.is_empty() || text == NULL || text.trim() != text { quoted(&text) } else { text }
+    if special || text.is_empty() || text == NULL || is_total(&text) || text.trim() != text {
+        quoted(&text)
+    } else {
+        text
+    }
 }
 
 fn quoted(text: &str) -> String {
