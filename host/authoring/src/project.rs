@@ -3,10 +3,12 @@
 use std::{
     fs,
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use walkdir::{DirEntry, WalkDir};
 
 use crate::{Language, usage};
 
@@ -62,12 +64,44 @@ impl Project {
     }
 
     /// A folder for a toolchain's own files, made if it is missing. Git and `--watch` ignore it.
-    #[allow(dead_code)]
     pub fn scratch(&self) -> Result<PathBuf> {
         let folder = self.dir.join("build");
         fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
         Ok(folder)
     }
+
+    /// What a build may read, with the time of each file's last change.
+    pub fn sources(&self) -> Vec<(PathBuf, SystemTime)> {
+        const NOT_SOURCE: [&str; 7] = ["build", "node_modules", "sdk", "target", "tests", "venv", "README.md"];
+        let wasm = self.wasm();
+        changed_times(&self.dir, |entry| {
+            entry.path() != wasm && (entry.depth() != 1 || !NOT_SOURCE.iter().any(|name| entry.file_name() == *name))
+        })
+    }
+
+    /// The same for the cases and their rows.
+    pub fn case_files(&self) -> Vec<(PathBuf, SystemTime)> {
+        changed_times(&self.cases(), |_| true)
+    }
+}
+
+fn changed_times(folder: &Path, wanted: impl Fn(&DirEntry) -> bool) -> Vec<(PathBuf, SystemTime)> {
+    let walk = WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
+    let entries = walk.filter_entry(|entry| !is_hidden(entry) && wanted(entry)).flatten();
+    let files = entries.filter(|entry| entry.file_type().is_file());
+    files.filter_map(|file| Some((file.path().to_owned(), file.metadata().ok()?.modified().ok()?))).collect()
+}
+
+/// Hidden files, and what editors and interpreters leave beside the real ones.
+pub(crate) fn is_hidden(entry: &DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy();
+    name.starts_with(['.', '#']) || name.ends_with('~') || name == "__pycache__"
+}
+
+/// A path as short as the current folder allows.
+pub(crate) fn shown(path: &Path) -> PathBuf {
+    let below = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
+    below.unwrap_or(path).to_owned()
 }
 
 /// A name must do for a file, a URL and a package in each language.

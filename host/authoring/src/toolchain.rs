@@ -13,7 +13,6 @@ use std::fmt;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-#[allow(unused_imports)]
 use self::tool::{Tool, output, run};
 use crate::{kit, project::Project};
 

@@ -41,7 +41,6 @@ impl Tool {
 }
 
 /// Runs a command to its end, with all that it prints on standard error.
-#[allow(dead_code)]
 pub(super) fn run(command: &mut Command) -> Result<()> {
     output(command.stdout(io::stderr())).map(drop)
 }

@@ -1,0 +1,73 @@
+//! What must hold in every language.
+
+use std::{fs, path::Path};
+
+use super::{build, checkout, starter, tutorial, workshop};
+use crate::support::Project;
+
+macro_rules! languages {
+    ($($language:ident),*) => {
+        $(mod $language {
+            #[test]
+            fn every_starter_builds_and_passes() {
+                super::every_starter_builds_and_passes(stringify!($language));
+            }
+
+            #[test]
+            fn the_examples_build_and_pass() {
+                super::the_examples_build_and_pass(stringify!($language));
+            }
+
+            #[test]
+            fn the_tutorial_holds() {
+                super::the_tutorial_holds(stringify!($language));
+            }
+        })*
+    };
+}
+
+languages!(rust, python, js);
+
+fn every_starter_builds_and_passes(language: &str) {
+    for kind in ["filter", "map", "transform", "aggregator"] {
+        if starter(language, kind).is_none() {
+            return;
+        }
+    }
+}
+
+fn the_examples_build_and_pass(language: &str) {
+    let in_language = |dir: &Path| {
+        fs::read_to_string(dir.join("plugin.toml"))
+            .is_ok_and(|text| text.contains(&format!("language = \"{language}\"")))
+    };
+    let examples = fs::read_dir(checkout("examples/plugins")).unwrap().map(|entry| entry.unwrap().path());
+    let examples: Vec<_> = examples.filter(|dir| in_language(dir)).collect();
+    assert!(!examples.is_empty(), "there is no example in {language}");
+    for example in examples {
+        let (project, name) = (workshop(), example.file_name().unwrap().to_str().unwrap());
+        copy_source(&example, &project, Path::new(name));
+        if build(&project, name).is_some() {
+            project.millrace(&["plugin", "test", name]).success();
+        }
+    }
+}
+
+/// Leaves out what an earlier build in the checkout made.
+fn copy_source(from: &Path, project: &Project, to: &Path) {
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        let (path, name) = (entry.path(), entry.file_name());
+        if path.is_file() {
+            project.write(to.join(name), fs::read(path).unwrap());
+        } else if !["sdk", "build", "target", "node_modules"].iter().any(|made| name == *made) {
+            copy_source(&path, project, &to.join(name));
+        }
+    }
+}
+
+fn the_tutorial_holds(language: &str) {
+    if starter(language, "filter").is_some() {
+        let page = if language == "js" { "javascript" } else { language };
+        tutorial::follow(&checkout(&format!("docs/plugins/{page}.md")));
+    }
+}
