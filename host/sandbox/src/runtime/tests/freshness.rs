@@ -29,11 +29,9 @@ fn build(guests: &Path) -> Vec<u8> {
     assert!(clang.status().expect("clang is installed").success());
 
     let mut wit = wit_parser::Resolve::new();
-    wit.push_str(
-        "plugin.wit",
-        &fs::read_to_string(guests.join("../../wit/plugin.wit")).unwrap().replace("  map,", "  %map,"),
-    )
-    .unwrap();
+    let contract = fs::read_to_string(guests.join("../../wit/plugin.wit")).unwrap();
+    // This parser takes `map` for a keyword.
+    wit.push_str("plugin.wit", &contract.replace("  map,", "  %map,")).unwrap();
     let package = wit.push_file(guests.join("villain.wit")).unwrap();
     let world = wit.select_world(&[package], None).unwrap();
     let mut module = fs::read(module).unwrap();
