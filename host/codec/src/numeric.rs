@@ -34,7 +34,7 @@ pub(crate) struct Decimal<'a> {
 
 impl<'a> Numeric<'a> {
     pub fn parse(text: &'a str) -> Result<Self, Reason> {
-        const NOT_A_NUMBER: Reason = "the numeric is not a decimal number";
+        const NOT_A_NUMBER: Reason = "expected a decimal number, such as -12.5";
         let negative = text.starts_with('-');
         let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
         if text.eq_ignore_ascii_case("nan") {

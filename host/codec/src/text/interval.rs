@@ -22,7 +22,10 @@ pub(super) fn format(interval: Interval) -> String {
             plus = if count < 0 { "+" } else { "" };
         }
     }
-    if interval.micros != 0 || parts.is_empty() {
+    if interval.micros == i64::MIN {
+        // PostgreSQL prints this one as a clock, but cannot read that back.
+        parts.push(format!("{} microseconds", interval.micros));
+    } else if interval.micros != 0 || parts.is_empty() {
         parts.push(format!("{}{}", if interval.micros > 0 { plus } else { "" }, format_clock(interval.micros)));
     }
     parts.join(" ")
@@ -53,6 +56,7 @@ pub(super) fn parse(text: &str) -> Option<Interval> {
             "hour" => micros += count()? * i128::from(3600 * SECOND_MICROS),
             "min" | "minute" => micros += count()? * i128::from(60 * SECOND_MICROS),
             "sec" | "second" => micros += sign * parse_seconds(size)?,
+            "microsecond" => micros += count()?,
             _ => return None,
         }
     }

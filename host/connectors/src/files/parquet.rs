@@ -101,7 +101,7 @@ impl Table for ParquetTable {
             return Err(too_large(self.max_bytes));
         }
         let column = |(field, (index, stored)): (&Field, &(usize, Type))| {
-            let values = load(batch.schema_ref().fields()[*index].clone(), batch.column(*index), stored)
+            let values = load(&batch.schema_ref().fields()[*index], batch.column(*index), stored)
                 .map_err(|error| FileError::content(format!("column {}: {error}", text::quote(&field.name))))?;
             retype(Column::plain(values), stored, &field.ty)
                 .map_err(|error| FileError::in_row(self.rows + error.row as u64 + 1, &field.name, error.message))
@@ -155,12 +155,15 @@ fn stored_type(arrow: &DataType) -> Option<Type> {
 }
 
 /// `array` in the Arrow type of its [`stored_type`].
-fn load(field: FieldRef, array: &ArrayRef, stored: &Type) -> Result<ArrayRef, ArrowError> {
+fn load(field: &FieldRef, array: &ArrayRef, stored: &Type) -> Result<ArrayRef, ArrowError> {
+    let strict = CastOptions { safe: false, ..CastOptions::default() };
     if *stored != Type::Json {
-        return cast_with_options(array, &stored.arrow(), &CastOptions { safe: false, ..CastOptions::default() });
+        return cast_with_options(array, &stored.arrow(), &strict);
     }
+    let field = in_utc(field);
+    let array = cast_with_options(array, field.data_type(), &strict)?;
     let options = EncoderOptions::default().with_explicit_nulls(true);
-    let mut encoder = make_encoder(&field, array, &options)?;
+    let mut encoder = make_encoder(&field, &array, &options)?;
     let document = |row: usize| {
         let mut json = Vec::new();
         (!encoder.is_null(row)).then(|| {
@@ -169,6 +172,20 @@ fn load(field: FieldRef, array: &ArrayRef, stored: &Type) -> Result<ArrayRef, Ar
         })
     };
     Ok(Arc::new((0..array.len()).map(document).collect::<StringArray>()))
+}
+
+/// `field` with the timestamps within it shown in UTC, since Arrow's JSON writer knows no zone by name.
+fn in_utc(field: &FieldRef) -> FieldRef {
+    let ty = match field.data_type() {
+        DataType::Timestamp(unit, Some(_)) => DataType::Timestamp(*unit, Some("+00:00".into())),
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(in_utc).collect()),
+        DataType::Map(entries, sorted) => DataType::Map(in_utc(entries), *sorted),
+        DataType::List(item) => DataType::List(in_utc(item)),
+        DataType::LargeList(item) => DataType::LargeList(in_utc(item)),
+        DataType::FixedSizeList(item, size) => DataType::FixedSizeList(in_utc(item), *size),
+        other => other.clone(),
+    };
+    Arc::new(field.as_ref().clone().with_data_type(ty))
 }
 
 /// The same values in another type: converted where the codec can, and otherwise read from their text.

@@ -154,6 +154,10 @@ impl ColumnSurvey {
     }
 
     fn text_type(&mut self, text: &str) -> Type {
+        // By far the most common value, and one that shows nothing about spelling.
+        if text.parse::<i32>().is_ok() && !is_identifier(text) {
+            return Type::Int64;
+        }
         if let readings @ ([Some(_), _] | [_, Some(_)]) = self.marks.observe(text) {
             self.has_comma |= text.contains(',');
             let types = readings.map(|number| number.map(|number| self.number_type(&number)));

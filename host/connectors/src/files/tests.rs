@@ -214,16 +214,18 @@ fn parquet<const N: usize>(columns: [(&str, ArrayRef); N]) -> Vec<u8> {
 #[test]
 fn parquet_of_other_programs_takes_the_nearest_types() {
     let small: ArrayRef = Arc::new(Int8Array::from(vec![-1]));
+    let at: ArrayRef = Arc::new(TimestampMillisecondArray::from(vec![1500]).with_timezone("Europe/Berlin"));
     let file = parquet([
         ("small", small.clone()),
         ("big", Arc::new(UInt64Array::from(vec![u64::MAX]))),
         ("price", Arc::new(Decimal128Array::from(vec![1250]).with_precision_and_scale(9, 2).unwrap())),
-        ("at", Arc::new(TimestampMillisecondArray::from(vec![1500]).with_timezone("Europe/Berlin"))),
+        ("at", at.clone()),
         ("Day", Arc::new(DictionaryArray::<Int8Type>::from_iter(["2024-01-05"]))),
-        ("doc", Arc::new(StructArray::try_from(vec![("x", small)]).unwrap())),
+        ("doc", Arc::new(StructArray::try_from(vec![("x", small), ("at", at)]).unwrap())),
     ]);
     let expected = "small:int16 big:numeric price:numeric at:timestamptz day:date doc:json \
-                    / -1|18446744073709551615|12.50|1970-01-01 00:00:01.5+00|2024-01-05|{\"x\":-1}";
+                    / -1|18446744073709551615|12.50|1970-01-01 00:00:01.5+00|2024-01-05\
+                    |{\"x\":-1,\"at\":\"1970-01-01T00:00:01.500Z\"}";
     assert_eq!(shown(&file, &options(Format::Parquet, "day:date")), expected);
     assert_eq!(shown(gzip(&file), &options(Format::Parquet, "day:date")), expected);
     assert_starts(shown(&file, &options(Format::Parquet, "big:int64")), "row 1, column `big`: the numeric value");
