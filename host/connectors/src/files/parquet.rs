@@ -160,7 +160,7 @@ fn load(field: &FieldRef, array: &ArrayRef, stored: &Type) -> Result<ArrayRef, A
     if *stored != Type::Json {
         return cast_with_options(array, &stored.arrow(), &strict);
     }
-    let field = in_utc(field);
+    let field = for_json(field);
     let array = cast_with_options(array, field.data_type(), &strict)?;
     let options = EncoderOptions::default().with_explicit_nulls(true);
     let mut encoder = make_encoder(&field, &array, &options)?;
@@ -174,15 +174,22 @@ fn load(field: &FieldRef, array: &ArrayRef, stored: &Type) -> Result<ArrayRef, A
     Ok(Arc::new((0..array.len()).map(document).collect::<StringArray>()))
 }
 
-/// `field` with the timestamps within it shown in UTC, since Arrow's JSON writer knows no zone by name.
-fn in_utc(field: &FieldRef) -> FieldRef {
+/// `field` as Arrow's JSON writer needs it: with no zone given by name, and text for the keys of maps.
+fn for_json(field: &FieldRef) -> FieldRef {
     let ty = match field.data_type() {
         DataType::Timestamp(unit, Some(_)) => DataType::Timestamp(*unit, Some("+00:00".into())),
-        DataType::Struct(fields) => DataType::Struct(fields.iter().map(in_utc).collect()),
-        DataType::Map(entries, sorted) => DataType::Map(in_utc(entries), *sorted),
-        DataType::List(item) => DataType::List(in_utc(item)),
-        DataType::LargeList(item) => DataType::LargeList(in_utc(item)),
-        DataType::FixedSizeList(item, size) => DataType::FixedSizeList(in_utc(item), *size),
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(for_json).collect()),
+        DataType::Map(entries, sorted)
+            if let DataType::Struct(pair) = entries.data_type()
+                && let [key, value] = &pair[..] =>
+        {
+            let key = Arc::new(key.as_ref().clone().with_data_type(DataType::Utf8));
+            let pair = DataType::Struct([key, for_json(value)].into());
+            DataType::Map(Arc::new(entries.as_ref().clone().with_data_type(pair)), *sorted)
+        }
+        DataType::List(item) => DataType::List(for_json(item)),
+        DataType::LargeList(item) => DataType::LargeList(for_json(item)),
+        DataType::FixedSizeList(item, size) => DataType::FixedSizeList(for_json(item), *size),
         other => other.clone(),
     };
     Arc::new(field.as_ref().clone().with_data_type(ty))

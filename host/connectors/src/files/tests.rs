@@ -2,8 +2,8 @@ use std::{io::Write, sync::Arc};
 
 use arrow::{
     array::{
-        ArrayRef, Decimal128Array, DictionaryArray, Int8Array, RecordBatch, StringArray, StructArray,
-        TimestampMillisecondArray, UInt64Array,
+        ArrayRef, Decimal128Array, DictionaryArray, Int8Array, Int8Builder, MapBuilder, RecordBatch, StringArray,
+        StructArray, TimestampMillisecondArray, UInt64Array,
     },
     datatypes::Int8Type,
 };
@@ -230,6 +230,15 @@ fn parquet_of_other_programs_takes_the_nearest_types() {
     assert_eq!(shown(gzip(&file), &options(Format::Parquet, "day:date")), expected);
     assert_starts(shown(&file, &options(Format::Parquet, "big:int64")), "row 1, column `big`: the numeric value");
     assert_starts(shown(&file[..file.len() / 2], &options(Format::Parquet, "")), "the file cannot be read as Parquet");
+}
+
+#[test]
+fn a_parquet_map_is_json_whatever_its_keys() {
+    let mut map = MapBuilder::new(None, Int8Builder::new(), Int8Builder::new());
+    map.keys().append_value(1);
+    map.values().append_value(2);
+    map.append(true).unwrap();
+    assert_eq!(shown(parquet([("m", Arc::new(map.finish()))]), &options(Format::Parquet, "")), r#"m:json / {"1":2}"#);
 }
 
 #[test]
