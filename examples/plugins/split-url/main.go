@@ -61,8 +61,9 @@ func (p *Plugin) parameters(query string) []millrace.Null[string] {
 	values := make([]millrace.Null[string], len(p.Parameters))
 	for pair := range strings.SplitSeq(query, "&") {
 		name, value, _ := strings.Cut(pair, "=")
+		name = unescape(name)
 		for i, wanted := range p.Parameters {
-			if !values[i].Valid && strings.EqualFold(unescape(name), wanted) {
+			if !values[i].Valid && strings.EqualFold(name, wanted) {
 				values[i] = storable(unescape(value))
 			}
 		}

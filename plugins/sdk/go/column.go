@@ -75,7 +75,7 @@ func (b batch) repeated() *column {
 func (c *column) size() int {
 	size := len(c.values) + 4*len(c.offsets)
 	if c.items != nil {
-		size += c.items.size()
+		size += len(c.items.values) + 4*len(c.items.offsets)
 	}
 	return size
 }

@@ -27,7 +27,7 @@
 //	int                  integers                       int64        another integer
 //	float32              float32                        float32
 //	float64              floats, integers, numeric      float64      float32
-//	string               text, json, numeric            text         json, numeric
+//	string               text, json, numeric, bytes     text         json, numeric, bytes
 //	[]byte               bytes, text, json              bytes        text, json
 //	time.Time            timestamptz, timestamp, date   timestamptz  timestamp, date
 //	time.Duration        time                           time

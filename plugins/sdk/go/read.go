@@ -99,6 +99,7 @@ var scalarReaders = map[conversion]reader{
 	{"text", "text"}:               readText,
 	{"text", "json"}:               readText,
 	{"text", "numeric"}:            readText,
+	{"text", "bytes"}:              readText,
 	{"bytes", "bytes"}:             readBytes,
 	{"bytes", "text"}:              readBytes,
 	{"bytes", "json"}:              readBytes,

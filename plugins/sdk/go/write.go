@@ -117,6 +117,7 @@ var scalarWriters = map[conversion]writer{
 	{"text", "text"}:               writeText,
 	{"text", "json"}:               writeText,
 	{"text", "numeric"}:            writeText,
+	{"text", "bytes"}:              writeTextAsBytes,
 	{"bytes", "bytes"}:             writeBytes,
 	{"bytes", "text"}:              writeBytesAsText,
 	{"bytes", "json"}:              writeBytesAsText,
@@ -156,11 +157,14 @@ func writeBool(c *column, from unsafe.Pointer) {
 const notUTF8 = "text is not UTF-8; strings.ToValidUTF8 would mend it"
 
 func writeText(c *column, from unsafe.Pointer) {
-	text := *(*string)(from)
-	if !utf8.ValidString(text) {
+	if !utf8.ValidString(*(*string)(from)) {
 		refuse(notUTF8)
 	}
-	c.values = append(c.values, text...)
+	writeTextAsBytes(c, from)
+}
+
+func writeTextAsBytes(c *column, from unsafe.Pointer) {
+	c.values = append(c.values, *(*string)(from)...)
 	c.end(true)
 }
 

@@ -29,7 +29,7 @@ const ZIG: Tool = Tool { names: &["zig"], ..CLANG };
 
 const TARGET: [&str; 2] = ["--target=wasm32-wasi", "-mexec-model=reactor"];
 
-const FLAGS: [&str; 7] = [
+const FLAGS: [&str; 6] = [
     "-Isdk",
     "-O2",
     "-msimd128",
@@ -37,10 +37,12 @@ const FLAGS: [&str; 7] = [
     "-flto",
     // Zig turns asserts off when it optimises.
     "-UNDEBUG",
-    // A stack that overflows then traps, instead of overwriting the data below it.
-    "-Wl,--stack-first",
     "-Wl,-z,stack-size=1048576",
 ];
+
+/// With the stack first, an overflow traps instead of overwriting data. Zig does that unasked and refuses the flag,
+/// and cannot drop the C library's debug information without the names that a trap's stack needs.
+const CLANG_FLAGS: [&str; 2] = ["-Wl,--stack-first", "-Wl,--strip-debug"];
 
 const FLAGS_FILE: &str = "compile_flags.txt";
 
@@ -64,6 +66,8 @@ fn compiler(tool: &Tool, project: &Project) -> Result<Command> {
     let mut command = tool.command(project)?;
     if Path::new(command.get_program()).file_stem() == Some(OsStr::new("zig")) {
         command.arg("cc");
+    } else {
+        command.args(CLANG_FLAGS);
     }
     command.args(TARGET);
     Ok(command)
