@@ -1,5 +1,6 @@
 //! Writing plugins: `plugin new`, `build`, `test` and `bench`, the examples and the tutorials.
 
+mod c_and_go;
 mod cases;
 mod commands;
 mod flaws;

@@ -26,7 +26,7 @@ macro_rules! languages {
     };
 }
 
-languages!(rust, python, js);
+languages!(rust, python, js, c, go);
 
 fn every_starter_builds_and_passes(language: &str) {
     for kind in ["filter", "map", "transform", "aggregator"] {

@@ -58,7 +58,7 @@ func newMember(owner reflect.Type, field reflect.StructField, name string, optio
 		name = snakeCase(field.Name)
 	}
 	m := &member{
-		name: name, goName: owner.Name() + "." + field.Name, goType: field.Type,
+		name: name, goName: strings.TrimPrefix(owner.Name()+"."+field.Name, "."), goType: field.Type,
 		index: field.Index, offset: field.Offset, options: options,
 	}
 	if columnType := findOption(options, isType); columnType != "" {

@@ -27,14 +27,22 @@ func init() {
 	debug.SetGCPercent(-1)
 }
 
+// pauseClock has the WASI adapter repeat the monotonic clock's last reading instead of asking the host. Even with the
+// collector off, the allocator reads that clock when the heap grows.
+//
+//go:wasmimport wasi_snapshot_preview1 adapter_monotonic_clock_set_paused
+func pauseClock(paused bool)
+
 //go:wasmexport cabi_realloc
 func reallocate(old unsafe.Pointer, oldSize, align, size uint32) unsafe.Pointer {
 	if !arguments.ready {
 		return carve(reserve.block[:], &reserve.used, align, size)
 	}
 	if needed := int(align + size); len(arguments.block)-int(arguments.used) < needed {
+		pauseClock(true)
 		arguments.outgrown = append(arguments.outgrown, arguments.block)
 		arguments.block, arguments.used = make([]byte, len(arguments.block)+needed+needed/4), 0
+		pauseClock(false)
 	}
 	at := carve(arguments.block, &arguments.used, align, size)
 	copy(unsafe.Slice((*byte)(at), size), unsafe.Slice((*byte)(old), oldSize))

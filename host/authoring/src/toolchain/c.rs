@@ -29,7 +29,7 @@ const ZIG: Tool = Tool { names: &["zig"], ..CLANG };
 
 const TARGET: [&str; 2] = ["--target=wasm32-wasi", "-mexec-model=reactor"];
 
-const FLAGS: [&str; 6] = [
+const FLAGS: [&str; 7] = [
     "-Isdk",
     "-O2",
     "-msimd128",
@@ -37,6 +37,7 @@ const FLAGS: [&str; 6] = [
     "-flto",
     // Zig turns asserts off when it optimises.
     "-UNDEBUG",
+    "-D__assert_fail=mri_assert_fail",
     "-Wl,-z,stack-size=1048576",
 ];
 

@@ -6,10 +6,10 @@
 
 #include "../millrace.h"
 
-#define WIT_LIST(type)                                                                                                 \
-    struct {                                                                                                           \
-        type *at;                                                                                                      \
-        size_t count;                                                                                                  \
+#define WIT_LIST(type) \
+    struct {           \
+        type *at;      \
+        size_t count;  \
     }
 
 typedef struct {

@@ -2,7 +2,6 @@
 
 #include "internal.h"
 
-#include <assert.h>
 #include <stdio.h>
 
 mr_row mri_row = NO_ROW;
@@ -78,8 +77,7 @@ void mri_only_in_open(const char *function) {
     }
 }
 
-// Replaces the C library's, to name the row.
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
-_Noreturn void __assert_fail(const char *expression, const char *file, int line, const char *function) {
+// `plugin build` points assert here, to name the row. Zig's C library would not let its own function be replaced.
+_Noreturn void mri_assert_fail(const char *expression, const char *file, int line, const char *function) {
     mri_abort("assertion `%s` failed in %s (%s:%d)", expression, function, file, line);
 }

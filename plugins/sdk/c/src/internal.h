@@ -33,11 +33,11 @@ const char *mri_string(mr_text text);
 mr_text mri_keep(const char *string);
 
 // Appends to a WIT_LIST, while the plugin opens.
-#define PUSH(list, ...)                                                                                                \
-    do {                                                                                                               \
-        (list).at = mri_resize((list).at, ((list).count + 1) * sizeof(__typeof__(*(list).at)));                        \
-        (list).at[(list).count] = (__VA_ARGS__);                                                                       \
-        (list).count++;                                                                                                \
+#define PUSH(list, ...)                                                                         \
+    do {                                                                                        \
+        (list).at = mri_resize((list).at, ((list).count + 1) * sizeof(__typeof__(*(list).at))); \
+        (list).at[(list).count] = (__VA_ARGS__);                                                \
+        (list).count++;                                                                         \
     } while (0)
 
 // ---- failure.c ----

@@ -94,10 +94,14 @@ static mr_value take_value(const char *path) {
         uint64_t number = take_unsigned(1U << (tag - 0xcc));
         return number > INT64_MAX ? real((double)number) : integer((int64_t)number);
     }
-    case 0xd0 ... 0xd3: {
-        unsigned size = 1U << (tag - 0xd0);
-        return integer((int64_t)(take_unsigned(size) << (64 - 8 * size)) >> (64 - 8 * size));
-    }
+    case 0xd0:
+        return integer((int8_t)take_unsigned(1));
+    case 0xd1:
+        return integer((int16_t)take_unsigned(2));
+    case 0xd2:
+        return integer((int32_t)take_unsigned(4));
+    case 0xd3:
+        return integer((int64_t)take_unsigned(8));
     case 0xd9 ... 0xdb:
         return take_string(take_unsigned(1U << (tag - 0xd9)));
     case 0xdc ... 0xdd:

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"os"
 	"slices"
+	"time"
 
 	"millrace"
 )
@@ -19,6 +21,9 @@ type probe struct {
 		Ratio float64
 		List  []int64
 		Table map[string]string
+		Net   *netip.Prefix
+		Wait  time.Duration
+		Small uint8
 	}
 	names map[string]string
 }
@@ -27,7 +32,32 @@ type row struct {
 	Values []any `millrace:",each"`
 }
 
+type identified struct{ UserID millrace.Null[int64] }
+
+type typed struct {
+	identified
+	HTTPStatus int
+	Price      float64
+	Day        time.Time `millrace:"on"`
+	TagIDs     []millrace.Null[string]
+	Skipped    chan int `millrace:"-"`
+}
+
+// openTyped shows what only Go has: fields that parse themselves, and rows as structs.
+func (p *probe) openTyped(step *millrace.Step) error {
+	rows, err := millrace.Lookup[typed](step, "typed")
+	fmt.Println(p.Show.Net, p.Show.Wait, p.Show.Small, rows)
+	_, mistakes := millrace.Lookup[struct {
+		UserID     *int64
+		HTTPStatus int16
+	}](step, "typed")
+	return errors.Join(err, mistakes)
+}
+
 func (p *probe) Open(step *millrace.Step) error {
+	if p.Job == "typed" {
+		return p.openTyped(step)
+	}
 	if show := p.Show; show != nil {
 		fmt.Printf("%t %s %.2f", show.Flag, show.Text, show.Ratio)
 		for _, number := range show.List {
