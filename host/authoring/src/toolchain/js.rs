@@ -39,8 +39,7 @@ pub(super) fn build(project: &Project) -> Result<Vec<u8>> {
     kit::write(&bundle, &[prefix.into_bytes(), read(&bundle)?].concat())?;
 
     kit::write(&scratch.join("wit/world.wit"), &read(&project.sdk().join("world.wit"))?)?;
-    // This tool takes `map` for a keyword.
-    kit::write(&scratch.join("wit/deps/plugin.wit"), kit::wit().replace(" map,\n", " %map,\n").as_bytes())?;
+    kit::write(&scratch.join("wit/deps/plugin.wit"), &read(&project.sdk().join("wit/plugin.wit"))?)?;
     componentize.current_dir(&scratch).env("RUST_BACKTRACE", "0");
     output(componentize.args(["--sync", "--wit=wit", "--world=plugin", "--js=bundle.js", "--output=plugin.wasm"]))?;
     read(&scratch.join("plugin.wasm"))

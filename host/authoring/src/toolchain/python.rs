@@ -26,13 +26,11 @@ const REQUIREMENTS: &str = "requirements.txt";
 pub(super) fn build(project: &Project) -> Result<Vec<u8>> {
     let mut componentize = COMPONENTIZE.command(project)?;
     let scratch = project.scratch()?;
-    let (wit, component) = (scratch.join("plugin.wit"), scratch.join("plugin.wasm"));
-    // This tool takes `map` for a keyword.
-    kit::write(&wit, kit::wit().replace(" map,\n", " %map,\n").as_bytes())?;
+    let component = scratch.join("plugin.wasm");
 
     // Without an environment of its own, the plugin could import whatever this machine happens to have.
     componentize.env("VIRTUAL_ENV", install_packages(project, &scratch)?).env("RUST_BACKTRACE", "0");
-    componentize.args(["--quiet", "--world", "plugin", "--wit-path"]).arg(wit);
+    componentize.args(["--quiet", "--world", "plugin", "--wit-path", "sdk/wit"]);
     componentize.args(["componentize", "millrace_component", "--python-path", ".", "--python-path", "sdk"]);
     output(componentize.arg("--output").arg(&component))?;
     fs::read(&component).with_context(|| format!("cannot read {}", component.display()))

@@ -47,7 +47,7 @@ export const BOOLEANS: Layout = {
 };
 
 interface NumberArray {
-  new (source: never): ArrayBufferView & ArrayLike<number | bigint>;
+  new (source: never): ArrayBufferView & { set(values: never): void };
   BYTES_PER_ELEMENT: number;
 }
 
@@ -59,7 +59,12 @@ export function numbers(Numbers: NumberArray, blank: 0 | 0n): Layout {
       const copy = values.slice(0, length * Numbers.BYTES_PER_ELEMENT).buffer;
       return Array.prototype.slice.call(new Numbers(copy as never)) as Raw[];
     },
-    pack: (raws) => [buffers(raws, new Uint8Array(new Numbers(raws as never).buffer))],
+    pack(raws) {
+      // `set` is five times as fast as the constructor, which iterates.
+      const packed = new Numbers(raws.length as never);
+      packed.set(raws as never);
+      return [buffers(raws, new Uint8Array(packed.buffer))];
+    },
   };
 }
 

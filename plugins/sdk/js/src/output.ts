@@ -49,16 +49,15 @@ export class Writer {
   /** Checks that a result is an object with nothing but output columns. */
   check(result: unknown): AnyRow {
     const columns = this.columns;
-    if (typeof result !== "object" || result === null || Array.isArray(result) || result instanceof Promise) {
-      throw new Misuse(
-        `got ${kindOf(result)}, not an object such as { ${columns.map(({ name }) => name).join(", ")} }`,
-      );
+    const given = typeof result === "object" && result !== null ? Object.keys(result) : undefined;
+    // A wrong name among as many is found when its column has no value.
+    if (given?.length === columns.length) return result as AnyRow;
+    const names = columns.map(({ name }) => name);
+    if (!given || Array.isArray(result) || result instanceof Promise) {
+      throw new Misuse(`got ${kindOf(result)}, not an object such as { ${names.join(", ")} }`);
     }
-    const given = Object.keys(result);
-    if (given.length > columns.length) {
-      const names = columns.map(({ name }) => name);
-      throw new Misuse(unknown("output column", given.find((name) => !names.includes(name)) ?? "", names));
-    }
+    const stranger = given.find((name) => !names.includes(name));
+    if (stranger !== undefined) throw new Misuse(unknown("output column", stranger, names));
     return result as AnyRow;
   }
 

@@ -77,7 +77,9 @@ export function filter(given: object): Step {
             if (typeof kept[row] === "boolean") continue;
             throw new AtRow(row, new Misuse(`a filter returns true or false: got ${kindOf(kept[row])}`));
           }
-          return [{ tag: "mask", val: new Uint8Array(kept as number[]) }];
+          const mask = new Uint8Array(kept.length);
+          mask.set(kept as number[]);
+          return [{ tag: "mask", val: mask }];
         },
       };
     },

@@ -55,8 +55,10 @@ function whole(value: unknown, bits: number): number | bigint {
   if (typeof value === "number" && !Number.isSafeInteger(value)) {
     refuse(Number.isInteger(value) ? "a number past 2^53 is not exact; use a bigint" : "the number is not whole");
   }
+  // QuickJS can be wrong when it compares a negative bigint with a large number, so the two are never mixed.
   const limit = 2 ** (bits - 1);
-  return value >= -limit && value < limit ? value : refuse("the number is out of range");
+  const fits = typeof value === "bigint" ? BigInt.asIntN(bits, value) === value : value >= -limit && value < limit;
+  return fits ? value : refuse("the number is out of range");
 }
 
 function float(layout: Layout, round: (value: number) => number): Type {

@@ -7,6 +7,7 @@ import ts from "typescript-eslint";
 
 export default [
   js.configs.recommended,
+  { languageOptions: { globals: { console: "readonly" } } },
   ...ts.config({
     files: ["**/*.ts"],
     extends: [ts.configs.strictTypeChecked],
