@@ -1,6 +1,6 @@
 //! What a step says it will do, once opened.
 
-use std::{fmt, str::FromStr};
+use std::str::FromStr;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -129,20 +129,28 @@ pub struct LookupTable {
     pub data: Batch,
 }
 
-/// Reads and writes enums by the names that they have in files.
+/// Displays enums by the names that they have in files.
+#[macro_export]
+macro_rules! shown_by_name {
+    ($($name:ty),*) => {$(
+        impl ::std::fmt::Display for $name {
+            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
+                ::serde::Serialize::serialize(self, f)
+            }
+        }
+    )*};
+}
+
+/// Reads enums by those names too.
 macro_rules! named {
     ($($name:ty),*) => {$(
+        shown_by_name!($name);
+
         impl FromStr for $name {
             type Err = serde::de::value::Error;
 
             fn from_str(text: &str) -> Result<Self, Self::Err> {
                 Self::deserialize(text.into_deserializer())
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.serialize(f)
             }
         }
     )*};

@@ -1,1 +1,16 @@
+//! Everything that Millrace says to PostgreSQL: reading sources, loading tables, and keeping its own state.
 
+mod catalog;
+mod database;
+mod error;
+mod query;
+pub mod sink;
+pub mod source;
+pub mod sql;
+pub mod store;
+
+pub use catalog::{SqlColumn, SqlType};
+pub use database::{Database, Role, Session};
+pub use error::{Doing, Error, Result};
+pub use query::TextRows;
+pub use sqlx::PgConnection as Connection;

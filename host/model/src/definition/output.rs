@@ -27,6 +27,10 @@ pub struct Output {
     /// The columns that identify a stored row, unless an aggregator says. With none, rows are appended.
     #[serde(default)]
     pub key: Vec<String>,
+    /// Text columns of the key in which null and `''` are one value, for a table that Millrace creates.
+    /// An existing table says so by `coalesce(column, '')` in its unique index.
+    #[serde(default)]
+    pub blank_is_null: Vec<String>,
     /// How each other column combines when keys are equal, unless an aggregator says. Default: `last`.
     #[serde(default)]
     pub merge: IndexMap<String, MergeRule>,

@@ -1,0 +1,238 @@
+//! What PostgreSQL knows about tables, queries and types.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use millrace_model::{Field, Type};
+use sqlx::{AssertSqlSafe, Column, Executor, PgConnection, SqlSafeStr, Statement, postgres::types::Oid};
+
+use crate::{
+    Result,
+    sql::{self, TableName},
+};
+
+/// A table or view.
+#[derive(Clone, Debug)]
+pub(crate) struct Relation {
+    pub oid: Oid,
+    /// With its schema, and quoted where needed.
+    pub name: String,
+    pub is_table: bool,
+    pub columns: Vec<SqlColumn>,
+    pub indexes: Vec<Index>,
+}
+
+/// A column of a table or query.
+#[derive(Clone, Debug)]
+pub struct SqlColumn {
+    pub name: String,
+    pub sql_type: SqlType,
+    pub not_null: bool,
+    /// The expression that fills it when an insert does not.
+    pub default: Option<String>,
+    /// Whether the database fills it and refuses any other value.
+    pub generated: bool,
+}
+
+impl SqlColumn {
+    pub fn field(&self) -> Field {
+        Field::new(&self.name, self.sql_type.ty.clone())
+    }
+
+    /// The expression that reads the column of `alias` in the form that the decoder expects.
+    pub(crate) fn read_from(&self, alias: &str) -> String {
+        let column = format!("{alias}.{}", sql::name(&self.name));
+        match &self.sql_type.ty {
+            _ if self.sql_type.binary && !self.sql_type.is_json() => column,
+            Type::Array(_) => format!("{column}::text[]"),
+            _ => format!("{column}::text"),
+        }
+    }
+}
+
+/// A PostgreSQL type, and the type that it travels as.
+#[derive(Clone, Debug)]
+pub struct SqlType {
+    pub ty: Type,
+    /// Its name, without a length and with a domain's base in its place.
+    pub name: String,
+    /// Whether every database has it.
+    pub built_in: bool,
+    /// Whether its binary form is the one that the codec has for `ty`. If not, it is cast to and from text.
+    pub(crate) binary: bool,
+    pub(crate) jsonb: bool,
+    /// Whether binary COPY can write straight into it, which an array of a domain does not allow either.
+    pub(crate) copyable: bool,
+    /// For an array, the type that its items travel as.
+    pub(crate) item_oid: u32,
+    pub(crate) max_chars: Option<u32>,
+}
+
+impl SqlType {
+    fn is_json(&self) -> bool {
+        self.ty == Type::Json || self.ty == Type::Array(Box::new(Type::Json))
+    }
+
+    /// Whether two values can be compared as they are.
+    pub(crate) fn has_equality(&self) -> bool {
+        self.binary && (self.jsonb || !self.is_json())
+    }
+}
+
+/// A valid B-tree index over all of a table's rows.
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub(crate) struct Index {
+    pub unique: bool,
+    pub primary: bool,
+    /// For each part, the one column that it is or that it coalesces to `''`; null for any other expression.
+    pub columns: Vec<Option<String>>,
+    /// For each part, whether it is an expression.
+    pub coalesced: Vec<bool>,
+}
+
+impl Index {
+    pub fn starts_with(&self, names: &[&str]) -> bool {
+        let plain =
+            self.columns.iter().zip(&self.coalesced).map(|(name, &coalesced)| name.as_deref().filter(|_| !coalesced));
+        plain.take(names.len()).eq(names.iter().copied().map(Some))
+    }
+}
+
+pub(crate) async fn relation(connection: &mut PgConnection, name: &TableName) -> Result<Option<Relation>> {
+    let found: Option<(Oid, String, bool)> = sqlx::query_as(
+        "select c.oid, format('%I.%I', n.nspname, c.relname), c.relkind in ('r', 'p')
+         from pg_class c join pg_namespace n on n.oid = c.relnamespace where c.oid = to_regclass($1)",
+    )
+    .bind(name.to_string())
+    .fetch_optional(&mut *connection)
+    .await?;
+    let Some((oid, name, is_table)) = found else { return Ok(None) };
+
+    let attributes: Vec<(String, Oid, i32, bool, Option<String>, bool)> = sqlx::query_as(
+        "select attname::text, atttypid, atttypmod, attnotnull,
+                case when attidentity <> '' then 'identity' else pg_get_expr(adbin, adrelid) end,
+                attgenerated <> '' or attidentity = 'a'
+         from pg_attribute left join pg_attrdef on (adrelid, adnum) = (attrelid, attnum)
+         where attrelid = $1 and attnum > 0 and not attisdropped order by attnum",
+    )
+    .bind(oid)
+    .fetch_all(&mut *connection)
+    .await?;
+    let types = types(connection, attributes.iter().map(|attribute| (attribute.1, attribute.2))).await?;
+    let columns = attributes.into_iter().zip(types);
+    let columns = columns
+        .map(|((name, _, _, not_null, default, generated), sql_type)| SqlColumn {
+            name,
+            sql_type,
+            not_null,
+            default,
+            generated,
+        })
+        .collect();
+
+    let indexes = sqlx::query_as(
+        r"select i.indisunique as unique, i.indisprimary as primary,
+                 array_agg(a.attname::text order by part) as columns,
+                 array_agg(i.indkey[part - 1] = 0 order by part) as coalesced
+          from pg_index i
+          join pg_class c on c.oid = i.indexrelid and c.relam = (select oid from pg_am where amname = 'btree')
+          cross join generate_series(1, i.indnkeyatts) part
+          left join pg_attribute a on a.attrelid = i.indrelid and (a.attnum = i.indkey[part - 1] or i.indkey[part - 1] = 0 and
+              regexp_replace(pg_get_indexdef(i.indexrelid, part, true), '::(text|character varying)', '', 'g')
+                  in (format('COALESCE(%I, %L)', a.attname, ''), format('(COALESCE(%I, %L))', a.attname, '')))
+          where i.indrelid = $1 and i.indisvalid and i.indpred is null
+          group by i.indexrelid, 1, 2 order by i.indisprimary desc, i.indexrelid",
+    )
+    .bind(oid)
+    .fetch_all(connection)
+    .await?;
+    Ok(Some(Relation { oid, name, is_table, columns, indexes }))
+}
+
+/// The names of the tables and views that a missing one may be a misspelling of.
+pub(crate) async fn relation_names(connection: &mut PgConnection) -> Result<Vec<String>> {
+    let names = sqlx::query_scalar(
+        "select format('%I.%I', n.nspname, c.relname) from pg_class c join pg_namespace n on n.oid = c.relnamespace
+         where c.relkind in ('r', 'p', 'v', 'm', 'f') and n.nspname !~ '^(pg_|information_schema$|millrace$)'",
+    );
+    Ok(names.fetch_all(connection).await?)
+}
+
+/// The columns of a query, which is not run.
+pub(crate) async fn query_columns(connection: &mut PgConnection, query: &str) -> Result<Vec<SqlColumn>> {
+    // The driver would answer a text that it has seen from its cache, although a table may have changed since.
+    static ASKED: AtomicU64 = AtomicU64::new(0);
+    let text = format!("{query} -- {}", ASKED.fetch_add(1, Ordering::Relaxed));
+    let statement = connection.prepare(AssertSqlSafe(text).into_sql_str()).await?;
+    let oids = statement.columns().iter().map(|column| (column.type_info().oid().unwrap_or(Oid(TEXT)), -1));
+    let types = types(connection, oids).await?;
+    let columns = statement.columns().iter().zip(types).map(|(column, sql_type)| SqlColumn {
+        name: column.name().to_owned(),
+        sql_type,
+        not_null: false,
+        default: None,
+        generated: false,
+    });
+    Ok(columns.collect())
+}
+
+const TEXT: u32 = 25;
+const JSONB: u32 = 3802;
+const FIRST_USER_OID: u32 = 16_384;
+
+/// Looks through domains, and through one level of array, to the type whose values are sent.
+async fn types(connection: &mut PgConnection, types: impl Iterator<Item = (Oid, i32)>) -> Result<Vec<SqlType>> {
+    let (oids, modifiers): (Vec<_>, Vec<_>) = types.unzip();
+    let found: Vec<(Oid, i32, Option<Oid>, String)> = sqlx::query_as(
+        "with recursive step (n, depth, oid, modifier, item) as (
+             select n, 0, oid, modifier, null::oid from unnest($1::oid[], $2::int[]) with ordinality given (oid, modifier, n)
+             union all
+             select n, depth + 1, case when typtype = 'd' then typbasetype else typelem end,
+                    greatest(modifier, typtypmod), case when typtype = 'd' then item else typelem end
+             from step join pg_type t using (oid)
+             where typtype = 'd' or item is null and typinput = 'array_in'::regproc)
+         select distinct on (n) oid, modifier, item, format_type(oid, -1) from step order by n, depth desc",
+    )
+    .bind(oids)
+    .bind(modifiers)
+    .fetch_all(connection)
+    .await?;
+    let describe = |(Oid(oid), modifier, item, name): (Oid, i32, Option<Oid>, String)| {
+        let known = known_type(oid);
+        let scalar = known.clone().unwrap_or(Type::Text);
+        SqlType {
+            ty: if item.is_some() { Type::Array(Box::new(scalar)) } else { scalar },
+            name: if item.is_some() { format!("{name}[]") } else { name },
+            built_in: oid < FIRST_USER_OID,
+            binary: known.is_some(),
+            jsonb: oid == JSONB,
+            copyable: known.is_some() && item.is_none_or(|item| item.0 == oid),
+            item_oid: if known.is_some() { oid } else { TEXT },
+            // The modifier of `char(n)` and `varchar(n)` counts their four-byte header too.
+            max_chars: (matches!(oid, 1042 | 1043) && modifier >= 4).then(|| modifier as u32 - 4),
+        }
+    };
+    Ok(found.into_iter().map(describe).collect())
+}
+
+fn known_type(oid: u32) -> Option<Type> {
+    Some(match oid {
+        16 => Type::Bool,
+        17 => Type::Bytes,
+        20 => Type::Int64,
+        21 => Type::Int16,
+        23 => Type::Int32,
+        TEXT | 1042 | 1043 => Type::Text,
+        114 | JSONB => Type::Json,
+        700 => Type::Float32,
+        701 => Type::Float64,
+        1082 => Type::Date,
+        1083 => Type::Time,
+        1114 => Type::Timestamp,
+        1184 => Type::Timestamptz,
+        1186 => Type::Interval,
+        1560 | 1562 => Type::Bits,
+        1700 => Type::Numeric,
+        2950 => Type::Uuid,
+        _ => return None,
+    })
+}

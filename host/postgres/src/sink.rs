@@ -1,0 +1,313 @@
+//! An output's table: whether it fits, how it is made, and how rows get into it.
+
+mod difference;
+mod load;
+mod merge;
+mod prefix;
+
+pub use difference::{Change, Difference, Extent, Sample};
+use itertools::Itertools;
+pub(crate) use load::copy_in;
+pub use load::{Encoded, Load};
+use millrace_codec::{Target, can_convert};
+use millrace_model::{Field, MergeRule, Place, Problem, Type};
+use sqlx::{AssertSqlSafe, PgConnection, postgres::types::Oid};
+
+use crate::{
+    Doing, Result, Session, SqlColumn,
+    catalog::{self, Index, Relation},
+    source::or_problem,
+    sql::{self, TableName},
+};
+
+/// What an output needs of its table.
+#[derive(Clone, Debug)]
+pub struct Shape {
+    pub name: TableName,
+    pub columns: Vec<ShapeColumn>,
+    /// Indexes of `columns`. Without a key rows are appended; with an empty one there is one row in all.
+    pub key: Option<Vec<usize>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ShapeColumn {
+    pub field: Field,
+    /// The type to create it with.
+    pub type_name: String,
+    /// None for a key column, and where rows are appended.
+    pub rule: Option<MergeRule>,
+    /// Whether an index that is created for it makes null and `''` one key.
+    pub blank_is_null: bool,
+}
+
+/// How a table compares with a [`Shape`] that it does not contradict.
+pub enum Fit {
+    Missing,
+    /// It lacks these columns of the shape.
+    Lacks {
+        table: String,
+        columns: Vec<usize>,
+    },
+    Fits(Table),
+}
+
+/// A table that fits an output. Its columns are in the order of the output's.
+#[derive(Clone, Debug)]
+pub struct Table {
+    /// With its schema, and quoted where needed.
+    pub name: String,
+    oid: Oid,
+    columns: Vec<SqlColumn>,
+    pub rules: Vec<Option<MergeRule>>,
+    /// In the order of the table's index.
+    pub key: Option<Vec<KeyPart>>,
+    /// Whether a unique index covers the key.
+    pub indexed: bool,
+    /// The names of all its columns, written or not.
+    pub all_columns: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct KeyPart {
+    pub column: usize,
+    /// Whether the index has `coalesce(column, '')`, which makes null and `''` one key.
+    pub blank_is_null: bool,
+}
+
+impl Shape {
+    /// Gives `None` if the table contradicts the shape; `problems` then says how.
+    pub async fn fit(
+        &self,
+        connection: &mut PgConnection,
+        place: &Place,
+        problems: &mut Vec<Problem>,
+    ) -> Result<Option<Fit>> {
+        let Some(found) = or_problem(catalog::relation(connection, &self.name).await, place, problems)? else {
+            return Ok(None);
+        };
+        let Some(relation) = found else { return Ok(Some(Fit::Missing)) };
+        let before = problems.len();
+        let mut refuse = |message: String, help: &str| {
+            problems.push(place.problem(format!("table `{}` {message}", relation.name)).help(help));
+        };
+        if !relation.is_table {
+            refuse("is not an ordinary table".into(), "name a table, or one that is missing");
+        }
+        let (mut columns, mut lacking) = (Vec::new(), Vec::new());
+        for (index, wanted) in self.columns.iter().enumerate() {
+            let Some(column) = relation.columns.iter().find(|column| column.name == wanted.field.name) else {
+                lacking.push(index);
+                continue;
+            };
+            let (name, given, stored) = (&column.name, &wanted.field.ty, &column.sql_type);
+            let takes = if wanted.rule == Some(MergeRule::Plugin) {
+                *given == stored.ty
+            } else {
+                can_convert(given, &stored.ty)
+            };
+            if !takes
+                || wanted.rule.is_some_and(|rule| {
+                    !rule.suits(&stored.ty) || given != &stored.ty && stored.ty == Type::Text && !rule.needs_order()
+                })
+            {
+                let help = "change the column's type, or drop the table to have it made anew";
+                refuse(format!("has `{name}` as {}, but the output gives {}", stored.name, given.sql()), help);
+            }
+            if column.generated {
+                refuse(format!("generates `{name}` itself"), "leave it out of the output's `columns`");
+            }
+            columns.push(column.clone());
+        }
+        let written = |name: &str| self.columns.iter().any(|column| column.field.name == name);
+        for column in relation.columns.iter().filter(|c| c.not_null && c.default.is_none() && !written(&c.name)) {
+            refuse(format!("needs `{}`, which the output does not give", column.name), "add it, or give it a default");
+        }
+        let index = self.key.as_ref().and_then(|key| relation.indexes.iter().find_map(|index| self.key_in(index, key)));
+        let own =
+            |index: &&Index| index.unique && index.columns.iter().all(|name| name.as_deref().is_some_and(written));
+        if let Some((key, other)) = self.key.as_ref().zip(relation.indexes.iter().find(own)).filter(|_| index.is_none())
+        {
+            let (ours, theirs) = (
+                key.iter().map(|&c| &self.columns[c].field.name).join(", "),
+                other.columns.iter().flatten().join(", "),
+            );
+            let help = "make them the same, or drop the table to have it made anew";
+            refuse(format!("is unique on ({theirs}), but the output's key is ({ours})"), help);
+        }
+        let (writable,): (bool,) =
+            sqlx::query_as("select bool_and(has_table_privilege($1, privilege)) from unnest($2::text[]) privilege")
+                .bind(relation.oid)
+                .bind(if self.key.is_some() { &["select", "insert", "update"][..] } else { &["select", "insert"] })
+                .fetch_one(connection)
+                .await?;
+        if !writable {
+            refuse("may not be written by this role".into(), "grant select, insert, update and delete on it");
+        }
+        Ok(match () {
+            () if problems.len() > before => None,
+            () if !lacking.is_empty() => Some(Fit::Lacks { table: relation.name, columns: lacking }),
+            () => Some(Fit::Fits(self.table(relation, columns, index))),
+        })
+    }
+
+    /// The shape without some of its columns.
+    pub fn without(&self, left_out: &[usize]) -> Self {
+        let kept: Vec<usize> = (0..self.columns.len()).filter(|column| !left_out.contains(column)).collect();
+        let renumbered =
+            |key: &Vec<usize>| key.iter().filter_map(|column| kept.iter().position(|kept| kept == column)).collect();
+        let columns = kept.iter().map(|&column| self.columns[column].clone()).collect();
+        Self { name: self.name.clone(), columns, key: self.key.as_ref().map(renumbered) }
+    }
+
+    fn table(&self, relation: Relation, columns: Vec<SqlColumn>, index: Option<Vec<KeyPart>>) -> Table {
+        Table {
+            name: relation.name,
+            oid: relation.oid,
+            columns,
+            rules: self.columns.iter().map(|column| column.rule).collect(),
+            indexed: index.is_some(),
+            all_columns: relation.columns.into_iter().map(|column| column.name).collect(),
+            key: index.or(self.own_key()),
+        }
+    }
+
+    /// The key in the index's order, if the index is unique on just its columns.
+    fn key_in(&self, index: &Index, key: &[usize]) -> Option<Vec<KeyPart>> {
+        let part = |(name, &blank_is_null): (&Option<String>, &bool)| {
+            let column = *key.iter().find(|&&column| Some(&self.columns[column].field.name) == name.as_ref())?;
+            Some(KeyPart { column, blank_is_null })
+        };
+        let parts: Vec<KeyPart> = index.columns.iter().zip(&index.coalesced).map(part).collect::<Option<_>>()?;
+        (index.unique && parts.len() == key.len()).then_some(parts)
+    }
+
+    /// Creates the table, and its schema if that is missing too.
+    pub async fn create(&self, session: &mut Session) -> Result<()> {
+        let created: Result<()> = async {
+            if let Some(schema) = &self.name.schema {
+                // Asked first, since `if not exists` needs the right to create even when there is nothing to do.
+                let missing = sqlx::query_scalar("select to_regnamespace($1) is null").bind(sql::name(schema));
+                if missing.fetch_one(&mut **session).await? {
+                    session.run(format!("create schema {}", sql::name(schema))).await?;
+                }
+            }
+            let columns = self.columns.iter().map(ShapeColumn::declaration).join(", ");
+            session.run(format!("create table {} ({columns})", self.name)).await?;
+            self.create_index(session, &self.name, self.own_key()).await
+        }
+        .await;
+        created.doing(|| format!("creating table {}", self.name))
+    }
+
+    pub async fn add_columns(&self, session: &mut Session, columns: &[usize]) -> Result<()> {
+        let added =
+            columns.iter().map(|&column| format!("add column {}", self.columns[column].declaration())).join(", ");
+        // Readers queue behind a statement that waits for this lock, so it gives up soon and is tried again.
+        let altered = session.run(format!("set local lock_timeout = '50ms'; alter table {} {added}", self.name)).await;
+        altered.map(drop).doing(|| format!("adding a column to {}", self.name))
+    }
+
+    /// Creates an empty table for a rebuild, with the columns of all the shapes that share one live table.
+    /// It takes their types and its index from the live table, where that has them.
+    pub async fn create_aside(shapes: &[&Self], session: &mut Session, name: &TableName) -> Result<()> {
+        let first = shapes[0];
+        let live = catalog::relation(session, &first.name).await?;
+        let has = |name: &str| live.iter().flat_map(|live| &live.columns).any(|column| column.name == name);
+        let columns =
+            shapes.iter().flat_map(|shape| &shape.columns).unique_by(|column| &column.field.name).map(|column| {
+                let name = sql::name(&column.field.name);
+                if has(&column.field.name) { name } else { format!("null::{} as {name}", column.type_name) }
+            });
+        let from = live.as_ref().map_or(String::new(), |live| format!("from {}", live.name));
+        session.run(format!("create table {name} as select {} {from} with no data", { columns }.join(", "))).await?;
+        let live_key = first
+            .key
+            .as_ref()
+            .zip(live)
+            .and_then(|(key, live)| live.indexes.iter().find_map(|index| first.key_in(index, key)));
+        first.create_index(session, name, live_key.or(first.own_key())).await
+    }
+
+    /// The key as a table that Millrace creates has it.
+    fn own_key(&self) -> Option<Vec<KeyPart>> {
+        let part = |&column: &usize| KeyPart { column, blank_is_null: self.columns[column].blank_is_null };
+        self.key.as_ref().map(|key| key.iter().map(part).collect())
+    }
+
+    async fn create_index(&self, session: &mut Session, table: &TableName, key: Option<Vec<KeyPart>>) -> Result<()> {
+        let parts = key
+            .iter()
+            .flatten()
+            .map(|part| part.expression(sql::name(&self.columns[part.column].field.name)))
+            .join(", ");
+        if !parts.is_empty() {
+            session.run(format!("create unique index on {table} ({parts}) nulls not distinct")).await?;
+        }
+        Ok(())
+    }
+}
+
+impl ShapeColumn {
+    fn declaration(&self) -> String {
+        format!("{} {}", sql::name(&self.field.name), self.type_name)
+    }
+}
+
+impl KeyPart {
+    /// The part as the index has it.
+    fn expression(&self, column: String) -> String {
+        if self.blank_is_null { format!("coalesce({column}, '')") } else { column }
+    }
+}
+
+impl Table {
+    /// What the codec must turn each column into.
+    pub fn targets(&self) -> Vec<Target> {
+        let target = |column: &SqlColumn| Target {
+            name: column.name.clone(),
+            ty: column.sql_type.ty.clone(),
+            jsonb: column.sql_type.jsonb,
+            item_oid: column.sql_type.item_oid,
+            max_chars: column.sql_type.max_chars,
+            not_null: column.not_null,
+        };
+        self.columns.iter().map(target).collect()
+    }
+
+    pub fn fields(&self) -> Vec<Field> {
+        self.columns.iter().map(SqlColumn::field).collect()
+    }
+
+    /// With the columns of another view of the same table that this one lacks.
+    pub fn merged_with(&self, other: &Self) -> Self {
+        let mut merged = self.clone();
+        for (column, rule) in other.columns.iter().zip(&other.rules) {
+            if merged.columns.iter().all(|known| known.name != column.name) {
+                merged.columns.push(column.clone());
+                merged.rules.push(*rule);
+            }
+        }
+        merged
+    }
+
+    /// Refusing the nulls that another table refuses, so that rows fail or are set aside in both alike.
+    pub fn refusing_like(mut self, other: &Self) -> Self {
+        for column in &mut self.columns {
+            column.not_null |= other.columns.iter().any(|theirs| theirs.name == column.name && theirs.not_null);
+        }
+        self
+    }
+
+    pub async fn is_empty(&self, connection: &mut PgConnection) -> Result<bool> {
+        let question = format!("select not exists (select from {})", self.name);
+        Ok(sqlx::query_scalar(AssertSqlSafe(question)).fetch_one(connection).await?)
+    }
+
+    fn column(&self, alias: &str, index: usize) -> String {
+        format!("{alias}.{}", sql::name(&self.columns[index].name))
+    }
+
+    fn column_list(&self) -> String {
+        self.columns.iter().map(|column| sql::name(&column.name)).join(", ")
+    }
+}

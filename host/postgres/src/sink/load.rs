@@ -1,0 +1,261 @@
+//! Gets one commit's rows into a table.
+
+use std::{
+    collections::BTreeSet,
+    hash::{DefaultHasher, Hash, Hasher},
+    ops::Range,
+};
+
+use arrow::array::Array;
+use futures::TryStreamExt;
+use itertools::Itertools;
+use millrace_codec::{Decoder, Encoder, HEADER, TRAILER, text};
+use millrace_model::{Batch, MergeRule};
+use sqlx::{AssertSqlSafe, Row};
+
+use super::{Table, merge::NullPattern, prefix::Prefix};
+use crate::{
+    Result, Session,
+    query::{decode_row, finish_whole},
+    sql,
+};
+
+/// The first half of the advisory lock by which commits to one table take turns.
+const TABLE_LOCKS: i32 = 0x6d72_7462;
+
+/// Rows in key order, ready to send. Making it is the costly part, and needs no connection.
+pub struct Encoded {
+    rows: usize,
+    data: Vec<u8>,
+    /// Consecutive pieces of `data`, each with the prefix that its keys share.
+    runs: Vec<(Range<usize>, Prefix)>,
+    nulls: BTreeSet<NullPattern>,
+}
+
+impl Encoded {
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+}
+
+impl Table {
+    /// `batch` must have been conformed to [`Table::targets`].
+    pub fn encode(&self, batch: &Batch) -> Encoded {
+        let (encoder, mut data) = (Encoder::new(self.targets()), Vec::new());
+        let runs = self.runs(batch).into_iter().map(|(rows, prefix)| {
+            let start = data.len();
+            encoder.encode(&batch.slice(rows.start, rows.len()), &mut data);
+            (start..data.len(), prefix)
+        });
+        let runs = runs.collect();
+        Encoded { rows: batch.rows(), data, runs, nulls: self.null_patterns(batch) }
+    }
+
+    fn null_patterns(&self, batch: &Batch) -> BTreeSet<NullPattern> {
+        let nullable: Vec<_> = (self.key.iter().flatten())
+            .map(|part| {
+                Some(&batch.columns()[part.column]).filter(|c| !part.blank_is_null && c.values.null_count() > 0)
+            })
+            .collect();
+        let rows = if nullable.iter().any(Option::is_some) { batch.rows() } else { 1 };
+        let (mut patterns, mut pattern) = (BTreeSet::new(), Vec::new());
+        for row in 0..rows {
+            pattern.clear();
+            pattern.extend(nullable.iter().map(|column| column.is_some_and(|column| column.is_null(row))));
+            if !patterns.contains(&pattern) {
+                patterns.insert(pattern.clone());
+            }
+        }
+        patterns
+    }
+
+    /// The columns that the plugin merges.
+    pub fn plugin_columns(&self) -> Vec<usize> {
+        self.rules.iter().positions(|rule| *rule == Some(MergeRule::Plugin)).collect()
+    }
+}
+
+/// A load in progress, inside the caller's transaction. No two of its rows may have the same key.
+pub struct Load<'a> {
+    table: &'a Table,
+    session: &'a mut Session,
+    /// Whether no row can meet a stored one.
+    all_new: bool,
+    /// The last prefix that no stored key had. The rows since copied under it do not count.
+    new_prefix: Option<Prefix>,
+    staged: BTreeSet<NullPattern>,
+    written: u64,
+}
+
+impl<'a> Load<'a> {
+    /// Waits for any other commit to the table. Row locks would not do, since an absent key has no row.
+    pub async fn begin(table: &'a Table, session: &'a mut Session) -> Result<Self> {
+        let mut all_new = true;
+        if table.key.is_some() {
+            table.take_turn(session).await?;
+            all_new = table.is_empty(session).await?;
+        }
+        Ok(Self { table, session, all_new, new_prefix: None, staged: BTreeSet::new(), written: 0 })
+    }
+
+    /// The transaction, for work that goes with the load.
+    pub fn session(&mut self) -> &mut Session {
+        self.session
+    }
+
+    /// Deletes the stored rows that equal a row of `batch` in its columns. Call it before any write.
+    pub async fn delete(&mut self, batch: &Batch) -> Result<()> {
+        if self.all_new && self.table.key.is_some() {
+            return Ok(());
+        }
+        let columns =
+            batch.fields().iter().filter_map(|field| self.table.columns.iter().find(|c| c.name == field.name));
+        let equal = columns
+            .enumerate()
+            .map(|(part, column)| format!("t.{} = k.part{part}::{}", sql::name(&column.name), column.sql_type.name));
+        let parts = 0..batch.fields().len();
+        let mut query = sqlx::query(AssertSqlSafe(format!(
+            "delete from {} as t using unnest({}) as k ({}) where {}",
+            self.table.name,
+            parts.clone().map(|part| format!("${}::text[]", part + 1)).join(", "),
+            parts.map(|part| format!("part{part}")).join(", "),
+            sql::all(equal),
+        )));
+        for (field, column) in batch.pairs() {
+            query = query.bind((0..batch.rows()).map(|row| text::cell(&field.ty, column, row)).collect::<Vec<_>>());
+        }
+        query.persistent(false).execute(&mut **self.session).await?;
+        Ok(())
+    }
+
+    /// The stored values of the columns that the plugin merges, and for each the row of `rows` that has its key.
+    pub async fn stored(&mut self, rows: &Encoded) -> Result<(Vec<u32>, Batch)> {
+        let table = self.table;
+        let merged = || table.plugin_columns().into_iter().map(|index| &table.columns[index]);
+        let (mut decoder, mut found) = (Decoder::new(merged().map(|column| column.field()).collect()), Vec::new());
+        if !self.all_new {
+            let probe =
+                self.temporary("probe", "\"#row\" int generated always as identity (minvalue 0 start 0), ").await?;
+            self.session.run(format!("truncate {probe} restart identity")).await?;
+            self.copy(&probe, [&rows.data[..]]).await?;
+            self.session.run(format!("analyze {probe}")).await?;
+            let select = merged().map(|column| column.read_from("t")).join(", ");
+            let question = rows.nulls.iter().map(|nulls| {
+                let (same, which) = (table.same_key(nulls), table.has_nulls(nulls));
+                format!(
+                    "select s.\"#row\", {select} from {probe} as s join {} as t on {same} where {which}",
+                    table.name
+                )
+            });
+            let mut answer = sqlx::query(AssertSqlSafe({ question }.join(" union all ")))
+                .persistent(false)
+                .fetch(&mut **self.session);
+            while let Some(row) = answer.try_next().await? {
+                found.push(row.try_get::<i32, _>(0)? as u32);
+                decode_row(&mut decoder, &row, 1);
+            }
+        }
+        Ok((found, finish_whole(&mut decoder)?))
+    }
+
+    pub async fn write(&mut self, rows: Encoded) -> Result<()> {
+        let new = self.new_runs(&rows).await?;
+        let pieces = |wanted: bool| {
+            rows.runs
+                .iter()
+                .zip(&new)
+                .filter(move |(_, new)| **new == wanted)
+                .map(|((bytes, _), _)| &rows.data[bytes.clone()])
+        };
+        if new.contains(&true) {
+            self.written += self.copy(&self.table.name, pieces(true).collect_vec()).await?;
+        }
+        if new.contains(&false) {
+            let staging = self.temporary("staging", "").await?;
+            self.copy(&staging, pieces(false).collect_vec()).await?;
+            self.staged.extend(rows.nulls);
+        }
+        Ok(())
+    }
+
+    /// Merges what was staged, and counts the rows that the load added or changed.
+    pub async fn finish(self) -> Result<u64> {
+        if self.staged.is_empty() {
+            return Ok(self.written);
+        }
+        let staging = self.temporary_name("staging");
+        let statements = match self.all_new {
+            true => self.table.insert_from(&staging),
+            false => self.staged.iter().map(|nulls| self.table.merge_from(&staging, nulls)).join(";\n"),
+        };
+        self.session.run(format!("analyze {staging}")).await?;
+        Ok(self.written + self.session.run(statements).await?)
+    }
+
+    /// For each run, whether it can be copied straight into the table.
+    async fn new_runs(&mut self, rows: &Encoded) -> Result<Vec<bool>> {
+        let copyable = self.table.columns.iter().all(|column| column.sql_type.copyable);
+        if self.all_new || !copyable || rows.runs[0].1.is_empty() {
+            return Ok(vec![self.all_new && copyable; rows.runs.len()]);
+        }
+        let prefixes: Vec<&Prefix> = rows.runs.iter().map(|(_, prefix)| prefix).collect();
+        let known = |prefix: &Prefix| self.new_prefix.as_ref().is_some_and(|new| prefix.starts_with(new));
+        let mut new: Vec<bool> = prefixes.iter().map(|prefix| known(prefix)).collect();
+        if new.contains(&false) {
+            let stored = self.table.has_prefixes(self.session, &prefixes).await?;
+            new.iter_mut().zip(stored).for_each(|(new, stored)| *new |= !stored);
+        }
+        let last = prefixes[prefixes.len() - 1];
+        if !known(last) {
+            self.new_prefix = new[new.len() - 1].then(|| last.clone());
+        }
+        Ok(new)
+    }
+
+    async fn copy(&mut self, into: &str, pieces: impl IntoIterator<Item = &[u8]>) -> Result<u64> {
+        copy_in(self.session, &format!("{into} ({})", self.table.column_list()), pieces).await
+    }
+
+    /// A temporary table with the output's columns. It stays with the connection, so that frequent small commits
+    /// do not bloat the catalogs.
+    async fn temporary(&mut self, purpose: &str, first_columns: &str) -> Result<String> {
+        let name = self.temporary_name(purpose);
+        let columns = self.declarations();
+        self.session
+            .run(format!("create temp table if not exists {name} ({first_columns}{columns}) on commit delete rows"))
+            .await?;
+        Ok(name)
+    }
+
+    fn temporary_name(&self, purpose: &str) -> String {
+        let mut hasher = DefaultHasher::new();
+        self.declarations().hash(&mut hasher);
+        format!("pg_temp.millrace_{purpose}_{:x}", hasher.finish())
+    }
+
+    fn declarations(&self) -> String {
+        let columns = self.table.columns.iter().enumerate();
+        columns
+            .map(|(index, column)| format!("{} {}", sql::name(&column.name), self.table.staged_type(index)))
+            .join(", ")
+    }
+}
+
+impl Table {
+    /// Keeps other commits from the table until the transaction ends.
+    pub(super) async fn take_turn(&self, session: &mut Session) -> Result<()> {
+        let lock = sqlx::query("select pg_advisory_xact_lock($1, $2)").bind(TABLE_LOCKS).bind(self.oid.0 as i32);
+        Ok(lock.execute(&mut **session).await.map(drop)?)
+    }
+}
+
+/// Sends encoded rows to `into`, a table with its list of columns.
+pub(crate) async fn copy_in(session: &mut Session, into: &str, pieces: impl IntoIterator<Item = &[u8]>) -> Result<u64> {
+    let mut copy = session.copy_in_raw(&format!("copy {into} from stdin (format binary)")).await?;
+    copy.send(HEADER).await?;
+    for piece in pieces {
+        copy.send(piece).await?;
+    }
+    copy.send(TRAILER).await?;
+    Ok(copy.finish().await?)
+}

@@ -1,0 +1,130 @@
+//! The SQL of the merge rules. `t` is the table and `s` the staged rows.
+//!
+//! `MERGE` rather than `ON CONFLICT`: commits to one table take turns anyway, and it needs no particular index,
+//! finds null keys in any table, and leaves a row that does not change untouched, even by a lock.
+
+use itertools::Itertools;
+use millrace_model::{MergeRule, Type};
+
+use super::Table;
+use crate::sql;
+
+/// For each part of the key, whether it is null. An index finds `= x` and `is null`, but not "either".
+pub(super) type NullPattern = Vec<bool>;
+
+impl Table {
+    /// The type of a column in a staging table: one that the codec can write.
+    pub(super) fn staged_type(&self, index: usize) -> String {
+        let sql_type = &self.columns[index].sql_type;
+        if sql_type.binary { sql_type.name.clone() } else { sql_type.ty.sql() }
+    }
+
+    /// A value of the staged type, as the column's own.
+    pub(super) fn stored(&self, index: usize, value: String) -> String {
+        let sql_type = &self.columns[index].sql_type;
+        if sql_type.binary { value } else { format!("({value})::{}", sql_type.name) }
+    }
+
+    pub(super) fn insert_from(&self, staging: &str) -> String {
+        format!(
+            "insert into {} ({}) select {} from {staging} as s",
+            self.name,
+            self.column_list(),
+            self.staged_values()
+        )
+    }
+
+    /// Merges the staged rows whose key has the given nulls.
+    pub(super) fn merge_from(&self, staging: &str, nulls: &NullPattern) -> String {
+        let changes: Vec<(usize, String)> = (0..self.columns.len())
+            .filter_map(|index| Some((index, self.stored(index, self.merged(index)?))))
+            .collect();
+        let update = match changes.is_empty() {
+            true => String::new(),
+            false => format!(
+                "when matched and ({}) then update set {}",
+                changes
+                    .iter()
+                    .map(|(index, value)| self.differs(*index, &self.column("t", *index), value))
+                    .join(" or "),
+                changes
+                    .iter()
+                    .map(|(index, value)| format!("{} = {value}", sql::name(&self.columns[*index].name)))
+                    .join(", "),
+            ),
+        };
+        format!(
+            "merge into {} as t using (select * from {staging} as s where {}) as s on {} {update}
+             when not matched then insert ({}) values ({})",
+            self.name,
+            self.has_nulls(nulls),
+            self.same_key(nulls),
+            self.column_list(),
+            self.staged_values(),
+        )
+    }
+
+    /// The condition for staged rows whose key has the given nulls.
+    pub(super) fn has_nulls(&self, nulls: &NullPattern) -> String {
+        let parts = self.key.iter().flatten().zip(nulls).filter(|(part, _)| !part.blank_is_null);
+        sql::all(parts.map(|(part, &null)| {
+            format!("{} is {}", self.column("s", part.column), if null { "null" } else { "not null" })
+        }))
+    }
+
+    pub(super) fn same_key(&self, nulls: &NullPattern) -> String {
+        sql::all(self.key.iter().flatten().zip(nulls).map(|(part, &null)| {
+            let (stored, staged) =
+                (self.column("t", part.column), self.stored(part.column, self.column("s", part.column)));
+            if null {
+                format!("{stored} is null")
+            } else {
+                format!("{} = {}", part.expression(stored), part.expression(staged))
+            }
+        }))
+    }
+
+    /// Whether two values of a column differ in any way, such as 1.0 and 1.00.
+    pub(super) fn differs(&self, index: usize, one: &str, other: &str) -> String {
+        let sql_type = &self.columns[index].sql_type;
+        match sql_type.has_equality() && !matches!(sql_type.ty, Type::Numeric | Type::Interval) {
+            true => format!("{one} is distinct from {other}"),
+            false => format!("({one})::text is distinct from ({other})::text"),
+        }
+    }
+
+    fn staged_values(&self) -> String {
+        (0..self.columns.len()).map(|index| self.stored(index, self.column("s", index))).join(", ")
+    }
+
+    /// What a column becomes when a staged row meets a stored one, unless it stays as it is.
+    fn merged(&self, index: usize) -> Option<String> {
+        let (sql_type, s) = (&self.columns[index].sql_type, self.column("s", index));
+        let t = if sql_type.binary { self.column("t", index) } else { self.columns[index].read_from("t") };
+        let item = if let Type::Array(item) = &sql_type.ty { item } else { &sql_type.ty };
+        let by_bytes = if *item == Type::Text { " collate \"C\"" } else { "" };
+        let unless_null = |both: String| format!("coalesce({both}, {t}, {s})");
+        let Some(rule) = self.rules[index] else {
+            let blank_is_null = self.key.iter().flatten().any(|part| part.column == index && part.blank_is_null);
+            return blank_is_null.then(|| format!("coalesce({t}, {s})"));
+        };
+        Some(match rule {
+            MergeRule::First => return None,
+            MergeRule::Last | MergeRule::Plugin => s,
+            MergeRule::Sum => unless_null(format!("{t} + {s}")),
+            MergeRule::Min => format!("least({t}{by_bytes}, {s})"),
+            MergeRule::Max => format!("greatest({t}{by_bytes}, {s})"),
+            MergeRule::BitOr if *item == Type::Bool => unless_null(format!("{t} or {s}")),
+            MergeRule::BitOr if *item == Type::Bits => {
+                let padded = |one: &str, other: &str| format!("({one} || repeat('0', length({other}) - length({one}))::varbit)");
+                let (padded_t, padded_s) = (padded(&t, &s), padded(&s, &t));
+                unless_null(format!("(case when length({t}) = length({s}) then {t} | {s} else {padded_t} | {padded_s} end)::varbit"))
+            }
+            MergeRule::BitOr => unless_null(format!("{t} | {s}")),
+            MergeRule::Union => format!(
+                "case when num_nonnulls({t}, {s}) > 0 then array(
+                     select item from unnest({t} || {s}) item where item is not null group by item order by item{by_bytes}) end"
+            ),
+        })
+    }
+}

@@ -1,0 +1,264 @@
+//! A pipeline's source: what it is, how far it is safe to read, and its rows.
+
+mod bound;
+mod clock;
+mod cursor;
+mod join;
+mod parents;
+mod read;
+mod survey;
+
+pub use bound::{Bound, Memory};
+pub use cursor::{Cursor, Guarantee, Position};
+use itertools::Itertools;
+pub use join::{Join, Joined, Joiner, Unmatched};
+use millrace_model::{Place, Problem, Type, closest_name, definition};
+pub use read::{Chunk, KEEP, Reading, Rows, Selection, Snapshot, TENANT};
+use sqlx::PgConnection;
+pub use survey::{Probe, Tenant, TenantRows};
+
+use crate::{
+    Database, Result, SqlColumn,
+    catalog::{self, Relation},
+    sql::{self, TableName},
+};
+
+/// A source's definition, checked against its database.
+pub struct Source {
+    database: Database,
+    pub definition: definition::Source,
+    /// Names it for people.
+    pub label: String,
+    /// A subquery, `s`, of the columns and of whether each row meets `where`.
+    from: String,
+    relation: Option<Relation>,
+    /// The table's or query's own columns, and the computed ones.
+    pub columns: Vec<SqlColumn>,
+    /// Absent only in mode `full`.
+    pub cursor: Option<Cursor>,
+    /// Empty if rows have none.
+    pub identity: Vec<String>,
+    pub joins: Vec<Join>,
+}
+
+impl Source {
+    /// Gives `None` if the definition does not fit the database; `problems` then says why.
+    pub async fn describe(
+        database: &Database,
+        definition: &definition::Source,
+        place: &Place,
+        problems: &mut Vec<Problem>,
+    ) -> Result<Option<Self>> {
+        let mut connection = database.connection().await?;
+        let before = problems.len();
+        let origin = Origin::describe(&mut connection, &definition.table, &definition.query, place, problems);
+        let Some(Origin { label, from, relation, mut columns }) = origin.await? else { return Ok(None) };
+
+        let computed = |name: &String| definition.computed.contains_key(name);
+        columns.retain(|column| !computed(&column.name));
+        let mut select: Vec<String> = columns.iter().map(|column| sql::name(&column.name)).collect();
+        if !definition.computed.is_empty() {
+            let expression =
+                |(name, text): (&String, &String)| format!("{} as {}", sql::enclosed(text), sql::name(name));
+            let expressions: Vec<String> = definition.computed.iter().map(expression).collect();
+            match catalog::query_columns(&mut connection, &format!("select {} from {from}", expressions.join(", ")))
+                .await
+            {
+                Ok(found) => columns.extend(found),
+                // One at a time, to tell which are wrong.
+                Err(error) if error.is_refusal() => {
+                    for (name, expression) in definition.computed.keys().zip(&expressions) {
+                        let query = format!("select {expression} from {from}");
+                        try_columns(&mut connection, &query, &place.at("computed").at(name), problems).await?;
+                    }
+                    return Ok(None);
+                }
+                Err(error) => return Err(error),
+            }
+            select.extend(expressions);
+        }
+        let keep = definition.condition.as_deref().map_or("true".to_owned(), sql::enclosed);
+        if definition.condition.is_some() {
+            try_columns(&mut connection, &format!("select from {from} where {keep}"), &place.at("where"), problems)
+                .await?;
+        }
+        select.push(format!("{keep} as {}", sql::name(KEEP)));
+
+        let mut source = Self {
+            database: database.clone(),
+            definition: definition.clone(),
+            label,
+            from: format!("(select {} from {from}) as s", select.join(", ")),
+            relation,
+            columns,
+            cursor: None,
+            identity: definition.identity.clone(),
+            joins: Vec::new(),
+        };
+        source.check_names(place, problems);
+        source.cursor = Cursor::describe(&mut connection, &source, place, problems).await?;
+        if source.identity.is_empty() {
+            source.identity = source.natural_identity();
+        }
+        for (index, join) in definition.joins.iter().enumerate() {
+            let known: Vec<SqlColumn> = source.all_columns().cloned().collect();
+            match Join::describe(&mut connection, join, &known, &place.at("joins").at(index), problems).await? {
+                Some(join) => source.joins.push(join),
+                // Later joins may use this one's columns, and would be blamed for lacking them.
+                None => break,
+            }
+        }
+        Ok((problems.len() == before).then_some(source))
+    }
+
+    pub fn database(&self) -> &Database {
+        &self.database
+    }
+
+    /// The table's name with its schema, unless the source is a query.
+    pub fn table_name(&self) -> Option<&str> {
+        self.relation.as_ref().map(|relation| relation.name.as_str())
+    }
+
+    pub fn column(&self, name: &str) -> Option<&SqlColumn> {
+        self.columns.iter().find(|column| column.name == name)
+    }
+
+    /// The columns that steps see: the source's, then each join's.
+    pub fn all_columns(&self) -> impl Iterator<Item = &SqlColumn> {
+        self.columns.iter().chain(self.joins.iter().flat_map(|join| &join.columns))
+    }
+
+    fn check_names(&self, place: &Place, problems: &mut Vec<Problem>) {
+        let definition = &self.definition;
+        let single = [("cursor", &definition.cursor), ("time", &definition.time), ("tenant", &definition.tenant)];
+        let single = single.into_iter().filter_map(|(key, name)| Some((place.at(key), name.as_ref()?)));
+        let identity =
+            definition.identity.iter().enumerate().map(|(index, name)| (place.at("identity").at(index), name));
+        for (place, name) in single.chain(identity).filter(|(_, name)| self.column(name).is_none()) {
+            problems.push(no_column(&place, &self.label, name, &self.columns));
+        }
+        let time = definition.time.as_deref().and_then(|name| self.column(name));
+        if let Some(time) =
+            time.filter(|time| !matches!(time.sql_type.ty, Type::Timestamp | Type::Timestamptz | Type::Date))
+        {
+            problems.push(
+                place.at("time").problem(format!("`{}` is {}, not a timestamp or date", time.name, time.sql_type.name)),
+            );
+        }
+        for name in self.columns.iter().map(|column| &column.name).duplicates() {
+            problems.push(
+                place.problem(format!("{} has two columns named `{name}`", self.label)).help("rename one with `as`"),
+            );
+        }
+    }
+
+    /// The primary key, else a unique key without nulls, else a cursor that a sequence fills.
+    fn natural_identity(&self) -> Vec<String> {
+        let whole =
+            |name: &Option<String>| name.as_deref().and_then(|name| self.column(name)).is_some_and(|c| c.not_null);
+        let mut indexes = self.relation.iter().flat_map(|relation| &relation.indexes);
+        match indexes.find(|index| index.primary || index.unique && index.columns.iter().all(whole)) {
+            Some(index) => index.columns.iter().flatten().cloned().collect(),
+            None => self
+                .cursor
+                .iter()
+                .filter(|cursor| cursor.sequence.is_some())
+                .map(|cursor| cursor.name.clone())
+                .collect(),
+        }
+    }
+
+    fn has_index(&self, names: &[&str]) -> bool {
+        self.relation.iter().flat_map(|relation| &relation.indexes).any(|index| index.starts_with(names))
+    }
+
+    /// Indexes that would spare each run a scan, as statements that create them.
+    pub fn missing_indexes(&self) -> Vec<String> {
+        let own = self.relation.as_ref().zip(self.cursor.as_ref()).filter(|(relation, cursor)| {
+            let stored = relation.is_table && !self.definition.computed.contains_key(&cursor.name);
+            stored && !self.has_index(&[&cursor.name]) && !self.is_indexed_by_tenant()
+        });
+        let own =
+            own.map(|(relation, cursor)| format!("create index on {} ({})", relation.name, sql::name(&cursor.name)));
+        own.into_iter().chain(self.joins.iter().filter_map(|join| join.missing_index.clone())).collect()
+    }
+}
+
+/// The table or query behind a source or a join.
+struct Origin {
+    label: String,
+    /// What follows `from`.
+    from: String,
+    relation: Option<Relation>,
+    columns: Vec<SqlColumn>,
+}
+
+impl Origin {
+    async fn describe(
+        connection: &mut PgConnection,
+        table: &Option<String>,
+        query: &Option<String>,
+        place: &Place,
+        problems: &mut Vec<Problem>,
+    ) -> Result<Option<Self>> {
+        let Some(table) = table else {
+            let from = format!("{} as query", sql::enclosed(query.as_deref().unwrap_or_default()));
+            let columns =
+                try_columns(connection, &format!("select * from {from}"), &place.at("query"), problems).await?;
+            return Ok(columns.map(|columns| Self { label: "the query".to_owned(), from, relation: None, columns }));
+        };
+        let place = place.at("table");
+        let found = match TableName::parse(table) {
+            Ok(name) => or_problem(catalog::relation(connection, &name).await, &place, problems)?,
+            Err(message) => {
+                problems.push(place.problem(message));
+                None
+            }
+        };
+        match found {
+            Some(Some(relation)) => Ok(Some(Self {
+                label: format!("table `{}`", relation.name),
+                from: relation.name.clone(),
+                columns: relation.columns.clone(),
+                relation: Some(relation),
+            })),
+            Some(None) => {
+                let names = catalog::relation_names(connection).await?;
+                let problem = place.problem(format!("there is no table `{table}`"));
+                problems.push(match closest_name(table, names.iter().map(String::as_str)) {
+                    Some(closest) => problem.help(format!("the closest name is `{closest}`")),
+                    None => problem.help("check that this is the right database, and that the name has its schema"),
+                });
+                Ok(None)
+            }
+            None => Ok(None),
+        }
+    }
+}
+
+async fn try_columns(
+    connection: &mut PgConnection,
+    query: &str,
+    place: &Place,
+    problems: &mut Vec<Problem>,
+) -> Result<Option<Vec<SqlColumn>>> {
+    or_problem(catalog::query_columns(connection, query).await, place, problems)
+}
+
+/// Turns the database's refusal of a statement into a problem with the definition.
+pub fn or_problem<T>(result: Result<T>, place: &Place, problems: &mut Vec<Problem>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.is_refusal() => {
+            problems.push(place.problem(error.to_string()));
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}
+
+fn no_column(place: &Place, owner: &str, name: &str, columns: &[SqlColumn]) -> Problem {
+    place
+        .problem(format!("{owner} has no column `{name}`"))
+        .suggest(name, columns.iter().map(|column| column.name.as_str()))
+}

@@ -1,0 +1,120 @@
+//! The parents that one join has fetched.
+
+use arrow::{
+    array::{Array, ArrayRef, new_null_array},
+    buffer::ScalarBuffer,
+    compute::interleave,
+};
+use hashbrown::HashMap;
+use millrace_model::{Batch, Column, Fields, Size};
+
+/// Bounds a cache of wide rows, which its limit in rows would not.
+const MAX_SIZE: Size = Size::mib(64);
+
+/// A chunk, and a row in it.
+type Spot = (usize, usize);
+
+/// The first chunk is one row of nulls.
+const NULLS: Spot = (0, 0);
+
+/// A cache by key, from which each batch gets a dictionary of just the parents that it names.
+pub(super) struct Parents {
+    fields: Fields,
+    max_rows: usize,
+    bytes: usize,
+    /// The columns of each fetch.
+    chunks: Vec<Vec<ArrayRef>>,
+    by_key: HashMap<Box<str>, Parent>,
+    batch: u64,
+    /// The current batch's dictionary.
+    entries: Vec<Spot>,
+    /// Keys in the current batch that have not been fetched, and their entries.
+    unknown: (Vec<String>, Vec<u32>),
+}
+
+struct Parent {
+    spot: Spot,
+    /// The last batch that named it, and its entry there.
+    batch: u64,
+    entry: u32,
+}
+
+impl Parents {
+    /// The entry of rows that name no parent.
+    pub const NONE: u32 = 0;
+
+    pub fn new(fields: Fields, max_rows: usize) -> Self {
+        let chunks = vec![fields.iter().map(|field| new_null_array(&field.ty.arrow(), 1)).collect()];
+        Self {
+            fields,
+            max_rows,
+            bytes: 0,
+            chunks,
+            by_key: HashMap::new(),
+            batch: 0,
+            entries: Vec::new(),
+            unknown: Default::default(),
+        }
+    }
+
+    /// Starts a new dictionary, first emptying the cache if it is full.
+    pub fn begin_batch(&mut self) {
+        if self.by_key.len() > self.max_rows || self.bytes > MAX_SIZE.0 {
+            *self = Self::new(self.fields.clone(), self.max_rows);
+        }
+        self.batch += 1;
+        self.entries = vec![NULLS];
+        self.unknown = Default::default();
+    }
+
+    /// The entry for a key in the current dictionary.
+    pub fn entry(&mut self, key: &str) -> u32 {
+        let next = self.entries.len() as u32;
+        match self.by_key.get_mut(key) {
+            Some(parent) if parent.batch == self.batch => return parent.entry,
+            Some(parent) => {
+                (parent.batch, parent.entry) = (self.batch, next);
+                self.entries.push(parent.spot);
+            }
+            None => {
+                self.by_key.insert(key.into(), Parent { spot: NULLS, batch: self.batch, entry: next });
+                self.entries.push(NULLS);
+                self.unknown.0.push(key.to_owned());
+                self.unknown.1.push(next);
+                self.bytes += key.len();
+            }
+        }
+        next
+    }
+
+    pub fn unknown(&self) -> &[String] {
+        &self.unknown.0
+    }
+
+    /// Takes the parents that were found for [`Self::unknown`], each with the position of its key.
+    pub fn learn(&mut self, found: &[usize], rows: &Batch) {
+        for (row, &position) in found.iter().enumerate() {
+            let spot = (self.chunks.len(), row);
+            self.entries[self.unknown.1[position] as usize] = spot;
+            self.by_key.get_mut(self.unknown.0[position].as_str()).expect("added with its entry").spot = spot;
+        }
+        if !found.is_empty() {
+            let arrays: Vec<ArrayRef> = rows.columns().iter().map(Column::to_plain).collect();
+            self.bytes += arrays.iter().map(|array| array.get_array_memory_size()).sum::<usize>();
+            self.chunks.push(arrays);
+        }
+    }
+
+    pub fn is_missing(&self, entry: u32) -> bool {
+        entry != Self::NONE && self.entries[entry as usize] == NULLS
+    }
+
+    /// The parents' columns for rows with the given entries.
+    pub fn columns(&self, keys: &ScalarBuffer<u32>) -> Batch {
+        let column = |index: usize| {
+            let arrays: Vec<&dyn Array> = self.chunks.iter().map(|chunk| &*chunk[index]).collect();
+            Column::dictionary(interleave(&arrays, &self.entries).expect("chunks are of one type"), keys.clone())
+        };
+        Batch::new(self.fields.clone(), (0..self.fields.len()).map(column).collect(), keys.len())
+    }
+}

@@ -1,0 +1,221 @@
+//! Cheap questions that tell a run what there is to read.
+
+use chrono::{DateTime, Utc};
+use itertools::Itertools;
+use millrace_model::{Type, definition::NullCursor};
+use sqlx::{AssertSqlSafe, FromRow, postgres::PgRow};
+
+use super::{Cursor, Position, Source, clock::Clock};
+use crate::{Doing, Error, Result, sql};
+
+/// A value of the tenant column as text. A source without that column has the one tenant `None`.
+pub type Tenant = Option<String>;
+
+/// What a source held when a run began.
+#[derive(Clone, Debug)]
+pub struct Probe {
+    /// The source's clock.
+    pub now: DateTime<Utc>,
+    /// The greatest cursor that is due to be read, if any lies past the checkpoints.
+    pub newest: Option<Position>,
+    /// Whether rows are stamped later than the clock.
+    pub future_rows: bool,
+    /// How many rows are left out for their null cursor.
+    pub null_cursors: i64,
+}
+
+/// One tenant's rows in a range.
+#[derive(Clone, Debug)]
+pub struct TenantRows {
+    pub tenant: Tenant,
+    pub rows: u64,
+    pub newest: Position,
+}
+
+impl Source {
+    /// Whether an index serves a range of the cursor only once the tenants are named.
+    pub(super) fn is_indexed_by_tenant(&self) -> bool {
+        let names = self.definition.tenant.as_ref().zip(self.definition.cursor.as_ref());
+        names.is_some_and(|(tenant, cursor)| self.has_index(&[tenant, cursor]) && !self.has_index(&[cursor]))
+    }
+
+    /// Every tenant, if an index can list them without a scan.
+    pub async fn indexed_tenants(&self) -> Result<Option<Vec<Tenant>>> {
+        let Some(tenant) = self.definition.tenant.as_deref().filter(|_| self.is_indexed_by_tenant()) else {
+            return Ok(None);
+        };
+        let (tenant, from) = (format!("s.{}", sql::name(tenant)), &self.from);
+        let found = self.ask::<(Tenant,)>(format!(
+            "with recursive found (tenant) as (
+                 (select {tenant} from {from} where {tenant} is not null order by 1 limit 1)
+                 union all
+                 select (select {tenant} from {from} where {tenant} > found.tenant order by 1 limit 1)
+                 from found where found.tenant is not null)
+             select tenant::text from found where tenant is not null
+             union all (select null from {from} where {tenant} is null limit 1)"
+        ));
+        Ok(Some(found.await?.into_iter().map(|(tenant,)| tenant).collect()))
+    }
+
+    /// The condition for rows of the given tenants; `true` if none are given.
+    pub(super) fn of_tenants(&self, tenants: Option<&[Tenant]>) -> String {
+        let column = self.definition.tenant.as_deref().and_then(|name| self.column(name));
+        match column.zip(tenants) {
+            Some((column, tenants)) => {
+                sql::one_of(&format!("s.{}", sql::name(&column.name)), &column.sql_type.name, tenants)
+            }
+            None => "true".to_owned(),
+        }
+    }
+
+    /// Looks for rows past `after`. `indexed` is what [`Self::indexed_tenants`] gave.
+    pub async fn probe(&self, cursor: &Cursor, after: Option<Position>, indexed: Option<&[Tenant]>) -> Result<Probe> {
+        let (now,) = self.ask_one::<(DateTime<Utc>,)>("select clock_timestamp()".to_owned()).await?;
+        let due = now - self.definition.delay.0;
+        let (column, rows) = (cursor.column(), format!("{} where {}", self.from, self.of_tenants(indexed)));
+        let last = cursor.clock.map_or(i64::MAX, |clock| clock.least_from(due).0 - 1);
+        let new = cursor.between(after, Position(last));
+
+        let mut newest = format!("(select max({column}) from {rows} and {new})");
+        let time = self.definition.time.as_deref().and_then(|name| self.column(name));
+        if let Some(time) = time.filter(|_| cursor.clock.is_none() && due < now) {
+            let limit = Clock::of(&time.sql_type.ty, self.definition.zone).shows(due).show(&time.sql_type.ty);
+            let young = format!("s.{} > {}", sql::name(&time.name), sql::literal(&limit));
+            let first_young = format!("(select min({column}::bigint) from {rows} and {new} and {young})");
+            newest =
+                format!("(select max({column}) from {rows} and {new} and {column} < coalesce({first_young}, {last}))");
+        }
+        let future = cursor.clock.map_or("false".to_owned(), |clock| {
+            let soon = clock.shows(now + chrono::TimeDelta::minutes(1));
+            format!("exists (select from {rows} and {column} > {})", cursor.literal(soon))
+        });
+        let nulls = match cursor.nullable {
+            true => format!("(select count(*) from {rows} and {column} is null and s.{})", sql::name(super::KEEP)),
+            false => "0::bigint".to_owned(),
+        };
+        let question = format!(
+            "select case when newest is not null then {} end, {future}, {nulls} from (select {newest} as newest offset 0) found",
+            cursor.position_of("newest")
+        );
+        let (newest, future_rows, null_cursors) = self.ask_one::<(Option<i64>, bool, i64)>(question).await?;
+        if null_cursors > 0 && self.definition.null_cursor == NullCursor::Fail {
+            return Err(Error::Data(format!(
+                "the cursor `{}` is null in {null_cursors} row(s) of {}, which would never be read\n  \
+                 help: fill it in, or set `null_cursor = \"skip\"` to leave them out",
+                cursor.name, self.label
+            )));
+        }
+        Ok(Probe { now, newest: newest.map(Position), future_rows, null_cursors })
+    }
+
+    /// Counts each tenant's rows in a range. Ask only once no open transaction can still write into it, or a new
+    /// tenant could be missed.
+    pub async fn survey(
+        &self,
+        cursor: &Cursor,
+        after: Option<Position>,
+        through: Position,
+        tenants: Option<&[Tenant]>,
+    ) -> Result<Vec<TenantRows>> {
+        let (tenant, group) = self.by_tenant();
+        let found = self.ask::<(Tenant, i64, i64)>(format!(
+            "select {tenant}::text, count(*), {} from {} where {} and {} group by {group} having count(*) > 0",
+            cursor.position_of(&format!("max({})", cursor.column())),
+            self.from,
+            self.of_tenants(tenants),
+            cursor.between(after, through),
+        ));
+        let counted = |(tenant, rows, newest)| TenantRows { tenant, rows: rows as u64, newest: Position(newest) };
+        Ok(found.await?.into_iter().map(counted).collect())
+    }
+
+    /// The cursor of the row that is `rows` past `after`, or `through` if there are fewer.
+    pub async fn position_after(
+        &self,
+        cursor: &Cursor,
+        (after, through): (Option<Position>, Position),
+        tenants: Option<&[Tenant]>,
+        rows: u64,
+    ) -> Result<Position> {
+        let found = self.ask::<(i64,)>(format!(
+            "select {} from (select {} as value from {} where {} and {} order by 1 offset {} limit 1) found",
+            cursor.position_of("value"),
+            cursor.column(),
+            self.from,
+            self.of_tenants(tenants),
+            cursor.between(after, through),
+            rows.saturating_sub(1).min(i64::MAX as u64),
+        ));
+        Ok(found.await?.pop().map_or(through, |(value,)| Position(value)))
+    }
+
+    /// The earliest `time` of each tenant's rows.
+    pub async fn earliest(&self, tenants: Option<&[Tenant]>) -> Result<Vec<(Tenant, DateTime<Utc>)>> {
+        let Some(time) = &self.definition.time else { return Ok(Vec::new()) };
+        let (tenant, group) = self.by_tenant();
+        let time = self.instant_of(&format!("min(s.{})", sql::name(time)));
+        let rows =
+            format!("{} where {} and isfinite(s.{})", self.from, self.of_tenants(tenants), sql::name(self.time_name()));
+        self.ask(format!("select {tenant}::text, {time} from {rows} group by {group} having count(*) > 0")).await
+    }
+
+    /// The earliest and latest `time` of the rows in a range, if they all have one.
+    pub async fn time_span(
+        &self,
+        cursor: &Cursor,
+        after: Option<Position>,
+        through: Position,
+    ) -> Result<Option<(DateTime<Utc>, DateTime<Utc>)>> {
+        let Some(time) = &self.definition.time else { return Ok(None) };
+        let time = format!("s.{}", sql::name(time));
+        let found = self.ask(format!(
+            "select {}, {} from {} where {} having bool_and(isfinite({time}) is true)",
+            self.instant_of(&format!("min({time})")),
+            self.instant_of(&format!("max({time})")),
+            self.from,
+            cursor.between(after, through),
+        ));
+        Ok(found.await?.pop())
+    }
+
+    /// What to select for a row's tenant, and what to group by.
+    fn by_tenant(&self) -> (String, String) {
+        let column = self.definition.tenant.as_deref().map(|tenant| format!("s.{}", sql::name(tenant)));
+        column.map_or(("null".to_owned(), "()".to_owned()), |column| (column.clone(), column))
+    }
+
+    fn time_name(&self) -> &str {
+        self.definition.time.as_deref().unwrap_or_default()
+    }
+
+    fn instant_of(&self, time: &str) -> String {
+        let ty = self.column(self.time_name()).map_or(&Type::Timestamptz, |column| &column.sql_type.ty);
+        sql::instant(time, ty, self.definition.zone.unwrap_or_default())
+    }
+
+    /// Has the database check, without reading a row, that the columns and every join may be read.
+    pub async fn check_rights(&self, columns: &[String]) -> Result<()> {
+        let select = columns.iter().filter_map(|name| self.column(name)).map(|column| column.read_from("s")).join(", ");
+        self.ask::<()>(format!("select {select} from {} limit 0", self.from)).await?;
+        for join in &self.joins {
+            join.existing(&self.database, &[]).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn ask<T>(&self, question: String) -> Result<Vec<T>>
+    where
+        T: for<'r> FromRow<'r, PgRow> + Send + Unpin,
+    {
+        let mut connection = self.database.connection().await?;
+        let answer = sqlx::query_as(AssertSqlSafe(question)).persistent(false).fetch_all(&mut *connection).await;
+        answer.doing(|| format!("reading {}", self.label))
+    }
+
+    pub(super) async fn ask_one<T>(&self, question: String) -> Result<T>
+    where
+        T: for<'r> FromRow<'r, PgRow> + Send + Unpin,
+    {
+        Ok(self.ask(question).await?.pop().ok_or(sqlx::Error::RowNotFound)?)
+    }
+}

@@ -1,0 +1,140 @@
+//! How far each output has consumed its source.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+use sqlx::{PgConnection, types::Json};
+
+use super::Store;
+use crate::{
+    Error, Result,
+    source::{Position, Tenant},
+};
+
+/// The rebuild that a checkpoint belongs to; `None` for the live tables.
+pub type Generation = Option<i64>;
+
+/// A fingerprint of each thing that decides an output's rows, by the name that people know it by.
+pub type MadeWith = BTreeMap<String, String>;
+
+/// How far an output has consumed one tenant's rows.
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Checkpoint {
+    pub id: i64,
+    pub output_id: i64,
+    pub tenant: Tenant,
+    /// None before the first row.
+    pub position: Option<Position>,
+    /// Rows after this, up to `position`, that were read are in the ledger as seen.
+    pub settled: Option<Position>,
+    pub revision: i64,
+    pub updated_at: DateTime<Utc>,
+    /// Equal for checkpoints whose ledgers would have the same rows read again or passed over.
+    pub ledger_digest: i64,
+    /// Whether the ledger has rows that may be due to be read again.
+    pub has_unfinished: bool,
+}
+
+/// What a checkpoint's ledger holds.
+#[derive(Clone, Copy, Debug, Default, Serialize, sqlx::FromRow)]
+pub struct LedgerCounts {
+    pub waiting: i64,
+    /// Of those waiting, how many have waited longer than their join's `wait`.
+    pub overdue: i64,
+    pub set_aside: i64,
+}
+
+impl Store {
+    pub async fn checkpoints(&self, outputs: &[i64], generation: Generation) -> Result<Vec<Checkpoint>> {
+        let found = sqlx::query_as(
+            "select c.id, c.output_id, c.tenant, c.position, c.settled, c.revision, c.updated_at,
+                    coalesce(l.digest, 0) as ledger_digest, l.unfinished is true as has_unfinished
+             from millrace.checkpoints c, lateral (
+                 select bit_xor(hashtextextended(concat(kind, identity, parent, parent_key), 0)) as digest,
+                        bool_or(kind <> 'seen') as unfinished
+                 from millrace.ledger where checkpoint_id = c.id and kind in ('waiting', 'replay', 'seen')) l
+             where c.output_id = any($1) and c.generation is not distinct from $2 order by c.id",
+        );
+        Ok(found.bind(outputs).bind(generation).fetch_all(&mut *self.connection().await?).await?)
+    }
+
+    /// Adds the checkpoints that are not there yet.
+    pub async fn add_checkpoints(&self, generation: Generation, new: &[(i64, Tenant, Option<Position>)]) -> Result<()> {
+        let (outputs, tenants, positions): (Vec<_>, Vec<_>, Vec<_>) = itertools::multiunzip(new.iter().cloned());
+        sqlx::query(
+            "insert into millrace.checkpoints (generation, output_id, tenant, position, settled)
+             select $1, * from unnest($2::bigint[], $3::text[], $4::bigint[], $4::bigint[]) on conflict do nothing",
+        )
+        .bind(generation)
+        .bind(outputs)
+        .bind(tenants)
+        .bind(positions)
+        .execute(&mut *self.connection().await?)
+        .await?;
+        Ok(())
+    }
+
+    /// Moves checkpoints on, or fails with [`Error::Fenced`] if another commit came first; the caller must then
+    /// roll back. The position alone would not fence, since retrying waiting rows leaves it as it was.
+    pub async fn advance(
+        &self,
+        tx: &mut PgConnection,
+        from: &[Checkpoint],
+        to: Option<Position>,
+        settled: Option<Position>,
+    ) -> Result<()> {
+        let done = sqlx::query(
+            "update millrace.checkpoints c set position = $3, settled = $4, revision = c.revision + 1, updated_at = now()
+             from unnest($1::bigint[], $2::bigint[]) began (id, revision)
+             where (c.id, c.revision) = (began.id, began.revision)",
+        )
+        .bind(from.iter().map(|checkpoint| checkpoint.id).collect::<Vec<_>>())
+        .bind(from.iter().map(|checkpoint| checkpoint.revision).collect::<Vec<_>>())
+        .bind(to)
+        .bind(settled)
+        .execute(tx)
+        .await?;
+        if done.rows_affected() == from.len() as u64 { Ok(()) } else { Err(Error::Fenced) }
+    }
+
+    /// Notes what checkpoints' new rows were made with. Whatever differs from their first rows is stale for good.
+    pub async fn note_made_with(&self, tx: &mut PgConnection, made: &[(i64, MadeWith)]) -> Result<()> {
+        sqlx::query(
+            "update millrace.checkpoints c set made_with = coalesce(c.made_with, new.made_with), stale = array(
+                 select unnest(c.stale) union
+                 select key from jsonb_each(coalesce(c.made_with, new.made_with)) was
+                 full join jsonb_each(new.made_with) now using (key) where was.value is distinct from now.value)
+             from (select (pair ->> 0)::bigint as id, pair -> 1 as made_with from jsonb_array_elements($1) pair) new
+             where c.id = new.id and c.made_with is distinct from new.made_with",
+        )
+        .bind(Json(made))
+        .execute(tx)
+        .await?;
+        Ok(())
+    }
+
+    /// For each checkpoint with rows: what the first were made with, and what has since made them stale for good.
+    pub async fn made_with(&self, checkpoints: &[i64]) -> Result<Vec<(i64, MadeWith, Vec<String>)>> {
+        let found = sqlx::query_as(
+            "select id, made_with, stale from millrace.checkpoints where id = any($1) and made_with is not null",
+        );
+        let found: Vec<(i64, Json<MadeWith>, _)> =
+            found.bind(checkpoints).fetch_all(&mut *self.connection().await?).await?;
+        Ok(found.into_iter().map(|(id, made_with, stale)| (id, made_with.0, stale)).collect())
+    }
+
+    pub async fn ledger_counts(&self, checkpoints: &[i64]) -> Result<BTreeMap<i64, LedgerCounts>> {
+        let found = sqlx::query_as(
+            "select checkpoint_id, count(*) filter (where kind = 'waiting'),
+                    count(*) filter (where kind = 'waiting' and due_at <= now()), count(*) filter (where kind <> 'waiting')
+             from millrace.ledger where checkpoint_id = any($1) and kind in ('waiting', 'set_aside', 'replay') group by 1",
+        );
+        let found: Vec<(i64, i64, i64, i64)> =
+            found.bind(checkpoints).fetch_all(&mut *self.connection().await?).await?;
+        Ok(found
+            .into_iter()
+            .map(|(id, waiting, overdue, set_aside)| (id, LedgerCounts { waiting, overdue, set_aside }))
+            .collect())
+    }
+}

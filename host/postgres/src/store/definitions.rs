@@ -1,0 +1,135 @@
+//! The pipelines in force, and what runs remember of their sources.
+
+use chrono::{DateTime, Utc};
+use millrace_model::definition::Pipeline;
+use serde::{Serialize, de::DeserializeOwned};
+use sqlx::{PgConnection, types::Json};
+
+use super::Store;
+use crate::Result;
+
+/// A pipeline in force.
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct StoredPipeline {
+    pub name: String,
+    #[sqlx(json)]
+    pub definition: Pipeline,
+    /// What the project file last said, unless the pipeline came by API.
+    #[sqlx(json(nullable))]
+    pub applied: Option<Pipeline>,
+    pub paused: bool,
+    pub removed: bool,
+    pub updated_at: DateTime<Utc>,
+    pub updated_by: String,
+}
+
+impl Store {
+    /// In the order in which they were first defined.
+    pub async fn pipelines(&self) -> Result<Vec<StoredPipeline>> {
+        let mut pipelines = self.pipelines_ever(&mut *self.connection().await?).await?;
+        pipelines.retain(|pipeline| !pipeline.removed);
+        Ok(pipelines)
+    }
+
+    /// With those that were removed by API while the project file has them.
+    pub async fn pipelines_ever(&self, tx: &mut PgConnection) -> Result<Vec<StoredPipeline>> {
+        let found = sqlx::query_as("select * from millrace.pipelines where project = $1 order by ordinal");
+        Ok(found.bind(self.project()).fetch_all(tx).await?)
+    }
+
+    pub async fn pipeline(&self, name: &str) -> Result<Option<StoredPipeline>> {
+        let found = sqlx::query_as("select * from millrace.pipelines where (project, name) = ($1, $2) and not removed");
+        Ok(found.bind(self.project()).bind(name).fetch_optional(&mut *self.connection().await?).await?)
+    }
+
+    /// `from_file` says that this is what the project file now holds.
+    pub async fn put_pipeline(
+        &self,
+        tx: &mut PgConnection,
+        name: &str,
+        definition: &Pipeline,
+        from_file: bool,
+        by: &str,
+    ) -> Result<()> {
+        sqlx::query(
+            "insert into millrace.pipelines as p (project, name, definition, applied, updated_by)
+             values ($1, $2, $3::json, case when $4 then $3::json end, $5)
+             on conflict (project, name) do update
+             set definition = excluded.definition, applied = coalesce(excluded.applied, p.applied),
+                 removed = false, updated_at = now(), updated_by = excluded.updated_by",
+        )
+        .bind(self.project())
+        .bind(name)
+        .bind(serde_json::to_string(definition).expect("a definition is plain data"))
+        .bind(from_file)
+        .bind(by)
+        .execute(tx)
+        .await?;
+        Ok(())
+    }
+
+    /// Removes the definition and its checkpoints. Its tables and its history stay.
+    /// `from_file` says that the project file no longer has it.
+    pub async fn remove_pipeline(&self, tx: &mut PgConnection, name: &str, from_file: bool) -> Result<()> {
+        sqlx::query(
+            "with outputs as (delete from millrace.outputs where (project, pipeline) = ($1, $2)),
+                  sources as (delete from millrace.sources where (project, pipeline) = ($1, $2)),
+                  marked as (update millrace.pipelines set removed = true
+                             where (project, name) = ($1, $2) and not ($3 or applied is null))
+             delete from millrace.pipelines where (project, name) = ($1, $2) and ($3 or applied is null)",
+        )
+        .bind(self.project())
+        .bind(name)
+        .bind(from_file)
+        .execute(tx)
+        .await?;
+        Ok(())
+    }
+
+    /// Gives false if there is no such pipeline.
+    pub async fn set_paused(&self, name: &str, paused: bool) -> Result<bool> {
+        let update =
+            sqlx::query("update millrace.pipelines set paused = $3 where (project, name) = ($1, $2) and not removed");
+        Ok(update
+            .bind(self.project())
+            .bind(name)
+            .bind(paused)
+            .execute(&mut *self.connection().await?)
+            .await?
+            .rows_affected()
+            == 1)
+    }
+
+    pub async fn source_state<T>(&self, pipeline: &str) -> Result<T>
+    where
+        T: DeserializeOwned + Default + Send + Unpin + 'static,
+    {
+        let found =
+            sqlx::query_scalar("select state from millrace.sources where (project, pipeline, shard) = ($1, $2, '')");
+        let found: Option<Json<T>> =
+            found.bind(self.project()).bind(pipeline).fetch_optional(&mut *self.connection().await?).await?;
+        Ok(found.map(|state| state.0).unwrap_or_default())
+    }
+
+    pub async fn put_source_state(&self, pipeline: &str, state: &(impl Serialize + Sync)) -> Result<()> {
+        self.put_source_state_in(&mut *self.connection().await?, pipeline, state).await
+    }
+
+    pub async fn put_source_state_in(
+        &self,
+        tx: &mut PgConnection,
+        pipeline: &str,
+        state: &(impl Serialize + Sync),
+    ) -> Result<()> {
+        sqlx::query(
+            "insert into millrace.sources (project, pipeline, state) values ($1, $2, $3)
+             on conflict (project, pipeline, shard) do update set state = excluded.state",
+        )
+        .bind(self.project())
+        .bind(pipeline)
+        .bind(Json(state))
+        .execute(tx)
+        .await?;
+        Ok(())
+    }
+}

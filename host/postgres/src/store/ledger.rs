@@ -1,0 +1,270 @@
+//! Rows that a checkpoint has passed but not finished with.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Int64Array, StringArray, TimestampMicrosecondArray};
+use chrono::{DateTime, Utc};
+use futures::TryStreamExt;
+use millrace_codec::{Encoder, Target};
+use millrace_model::{Batch, Column, Field, Fields, Type};
+use sqlx::PgConnection;
+
+use super::Store;
+use crate::{
+    Result, Session,
+    sink::copy_in,
+    source::{Position, Tenant},
+};
+
+/// One row in the ledger.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub kind: EntryKind,
+    pub tenant: Tenant,
+    /// A JSON array of the identity's columns as text.
+    pub identity: String,
+    pub position: Option<Position>,
+    pub happened_at: Option<DateTime<Utc>>,
+}
+
+#[derive(Clone, Debug)]
+pub enum EntryKind {
+    Waiting {
+        parent: MissingParent,
+        due_at: DateTime<Utc>,
+    },
+    /// It gave up on its parent. One such row stands for all that name the same parent.
+    Orphan {
+        parent: MissingParent,
+    },
+    /// `data` is the row as a JSON object.
+    SetAside {
+        error: String,
+        data: String,
+    },
+    /// It was read, and the next run's window will cover it again.
+    Seen,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, sqlx::FromRow)]
+pub struct MissingParent {
+    /// The join's label.
+    pub parent: String,
+    /// A JSON array of the key's parts as text.
+    pub parent_key: String,
+}
+
+/// A row that a step or a table refused.
+#[derive(Clone, Debug, serde::Serialize, sqlx::FromRow)]
+pub struct SetAsideRow {
+    pub output: String,
+    pub tenant: Tenant,
+    pub identity: String,
+    pub error: String,
+    pub data: serde_json::Value,
+    /// Whether the next run will try it again.
+    pub replaying: bool,
+    pub recorded_at: DateTime<Utc>,
+}
+
+const COLUMNS: [(&str, Type); 10] = [
+    ("tenant", Type::Text),
+    ("kind", Type::Text),
+    ("identity", Type::Text),
+    ("position", Type::Int64),
+    ("happened_at", Type::Timestamptz),
+    ("parent", Type::Text),
+    ("parent_key", Type::Text),
+    ("due_at", Type::Timestamptz),
+    ("error", Type::Text),
+    ("data", Type::Text),
+];
+
+impl Entry {
+    pub fn fields() -> Fields {
+        COLUMNS.into_iter().map(|(name, ty)| Field::new(name, ty)).collect()
+    }
+
+    /// Entries in a form that can be spilled to disk until their commit.
+    pub fn batch(entries: &[Self]) -> Batch {
+        fn text<'a>(entries: &'a [Entry], cell: impl Fn(&'a Entry) -> Option<&'a str>) -> ArrayRef {
+            Arc::new(entries.iter().map(cell).collect::<StringArray>())
+        }
+        let time = |cell: fn(&Self) -> Option<DateTime<Utc>>| -> ArrayRef {
+            let micros = entries.iter().map(|entry| Some(cell(entry)?.timestamp_micros()));
+            Arc::new(micros.collect::<TimestampMicrosecondArray>().with_data_type(Type::Timestamptz.arrow()))
+        };
+        let columns = [
+            text(entries, |entry| entry.tenant.as_deref()),
+            text(entries, |entry| Some(entry.kind.name())),
+            text(entries, |entry| Some(&entry.identity)),
+            Arc::new(entries.iter().map(|entry| Some(entry.position?.0)).collect::<Int64Array>()),
+            time(|entry| entry.happened_at),
+            text(entries, |entry| Some(&entry.kind.parent()?.parent)),
+            text(entries, |entry| Some(&entry.kind.parent()?.parent_key)),
+            time(|entry| if let EntryKind::Waiting { due_at, .. } = entry.kind { Some(due_at) } else { None }),
+            text(entries, |entry| if let EntryKind::SetAside { error, .. } = &entry.kind { Some(error) } else { None }),
+            text(entries, |entry| if let EntryKind::SetAside { data, .. } = &entry.kind { Some(data) } else { None }),
+        ];
+        Batch::new(Self::fields(), columns.into_iter().map(Column::plain).collect(), entries.len())
+    }
+}
+
+impl EntryKind {
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Waiting { .. } => "waiting",
+            Self::Orphan { .. } => "orphan",
+            Self::SetAside { .. } => "set_aside",
+            Self::Seen => "seen",
+        }
+    }
+
+    fn parent(&self) -> Option<&MissingParent> {
+        match self {
+            Self::Waiting { parent, .. } | Self::Orphan { parent } => Some(parent),
+            Self::SetAside { .. } | Self::Seen => None,
+        }
+    }
+}
+
+impl Store {
+    /// Adds entries, as [`Entry::batch`] gives them, to the ledger of whichever checkpoint has their tenant.
+    pub async fn add_entries(&self, tx: &mut Session, checkpoints: &[i64], entries: &Batch) -> Result<()> {
+        let columns = COLUMNS.map(|(name, ty)| format!("{name} {}", ty.sql())).join(", ");
+        tx.run(format!("create temp table if not exists millrace_entries ({columns}) on commit delete rows")).await?;
+        let target = |(name, ty): (&str, Type)| Target {
+            name: name.into(),
+            ty,
+            jsonb: false,
+            item_oid: 0,
+            max_chars: None,
+            not_null: false,
+        };
+        let mut data = Vec::new();
+        Encoder::new(COLUMNS.map(target)).encode(entries, &mut data);
+        copy_in(tx, "pg_temp.millrace_entries", [&data[..]]).await?;
+        let insert = sqlx::query(
+            "insert into millrace.ledger (checkpoint_id, kind, identity, position, happened_at, parent, parent_key, due_at, error, data)
+             select c.id, e.kind, e.identity, e.position, e.happened_at, e.parent, e.parent_key, e.due_at, e.error, e.data::json
+             from pg_temp.millrace_entries e join millrace.checkpoints c on c.id = any($1) and array[c.tenant] = array[e.tenant]
+             on conflict do nothing",
+        );
+        insert.bind(checkpoints).persistent(false).execute(&mut **tx).await?;
+        tx.run("truncate pg_temp.millrace_entries").await.map(drop)
+    }
+
+    /// Removes the entries of rows that are being read again, other than that they were seen.
+    pub async fn settle_entries(
+        &self,
+        tx: &mut PgConnection,
+        checkpoints: &[i64],
+        identities: &[String],
+    ) -> Result<()> {
+        let delete = sqlx::query(
+            "delete from millrace.ledger
+             where checkpoint_id = any($1) and kind in ('waiting', 'replay', 'set_aside') and identity in (select unnest($2::text[]))",
+        );
+        Ok(delete.bind(checkpoints).bind(identities).persistent(false).execute(tx).await.map(drop)?)
+    }
+
+    /// Removes the entries of rows that no window will cover again.
+    pub async fn forget_seen(
+        &self,
+        tx: &mut PgConnection,
+        checkpoints: &[i64],
+        through: Option<Position>,
+    ) -> Result<()> {
+        let delete = sqlx::query(
+            "delete from millrace.ledger where checkpoint_id = any($1) and kind = 'seen' and position <= $2",
+        );
+        Ok(delete.bind(checkpoints).bind(through).execute(tx).await.map(drop)?)
+    }
+
+    /// The identities of rows that were read although the window still covers them.
+    pub async fn seen(&self, checkpoints: &[i64]) -> Result<hashbrown::HashSet<String>> {
+        let found = sqlx::query_scalar::<_, String>(
+            "select identity from millrace.ledger where checkpoint_id = any($1) and kind = 'seen'",
+        );
+        Ok(found.bind(checkpoints).fetch(&mut *self.connection().await?).try_collect().await?)
+    }
+
+    /// One page of the parents that rows wait for, or with `given_up`, that rows have gone on without.
+    pub async fn missing_parents(
+        &self,
+        checkpoints: &[i64],
+        given_up: bool,
+        after: Option<&MissingParent>,
+        limit: usize,
+    ) -> Result<Vec<MissingParent>> {
+        let found = sqlx::query_as(
+            "select distinct parent, parent_key from millrace.ledger
+             where checkpoint_id = any($1) and kind = $2 and ($3::text is null or (parent, parent_key) > ($3, $4))
+             order by 1, 2 limit $5",
+        );
+        let found = found.bind(checkpoints).bind(if given_up { "orphan" } else { "waiting" });
+        let found =
+            found.bind(after.map(|after| &after.parent)).bind(after.map(|after| &after.parent_key)).bind(limit as i64);
+        Ok(found.persistent(false).fetch_all(&mut *self.connection().await?).await?)
+    }
+
+    /// One page of the rows to read again: those whose parent has `arrived`, those to be replayed, and those whose
+    /// wait is over at one of the `expiring` joins. Gives each one's identity, and that join if its wait is over.
+    pub async fn due_entries(
+        &self,
+        checkpoints: &[i64],
+        (arrived, expiring): (&[MissingParent], &[String]),
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<(String, Option<String>)>> {
+        let found = sqlx::query_as(
+            "select identity, case when due_at <= now() then parent end from millrace.ledger
+             where checkpoint_id = any($1) and kind in ('waiting', 'replay') and identity > $5
+               and (kind = 'replay' or parent = any($4) and due_at <= now()
+                    or (parent, parent_key) in (select * from unnest($2::text[], $3::text[])))
+             order by identity limit $6",
+        );
+        let (parents, keys): (Vec<_>, Vec<_>) = arrived.iter().map(|found| (&found.parent, &found.parent_key)).unzip();
+        let found = found.bind(checkpoints).bind(parents).bind(keys).bind(expiring).bind(after).bind(limit as i64);
+        Ok(found.persistent(false).fetch_all(&mut *self.connection().await?).await?)
+    }
+
+    /// Those of the checkpoints that have rows which went on without one of the given parents.
+    pub async fn orphaned(&self, checkpoints: &[i64], arrived: &[MissingParent]) -> Result<Vec<(i64, String)>> {
+        let found = sqlx::query_as(
+            "select distinct checkpoint_id, parent from millrace.ledger
+             where checkpoint_id = any($1) and kind = 'orphan' and (parent, parent_key) in (select * from unnest($2::text[], $3::text[]))",
+        );
+        let (parents, keys): (Vec<_>, Vec<_>) = arrived.iter().map(|found| (&found.parent, &found.parent_key)).unzip();
+        Ok(found.bind(checkpoints).bind(parents).bind(keys).fetch_all(&mut *self.connection().await?).await?)
+    }
+
+    /// One page of a pipeline's rows that were set aside, oldest first.
+    pub async fn set_aside_rows(&self, pipeline: &str, offset: u64, limit: u32) -> Result<Vec<SetAsideRow>> {
+        let found = sqlx::query_as(
+            "select o.name as output, c.tenant, l.identity, l.error, l.data, l.kind = 'replay' as replaying, l.recorded_at
+             from millrace.outputs o
+             join millrace.checkpoints c on c.output_id = o.id and c.generation is null
+             join millrace.ledger l on l.checkpoint_id = c.id and l.kind in ('set_aside', 'replay')
+             where (o.project, o.pipeline) = ($1, $2) order by l.position, l.identity, o.id offset $3 limit $4",
+        );
+        let found =
+            found.bind(self.project()).bind(pipeline).bind(offset.min(i64::MAX as u64) as i64).bind(i64::from(limit));
+        Ok(found.fetch_all(&mut *self.connection().await?).await?)
+    }
+
+    /// Has the next run try a pipeline's set-aside rows again, and counts them, once for each output.
+    pub async fn replay(&self, pipeline: &str) -> Result<u64> {
+        // Raising the revision fences a run that shares a read on the strength of the ledgers as they were.
+        let marked = sqlx::query_scalar(
+            "with marked as (
+                 update millrace.ledger l set kind = 'replay'
+                 from millrace.outputs o join millrace.checkpoints c on c.output_id = o.id and c.generation is null
+                 where (o.project, o.pipeline) = ($1, $2) and l.checkpoint_id = c.id and l.kind = 'set_aside' returning c.id),
+             fenced as (update millrace.checkpoints set revision = revision + 1 where id in (select id from marked))
+             select count(*) from marked",
+        );
+        let rows: i64 = marked.bind(self.project()).bind(pipeline).fetch_one(&mut *self.connection().await?).await?;
+        Ok(rows as u64)
+    }
+}

@@ -1,0 +1,68 @@
+//! Keeps runs of one pipeline apart, across processes.
+//!
+//! The locks spare wasted work; they are not what makes rows count once. A run that loses its connection, and so
+//! its lock, is fenced by its checkpoints' revisions.
+
+use super::Store;
+use crate::{Result, Session};
+
+/// Locks that last until they are released or dropped, or the process dies.
+pub struct PipelineLocks {
+    session: Session,
+    project: String,
+}
+
+impl Store {
+    /// A holder with no locks yet.
+    pub async fn locks(&self) -> Result<PipelineLocks> {
+        Ok(PipelineLocks { session: self.locks.companion().await?, project: self.project().to_owned() })
+    }
+}
+
+impl PipelineLocks {
+    /// Waits until no other run has any of the pipelines.
+    pub async fn run(&mut self, pipelines: &[String]) -> Result<()> {
+        self.take("run", pipelines).await
+    }
+
+    /// Waits until no other rebuild has any of the pipelines.
+    pub async fn rebuild(&mut self, pipelines: &[String]) -> Result<()> {
+        self.take("rebuild", pipelines).await
+    }
+
+    /// Takes what [`Self::rebuild`] takes, unless that would mean waiting.
+    pub async fn try_rebuild(&mut self, pipelines: &[String]) -> Result<bool> {
+        let taken = sqlx::query_scalar(
+            "select bool_and(pg_try_advisory_lock(hashtextextended(concat_ws('/', 'millrace', 'rebuild', $1, name), 0)))
+             from unnest($2::text[]) name",
+        );
+        Ok(taken.bind(&self.project).bind(pipelines).fetch_one(&mut *self.session).await?)
+    }
+
+    /// Shows that a run is alive. One whose mark has gone was orphaned.
+    pub(super) async fn mark(&mut self, run: i64) -> Result<()> {
+        let mark = sqlx::query("select pg_advisory_lock($1, ($2 % 2147483648)::int)").bind(RUN_MARKS).bind(run);
+        Ok(mark.execute(&mut *self.session).await.map(drop)?)
+    }
+
+    pub(super) fn session(&mut self) -> &mut Session {
+        &mut self.session
+    }
+
+    pub async fn release(self) -> Result<()> {
+        self.session.end("select pg_advisory_unlock_all()").await
+    }
+
+    /// In one order, so that two holders of several cannot deadlock.
+    async fn take(&mut self, purpose: &str, pipelines: &[String]) -> Result<()> {
+        for name in itertools::sorted(pipelines) {
+            let lock =
+                sqlx::query("select pg_advisory_lock(hashtextextended(concat_ws('/', 'millrace', $1, $2, $3), 0))");
+            lock.bind(purpose).bind(&self.project).bind(name).execute(&mut *self.session).await?;
+        }
+        Ok(())
+    }
+}
+
+/// The first half of the advisory lock that marks a run as alive.
+pub(super) const RUN_MARKS: i32 = 0x6d72_726e;

@@ -1,0 +1,116 @@
+//! Rebuilds that are under way, and how their checkpoints become the live ones.
+
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+use sqlx::PgConnection;
+
+use super::Store;
+use crate::{Result, Session, source::Tenant, sql::TableName};
+
+/// A rebuild that is under way, or was interrupted and can go on.
+#[derive(Clone, Debug, Serialize, sqlx::FromRow)]
+pub struct StoredRebuild {
+    /// Also the generation of its checkpoints.
+    pub id: i64,
+    pub purpose: String,
+    pub pipelines: Vec<String>,
+    pub scope: serde_json::Value,
+    #[serde(skip)]
+    pub fingerprint: String,
+    pub started_at: DateTime<Utc>,
+}
+
+impl StoredRebuild {
+    /// The table in which it gathers the rows of its live table with the given number.
+    pub fn table(&self, number: usize) -> TableName {
+        TableName { schema: Some("millrace".to_owned()), table: format!("rebuild_{}_{number}", self.id) }
+    }
+}
+
+impl Store {
+    pub async fn rebuilds(&self) -> Result<Vec<StoredRebuild>> {
+        let found = sqlx::query_as("select * from millrace.rebuilds where project = $1 order by id");
+        Ok(found.bind(self.project()).fetch_all(&mut *self.connection().await?).await?)
+    }
+
+    pub async fn add_rebuild(
+        &self,
+        tx: &mut PgConnection,
+        purpose: &str,
+        pipelines: &[String],
+        scope: &serde_json::Value,
+        fingerprint: &str,
+    ) -> Result<StoredRebuild> {
+        let added = sqlx::query_as(
+            "insert into millrace.rebuilds (project, purpose, pipelines, scope, fingerprint) values ($1, $2, $3, $4, $5) returning *",
+        );
+        Ok(added.bind(self.project()).bind(purpose).bind(pipelines).bind(scope).bind(fingerprint).fetch_one(tx).await?)
+    }
+
+    /// Removes a rebuild with its tables and whatever checkpoints it still has. Gives false if it was gone.
+    pub async fn remove_rebuild(&self, tx: &mut Session, id: i64) -> Result<bool> {
+        let removed = sqlx::query("delete from millrace.rebuilds where id = $1").bind(id).execute(&mut **tx).await?;
+        let tables: Option<String> = sqlx::query_scalar(
+            "select string_agg(format('millrace.%I', tablename), ', ') from pg_tables
+             where schemaname = 'millrace' and starts_with(tablename, 'rebuild_' || $1 || '_')",
+        )
+        .bind(id)
+        .fetch_one(&mut **tx)
+        .await?;
+        if let Some(tables) = tables {
+            tx.run(format!("drop table {tables}")).await?;
+        }
+        Ok(removed.rows_affected() == 1)
+    }
+
+    /// Puts a rebuild's checkpoints in the place of the live ones, for every tenant or for one. A run that began
+    /// with the old ones can no longer commit.
+    pub async fn promote_checkpoints(
+        &self,
+        tx: &mut PgConnection,
+        rebuild: i64,
+        outputs: &[i64],
+        tenant: Option<&Tenant>,
+    ) -> Result<()> {
+        let scope = "output_id = any($2) and (not $3 or tenant is not distinct from $4)";
+        for statement in [
+            format!("delete from millrace.checkpoints where generation is null and $1::bigint is not null and {scope}"),
+            format!(
+                "update millrace.checkpoints set generation = null, revision = revision + 1 where generation = $1 and {scope}"
+            ),
+        ] {
+            let query = sqlx::query(sqlx::AssertSqlSafe(statement)).bind(rebuild).bind(outputs).bind(tenant.is_some());
+            query.bind(tenant.and_then(Option::as_deref)).execute(&mut *tx).await?;
+        }
+        Ok(())
+    }
+
+    /// After a rebuild of a time range that stands exactly at the live checkpoints: puts its ledger entries in the
+    /// place of the live ones in that range, and fences runs that began before.
+    pub async fn promote_ledger(
+        &self,
+        tx: &mut PgConnection,
+        rebuild: i64,
+        (from, to): (Option<DateTime<Utc>>, Option<DateTime<Utc>>),
+        tenant: Option<&Tenant>,
+    ) -> Result<()> {
+        let pairs = "with pair as (
+            select live.id as live, rebuilt.id as rebuilt from millrace.checkpoints rebuilt
+            join millrace.checkpoints live on live.generation is null and (live.output_id, live.shard) = (rebuilt.output_id, rebuilt.shard)
+                                          and array[live.tenant] = array[rebuilt.tenant]
+            where rebuilt.generation = $1 and num_nonnulls($2::timestamptz, $3::timestamptz) > 0
+              and (not $4 or rebuilt.tenant is not distinct from $5))";
+        for statement in [
+            "update millrace.checkpoints set revision = revision + 1 from pair where id = pair.live",
+            "delete from millrace.ledger using pair
+             where checkpoint_id = pair.live and happened_at >= coalesce($2, '-infinity') and happened_at < coalesce($3, 'infinity')",
+            "insert into millrace.ledger
+             select (json_populate_record(l, json_build_object('checkpoint_id', pair.live))).*
+             from millrace.ledger l join pair on l.checkpoint_id = pair.rebuilt on conflict do nothing",
+        ] {
+            let query = sqlx::query(sqlx::AssertSqlSafe(format!("{pairs} {statement}"))).bind(rebuild).bind(from).bind(to);
+            query.bind(tenant.is_some()).bind(tenant.and_then(Option::as_deref)).execute(&mut *tx).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,306 @@
+//! The history of runs.
+
+use std::ops::AddAssign;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use sqlx::{PgConnection, types::Json};
+
+use super::{PipelineLocks, Store, locks::RUN_MARKS};
+use crate::Result;
+
+/// One execution of a pipeline.
+#[derive(Clone, Debug, Serialize, sqlx::FromRow)]
+pub struct Run {
+    pub id: i64,
+    pub pipeline: String,
+    pub kind: RunKind,
+    pub trigger: String,
+    pub call: String,
+    pub node: String,
+    pub state: RunState,
+    pub started_at: DateTime<Utc>,
+    pub finished_at: Option<DateTime<Utc>>,
+    #[sqlx(flatten)]
+    #[serde(flatten)]
+    pub progress: Progress,
+    #[sqlx(json)]
+    pub plugins: Vec<PluginUse>,
+    pub error: Option<String>,
+    pub log: Vec<String>,
+    #[sqlx(json)]
+    pub outputs: Vec<OutputBalance>,
+    #[sqlx(json)]
+    pub stages: Vec<Stage>,
+}
+
+impl Run {
+    /// How long the rest of its rows will take to read at the pace so far, if it is reading.
+    pub fn seconds_left(&self) -> Option<f64> {
+        let Progress { rows_expected, rows_read, .. } = self.progress;
+        let reading = self.finished_at.is_none() && rows_read > 0 && rows_read < rows_expected;
+        reading.then(|| {
+            (Utc::now() - self.started_at).as_seconds_f64() * (rows_expected - rows_read) as f64 / rows_read as f64
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, sqlx::Type)]
+#[serde(rename_all = "snake_case")]
+#[sqlx(type_name = "text", rename_all = "snake_case")]
+pub enum RunKind {
+    Incremental,
+    Reset,
+    Verify,
+    Diff,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, sqlx::Type)]
+#[serde(rename_all = "snake_case")]
+#[sqlx(type_name = "text", rename_all = "snake_case")]
+pub enum RunState {
+    /// For another run of the pipeline to end.
+    Waiting,
+    Processing,
+    Complete,
+    Error,
+    Aborted,
+    Timeout,
+}
+
+millrace_model::shown_by_name!(RunKind, RunState);
+
+/// How much of the source a run has read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, sqlx::FromRow)]
+pub struct Progress {
+    /// An estimate.
+    pub rows_expected: i64,
+    pub rows_read: i64,
+    pub bytes_read: i64,
+}
+
+/// A plugin as one run used it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PluginUse {
+    pub name: String,
+    /// None for a standard plugin.
+    pub version: Option<u32>,
+    pub digest: String,
+    pub busy_seconds: f64,
+    pub peak_memory_bytes: u64,
+}
+
+/// What became of the source rows that an output was offered: read = ignored + waiting + set aside + passed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Balance {
+    pub rows_read: u64,
+    pub rows_ignored: u64,
+    pub rows_waiting: u64,
+    pub rows_set_aside: u64,
+    pub rows_passed: u64,
+    /// Rows of the table that were added or changed.
+    pub rows_written: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OutputBalance {
+    pub output: String,
+    pub table_name: String,
+    #[serde(flatten)]
+    pub balance: Balance,
+}
+
+/// One kind of work in a run, from when it first began to when it last ended.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stage {
+    /// None if all outputs share it.
+    pub output: Option<String>,
+    pub stage: String,
+    pub started_at: DateTime<Utc>,
+    pub finished_at: DateTime<Utc>,
+    /// Less than the time between those two where stages overlap or repeat.
+    pub busy_seconds: f64,
+    pub rows: u64,
+    pub bytes: u64,
+}
+
+pub struct NewRun<'a> {
+    pub pipeline: &'a str,
+    pub kind: RunKind,
+    pub trigger: &'a str,
+    pub call: &'a str,
+    pub node: &'a str,
+}
+
+impl NewRun<'_> {
+    /// The record as it is when the run starts.
+    pub fn recorded_as(&self, id: i64, started_at: DateTime<Utc>) -> Run {
+        Run {
+            id,
+            pipeline: self.pipeline.to_owned(),
+            kind: self.kind,
+            trigger: self.trigger.to_owned(),
+            call: self.call.to_owned(),
+            node: self.node.to_owned(),
+            state: RunState::Waiting,
+            started_at,
+            finished_at: None,
+            progress: Progress::default(),
+            plugins: Vec::new(),
+            error: None,
+            log: Vec::new(),
+            outputs: Vec::new(),
+            stages: Vec::new(),
+        }
+    }
+}
+
+/// Which runs to list. They come newest first.
+#[derive(Clone, Debug, Default)]
+pub struct RunFilter {
+    pub ids: Option<Vec<i64>>,
+    pub pipeline: Option<String>,
+    pub state: Option<RunState>,
+    pub kinds: Option<Vec<RunKind>>,
+    pub ended: Option<bool>,
+    pub since: Option<DateTime<Utc>>,
+    pub until: Option<DateTime<Utc>>,
+    /// Only runs with a lower id, to turn the page.
+    pub before: Option<i64>,
+    /// Default: all.
+    pub limit: Option<u32>,
+}
+
+impl Store {
+    /// Records a run that is waiting for its turn. It counts as alive for as long as `locks` is held.
+    pub async fn start_run(&self, locks: &mut PipelineLocks, run: &NewRun<'_>) -> Result<i64> {
+        // Marked before it can be seen, so that it never looks orphaned. Losing it in a crash loses nothing.
+        locks.session().run("begin; set local synchronous_commit = off").await?;
+        let id = sqlx::query_scalar(
+            "insert into millrace.runs (project, pipeline, kind, trigger, call, node, state)
+             values ($1, $2, $3, $4, $5, $6, 'waiting') returning id",
+        );
+        let id =
+            id.bind(self.project()).bind(run.pipeline).bind(run.kind).bind(run.trigger).bind(run.call).bind(run.node);
+        let id = id.fetch_one(&mut **locks.session()).await?;
+        locks.mark(id).await?;
+        locks.session().run("commit").await?;
+        Ok(id)
+    }
+
+    /// Marks a run as alive again, after the connection that held its locks was lost.
+    pub async fn resume_run(&self, locks: &mut PipelineLocks, id: i64) -> Result<()> {
+        locks.mark(id).await
+    }
+
+    /// Records that a run is at work, and gives whether it has been asked to abort.
+    pub async fn note_progress(&self, id: i64, processing: bool, progress: Progress) -> Result<bool> {
+        let aborted = sqlx::query_scalar(
+            "update millrace.runs
+             set (rows_expected, rows_read, bytes_read) = ($3, $4, $5), finished_at = null, error = null,
+                 state = case when $2 then 'processing' else 'waiting' end
+             where id = $1 returning abort_requested",
+        );
+        let aborted = aborted
+            .bind(id)
+            .bind(processing)
+            .bind(progress.rows_expected)
+            .bind(progress.rows_read)
+            .bind(progress.bytes_read);
+        Ok(aborted.fetch_optional(&mut *self.connection().await?).await?.unwrap_or(false))
+    }
+
+    /// Adds to an output's balance, in the transaction that commits the rows.
+    pub async fn add_balance(&self, tx: &mut PgConnection, run: i64, balance: &OutputBalance) -> Result<()> {
+        sqlx::query(
+            "insert into millrace.run_outputs as o
+             select given.* from jsonb_populate_record(null::millrace.run_outputs, $2 || jsonb_build_object('run_id', $1)) given
+             where exists (select from millrace.runs where id = $1)
+             on conflict (run_id, output) do update
+             set rows_read = o.rows_read + excluded.rows_read, rows_ignored = o.rows_ignored + excluded.rows_ignored,
+                 rows_waiting = o.rows_waiting + excluded.rows_waiting, rows_set_aside = o.rows_set_aside + excluded.rows_set_aside,
+                 rows_passed = o.rows_passed + excluded.rows_passed, rows_written = o.rows_written + excluded.rows_written",
+        )
+        .bind(run)
+        .bind(Json(balance))
+        .execute(tx)
+        .await?;
+        Ok(())
+    }
+
+    /// Stores everything about a run that has ended, other than its balances.
+    pub async fn finish_run(&self, run: &Run) -> Result<()> {
+        sqlx::query(
+            "with run as (
+                 update millrace.runs
+                 set (state, finished_at, rows_expected, rows_read, bytes_read, plugins, error, log) = ($2, clock_timestamp(), $3, $4, $5, $6, $7, $8)
+                 where id = $1 returning id)
+             insert into millrace.run_stages
+             select run.id, output, stage, started_at, finished_at, make_interval(secs => busy_seconds), rows, bytes
+             from run, jsonb_to_recordset($9) given (output text, stage text, started_at timestamptz, finished_at timestamptz,
+                                                     busy_seconds float8, rows bigint, bytes bigint)",
+        )
+        .bind(run.id)
+        .bind(run.state)
+        .bind(run.progress.rows_expected)
+        .bind(run.progress.rows_read)
+        .bind(run.progress.bytes_read)
+        .bind(Json(&run.plugins))
+        .bind(&run.error)
+        .bind(&run.log)
+        .bind(Json(&run.stages))
+        .execute(&mut *self.connection().await?)
+        .await?;
+        Ok(())
+    }
+
+    /// Closes, as errors, the runs whose process has gone. Gives their ids.
+    pub async fn close_orphaned_runs(&self) -> Result<Vec<i64>> {
+        let closed = sqlx::query_scalar(
+            "update millrace.runs set state = 'error', finished_at = clock_timestamp(),
+                 error = 'the process that ran it was killed or lost its connection; what it had committed stands'
+             where project = $1 and finished_at is null and pg_try_advisory_xact_lock($2, (id % 2147483648)::int) returning id",
+        );
+        Ok(closed.bind(self.project()).bind(RUN_MARKS).fetch_all(&mut *self.connection().await?).await?)
+    }
+
+    /// Asks one run, or those of one pipeline, to stop, wherever they are. Gives the ids of those that had not ended.
+    pub async fn request_abort(&self, id: Option<i64>, pipeline: Option<&str>) -> Result<Vec<i64>> {
+        let asked = sqlx::query_scalar(
+            "update millrace.runs set abort_requested = true
+             where project = $1 and finished_at is null and (id = $2 or pipeline = $3) returning id",
+        );
+        Ok(asked.bind(self.project()).bind(id).bind(pipeline).fetch_all(&mut *self.connection().await?).await?)
+    }
+
+    pub async fn runs(&self, filter: &RunFilter) -> Result<Vec<Run>> {
+        let found = sqlx::query_as(
+            "select r.*,
+                    (select coalesce(jsonb_agg(o order by output), '[]') from millrace.run_outputs o where run_id = r.id) as outputs,
+                    (select coalesce(jsonb_agg(to_jsonb(s) || jsonb_build_object('busy_seconds', extract(epoch from busy)) order by started_at), '[]')
+                     from millrace.run_stages s where run_id = r.id) as stages
+             from millrace.runs r
+             where project = $1 and ($2::bigint[] is null or id = any($2)) and ($3::text is null or pipeline = $3)
+               and ($4::text is null or state = $4) and ($5::timestamptz is null or started_at >= $5)
+               and ($6::timestamptz is null or started_at < $6) and ($7::bigint is null or id < $7)
+               and ($9::text[] is null or kind = any($9)) and ($10::bool is null or (finished_at is not null) = $10)
+             order by id desc limit $8",
+        );
+        let found = found.bind(self.project()).bind(&filter.ids).bind(&filter.pipeline).bind(filter.state);
+        let found = found.bind(filter.since).bind(filter.until).bind(filter.before).bind(filter.limit.map(i64::from));
+        let kinds = filter.kinds.as_ref().map(|kinds| kinds.iter().map(RunKind::to_string).collect::<Vec<_>>());
+        let found = found.bind(kinds).bind(filter.ended);
+        Ok(found.persistent(false).fetch_all(&mut *self.connection().await?).await?)
+    }
+}
+
+impl AddAssign for Balance {
+    fn add_assign(&mut self, other: Self) {
+        self.rows_read += other.rows_read;
+        self.rows_ignored += other.rows_ignored;
+        self.rows_waiting += other.rows_waiting;
+        self.rows_set_aside += other.rows_set_aside;
+        self.rows_passed += other.rows_passed;
+        self.rows_written += other.rows_written;
+    }
+}
