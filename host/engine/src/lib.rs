@@ -1,1 +1,101 @@
+//! Plans, runs and rebuilds pipelines. The CLI, the API and the scheduler all work through [`Engine`].
+//!
+//! `docs/architecture.md` has the map and the invariants.
 
+mod apply;
+mod check;
+mod claim;
+mod connections;
+mod error;
+mod fault;
+mod journal;
+mod lifecycle;
+mod lookups;
+mod pass;
+mod plan;
+mod plugins;
+mod rebuild;
+mod run;
+mod sample;
+mod status;
+mod supervisor;
+
+use std::{path::PathBuf, sync::Arc};
+
+pub use apply::{Action, Applied, ApplyOptions, Definitions, Object};
+pub use check::{Examination, Findings};
+use connections::Connections;
+pub use error::{Error, Result};
+pub use journal::Journal;
+use millrace_model::{Variables, definition::Tuning};
+pub use millrace_postgres::{Error as DatabaseError, TextRows, source::Tenant, store};
+use millrace_sandbox::Sandbox;
+pub use plugins::{Candidates, Resolved, STANDARD_PLUGINS};
+pub use rebuild::{Purpose, RebuildRequest, RowChange, Scope, TableDifference};
+pub use run::RunRequest;
+pub use sample::Sample;
+pub use status::{CheckpointStatus, OutputStatus, PipelineStatus};
+use store::Store;
+pub use supervisor::{Call, Outcome};
+
+/// One project in one metrics database, cheap to clone. It holds no state that another process would need.
+#[derive(Clone)]
+pub struct Engine(Arc<Parts>);
+
+struct Parts {
+    store: Store,
+    connections: Connections,
+    sandbox: Sandbox,
+    compiled: plugins::Compiled,
+    tuning: Tuning,
+    node: String,
+    spill_dir: PathBuf,
+}
+
+pub struct EngineOptions {
+    /// The URL of the metrics database.
+    pub database: String,
+    pub project: String,
+    pub tuning: Tuning,
+    /// What `${NAME}` in a source's URL reads.
+    pub variables: Variables,
+    pub sandbox: Sandbox,
+    /// Names this process in the history of runs.
+    pub node: String,
+    /// Where results that outgrow memory wait for their commit.
+    pub spill_dir: PathBuf,
+}
+
+impl Engine {
+    /// Connects to the metrics database, and changes nothing there.
+    pub async fn connect(options: EngineOptions) -> Result<Self> {
+        let EngineOptions { database, project, tuning, variables, sandbox, node, spill_dir } = options;
+        let store = Store::connect(&database, &project, tuning.store_connections).await?;
+        let connections = Connections::new(store.database(), database, variables, tuning.source_connections);
+        Ok(Self(Arc::new(Parts { store, connections, sandbox, compiled: Default::default(), tuning, node, spill_dir })))
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.0.store
+    }
+
+    pub fn tuning(&self) -> &Tuning {
+        &self.0.tuning
+    }
+
+    pub fn node(&self) -> &str {
+        &self.0.node
+    }
+}
+
+/// Runs work that may block, such as a call of a plugin, off the async threads.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()))
+}
+
+/// A short, stable digest of anything that can be written as JSON.
+fn fingerprint(value: &impl serde::Serialize) -> String {
+    let mut digest = millrace_sandbox::digest(&serde_json::to_vec(value).expect("plain data"));
+    digest.truncate(16);
+    digest
+}

@@ -1,0 +1,224 @@
+//! Stores what has changed in a project file since it was last applied.
+//!
+//! The definitions in force are the database's. Each object has three forms: in the file, as last applied, and in
+//! force. Only a difference between the first two is stored, so a restart never undoes a change made by API.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use millrace_model::{Place, Problem, definition::Pipeline};
+use millrace_postgres::store::{StoredPipeline, StoredPlugin};
+use millrace_sandbox::digest;
+use serde::Serialize;
+
+use crate::{Candidates, Engine, Error, Examination, Resolved, Result, lifecycle::uses};
+
+/// What a project file defines.
+#[derive(Clone, Default)]
+pub struct Definitions {
+    pub pipelines: IndexMap<String, Pipeline>,
+    pub plugins: IndexMap<String, Arc<[u8]>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ApplyOptions {
+    /// Whether to remove what the file once had and has no longer.
+    pub prune: bool,
+    /// Whether to stop short of storing anything.
+    pub dry_run: bool,
+    /// Whether the file wins where the API has changed the same object.
+    pub force: bool,
+    /// Whether the tables are about to be replaced, so that what they hold does not matter.
+    pub before_reset: bool,
+    pub by: String,
+}
+
+/// One object that differs between the file and the database.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Applied {
+    pub object: Object,
+    pub name: String,
+    pub action: Action,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Object {
+    Pipeline,
+    Plugin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Add,
+    Change,
+    Remove,
+    /// The file no longer has it, but it stays in force until it is pruned.
+    Leave,
+    /// The API has changed it and the file has not, so the API's form stays.
+    Overridden,
+}
+
+millrace_model::shown_by_name!(Object, Action);
+
+impl Engine {
+    /// Checks what would change, with the pipelines that it affects, and stores all of it or none.
+    pub async fn apply(&self, mut file: Definitions, options: &ApplyOptions) -> Result<Vec<Applied>> {
+        for pipeline in file.pipelines.values_mut() {
+            self.hide_passwords(pipeline);
+        }
+        let digests: IndexMap<&String, String> = file.plugins.iter().map(|(name, wasm)| (name, digest(wasm))).collect();
+        let store = self.store();
+        loop {
+            let (pipelines, plugins) = self.in_force().await?;
+            let changes = compare(&file, &digests, (&pipelines, &plugins), options)?;
+            let stored = |object| {
+                changes
+                    .iter()
+                    .filter(move |c| c.object == object && matches!(c.action, Action::Add | Action::Change))
+                    .map(|c| &c.name)
+            };
+            let removed = |object| {
+                changes.iter().filter(move |c| c.object == object && c.action == Action::Remove).map(|c| &c.name)
+            };
+
+            let candidates = self.candidates(stored(Object::Plugin).map(|name| (name, &file.plugins[name]))).await?;
+            let live = pipelines
+                .iter()
+                .filter(|pipeline| !pipeline.removed && !removed(Object::Pipeline).any(|name| *name == pipeline.name));
+            let mut after: IndexMap<String, Pipeline> =
+                live.map(|pipeline| (pipeline.name.clone(), pipeline.definition.clone())).collect();
+            after.extend(stored(Object::Pipeline).map(|name| (name.clone(), file.pipelines[name].clone())));
+            let in_use = removed(Object::Plugin)
+                .filter_map(|plugin| Some((plugin, after.iter().find(|(_, pipeline)| uses(pipeline, plugin))?.0)));
+            let in_use = in_use.map(|(plugin, user)| {
+                Place::pipeline(user).problem(format!("plugin `{plugin}` cannot be pruned: pipeline `{user}` uses it"))
+            });
+            Error::unless_empty(in_use.collect())?;
+            after.retain(|name, pipeline| {
+                stored(Object::Pipeline).any(|changed| changed == name)
+                    || candidates.keys().any(|plugin| uses(pipeline, plugin))
+            });
+            if !after.is_empty() {
+                let how = Examination { before_reset: options.before_reset, ..Examination::default() };
+                Error::unless_empty(self.examine(&after, &candidates, how).await?.errors)?;
+            }
+            if options.dry_run {
+                return Ok(changes);
+            }
+            store.migrate().await?;
+            if changes.iter().all(|change| matches!(change.action, Action::Leave | Action::Overridden)) {
+                return Ok(changes);
+            }
+
+            let mut tx = store.begin_setup().await?;
+            let (pipelines, plugins) = self.in_force().await?;
+            if compare(&file, &digests, (&pipelines, &plugins), options)? != changes {
+                continue;
+            }
+            for name in stored(Object::Plugin) {
+                let version =
+                    store.add_plugin_version(&mut tx, name, &digests[name], &file.plugins[name], &options.by).await?;
+                store.activate_plugin(&mut tx, name, version, false).await?;
+                store.set_applied_plugin(&mut tx, name, Some(&digests[name])).await?;
+            }
+            for name in stored(Object::Pipeline) {
+                store.put_pipeline(&mut tx, name, &file.pipelines[name], true, &options.by).await?;
+            }
+            for name in removed(Object::Pipeline) {
+                store.remove_pipeline(&mut tx, name, true).await?;
+            }
+            for name in removed(Object::Plugin) {
+                store.remove_plugin(&mut tx, name, None).await?;
+            }
+            tx.end("commit").await?;
+            return Ok(changes);
+        }
+    }
+
+    /// Compiles the plugins of a project file.
+    pub async fn candidates<'a>(
+        &self,
+        files: impl IntoIterator<Item = (&'a String, &'a Arc<[u8]>)>,
+    ) -> Result<Candidates> {
+        let (mut candidates, mut problems) = (Candidates::new(), Vec::new());
+        for (name, wasm) in files.into_iter().collect::<Vec<_>>() {
+            match self.compile(name, wasm.clone()).await {
+                Ok(plugin) => {
+                    drop(candidates.insert(name.clone(), Resolved { name: name.clone(), version: None, plugin }))
+                }
+                Err(error) => problems.push(Place::default().at("plugins").at(name).problem(error.to_string())),
+            }
+        }
+        Error::unless_empty(problems).map(|()| candidates)
+    }
+
+    async fn in_force(&self) -> Result<(Vec<StoredPipeline>, Vec<StoredPlugin>)> {
+        if !self.store().is_current().await? {
+            return Ok(Default::default());
+        }
+        let pipelines = self.store().pipelines_ever(&mut *self.store().database().connection().await?).await?;
+        Ok((pipelines, self.store().plugins().await?))
+    }
+}
+
+fn compare(
+    file: &Definitions,
+    digests: &IndexMap<&String, String>,
+    (pipelines, plugins): (&[StoredPipeline], &[StoredPlugin]),
+    options: &ApplyOptions,
+) -> Result<Vec<Applied>> {
+    // As text, since the order of keys is the order of columns.
+    let text = |pipeline: &Pipeline| serde_json::to_string(pipeline).expect("plain data");
+    let (mut changes, mut conflicts) = (Vec::new(), Vec::new());
+    let mut consider = |object, name: &String, forms: [Option<String>; 3]| match decide(forms, options) {
+        Ok(action) => changes.extend(action.map(|action| Applied { object, name: name.clone(), action })),
+        Err(Conflict) => conflicts.push(conflict(object, name)),
+    };
+    for name in itertools::Itertools::unique(file.plugins.keys().chain(plugins.iter().map(|plugin| &plugin.name))) {
+        let stored = plugins.iter().find(|plugin| plugin.name == *name);
+        let active = stored.and_then(|plugin| Some(plugin.active()?.digest.clone()));
+        consider(
+            Object::Plugin,
+            name,
+            [digests.get(name).cloned(), stored.and_then(|plugin| plugin.applied.clone()), active],
+        );
+    }
+    for name in
+        itertools::Itertools::unique(file.pipelines.keys().chain(pipelines.iter().map(|pipeline| &pipeline.name)))
+    {
+        let stored = pipelines.iter().find(|pipeline| pipeline.name == *name);
+        let in_force = stored.filter(|pipeline| !pipeline.removed).map(|pipeline| text(&pipeline.definition));
+        consider(
+            Object::Pipeline,
+            name,
+            [file.pipelines.get(name).map(text), stored.and_then(|p| p.applied.as_ref()).map(text), in_force],
+        );
+    }
+    Error::unless_empty(conflicts).map(|()| changes)
+}
+
+struct Conflict;
+
+fn decide([file, applied, in_force]: [Option<String>; 3], options: &ApplyOptions) -> Result<Option<Action>, Conflict> {
+    let storing = if in_force.is_some() { Action::Change } else { Action::Add };
+    Ok(match () {
+        () if file.is_none() && applied.is_none() => None,
+        () if file.is_none() && (options.prune || in_force.is_none()) => Some(Action::Remove),
+        () if file.is_none() => Some(Action::Leave),
+        () if file == applied && file == in_force => None,
+        () if file == applied && !options.force => Some(Action::Overridden),
+        () if in_force == applied || in_force == file || options.force => Some(storing),
+        () => return Err(Conflict),
+    })
+}
+
+fn conflict(object: Object, name: &str) -> Problem {
+    let (place, what) = match object {
+        Object::Pipeline => (Place::pipeline(name), "pipeline"),
+        Object::Plugin => (Place::default().at("plugins").at(name), "plugin"),
+    };
+    let problem = place.problem(format!("{what} `{name}` was changed both in this file and by API"));
+    problem.help("make the file match what is in force, or let the file win with `millrace apply --force`")
+}

@@ -1,0 +1,184 @@
+//! Holds definitions against their databases and plugins, changing nothing.
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use millrace_model::{
+    Place, Problem,
+    definition::{Mode, Pipeline},
+};
+use millrace_postgres::{
+    sink::Fit,
+    source::{Guarantee, or_problem},
+    store::{StoredOutput, StoredPlugin},
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Candidates, Engine, Error, Result,
+    claim::{obstacle, unalterable},
+    plan::{Plan, Planning},
+};
+
+#[derive(Debug, Default)]
+pub struct Findings {
+    /// What would fail a run.
+    pub errors: Vec<Problem>,
+    /// What may give wrong figures or slow runs.
+    pub warnings: Vec<Problem>,
+    /// Each source's guarantee.
+    pub notes: Vec<Problem>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Examination {
+    /// Whether to try every tenant's lookups too, as a run does only for those that it reads.
+    pub all_tenants: bool,
+    /// Whether the tables are about to be replaced, so that what they hold does not matter.
+    pub before_reset: bool,
+}
+
+impl Engine {
+    /// Fails only if the metrics database does.
+    pub async fn examine(
+        &self,
+        pipelines: &IndexMap<String, Pipeline>,
+        candidates: &Candidates,
+        how: Examination,
+    ) -> Result<Findings> {
+        let (stored, claims) = match self.store().is_current().await? {
+            true => (self.store().plugins().await?, self.store().outputs().await?),
+            false => Default::default(),
+        };
+        let each = pipelines
+            .iter()
+            .map(|(name, definition)| self.examine_one((name, definition), (&stored, &claims), candidates, how));
+        let each = futures::future::join_all(each.collect_vec()).await;
+
+        let mut findings = Findings::default();
+        for ((name, definition), found) in pipelines.iter().zip(each) {
+            let place = Place::pipeline(name);
+            let has_run = |other: &String| claims.iter().any(|claim| claim.pipeline == *other && claim.table_exists);
+            match found {
+                Ok(found) => {
+                    findings.errors.extend(found.errors);
+                    findings.warnings.extend(found.warnings);
+                    findings.notes.extend(found.notes);
+                }
+                Err(Error::Definition(problems)) => match definition.after.iter().find(|other| !has_run(other)) {
+                    // It may read tables that do not exist until then.
+                    Some(other)
+                        if problems
+                            .iter()
+                            .all(|problem| problem.place.0.get(2).is_some_and(|part| part == "source")) =>
+                    {
+                        let problem =
+                            place.problem(format!("pipeline `{name}` can be checked only once `{other}` has run"));
+                        findings.warnings.push(problem.help(format!("for now, {}", problems[0].message)));
+                    }
+                    _ => findings.errors.extend(problems),
+                },
+                Err(error @ (Error::Plugin { .. } | Error::Compile { .. })) if how.all_tenants => {
+                    findings.errors.push(place.problem(error.to_string()))
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(findings)
+    }
+
+    async fn examine_one(
+        &self,
+        (name, definition): (&str, &Pipeline),
+        (stored, claims): (&[StoredPlugin], &[StoredOutput]),
+        candidates: &Candidates,
+        how: Examination,
+    ) -> Result<Findings> {
+        let abort = CancellationToken::new();
+        let (surroundings, _stop_plugins) = (self.surroundings(None, &abort), abort.drop_guard());
+        let planning = Planning { stored, candidates, all_tenants: how.all_tenants, surroundings: &surroundings };
+        let plan = self.plan(name, definition, self.describe_source(name, definition).await?, planning).await?;
+        let mut findings = Findings::default();
+        describe_source(&plan, &mut findings);
+        let columns = plan.columns_for(plan.stored().map(|(output, _)| output)).into_iter().collect_vec();
+        or_problem(
+            plan.source.check_rights(&columns).await,
+            &Place::pipeline(name).at("source"),
+            &mut findings.errors,
+        )?;
+
+        let mut connection = self.store().database().connection().await?;
+        for (output, storage) in plan.stored() {
+            let (place, output_name) = (plan.place(output).at("table"), &plan.outputs[output].name);
+            let table = match storage.shape.fit(&mut connection, &place, &mut findings.errors).await? {
+                Some(Fit::Fits(table)) => {
+                    if table.key.as_ref().is_some_and(|key| !key.is_empty()) && !table.indexed {
+                        let problem = place.problem(format!(
+                            "table `{}` has no unique index on the output's key, so each run scans it",
+                            table.name
+                        ));
+                        findings.warnings.push(problem);
+                    }
+                    let unclaimed = claims.iter().all(|claim| claim.pipeline != name || claim.name != *output_name);
+                    if unclaimed && !definition.outputs[output_name].adopt && !table.is_empty(&mut connection).await? {
+                        let problem = place.problem(format!(
+                            "table `{}` already has rows, and output `{output_name}` has no checkpoint",
+                            table.name
+                        ));
+                        findings.warnings.push(problem.help("its first run needs `--reset` or `--adopt`"));
+                    }
+                    table.name
+                }
+                Some(Fit::Lacks { table, columns }) => {
+                    findings.errors.extend(unalterable(&plan, output, (&table, &columns), claims, false));
+                    table
+                }
+                Some(Fit::Missing) | None => continue,
+            };
+            let claim = claims
+                .iter()
+                .find(|claim| claim.pipeline == name && claim.name == *output_name && claim.claim.table_name == table);
+            findings
+                .errors
+                .extend(claim.filter(|_| !how.before_reset).and_then(|claim| obstacle(&plan, output, &claim.claim)));
+        }
+        Ok(findings)
+    }
+}
+
+/// States the source's guarantee, and what would make it stronger or faster.
+fn describe_source(plan: &Plan, findings: &mut Findings) {
+    let (source, definition, place) = (&plan.source, &plan.definition.source, Place::pipeline(&plan.name).at("source"));
+    let said = |what: String| place.problem(format!("pipeline `{}` reads {} {what}", plan.name, source.label));
+    let Some(cursor) = &source.cursor else { return findings.notes.push(said("whole in each run".to_owned())) };
+    let eased = cursor.window > 0 || !definition.delay.0.is_zero();
+    match &cursor.guarantee {
+        Guarantee::Weak { reason, .. } if eased => {
+            findings.notes.push(said(format!(
+                "exactly once, provided that no row is later than `delay` and `window` allow; {reason}"
+            )));
+        }
+        weak @ Guarantee::Weak { remedy, .. } => findings.warnings.push(said(weak.to_string()).help(*remedy)),
+        exact => findings.notes.push(said(exact.to_string())),
+    }
+    if cursor.ty == millrace_model::Type::Timestamp && definition.zone.is_none() {
+        let problem =
+            place.at("cursor").problem(format!("`{}` has no time zone, and is taken to be in UTC", cursor.name));
+        findings.warnings.push(
+            problem.help("set `zone` to the writers' zone; until then any open transaction holds back all new rows"),
+        );
+    }
+    if definition.mode == Mode::Updated {
+        let how = match plan.refreshes() {
+            true => "rebuilds the time buckets of the rows that changed, so a row's `time` must not change",
+            false => "overwrites the rows that changed",
+        };
+        findings.notes.push(place.problem(format!("pipeline `{}` {how}; it does not notice deleted rows", plan.name)));
+    }
+    for statement in source.missing_indexes() {
+        findings.warnings.push(
+            place
+                .problem(format!("each run of pipeline `{}` scans a table for want of an index", plan.name))
+                .help(statement),
+        );
+    }
+}

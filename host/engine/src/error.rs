@@ -1,0 +1,113 @@
+//! Why work failed, and what follows from that.
+
+use itertools::Itertools;
+use millrace_model::{Problem, Span};
+use millrace_postgres::source::Tenant;
+use millrace_sandbox::{CompileError, PluginError};
+use millrace_sort::SortError;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A definition is wrong, or does not fit its databases or plugins.
+    #[error("{}", .0.iter().join("\n"))]
+    Definition(Vec<Problem>),
+    /// Something that was asked for by name does not exist.
+    #[error("{0}")]
+    NotFound(String),
+    /// Doing it would lose or double something. The message gives the way out.
+    #[error("{0}")]
+    Refused(String),
+    #[error(transparent)]
+    Database(#[from] millrace_postgres::Error),
+    #[error("plugin `{name}`: {cause}")]
+    Compile { name: String, cause: CompileError },
+    /// `at` names the step and, if known, the row.
+    #[error("{at}: {cause}")]
+    Plugin { at: String, cause: PluginError },
+    /// A value cannot be read, merged or stored.
+    #[error("{at}: {cause}")]
+    Data { at: String, cause: String },
+    /// This machine failed, such as by a full disk.
+    #[error("{0}")]
+    Host(String),
+    /// These tenants failed; the others were brought up to date.
+    #[error("{}", .0.iter().map(|(tenant, error)| format!("tenant {}: {error}", show_tenant(tenant))).join("\n"))]
+    Tenants(Vec<(Tenant, Error)>),
+    /// A definition or plugin changed under the run, which begins again from its checkpoint.
+    #[error("the definition changed during the run")]
+    Superseded,
+    #[error("the run was aborted")]
+    Aborted,
+    #[error("the run passed its timeout of {0}")]
+    Timeout(Span),
+}
+
+/// What to do about a failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Remedy {
+    /// Begin again at once.
+    Restart,
+    /// Wait, then begin again from the checkpoint.
+    Retry,
+    /// Go on with the tenants that are not at fault.
+    Isolate,
+    GiveUp,
+}
+
+impl Error {
+    pub(crate) fn remedy(&self) -> Remedy {
+        match self {
+            Self::Superseded => Remedy::Restart,
+            Self::Database(error) if error.is_passing() => Remedy::Retry,
+            Self::Database(error) if error.is_data() => Remedy::Isolate,
+            Self::Data { .. } => Remedy::Isolate,
+            Self::Plugin { cause, .. }
+                if cause.may_be_one_rows_fault() || matches!(cause, PluginError::Settings(_)) =>
+            {
+                Remedy::Isolate
+            }
+            Self::Database(_)
+            | Self::Plugin { .. }
+            | Self::Definition(_)
+            | Self::NotFound(_)
+            | Self::Refused(_)
+            | Self::Compile { .. }
+            | Self::Host(_)
+            | Self::Tenants(_)
+            | Self::Aborted
+            | Self::Timeout(_) => Remedy::GiveUp,
+        }
+    }
+
+    pub(crate) fn sorting(output: &str, error: SortError) -> Self {
+        let at = format!("output `{output}`");
+        match error {
+            SortError::Plugin(cause) => {
+                cause.downcast().map_or_else(|other| Self::Host(other.to_string()), |error| *error)
+            }
+            SortError::DiskFull { .. } => Self::Host(format!("{at}: {error}")),
+            SortError::Spill { ref source, .. } => Self::Host(format!("{at}: {error}: {source}")),
+            other => Self::Data { at, cause: other.to_string() },
+        }
+    }
+
+    /// Fails if there are any problems.
+    pub(crate) fn unless_empty(problems: Vec<Problem>) -> Result<()> {
+        if problems.is_empty() { Ok(()) } else { Err(Self::Definition(problems)) }
+    }
+
+    pub(crate) fn no_such<'a>(what: &str, name: &str, names: impl IntoIterator<Item = &'a str>) -> Self {
+        Self::NotFound(
+            millrace_model::Place::default()
+                .problem(format!("there is no {what} `{name}`"))
+                .suggest(name, names)
+                .to_string(),
+        )
+    }
+}
+
+pub(crate) fn show_tenant(tenant: &Tenant) -> String {
+    tenant.as_ref().map_or("null".to_owned(), |name| format!("`{}`", name.escape_debug()))
+}

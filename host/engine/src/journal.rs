@@ -1,0 +1,158 @@
+//! What one run has done so far.
+
+use std::{
+    sync::{Mutex, MutexGuard},
+    time::Duration,
+};
+
+use chrono::Utc;
+use millrace_postgres::store::{PluginUse, Progress, Run, RunState, Stage};
+use millrace_sandbox::{GuestLog, Usage};
+
+use crate::Resolved;
+
+/// A run's own lines in its log. What plugins print has a limit of its own.
+const MAX_NOTES: usize = 200;
+
+/// A run in progress, which any thread may add to or look at.
+pub struct Journal {
+    pub id: i64,
+    pub pipeline: String,
+    pub(crate) guest_log: GuestLog,
+    pages: Mutex<Pages>,
+}
+
+#[derive(Default)]
+struct Pages {
+    processing: bool,
+    activity: &'static str,
+    progress: Progress,
+    stages: Vec<Stage>,
+    plugins: Vec<PluginUse>,
+    notes: Vec<String>,
+    ended: bool,
+}
+
+/// Some work of one stage.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Work {
+    /// From its beginning until now.
+    pub elapsed: Duration,
+    pub busy: Duration,
+    pub rows: u64,
+    pub bytes: u64,
+}
+
+impl Journal {
+    pub(crate) fn new(id: i64, pipeline: &str) -> Self {
+        let pages = Pages { activity: "waiting for another run", ..Pages::default() };
+        Self { id, pipeline: pipeline.to_owned(), guest_log: GuestLog::default(), pages: Mutex::new(pages) }
+    }
+
+    pub fn progress(&self) -> Progress {
+        self.pages().progress
+    }
+
+    /// A few words on what the run is doing.
+    pub fn activity(&self) -> &'static str {
+        self.pages().activity
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.pages().ended
+    }
+
+    pub(crate) fn is_processing(&self) -> bool {
+        self.pages().processing
+    }
+
+    pub(crate) fn doing(&self, activity: &'static str) {
+        let mut pages = self.pages();
+        (pages.processing, pages.activity) = (true, activity);
+    }
+
+    /// Says how many more rows there are to read.
+    pub(crate) fn expect(&self, rows: u64) {
+        let progress = &mut self.pages().progress;
+        progress.rows_expected = progress.rows_read + rows as i64;
+    }
+
+    pub(crate) fn read(&self, rows: usize, bytes: usize) {
+        let progress = &mut self.pages().progress;
+        progress.rows_read += rows as i64;
+        progress.bytes_read += bytes as i64;
+        progress.rows_expected = progress.rows_expected.max(progress.rows_read);
+    }
+
+    /// Adds work that has just ended to its stage.
+    pub(crate) fn stage(&self, output: Option<&str>, name: &str, work: Work) {
+        let (now, stages) = (Utc::now(), &mut self.pages().stages);
+        let index = stages
+            .iter()
+            .position(|stage| stage.output.as_deref() == output && stage.stage == name)
+            .unwrap_or_else(|| {
+                let (output, stage) = (output.map(str::to_owned), name.to_owned());
+                stages.push(Stage {
+                    output,
+                    stage,
+                    started_at: now - work.elapsed,
+                    finished_at: now,
+                    busy_seconds: 0.0,
+                    rows: 0,
+                    bytes: 0,
+                });
+                stages.len() - 1
+            });
+        let stage = &mut stages[index];
+        stage.finished_at = now;
+        stage.busy_seconds += work.busy.as_secs_f64();
+        stage.rows += work.rows;
+        stage.bytes += work.bytes;
+    }
+
+    pub(crate) fn used(&self, code: &Resolved, usage: Usage) {
+        let plugins = &mut self.pages().plugins;
+        let index = plugins
+            .iter()
+            .position(|used| used.name == code.name && used.digest == code.plugin.digest())
+            .unwrap_or_else(|| {
+                let (name, digest) = (code.name.clone(), code.plugin.digest().to_owned());
+                plugins.push(PluginUse {
+                    name,
+                    version: code.version,
+                    digest,
+                    busy_seconds: 0.0,
+                    peak_memory_bytes: 0,
+                });
+                plugins.len() - 1
+            });
+        plugins[index].busy_seconds += usage.time.as_secs_f64();
+        plugins[index].peak_memory_bytes = plugins[index].peak_memory_bytes.max(usage.peak_memory as u64);
+    }
+
+    /// Logs a warning, and keeps it with the run.
+    pub(crate) fn warn(&self, message: String) {
+        let notes = &mut self.pages().notes;
+        if notes.len() < MAX_NOTES && !notes.contains(&message) {
+            tracing::warn!(pipeline = self.pipeline, run = self.id, "{message}");
+            notes.push(message);
+        }
+    }
+
+    /// Writes all that the journal holds into the run's record.
+    pub(crate) fn close(&self, run: &mut Run, state: RunState, error: Option<String>) {
+        let printed = self.guest_log.take();
+        for line in &printed {
+            tracing::info!(pipeline = self.pipeline, run = self.id, "plugin: {line}");
+        }
+        let mut pages = self.pages();
+        pages.ended = true;
+        (run.state, run.error, run.finished_at, run.progress) = (state, error, Some(Utc::now()), pages.progress);
+        (run.stages, run.plugins) = (pages.stages.clone(), pages.plugins.clone());
+        run.log = pages.notes.iter().cloned().chain(printed.iter().map(|line| format!("plugin: {line}"))).collect();
+    }
+
+    fn pages(&self) -> MutexGuard<'_, Pages> {
+        self.pages.lock().expect("never poisoned")
+    }
+}

@@ -1,0 +1,169 @@
+//! Decides which of the rows that were read go on to the steps, and joins them to their parents.
+
+use std::{sync::Arc, time::Instant};
+
+use arrow::array::{AsArray, Int64Array};
+use chrono::{DateTime, Utc};
+use millrace_model::{
+    Batch, Column, Field, Type,
+    definition::{Missing, Mode, OnError},
+};
+use millrace_postgres::{
+    source::{Chunk, Join, Joiner, KEEP, TENANT, Unmatched},
+    store::{Balance, Entry, EntryKind, MissingParent},
+};
+use tokio::sync::mpsc;
+
+use super::{
+    Pass, Slice,
+    rows::{ROW, joined},
+};
+use crate::{Error, Result, fault, journal::Work};
+
+/// What one batch of the source leaves for the steps, and for every output's books.
+pub(super) struct Fed {
+    /// The rows that go on, numbered in [`ROW`].
+    pub batch: Batch,
+    /// Counts rows read, waiting and set aside.
+    pub balance: Balance,
+    pub entries: Vec<Entry>,
+    /// In mode `updated`, every row that was read, whether it goes on or not.
+    pub changed: Option<Batch>,
+}
+
+pub(super) struct Feed<'a> {
+    pass: &'a Pass,
+    slice: &'a Slice,
+    joiner: Joiner<'a>,
+    /// The columns that are still needed after the joins.
+    kept: &'a [String],
+    now: DateTime<Utc>,
+    numbered: i64,
+    read: Work,
+}
+
+impl<'a> Feed<'a> {
+    pub fn new(pass: &'a Pass, slice: &'a Slice, joiner: Joiner<'a>, kept: &'a [String], now: DateTime<Utc>) -> Self {
+        Self { pass, slice, joiner, kept, now, numbered: 0, read: Work::default() }
+    }
+
+    /// Stops early if `fed` is closed.
+    pub async fn run(&mut self, mut chunks: mpsc::Receiver<Chunk>, fed: &mpsc::Sender<Option<Fed>>) -> Result<()> {
+        while let Some(chunk) = chunks.recv().await {
+            fault::point("source.batch").await?;
+            if fed.send(Some(self.admit(chunk).await?)).await.is_err() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives how much was read.
+    pub async fn end(self) -> Result<Work> {
+        self.joiner.end().await?;
+        Ok(self.read)
+    }
+
+    async fn admit(&mut self, Chunk { batch, bytes, errors }: Chunk) -> Result<Fed> {
+        let plan = &self.pass.plan;
+        let mut fed = Fed { batch, balance: Balance::default(), entries: Vec::new(), changed: None };
+        let mut goes_on = self.unseen(&mut fed)?;
+        fed.balance.rows_read = goes_on.iter().filter(|&&new| new).count() as u64;
+        self.pass.journal.read(fed.balance.rows_read as usize, bytes);
+        self.read.rows += fed.balance.rows_read;
+        self.read.bytes += bytes as u64;
+
+        if let Some((_, keep)) = fed.batch.get(KEEP) {
+            goes_on.iter_mut().enumerate().for_each(|(row, on)| *on &= keep.values.as_boolean().value(keep.entry(row)));
+            fed.changed = Some(fed.batch.clone());
+        }
+        for unreadable in errors.into_iter() {
+            if std::mem::take(&mut goes_on[unreadable.row]) {
+                let error = Error::Data {
+                    at: format!("reading {}", plan.show_row(&fed.batch, unreadable.row)),
+                    cause: unreadable.to_string(),
+                };
+                if plan.definition.on_error == OnError::Fail {
+                    return Err(error);
+                }
+                fed.entries.push(plan.set_aside(&fed.batch, unreadable.row, &error)?);
+                fed.balance.rows_set_aside += 1;
+            }
+        }
+        fed.batch = fed.batch.filter(|row| goes_on[row]);
+
+        for (index, join) in plan.source.joins.iter().enumerate() {
+            let started = Instant::now();
+            let found = self.joiner.join(index, &fed.batch).await?;
+            fed.batch = found.batch;
+            if !found.unmatched.is_empty() && join.definition.missing != Missing::Null {
+                self.hold_back(join, &found.unmatched, &mut fed)?;
+            }
+            let rows = if index == 0 { fed.balance.rows_read } else { 0 };
+            self.pass.journal.stage(
+                None,
+                "join",
+                Work { elapsed: started.elapsed(), busy: started.elapsed(), rows, bytes: 0 },
+            );
+        }
+
+        let rows = fed.batch.rows();
+        let numbers = Column::plain(Arc::new(Int64Array::from_iter_values(self.numbered..self.numbered + rows as i64)));
+        self.numbered += rows as i64;
+        let kept = fed.batch.retain(|field| field.name == TENANT || self.kept.contains(&field.name));
+        fed.batch = kept.with_columns(&Batch::from_pairs([(Field::new(ROW, Type::Int64), numbers)], rows));
+        Ok(fed)
+    }
+
+    /// For each row, whether no earlier run has read it. Notes the rows that the next run's window will cover.
+    fn unseen(&self, fed: &mut Fed) -> Result<Vec<bool>> {
+        let (plan, slice) = (&self.pass.plan, self.slice);
+        let mut unseen = vec![true; fed.batch.rows()];
+        // Overwriting a row with itself does no harm, and a row that was seen may have changed since.
+        if plan.definition.source.mode != Mode::Append
+            || !slice.retried.is_empty()
+            || slice.seen.is_empty() && slice.settled == slice.position
+        {
+            return Ok(unseen);
+        }
+        for (row, unseen) in unseen.iter_mut().enumerate() {
+            *unseen = slice.seen.is_empty() || !slice.seen.contains(&plan.identity_of(&fed.batch, row)?);
+            if *unseen && plan.position_of(&fed.batch, row) > slice.settled {
+                fed.entries.push(plan.entry(&fed.batch, row, EntryKind::Seen)?);
+            }
+        }
+        Ok(unseen)
+    }
+
+    /// Takes out the rows that wait for a parent or are dropped for the lack of one.
+    fn hold_back(&self, join: &Join, unmatched: &[Unmatched], fed: &mut Fed) -> Result<()> {
+        let (plan, definition) = (&self.pass.plan, &join.definition);
+        let mut goes_on = vec![true; fed.batch.rows()];
+        for Unmatched { key, rows } in unmatched {
+            if definition.missing == Missing::Drop {
+                rows.iter().for_each(|&row| goes_on[row as usize] = false);
+                continue;
+            }
+            let parent = MissingParent { parent: join.label.clone(), parent_key: joined(key) };
+            let mut orphan = None;
+            for row in rows.iter().map(|&row| row as usize) {
+                let mut entry = plan.entry(&fed.batch, row, EntryKind::Orphan { parent: parent.clone() })?;
+                let due_at = entry.happened_at.map_or(self.now, |happened| happened.min(self.now)) + definition.wait.0;
+                let over = due_at <= self.now
+                    || self.slice.retried.get(&entry.identity).is_some_and(|at| at.as_ref() == Some(&join.label));
+                goes_on[row] = over && definition.expired == Missing::Null;
+                if over && definition.expired != Missing::Wait {
+                    orphan = Some(entry);
+                } else {
+                    entry.kind = EntryKind::Waiting { parent: parent.clone(), due_at };
+                    fed.entries.push(entry);
+                    fed.balance.rows_waiting += 1;
+                }
+            }
+            fed.entries
+                .extend(orphan.map(|entry| Entry { identity: joined(&[&parent.parent, &parent.parent_key]), ..entry }));
+        }
+        fed.batch = fed.batch.filter(|row| goes_on[row]);
+        Ok(())
+    }
+}

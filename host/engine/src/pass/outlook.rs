@@ -1,0 +1,104 @@
+//! Whether a source has anything new, and how far it is safe to read.
+
+use std::collections::HashSet;
+
+use millrace_model::Type;
+use millrace_postgres::{
+    source::{Bound, Cursor, Memory, Position, Probe, Source, Tenant},
+    store::Checkpoint,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{Engine, Journal, Result};
+
+/// What the last run learnt about a source.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct SourceState {
+    pub memory: Memory,
+    pub cursor_type: Option<Type>,
+    /// What kept it from the newest rows.
+    pub held_by: Option<String>,
+    /// How many rows it left out for their null cursor.
+    pub null_cursors: i64,
+}
+
+/// A source as it was at one moment, set against some checkpoints.
+pub(crate) struct Outlook {
+    pub probe: Probe,
+    /// Whether the checkpoints have anything to do other than to read new rows.
+    pub has_backlog: bool,
+    /// The furthest of them.
+    pub highest: Option<Position>,
+}
+
+/// The position past which rows may be unread for any of so many outputs.
+pub(super) fn lowest(
+    outputs: usize,
+    checkpoints: &[Checkpoint],
+    indexed: Option<&[Tenant]>,
+    cursor: &Cursor,
+) -> Option<Position> {
+    let known: HashSet<&Tenant> = checkpoints.iter().map(|checkpoint| &checkpoint.tenant).collect();
+    // A pipeline whose runs rebuild has one checkpoint for all tenants, which is never settled.
+    let shared = checkpoints
+        .iter()
+        .any(|checkpoint| checkpoint.position.is_some() && checkpoint.settled.is_none() && cursor.window == 0);
+    let all_known = shared || indexed.into_iter().flatten().all(|tenant| known.contains(tenant));
+    let complete = all_known && checkpoints.len() == known.len() * outputs;
+    let start = |checkpoint: &Checkpoint| if cursor.window > 0 { checkpoint.settled } else { checkpoint.position };
+    checkpoints.iter().map(start).min().flatten().filter(|_| complete)
+}
+
+impl Outlook {
+    pub async fn of(source: &Source, cursor: &Cursor, outputs: usize, checkpoints: &[Checkpoint]) -> Result<Self> {
+        let indexed = source.indexed_tenants().await?;
+        let probe =
+            source.probe(cursor, lowest(outputs, checkpoints, indexed.as_deref(), cursor), indexed.as_deref()).await?;
+        Ok(Self {
+            probe,
+            has_backlog: checkpoints.iter().any(|checkpoint| checkpoint.has_unfinished),
+            highest: checkpoints.iter().map(|checkpoint| checkpoint.position).max().flatten(),
+        })
+    }
+}
+
+impl Engine {
+    /// Waits briefly for the source's writers, and says in the journal what is left unread.
+    pub(crate) async fn bound(
+        &self,
+        source: &Source,
+        cursor: &Cursor,
+        probe: &Probe,
+        memory: &mut Memory,
+        journal: &Journal,
+    ) -> Result<Bound> {
+        let mut own_writes = source.table_name().is_none();
+        if probe.newest.is_some() {
+            journal.doing("waiting for the source's writers");
+            own_writes |= self
+                .store()
+                .outputs()
+                .await?
+                .iter()
+                .any(|output| Some(&*output.claim.table_name) == source.table_name());
+        }
+        let bound = source.bound(cursor, probe, memory, self.tuning().writer_wait.0, own_writes).await?;
+        if let Some(holder) = &bound.held_by {
+            journal.warn(format!("the newest rows of {} are left for a later run, because of {holder}", source.label));
+        }
+        if probe.future_rows {
+            journal.warn(format!(
+                "rows of {} are stamped in the future, and are read only when that time comes; check the source's `zone`",
+                source.label
+            ));
+        }
+        if probe.null_cursors > 0 {
+            journal.warn(format!(
+                "{} row(s) of {} are left out because `{}` is null",
+                probe.null_cursors, source.label, cursor.name
+            ));
+        }
+        Ok(bound)
+    }
+}

@@ -1,0 +1,69 @@
+//! Reads again the rows in the ledger that are due: their parent has come, their wait is over, or they are replayed.
+
+use itertools::Itertools;
+use millrace_model::definition::Missing;
+use millrace_postgres::{
+    source::{Rows, Source},
+    store::MissingParent,
+};
+
+use super::{Group, Pass, Slice, rows::parts_of};
+use crate::Result;
+
+/// How many parents are looked for, and how many rows are read again, at a time.
+pub(crate) const PAGE: usize = 100_000;
+
+impl Pass {
+    /// Asks for each missing parent once, so that rows which go on waiting are not read at all.
+    pub(super) async fn retry_due_rows(&self, group: &mut Group) -> Result<()> {
+        let unfinished = group.members[0].checkpoints.iter().filter(|checkpoint| checkpoint.has_unfinished);
+        let (ids, tenants): (Vec<_>, Vec<_>) =
+            unfinished.map(|checkpoint| (checkpoint.id, checkpoint.tenant.clone())).unzip();
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let (store, source) = (self.engine.store(), &self.plan.source);
+        let expiring = source.joins.iter().filter(|join| join.definition.expired != Missing::Wait);
+        let expiring: Vec<String> = expiring.map(|join| join.label.clone()).collect();
+        let mut parents = store.missing_parents(&ids, false, None, PAGE).await?;
+        loop {
+            let arrived = arrived(source, &parents).await?;
+            let mut after = String::new();
+            loop {
+                let due = store.due_entries(&ids, (&arrived, &expiring), &after, PAGE).await?;
+                let Some((last, _)) = due.last() else { break };
+                after = last.clone();
+                let slice = Slice {
+                    rows: Some(Rows::Listed(due.iter().map(|(identity, _)| parts_of(identity)).collect())),
+                    tenants: Some(tenants.clone()),
+                    position: group.position,
+                    settled: group.settled,
+                    retried: due.into_iter().collect(),
+                    ..Slice::default()
+                };
+                self.slice(group, slice).await?;
+            }
+            if parents.len() < PAGE {
+                return Ok(());
+            }
+            parents = store.missing_parents(&ids, false, parents.last(), PAGE).await?;
+        }
+    }
+}
+
+/// Those of the parents that are there now, or that the definition no longer waits for.
+pub(crate) async fn arrived(source: &Source, parents: &[MissingParent]) -> Result<Vec<MissingParent>> {
+    let mut arrived = Vec::new();
+    for (label, missing) in parents.iter().into_group_map_by(|missing| &missing.parent) {
+        match source.joins.iter().find(|join| join.label == *label && join.definition.missing == Missing::Wait) {
+            Some(join) => {
+                let keys: Vec<Vec<String>> = missing.iter().map(|missing| parts_of(&missing.parent_key)).collect();
+                arrived.extend(
+                    join.existing(source.database(), &keys).await?.into_iter().map(|index| missing[index].clone()),
+                );
+            }
+            None => arrived.extend(missing.into_iter().cloned()),
+        }
+    }
+    Ok(arrived)
+}

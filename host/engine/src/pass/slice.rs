@@ -1,0 +1,100 @@
+//! One read, and the commits that follow from it.
+
+use std::{sync::Arc, time::Instant};
+
+use futures::future::join_all;
+use hashbrown::{HashMap, HashSet};
+use millrace_model::definition::Mode;
+use millrace_postgres::source::{Joiner, Position, Reading, Rows, Selection, Tenant};
+use tokio::sync::mpsc;
+
+use super::{
+    Group, Pass,
+    feed::Feed,
+    flow::{Flow, Gathered},
+};
+use crate::{Error, Result, blocking, error::Remedy, journal::Work};
+
+/// Rows to read, and where they leave the checkpoints.
+#[derive(Default)]
+pub(super) struct Slice {
+    /// None if there are known to be none.
+    pub rows: Option<Rows>,
+    /// Whose rows to read. Default: everyone's.
+    pub tenants: Option<Vec<Tenant>>,
+    pub position: Option<Position>,
+    pub settled: Option<Position>,
+    /// The identities of rows in the window that were read before.
+    pub seen: HashSet<String>,
+    /// The identities of rows from the ledger, each with the join at which its wait is over.
+    pub retried: HashMap<String, Option<String>>,
+}
+
+impl Pass {
+    /// Each output commits all of the slice or none. Unless all did, `group` is out of date.
+    pub(super) async fn slice(&self, group: &mut Group, mut slice: Slice) -> Result<()> {
+        let gathered: Vec<Option<Gathered>> = match slice.rows.take() {
+            Some(rows) => self.gather(group, &slice, rows).await?.into_iter().map(Some).collect(),
+            None => group.members.iter().map(|_| None).collect(),
+        };
+        self.journal.doing("loading");
+        let commits =
+            group.members.iter().zip(gathered).map(|(member, gathered)| self.commit(member, &slice, gathered));
+        // A lasting failure says more than a passing one.
+        let failures = join_all(commits).await.into_iter().filter_map(Result::err);
+        if let Some(error) = failures.min_by_key(|error| error.remedy() == Remedy::Retry) {
+            return Err(error);
+        }
+        (group.position, group.settled) = (slice.position, slice.settled);
+        group
+            .members
+            .iter_mut()
+            .flat_map(|member| &mut member.checkpoints)
+            .for_each(|checkpoint| checkpoint.revision += 1);
+        Ok(())
+    }
+
+    /// Reads, joins and runs the steps at the same time. Each waits for the next, so memory stays bounded.
+    async fn gather(&self, group: &Group, slice: &Slice, rows: Rows) -> Result<Vec<Gathered>> {
+        self.journal.doing("reading");
+        let (plan, tuning, started) = (&self.plan, self.engine.tuning(), Instant::now());
+        let outputs = || group.members.iter().map(|member| member.sink.output);
+        let kept: Vec<String> = plan.columns_for(outputs()).into_iter().collect();
+        let keys = plan.source.joins.iter().flat_map(|join| join.key.iter().flatten());
+        let reading = Reading {
+            columns: kept.iter().chain(keys).cloned().collect(),
+            ordered: outputs().any(|output| plan.storage(output).ordered),
+            unfiltered: plan.definition.source.mode == Mode::Updated && !plan.refreshes(),
+            batch_rows: tuning.batch_rows,
+            batch_bytes: tuning.batch_bytes.0,
+        };
+        let selection = Selection { rows, tenants: slice.tenants.clone(), from: self.scope.from, to: self.scope.to };
+
+        let (chunks, unjoined) = mpsc::channel((tuning.read_ahead_rows / tuning.batch_rows).clamp(1, 1024));
+        let (fed, unprocessed) = mpsc::channel(1);
+        let sinks = group.members.iter().map(|member| member.sink.clone()).collect();
+        let (pass, tenants) =
+            (Arc::new(self.clone()), slice.tenants.clone().filter(|_| plan.definition.source.tenant.is_some()));
+        let flowing = blocking(move || Flow::run(pass, sinks, tenants, unprocessed));
+        let feeding = async {
+            let mut snapshot = plan.source.snapshot().await?;
+            let joiner = Joiner::new(&plan.source, &snapshot, &reading.columns, tuning.join_cache_rows).await?;
+            let mut feed = Feed::new(self, slice, joiner, &kept, snapshot.now);
+            let streaming =
+                async { Ok::<_, Error>(plan.source.read(&mut snapshot, &selection, &reading, chunks).await?) };
+            tokio::try_join!(streaming, feed.run(unjoined, &fed))?;
+            // If the steps have failed, the read was cut short and its connection must be dropped.
+            if fed.send(None).await.is_ok() {
+                let work = feed.end().await?;
+                snapshot.end().await?;
+                self.journal.stage(
+                    None,
+                    "extract",
+                    Work { elapsed: started.elapsed(), busy: started.elapsed(), ..work },
+                );
+            }
+            Ok(())
+        };
+        Ok(tokio::try_join!(feeding, flowing)?.1)
+    }
+}

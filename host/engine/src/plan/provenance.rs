@@ -1,0 +1,59 @@
+//! What decides an output's rows, so that a change can be noticed and named.
+
+use millrace_model::definition::Pipeline;
+use millrace_postgres::{
+    source::{Source, Tenant},
+    store::{MadeWith, StoredPlugin},
+};
+
+use super::Plan;
+use crate::{Candidates, fingerprint};
+
+/// What a source's checkpoints are positions in.
+pub(crate) fn basis(source: &Source) -> String {
+    let definition = &source.definition;
+    let cursor = source.cursor.as_ref().map_or("no cursor".to_owned(), |cursor| format!("cursor `{}`", cursor.name));
+    let tenant = definition.tenant.iter().map(|tenant| format!(", tenant `{tenant}`"));
+    let identity = definition.identity.iter().map(|column| format!(", identity `{column}`"));
+    format!("{}, {cursor}{}", source.label, tenant.chain(identity).collect::<String>())
+}
+
+impl Plan {
+    /// A fingerprint of each thing that decides an output's rows for one tenant. Default: for any.
+    pub fn made_with(&self, output: usize, tenant: Option<&Tenant>) -> MadeWith {
+        let (source, storage) = (&self.definition.source, self.storage(output));
+        let joins: Vec<_> =
+            source.joins.iter().map(|j| (&j.table, &j.query, &j.on, &j.columns, j.missing, j.expired)).collect();
+        let columns: Vec<_> = storage.shape.columns.iter().map(|column| (&column.field.name, column.rule)).collect();
+        let mut made = MadeWith::from([
+            (
+                "the source's definition".to_owned(),
+                fingerprint(&(&source.query, &source.condition, &source.computed, joins)),
+            ),
+            ("the output's columns".to_owned(), fingerprint(&(&storage.taken, columns))),
+        ]);
+        // One plugin or lookup may serve several steps.
+        let mut add = |cause: String, value: String| made.entry(cause).or_default().push_str(&value);
+        for step in self.steps_to(output) {
+            let (name, behaviour) = (&step.code.name, &step.plan.behaviour);
+            let behaviour = if behaviour.is_empty() { step.code.plugin.digest() } else { behaviour };
+            add(format!("plugin `{name}`"), fingerprint(&behaviour));
+            add(format!("the settings of `{name}`"), fingerprint(&step.definition.with));
+            for lookup in &step.lookups {
+                add(
+                    format!("lookup `{}`", lookup.name),
+                    format!("{:016x}", lookup.digest(tenant.filter(|_| self.tenant().is_some()))),
+                );
+            }
+        }
+        made
+    }
+
+    /// Whether planning again would use the same definition and code.
+    pub fn is_current(&self, definition: &Pipeline, stored: &[StoredPlugin], candidates: &Candidates) -> bool {
+        let mut following =
+            self.steps().filter(|step| step.definition.version.is_none() && !candidates.contains_key(&step.code.name));
+        let active = |name: &str| Some(stored.iter().find(|plugin| plugin.name == name)?.active()?.version);
+        *definition == self.definition && following.all(|step| active(&step.code.name) == step.code.version)
+    }
+}

@@ -1,0 +1,136 @@
+//! Opens each step once, to learn what it will do.
+
+use std::sync::Arc;
+
+use millrace_model::{Field, Place, Problem, StepKind, StepPlan, definition};
+use millrace_postgres::source::{Source, Tenant};
+use millrace_sandbox::{FlushAfter, GuestLog, Opening, PluginError, Step};
+use tokio_util::sync::CancellationToken;
+
+use super::{Planning, Stream};
+use crate::{Engine, Error, Resolved, Result, blocking, lookups::Fetched};
+
+/// A step that is known to open.
+pub(crate) struct PlannedStep {
+    /// Names it in messages.
+    pub label: String,
+    pub definition: definition::Step,
+    pub code: Resolved,
+    pub lookups: Vec<Fetched>,
+    pub plan: StepPlan,
+    input: Vec<Field>,
+    extensions: Vec<(String, String)>,
+}
+
+/// What all of one run's instances share.
+#[derive(Clone, Default)]
+pub(crate) struct Surroundings {
+    pub flush_after: FlushAfter,
+    pub log: GuestLog,
+    pub abort: CancellationToken,
+}
+
+impl PlannedStep {
+    /// A fresh instance, with the lookups of the given tenants. Default: of all.
+    pub fn open(&self, tenants: Option<&[Tenant]>, surroundings: &Surroundings) -> Result<Step> {
+        let opening = opening(&self.definition, (&self.input, &self.extensions), &self.lookups, tenants, surroundings);
+        let step = self.code.plugin.open(opening).map_err(|cause| self.failed(cause))?;
+        if *step.plan() != self.plan {
+            return Err(
+                self.failed(PluginError::Malformed("its plan differs from one tenant's lookups to another's".into()))
+            );
+        }
+        Ok(step)
+    }
+
+    pub fn failed(&self, cause: PluginError) -> Error {
+        if cause == PluginError::Aborted { Error::Aborted } else { Error::Plugin { at: self.label.clone(), cause } }
+    }
+}
+
+fn opening(
+    definition: &definition::Step,
+    (input, extensions): (&[Field], &[(String, String)]),
+    lookups: &[Fetched],
+    tenants: Option<&[Tenant]>,
+    surroundings: &Surroundings,
+) -> Opening {
+    Opening {
+        settings: definition.with.clone(),
+        input: input.to_vec(),
+        lookups: lookups.iter().map(|lookup| lookup.share(tenants)).collect(),
+        extensions: extensions.to_vec(),
+        limits: definition.limits.clone(),
+        flush_after: surroundings.flush_after,
+        log: surroundings.log.clone(),
+        abort: surroundings.abort.clone(),
+    }
+}
+
+impl Engine {
+    /// Plans the steps of an output, or else the shared ones, and moves `stream` past them.
+    /// Gives `None` if one is wrong; `problems` then says why.
+    pub(super) async fn plan_steps(
+        &self,
+        (steps, output): (&[definition::Step], Option<&String>),
+        source: &Source,
+        stream: &mut Stream,
+        planning: Planning<'_>,
+        place: &Place,
+        problems: &mut Vec<Problem>,
+    ) -> Result<Option<Vec<Arc<PlannedStep>>>> {
+        let mut planned = Vec::new();
+        for (index, definition) in steps.iter().enumerate() {
+            let place = place.at("steps").at(index);
+            let owner = output.map_or(String::new(), |output| format!(" of output `{output}`"));
+            let label = format!("step {} (`{}`){owner}", index + 1, definition.plugin);
+            let code = self.resolve(definition, (planning.stored, planning.candidates), &place, problems).await?;
+            let mut lookups = Vec::new();
+            for (name, lookup) in &definition.lookups {
+                lookups.extend(
+                    self.fetch_lookup((name, lookup), source.database(), &place.at("lookups").at(name), problems)
+                        .await?,
+                );
+            }
+            let Some(code) = code.filter(|_| lookups.len() == definition.lookups.len()) else { return Ok(None) };
+
+            let (input, extensions) = (stream.fields(), stream.extensions());
+            let tenants = (!planning.all_tenants && source.definition.tenant.is_some()).then_some(&[][..]);
+            let (plugin, opening) = (
+                code.plugin.clone(),
+                opening(definition, (&input, &extensions), &lookups, tenants, planning.surroundings),
+            );
+            let plan = match blocking(move || plugin.open(opening).map(|step| step.plan().clone())).await {
+                Ok(plan) => plan,
+                Err(PluginError::Settings(message)) => {
+                    problems.push(place.at("with").problem(format!("{label}: {message}")));
+                    return Ok(None);
+                }
+                Err(PluginError::Aborted) => return Err(Error::Aborted),
+                Err(cause) => return Err(Error::Plugin { at: label, cause }),
+            };
+            if let Some(problem) = misplaced(&plan, stream, output.is_some(), &place, &label) {
+                problems.push(problem);
+                return Ok(None);
+            }
+            let step =
+                Arc::new(PlannedStep { label, definition: definition.clone(), code, lookups, plan, input, extensions });
+            stream.pass_through(&step);
+            planned.push(step);
+        }
+        Ok(Some(planned))
+    }
+}
+
+/// Whether the step's result would depend on how rows are split over batches and runs.
+fn misplaced(plan: &StepPlan, stream: &Stream, in_output: bool, place: &Place, label: &str) -> Option<Problem> {
+    if plan.kind == StepKind::Aggregator {
+        let problem = place.problem(format!("{label} is an aggregator, which the shared steps cannot have"));
+        return (!in_output).then(|| problem.help("move it to an output, and feed others from that one with `from`"));
+    }
+    let touched = plan.reads.iter().chain(plan.output.iter().map(|field| &field.name));
+    let partial = touched.into_iter().find(|name| stream.column(name).is_some_and(|column| column.rule.is_some()))?;
+    let problem =
+        place.problem(format!("{label} uses `{partial}`, which holds only a part of its result until it is stored"));
+    Some(problem.help("after an aggregator, use only its key; or read the stored table in another pipeline"))
+}

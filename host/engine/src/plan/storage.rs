@@ -1,0 +1,300 @@
+//! Which columns an output stores, and how they combine with stored rows.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use millrace_model::{
+    Field, MergeRule, Place, Problem, Type,
+    definition::{Missing, Mode, Output},
+};
+use millrace_postgres::{
+    sink::{Shape, ShapeColumn},
+    sql::{MAX_NAME_BYTES, TableName},
+};
+
+use super::{Plan, PlannedStep, Stream, TimeColumn, stream::StreamColumn};
+
+pub(crate) struct Storage {
+    /// The stream's name for each column of `shape`.
+    pub taken: Vec<String>,
+    pub shape: Shape,
+    /// The aggregator that merges the columns whose rule is `plugin`, if any has it.
+    pub merger: Option<Arc<PlannedStep>>,
+    /// The stored column that has the tenant.
+    pub tenant: Option<String>,
+    /// The stored column that tells the source's `time`.
+    pub time: Option<(Field, TimeColumn)>,
+    /// Whether rows must be read in the order of their cursor.
+    pub ordered: bool,
+    /// Whether each stored row is the latest version of one source row.
+    pub mirrors: bool,
+    /// If a changed source row may leave stored rows behind: the source's columns that find those, each with its
+    /// stored name. Otherwise empty.
+    pub found_by: Vec<(String, String)>,
+}
+
+/// A column that is stored, under its stored name.
+struct Stored<'a> {
+    name: &'a str,
+    column: &'a StreamColumn,
+}
+
+impl Storage {
+    /// Gives `None` if the output has no table, or if `problems` says why not.
+    pub(super) fn plan(
+        output: &Output,
+        stream: &Stream,
+        plan: &Plan,
+        place: &Place,
+        problems: &mut Vec<Problem>,
+    ) -> Option<Self> {
+        let before = problems.len();
+        let name = TableName::parse(output.table.as_ref()?)
+            .map_err(|wrong| problems.push(place.at("table").problem(wrong)))
+            .ok()?;
+        let stored = select(output, stream, place, problems);
+        let key = key(output, stream, &stored, place, problems);
+        if problems.len() > before {
+            return None;
+        }
+        let rules = rules(output, stream, &stored, key.as_deref(), place, problems);
+
+        for (index, name) in output.blank_is_null.iter().enumerate() {
+            if !key
+                .iter()
+                .flatten()
+                .any(|&column| stored[column].name == name && stored[column].column.field.ty == Type::Text)
+            {
+                problems.push(
+                    place.at("blank_is_null").at(index).problem(format!("`{name}` is not a text column of the key")),
+                );
+            }
+        }
+
+        let source = &plan.definition.source;
+        let keyed = || key.iter().flatten().map(|&index| &stored[index]);
+        let in_key = |name: &String| keyed().find(|stored| stored.column.origin.as_ref() == Some(name));
+        let identity = &plan.source.identity;
+        let by_identity =
+            stream.aggregator.is_none() && !identity.is_empty() && identity.iter().all(|name| in_key(name).is_some());
+        let ordered = rules.iter().position(|rule| rule.is_some_and(MergeRule::needs_order)).filter(|_| !by_identity);
+        let tenants_mix = source.tenant.as_ref().is_some_and(|tenant| in_key(tenant).is_none());
+        let disorder = plan.reason_for_ledger().or(tenants_mix.then_some("each tenant is loaded on its own"));
+        if let Some((index, reason)) = ordered.zip(disorder).filter(|_| source.mode == Mode::Append) {
+            let (name, rule) = (stored[index].name, rules[index].expect("found by its rule"));
+            let problem =
+                place.problem(format!("`{name}` merges by `{rule}`, which needs rows in order, but {reason}"));
+            problems.push(problem.help(format!(
+                "use `min` or `max`, leave it out of `columns`, or roll it up with `{rule}({name} by TIME)`"
+            )));
+        }
+
+        let finders = identity
+            .iter()
+            .chain(&source.tenant)
+            .unique()
+            .filter_map(|name| Some((name.clone(), in_key(name)?.name.to_owned())));
+        let mut found_by: Vec<(String, String)> = finders.collect();
+        let always_replaced = stream.one_to_one
+            && keyed().count() == found_by.len()
+            && source.condition.is_none()
+            && plan.definition.on_error == Default::default()
+            && source.joins.iter().all(|join| join.missing == Missing::Null);
+        if source.mode != Mode::Updated || always_replaced {
+            found_by.clear();
+        }
+        let storage = Self {
+            taken: stored.iter().map(|stored| stored.column.field.name.clone()).collect(),
+            merger: stream.aggregator.clone().filter(|_| rules.contains(&Some(MergeRule::Plugin))),
+            tenant: source.tenant.as_ref().and_then(|tenant| {
+                let candidates: Vec<_> =
+                    if key.is_some() && !by_identity { keyed().collect() } else { stored.iter().collect() };
+                Some(
+                    candidates
+                        .into_iter()
+                        .find(|stored| stored.column.origin.as_ref() == Some(tenant))?
+                        .name
+                        .to_owned(),
+                )
+            }),
+            time: time(output, &stored, |index| by_identity || rules[index].is_none(), plan, place, problems),
+            ordered: ordered.is_some(),
+            mirrors: by_identity && rules.iter().flatten().all(|rule| *rule == MergeRule::Last),
+            found_by,
+            shape: Shape {
+                name,
+                columns: stored.iter().zip(&rules).map(|(stored, rule)| stored.shape(*rule, output)).collect(),
+                key,
+            },
+        };
+        (problems.len() == before).then_some(storage)
+    }
+
+    /// Whether loading rows that the table already holds leaves it as it is.
+    pub fn is_idempotent(&self) -> bool {
+        self.shape.key.is_some()
+            && self.shape.columns.iter().all(|column| column.rule.is_none_or(MergeRule::is_idempotent))
+    }
+
+    pub fn state_format(&self) -> &str {
+        self.merger.as_ref().map_or("", |merger| &merger.plan.state_format)
+    }
+}
+
+impl Stored<'_> {
+    fn shape(&self, rule: Option<MergeRule>, output: &Output) -> ShapeColumn {
+        let ty = &self.column.field.ty;
+        // As in SQL, a sum has more room than its terms.
+        let wider =
+            (rule == Some(MergeRule::Sum) && matches!(ty, Type::Int16 | Type::Int32)).then(|| Type::Int64.sql());
+        let type_name = wider.or(self.column.type_name.clone()).unwrap_or_else(|| ty.sql());
+        ShapeColumn {
+            field: Field::new(self.name, ty.clone()),
+            type_name,
+            rule,
+            blank_is_null: output.blank_is_null.iter().any(|name| name == self.name),
+        }
+    }
+}
+
+fn select<'a>(output: &'a Output, stream: &'a Stream, place: &Place, problems: &mut Vec<Problem>) -> Vec<Stored<'a>> {
+    let mut stored = Vec::new();
+    for (index, selection) in output.columns.iter().flatten().enumerate() {
+        match stream.column(selection.source()) {
+            Some(column) => stored.push(Stored { name: selection.name(), column }),
+            None => problems.push(
+                (place.at("columns").at(index).problem(format!("the rows have no column `{}`", selection.source())))
+                    .suggest(selection.source(), stream.columns.iter().map(|column| column.field.name.as_str())),
+            ),
+        }
+    }
+    if output.columns.is_none() {
+        stored.extend(stream.columns.iter().map(|column| Stored { name: &column.field.name, column }));
+    }
+    for name in stored.iter().map(|stored| stored.name).duplicates() {
+        problems.push(place.at("columns").problem(format!("two columns would be stored as `{name}`")));
+    }
+    for name in stored.iter().map(|stored| stored.name).filter(|name| name.len() > MAX_NAME_BYTES) {
+        problems.push(
+            place.problem(format!(
+                "the column name `{name}` is longer than PostgreSQL's limit of {MAX_NAME_BYTES} bytes"
+            )),
+        );
+    }
+    stored
+}
+
+fn position(stored: &[Stored<'_>], name: &str, place: &Place, problems: &mut Vec<Problem>) -> Option<usize> {
+    let found = stored.iter().position(|stored| stored.name == name);
+    if found.is_none() {
+        problems.push(
+            place
+                .problem(format!("the output stores no column `{name}`"))
+                .suggest(name, stored.iter().map(|stored| stored.name)),
+        );
+    }
+    found
+}
+
+/// The key that the output declares, or else every column of a partial result that has no rule.
+fn key(
+    output: &Output,
+    stream: &Stream,
+    stored: &[Stored<'_>],
+    place: &Place,
+    problems: &mut Vec<Problem>,
+) -> Option<Vec<usize>> {
+    if output.key.is_empty() {
+        return stream
+            .aggregator
+            .as_ref()
+            .map(|_| stored.iter().positions(|stored| stored.column.rule.is_none()).collect());
+    }
+    Some(
+        output
+            .key
+            .iter()
+            .enumerate()
+            .filter_map(|(index, name)| position(stored, name, &place.at("key").at(index), problems))
+            .collect(),
+    )
+}
+
+fn rules(
+    output: &Output,
+    stream: &Stream,
+    stored: &[Stored<'_>],
+    key: Option<&[usize]>,
+    place: &Place,
+    problems: &mut Vec<Problem>,
+) -> Vec<Option<MergeRule>> {
+    let Some(key) = key else { return vec![None; stored.len()] };
+    for name in output.merge.keys() {
+        position(stored, name, &place.at("merge").at(name), problems);
+    }
+    let partial = stream.aggregator.is_some();
+    let whole_key = stream
+        .columns
+        .iter()
+        .filter(|column| column.rule.is_none())
+        .all(|column| key.iter().any(|&index| stored[index].column.field == column.field));
+    let mut rules = Vec::new();
+    for (index, Stored { name, column }) in stored.iter().enumerate() {
+        let rule = (!key.contains(&index))
+            .then(|| output.merge.get(*name).copied().or(column.rule).unwrap_or(MergeRule::Last));
+        let wrong = match (rule, column.rule) {
+            (None, None) => None,
+            (rule, Some(own)) if rule != Some(own) => Some(format!("its aggregator merges it by `{own}`")),
+            (Some(rule), _) if !rule.suits(&column.field.ty) => {
+                Some(format!("`{rule}` does not suit {}", column.field.ty.sql()))
+            }
+            (Some(MergeRule::Plugin), None) => {
+                Some("only an aggregator's own columns can be merged by `plugin`".to_owned())
+            }
+            (Some(rule), own)
+                if partial && (rule.needs_order() && !whole_key || own.is_none() && !rule.is_idempotent()) =>
+            {
+                Some(format!("`{rule}` over partial results would depend on how rows were split"))
+            }
+            _ => None,
+        };
+        problems.extend(
+            wrong.map(|wrong| place.at("merge").at(name).problem(format!("`{name}` cannot be merged so: {wrong}"))),
+        );
+        rules.push(rule);
+    }
+    let merged = |column: &&StreamColumn| column.rule == Some(MergeRule::Plugin);
+    let (all, kept) = (stream.columns.iter().filter(merged), stored.iter().map(|stored| stored.column).filter(merged));
+    let names = |columns: &mut dyn Iterator<Item = &StreamColumn>| {
+        columns.map(|column| column.field.name.clone()).sorted().collect_vec()
+    };
+    let (all, kept) = (names(&mut { all }), names(&mut { kept }));
+    if !kept.is_empty() && kept != all {
+        let problem =
+            place.at("columns").problem("the plugin merges some columns together, so each must be stored once");
+        problems.push(problem.help(format!("they are `{}`", all.join("`, `"))));
+    }
+    rules
+}
+
+/// The column that the output declares, or else one that is known to tell the source's time and `is_stable`.
+fn time(
+    output: &Output,
+    stored: &[Stored<'_>],
+    is_stable: impl Fn(usize) -> bool,
+    plan: &Plan,
+    place: &Place,
+    problems: &mut Vec<Problem>,
+) -> Option<(Field, TimeColumn)> {
+    let field = |index: usize| Field::new(stored[index].name, stored[index].column.field.ty.clone());
+    let Some(name) = &output.time else {
+        return (0..stored.len())
+            .filter(|&index| is_stable(index))
+            .find_map(|index| Some((field(index), stored[index].column.time?)));
+    };
+    let field = field(position(stored, name, &place.at("time"), problems)?);
+    if !matches!(field.ty, Type::Timestamp | Type::Timestamptz | Type::Date) {
+        problems.push(place.at("time").problem(format!("`{name}` is {}, not a timestamp or date", field.ty.sql())));
+    }
+    Some((field, TimeColumn { grain: output.grain, zone: plan.definition.source.zone.unwrap_or_default() }))
+}

@@ -1,0 +1,289 @@
+//! One rebuild, three uses: `reset` writes what differs, `verify` reports it, and `diff` does so for new code.
+//!
+//! ```text
+//! rebuild aside, under checkpoints of its own      live runs go on; readers see the live tables
+//! take the pipelines' run locks, and catch up      live runs wait
+//! compare; a reset writes the difference           one transaction for all tables and checkpoints
+//! ```
+//!
+//! The live tables stay, with their views, grants and indexes. A reset that is interrupted has changed nothing, and
+//! the next one with the same scope and logic goes on from its checkpoints.
+
+mod aside;
+mod conclude;
+mod refresh;
+mod scope;
+
+use std::sync::Arc;
+
+use aside::Aside;
+pub use conclude::{RowChange, TableDifference};
+use futures::{FutureExt, future::try_join_all};
+use itertools::Itertools;
+use millrace_postgres::{
+    sink::Fit,
+    source::Memory,
+    sql::TableName,
+    store::{Run, RunKind, StoredPipeline},
+};
+pub use scope::Scope;
+
+use crate::{
+    Call, Candidates, Engine, Error, Outcome, Result,
+    claim::{Sink, Taking},
+    pass::{Goal, Outlook, Pass, SourceState},
+    plan::{Plan, Planning, basis},
+    supervisor::Attempt,
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Purpose {
+    /// Writes the difference, and activates the candidates with it.
+    Reset,
+    /// Reports it, overlooking what rounding and the inner form of sketches explain.
+    #[default]
+    Verify,
+    /// Reports it for the candidates.
+    Diff,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct RebuildRequest {
+    pub purpose: Purpose,
+    /// Any other pipeline that writes one of their tables is rebuilt with them.
+    pub pipelines: Vec<String>,
+    pub scope: Scope,
+    pub candidates: Candidates,
+    /// How many rows of each kind of change to show for each table.
+    pub samples: u32,
+    /// Whether a reset may remove metrics that are older than any raw row.
+    pub allow_loss: bool,
+}
+
+impl Engine {
+    /// As [`Self::rebuild`], but a pipeline that comes `after` another is rebuilt once that one has been, since it may
+    /// read its tables. Each such stage is a transaction of its own.
+    pub async fn rebuild_all(&self, request: &RebuildRequest, call: &Call) -> Outcome<Vec<TableDifference>> {
+        let mut waiting = match self.select(&request.pipelines, &[]).await {
+            Ok(pipelines) => pipelines,
+            Err(error) => return error.into(),
+        };
+        waiting.retain(|pipeline| request.pipelines.contains(&pipeline.name));
+        let (mut runs, mut tables) = (Vec::<Run>::new(), Vec::new());
+        while !waiting.is_empty() {
+            let is_waiting = |name: &String| waiting.iter().any(|pipeline| pipeline.name == *name);
+            let ready = waiting.iter().filter(|pipeline| !pipeline.definition.after.iter().any(is_waiting));
+            let mut pipelines = ready.map(|pipeline| pipeline.name.clone()).collect_vec();
+            if pipelines.is_empty() {
+                pipelines.push(waiting[0].name.clone());
+            }
+            let stage = RebuildRequest { pipelines, ..request.clone() };
+            let outcome = self.rebuild(&stage, call).await;
+            runs.extend(outcome.runs);
+            match outcome.result {
+                Ok(found) => tables.extend(found),
+                Err(error) => return Outcome { runs, result: Err(error) },
+            }
+            waiting.retain(|pipeline| {
+                !stage.pipelines.contains(&pipeline.name) && runs.iter().all(|run| run.pipeline != pipeline.name)
+            });
+        }
+        Outcome { runs, result: Ok(tables) }
+    }
+
+    /// Gives the difference for each table, as it was before any was written.
+    pub async fn rebuild(&self, request: &RebuildRequest, call: &Call) -> Outcome<Vec<TableDifference>> {
+        let pipelines = match self.with_fellow_writers(&request.pipelines).await {
+            Ok(pipelines) if pipelines.is_empty() => return Outcome { runs: Vec::new(), result: Ok(Vec::new()) },
+            Ok(pipelines) => pipelines,
+            Err(error) => return error.into(),
+        };
+        let kind = match request.purpose {
+            Purpose::Reset => RunKind::Reset,
+            Purpose::Verify => RunKind::Verify,
+            Purpose::Diff => RunKind::Diff,
+        };
+        let work = |attempt| self.try_rebuild(&pipelines, kind, request, attempt).boxed();
+        let outcome = self.supervise((&pipelines, kind, None), call, &work).await;
+        if outcome.result.is_err()
+            && let Err(error) = self.sweep_rebuilds().await
+        {
+            tracing::warn!("the tables of a failed rebuild are left for the next one to remove: {error}");
+        }
+        outcome
+    }
+
+    /// The pipelines, and all others that have written or will write any of their tables.
+    async fn with_fellow_writers(&self, names: &[String]) -> Result<Vec<String>> {
+        let (all, claims) = (self.store().pipelines().await?, self.store().outputs().await?);
+        let mut chosen = if names.is_empty() { Vec::new() } else { self.select(names, &[]).await? };
+        let tables = |pipeline: &StoredPipeline| {
+            let claimed =
+                claims.iter().filter(|claim| claim.pipeline == pipeline.name).map(|claim| &claim.claim.table_name);
+            let named = pipeline.definition.outputs.values().flat_map(|output| &output.table);
+            named.chain(claimed).filter_map(|table| TableName::parse(table).ok()).collect_vec()
+        };
+        let writes = |pipeline: &StoredPipeline| {
+            pipeline.definition.enabled
+                || claims.iter().any(|claim| claim.pipeline == pipeline.name && !claim.claim.basis.is_empty())
+        };
+        loop {
+            let taken = chosen.iter().flat_map(tables).collect_vec();
+            let is_new = |pipeline: &StoredPipeline| chosen.iter().all(|other| other.name != pipeline.name);
+            match all.iter().find(|p| is_new(p) && writes(p) && tables(p).iter().any(|table| taken.contains(table))) {
+                Some(fellow) => chosen.push(fellow.clone()),
+                None => return Ok(chosen.into_iter().map(|pipeline| pipeline.name).collect()),
+            }
+        }
+    }
+
+    async fn try_rebuild(
+        &self,
+        names: &[String],
+        kind: RunKind,
+        request: &RebuildRequest,
+        attempt: Attempt,
+    ) -> Result<Vec<TableDifference>> {
+        attempt.locks.lock().await.rebuild(names).await?;
+        let (scope, stored) = (&request.scope, self.store().plugins().await?);
+        let mut live = Vec::new();
+        for journal in &attempt.journals {
+            journal.doing("opening plugins");
+            let (name, surroundings) = (&journal.pipeline, self.surroundings(Some(journal), &attempt.abort));
+            let definition = self.definition_of(name).await?;
+            let planning = Planning {
+                stored: &stored,
+                candidates: &request.candidates,
+                all_tenants: false,
+                surroundings: &surroundings,
+            };
+            let plan =
+                Arc::new(self.plan(name, &definition, self.describe_source(name, &definition).await?, planning).await?);
+            scope.check(&plan)?;
+            let (scope, journal) = (scope.clone(), journal.clone());
+            live.push(Pass {
+                engine: self.clone(),
+                plan,
+                sinks: Vec::new(),
+                generation: None,
+                scope,
+                journal,
+                surroundings,
+            });
+        }
+        for pass in &mut live {
+            pass.sinks = match request.purpose {
+                Purpose::Reset => {
+                    self.claim(&pass.plan, if scope.is_whole() { Taking::Replace } else { Taking::Refuse }, None)
+                        .await?
+                }
+                Purpose::Verify | Purpose::Diff => self.claimed(&pass.plan).await?,
+            };
+        }
+        if request.purpose == Purpose::Reset {
+            self.check_reset(&live, request).await?;
+        }
+
+        let aside = Aside::prepare(self, &live, &kind.to_string(), request.purpose == Purpose::Reset).await?;
+        // What reads everything at once is read only once, with the live runs fenced.
+        try_join_all(
+            live.iter()
+                .zip(&aside.passes)
+                .filter(|(live, _)| !live.plan.refreshes())
+                .map(|pair| self.advance(pair, request)),
+        )
+        .await?;
+        attempt.journals.iter().for_each(|journal| journal.doing("waiting for live runs"));
+        attempt.locks.lock().await.run(names).await?;
+        for pass in &live {
+            self.check_current(&pass.plan, &request.candidates).await?;
+        }
+        try_join_all(live.iter().zip(&aside.passes).map(|pair| self.advance(pair, request))).await?;
+        self.conclude(&live, &aside, request).await
+    }
+
+    /// The tables and claims that outputs already have, for a rebuild that must change nothing.
+    async fn claimed(&self, plan: &Plan) -> Result<Vec<Sink>> {
+        let claims = self.store().outputs().await?;
+        let mut sinks = Vec::new();
+        for (output, storage) in plan.stored() {
+            let name = &plan.outputs[output].name;
+            let claim = claims.iter().find(|claim| {
+                claim.pipeline == plan.name && claim.name == *name && claim.claim.basis == basis(&plan.source)
+            });
+            let (mut shape, mut problems) = (storage.shape.clone(), Vec::new());
+            let mut connection = self.store().database().connection().await?;
+            // New columns are left out of the comparison, and reported by name.
+            let table = loop {
+                match shape.fit(&mut connection, &plan.place(output).at("table"), &mut problems).await? {
+                    Some(Fit::Fits(table)) => break Some(table),
+                    Some(Fit::Lacks { columns, .. }) => shape = shape.without(&columns),
+                    Some(Fit::Missing) => break None,
+                    None => return Err(Error::Definition(problems)),
+                }
+            };
+            let Some((claim, table)) = claim.zip(table) else {
+                return Err(Error::Refused(format!(
+                    "output `{name}` has nothing to compare with\n  help: run pipeline `{}` first",
+                    plan.name
+                )));
+            };
+            sinks.push(Sink { output, id: claim.id, table: Arc::new(table), adopted_at: claim.adopted_at });
+        }
+        Ok(sinks)
+    }
+
+    /// Brings a rebuild as far as it may go for now.
+    async fn advance(&self, (live, aside): (&Pass, &Pass), request: &RebuildRequest) -> Result<()> {
+        let (source, store) = (&live.plan.source, self.store());
+        let Some(cursor) = &source.cursor else { return aside.read_all(None).await };
+        let checkpoints = store.checkpoints(&live.output_ids(), None).await?;
+        if request.purpose != Purpose::Reset || request.scope.is_ranged() {
+            if live.plan.refreshes() {
+                return aside.read_all(None).await;
+            }
+            // The live checkpoints stay, so the rebuild must cover exactly their rows.
+            let positions = checkpoints
+                .into_iter()
+                .map(|checkpoint| ((checkpoint.output_id, checkpoint.tenant), checkpoint.position));
+            return aside.catch_up(&Goal::Live(positions.collect())).await;
+        }
+
+        let outlook = Outlook::of(
+            source,
+            cursor,
+            live.sinks.len(),
+            &store.checkpoints(&live.output_ids(), aside.generation).await?,
+        )
+        .await?;
+        let bound = self.bound(source, cursor, &outlook.probe, &mut Memory::default(), &aside.journal).await?;
+        let mut through = bound.through;
+        if let Some(holder) = bound.held_by {
+            // What the live checkpoints have passed is safe. Without that, the reset would take rows from readers.
+            let passed = checkpoints.iter().map(|checkpoint| checkpoint.position).max().flatten();
+            let mut memory = store.source_state::<SourceState>(&live.plan.name).await?.memory;
+            let claims = store.outputs().await?;
+            let same_basis = claims
+                .iter()
+                .filter(|claim| live.output_ids().contains(&claim.id))
+                .all(|claim| claim.claim.basis == basis(source));
+            if passed.is_none() || !same_basis || source.check_not_rewound(cursor, passed, &mut memory).await.is_err() {
+                return Err(Error::Refused(format!(
+                    "{} cannot be read whole because of {holder}\n  help: reset again when that has ended",
+                    source.label
+                )));
+            }
+            through = through.max(passed);
+        }
+        if live.plan.refreshes() {
+            aside.read_all(through).await
+        } else {
+            aside.catch_up(&Goal::Through(through)).await
+        }
+    }
+}
+
+/// Every output that is rebuilt, with its pass.
+fn writers(passes: &[Pass]) -> Vec<(&Pass, &Sink)> {
+    passes.iter().flat_map(|pass| pass.sinks.iter().map(move |sink| (pass, sink))).collect()
+}

@@ -1,0 +1,123 @@
+//! The tables in which a rebuild gathers its rows.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use millrace_model::Place;
+use millrace_postgres::{
+    sink::{Extent, Fit, Shape, Table},
+    store::RunKind,
+};
+
+use super::writers;
+use crate::{Engine, Error, Result, claim::Sink, fingerprint, pass::Pass, plan::basis};
+
+pub(super) struct Aside {
+    pub id: i64,
+    /// For each live pass, one that writes aside.
+    pub passes: Vec<Pass>,
+    pub tables: Vec<TablePair>,
+}
+
+/// A live table and its rebuilt twin, each with every column that any output writes.
+pub(super) struct TablePair {
+    pub live: Table,
+    pub rebuilt: Table,
+    pub extent: Extent,
+}
+
+impl Aside {
+    /// With `resume`, goes on from an interrupted rebuild that would give the same rows. The caller must hold
+    /// locks that keep other rebuilds of this `purpose` from the pipelines.
+    pub async fn prepare(engine: &Engine, live: &[Pass], purpose: &str, resume: bool) -> Result<Self> {
+        let (store, scope) = (engine.store(), &live[0].scope);
+        let names: Vec<String> = live.iter().map(|pass| pass.plan.name.clone()).collect();
+        let writers = || writers(live).into_iter();
+        let logic = writers().map(|(pass, sink)| {
+            (sink.id, &sink.table.name, basis(&pass.plan.source), pass.plan.made_with(sink.output, None))
+        });
+        let fingerprint = fingerprint(&(scope, logic.collect_vec()));
+        let resume = resume && live.iter().all(|pass| !pass.plan.refreshes());
+
+        let mut earlier = store.rebuilds().await?;
+        earlier
+            .retain(|rebuild| rebuild.purpose == purpose && rebuild.pipelines.iter().any(|name| names.contains(name)));
+        let resumed = earlier
+            .iter()
+            .position(|rebuild| resume && rebuild.fingerprint == fingerprint)
+            .map(|index| earlier.remove(index));
+        let mut tx = store.begin().await?;
+        for rebuild in earlier {
+            store.remove_rebuild(&mut tx, rebuild.id).await?;
+        }
+        let table_names: Vec<&String> = writers().map(|(_, sink)| &sink.table.name).unique().collect();
+        let rebuild = match resumed {
+            Some(rebuild) => rebuild,
+            None => {
+                let rebuild =
+                    store.add_rebuild(&mut tx, purpose, &names, &serde_json::json!(scope), &fingerprint).await?;
+                for (number, name) in table_names.iter().enumerate() {
+                    let shapes = writers()
+                        .filter(|(_, sink)| sink.table.name == **name)
+                        .map(|(pass, sink)| &pass.plan.storage(sink.output).shape);
+                    Shape::create_aside(&shapes.collect_vec(), &mut tx, &rebuild.table(number)).await?;
+                }
+                rebuild
+            }
+        };
+
+        let (mut passes, mut tables): (Vec<Pass>, Vec<TablePair>) = Default::default();
+        for pass in live {
+            let mut sinks = Vec::new();
+            for sink in &pass.sinks {
+                let storage = pass.plan.storage(sink.output);
+                let number = table_names.iter().position(|name| **name == sink.table.name).expect("listed above");
+                let (shape, mut problems) =
+                    (Shape { name: rebuild.table(number), ..storage.shape.clone() }, Vec::new());
+                let Some(Fit::Fits(table)) =
+                    shape.fit(&mut tx, &Place::pipeline(&pass.plan.name), &mut problems).await?
+                else {
+                    return Err(Error::Refused(format!(
+                        "the outputs that write `{}` disagree about its key or types",
+                        sink.table.name
+                    )));
+                };
+                match tables.get_mut(number) {
+                    Some(pair) => {
+                        (pair.live, pair.rebuilt) =
+                            (pair.live.merged_with(&sink.table), pair.rebuilt.merged_with(&table))
+                    }
+                    None => tables.push(TablePair {
+                        live: (*sink.table).clone(),
+                        rebuilt: table.clone(),
+                        extent: scope.extent(storage),
+                    }),
+                }
+                sinks.push(Sink { table: Arc::new(table.refusing_like(&sink.table)), ..sink.clone() });
+            }
+            passes.push(Pass { sinks, generation: Some(rebuild.id), ..pass.clone() });
+        }
+        tx.end("commit").await?;
+        Ok(Self { id: rebuild.id, passes, tables })
+    }
+}
+
+impl Engine {
+    /// Removes what failed comparisons left behind. Interrupted resets stay, so that they can go on.
+    pub async fn sweep_rebuilds(&self) -> Result<()> {
+        let store = self.store();
+        let defined = store.pipelines().await?;
+        for rebuild in store.rebuilds().await? {
+            let pointless = rebuild.pipelines.iter().any(|name| defined.iter().all(|pipeline| pipeline.name != *name));
+            let compared = [RunKind::Verify, RunKind::Diff].iter().any(|kind| kind.to_string() == rebuild.purpose);
+            let mut locks = store.locks().await?;
+            if (compared || pointless) && locks.try_rebuild(&rebuild.pipelines).await? {
+                let mut tx = store.begin().await?;
+                store.remove_rebuild(&mut tx, rebuild.id).await?;
+                tx.end("commit").await?;
+            }
+            locks.release().await?;
+        }
+        Ok(())
+    }
+}

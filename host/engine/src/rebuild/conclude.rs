@@ -1,0 +1,250 @@
+//! Compares a finished rebuild with the live tables, and for a reset puts it in their place.
+
+use std::{collections::BTreeMap, time::Instant};
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use millrace_postgres::{
+    Doing, Session,
+    sink::{Change, Sample},
+    store::Claim,
+};
+use serde::Serialize;
+
+use super::{Aside, Purpose, RebuildRequest, aside::TablePair, writers};
+use crate::{
+    Engine, Error, Examination, Result,
+    error::show_tenant,
+    fault,
+    journal::Work,
+    pass::{Pass, SourceState},
+    plan::basis,
+};
+
+/// How a rebuilt table differs from the live one.
+#[derive(Clone, Debug, Serialize)]
+pub struct TableDifference {
+    pub table: String,
+    pub added: u64,
+    pub removed: u64,
+    pub changed: u64,
+    /// How many rows changed in each column.
+    pub changed_columns: BTreeMap<String, u64>,
+    /// Columns that only the rebuild has.
+    pub added_columns: Vec<String>,
+    /// Columns of the live table that the rebuild does not write.
+    pub unwritten_columns: Vec<String>,
+    pub samples: Vec<RowChange>,
+}
+
+/// One row that differs, with each value as PostgreSQL writes it.
+#[derive(Clone, Debug, Serialize)]
+pub struct RowChange {
+    pub change: Change,
+    pub before: Option<IndexMap<String, Option<String>>>,
+    pub after: Option<IndexMap<String, Option<String>>>,
+}
+
+impl TableDifference {
+    pub fn rows(&self) -> u64 {
+        self.added + self.removed + self.changed
+    }
+}
+
+impl Engine {
+    /// Refuses a reset that would lose rows which it cannot make again, or whose candidates break another pipeline.
+    pub(super) async fn check_reset(&self, live: &[Pass], request: &RebuildRequest) -> Result<()> {
+        let rebuilt = |name: &String| live.iter().any(|pass| pass.plan.name == *name);
+        if !request.candidates.is_empty() {
+            let mut others = self.users_of(&request.candidates).await?;
+            others.retain(|name, _| !rebuilt(name));
+            Error::unless_empty(self.examine(&others, &request.candidates, Examination::default()).await?.errors)?;
+        }
+        let writers = || writers(live).into_iter();
+        for (pass, sink) in writers().unique_by(|(_, sink)| &sink.table.name).collect_vec() {
+            let (table, storage) = (&sink.table.name, pass.plan.storage(sink.output));
+            if let Some(project) = self.store().other_writers(table).await?.first() {
+                return Err(Error::Refused(format!(
+                    "project `{project}` also writes table `{table}`, and its rows would be lost"
+                )));
+            }
+            let Some((_, time)) = storage.time.as_ref().filter(|_| !request.allow_loss && !pass.plan.refreshes())
+            else {
+                continue;
+            };
+            let stored = async {
+                let mut connection = self.store().database().connection().await?;
+                sink.table.earliest(&mut connection, &request.scope.extent(storage), storage.tenant.as_deref()).await
+            };
+            let stored = stored.await?;
+            let fellows = writers()
+                .filter(|(_, other)| other.table.name == *table)
+                .map(|(pass, _)| &pass.plan.source)
+                .collect_vec();
+            if stored.is_empty() || fellows.iter().any(|source| source.definition.time.is_none()) {
+                continue;
+            }
+            let mut raw = Vec::new();
+            for source in fellows {
+                raw.extend(source.earliest(request.scope.tenant.as_ref().map(std::slice::from_ref)).await?);
+            }
+            for (tenant, since) in stored {
+                let oldest = raw
+                    .iter()
+                    .filter(|(owner, _)| storage.tenant.is_none() || *owner == tenant)
+                    .map(|(_, time)| *time)
+                    .min();
+                if oldest.is_none_or(|oldest| since < time.floor(oldest)) {
+                    let whose = if storage.tenant.is_some() {
+                        format!(" for tenant {}", show_tenant(&tenant))
+                    } else {
+                        String::new()
+                    };
+                    let (raw, range) = match oldest {
+                        Some(oldest) => (
+                            format!("raw rows only since {}", oldest.to_rfc3339()),
+                            format!("reset `--from {}`, or ", time.next(oldest).to_rfc3339()),
+                        ),
+                        None => ("no raw rows".to_owned(), String::new()),
+                    };
+                    return Err(Error::Refused(format!(
+                        "a reset would lose history: table `{table}` has rows{whose} since {}, but there are {raw}\n  \
+                         help: {range}accept the loss with `--allow-loss`",
+                        since.to_rfc3339()
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The caller must have fenced the live runs. The rebuild is gone afterwards.
+    pub(super) async fn conclude(
+        &self,
+        live: &[Pass],
+        aside: &Aside,
+        request: &RebuildRequest,
+    ) -> Result<Vec<TableDifference>> {
+        let (store, started, reset) = (self.store(), Instant::now(), request.purpose == Purpose::Reset);
+        live.iter().for_each(|pass| pass.journal.doing("comparing"));
+        if reset && request.scope.tenant.is_some() {
+            for (live, aside) in live.iter().zip(&aside.passes) {
+                self.register_other_tenants(live, aside).await?;
+            }
+        }
+        let mut tx = store.begin().await?;
+        let mut differences = Vec::new();
+        // In one order, since each comparison takes its table's lock.
+        for pair in aside.tables.iter().sorted_by_key(|pair| &pair.live.name) {
+            let compared = compare(&mut tx, pair, request).await;
+            differences.push(compared.doing(|| format!("comparing {}", pair.live.name))?);
+        }
+        if reset {
+            self.promote(&mut tx, live, aside, request).await?;
+        }
+        if !store.remove_rebuild(&mut tx, aside.id).await? {
+            return Err(millrace_postgres::Error::Fenced.into());
+        }
+        fault::point("rebuild.before_commit").await?;
+        tx.end("commit").await?;
+        fault::point("rebuild.after_commit").await?;
+        for pass in live {
+            let own = differences
+                .iter()
+                .filter(|difference| pass.sinks.iter().any(|sink| sink.table.name == difference.table));
+            let work = Work {
+                elapsed: started.elapsed(),
+                busy: started.elapsed(),
+                rows: own.map(TableDifference::rows).sum(),
+                bytes: 0,
+            };
+            pass.journal.stage(None, "compare", work);
+        }
+        Ok(differences)
+    }
+
+    /// One tenant's checkpoint is about to pass rows of tenants that no live run has met yet.
+    async fn register_other_tenants(&self, live: &Pass, aside: &Pass) -> Result<()> {
+        let found = self.store().checkpoints(&live.output_ids(), aside.generation).await?;
+        let start = |output: i64| live.sinks.iter().find(|sink| sink.id == output).and_then(|sink| sink.adopted_at);
+        let new =
+            found.into_iter().map(|checkpoint| (checkpoint.output_id, checkpoint.tenant, start(checkpoint.output_id)));
+        Ok(self.store().add_checkpoints(None, &new.collect_vec()).await?)
+    }
+
+    async fn promote(&self, tx: &mut Session, live: &[Pass], aside: &Aside, request: &RebuildRequest) -> Result<()> {
+        let (store, scope) = (self.store(), &request.scope);
+        if scope.is_ranged() {
+            store.promote_ledger(tx, aside.id, (scope.from, scope.to), scope.tenant.as_ref()).await?;
+        }
+        // Where runs rebuild, one checkpoint serves all tenants, and only a rebuild of them all may move it.
+        for pass in live.iter().filter(|pass| !scope.is_ranged() && (scope.tenant.is_none() || !pass.plan.refreshes()))
+        {
+            store.promote_checkpoints(tx, aside.id, &pass.output_ids(), scope.tenant.as_ref()).await?;
+        }
+        if scope.is_whole() {
+            let claims = store.outputs_in(tx).await?;
+            let is_ours = |id: i64| live.iter().any(|pass| pass.output_ids().contains(&id));
+            let replaced = |table: &String| aside.tables.iter().any(|pair| pair.live.name == *table);
+            let void = claims.iter().filter(|claim| {
+                !is_ours(claim.id) && replaced(&claim.claim.table_name) && !claim.claim.basis.is_empty()
+            });
+            store.remove_outputs(tx, &void.map(|claim| claim.id).collect_vec()).await?;
+            for (pass, sink) in writers(live) {
+                let stored = claims.iter().find(|claim| claim.id == sink.id).ok_or(Error::Superseded)?;
+                let state_format = pass.plan.storage(sink.output).state_format().to_owned();
+                store
+                    .put_claim(
+                        tx,
+                        &stored.pipeline,
+                        &stored.name,
+                        &Claim { basis: basis(&pass.plan.source), state_format, ..stored.claim.clone() },
+                    )
+                    .await?;
+                store.set_adopted_at(tx, sink.id, None).await?;
+            }
+            for pass in live {
+                let cursor_type = pass.plan.source.cursor.as_ref().map(|cursor| cursor.ty.clone());
+                store
+                    .put_source_state_in(tx, &pass.plan.name, &SourceState { cursor_type, ..SourceState::default() })
+                    .await?;
+            }
+        }
+        for (name, version) in request.candidates.values().filter_map(|code| Some((&code.name, code.version?))) {
+            store.activate_plugin(tx, name, version, false).await?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) async fn compare(
+    tx: &mut Session,
+    pair: &TablePair,
+    request: &RebuildRequest,
+) -> millrace_postgres::Result<TableDifference> {
+    let found = pair.live.difference(tx, &pair.rebuilt, &pair.extent, request.purpose == Purpose::Reset).await?;
+    let names =
+        |table: &millrace_postgres::sink::Table| table.fields().into_iter().map(|field| field.name).collect_vec();
+    let columns = names(&pair.live);
+    let named = |cells: Vec<Option<String>>| columns.iter().cloned().zip(cells).collect();
+    let samples = if request.samples > 0 { found.samples(tx, request.samples).await? } else { Vec::new() };
+    let samples = samples.into_iter().map(|Sample { change, before, after }| RowChange {
+        change,
+        before: before.map(named),
+        after: after.map(named),
+    });
+    let samples = samples.collect();
+    if request.purpose == Purpose::Reset {
+        found.apply(tx).await?;
+    }
+    Ok(TableDifference {
+        table: pair.live.name.clone(),
+        added: found.added,
+        removed: found.removed,
+        changed: found.changed,
+        changed_columns: found.changed_columns,
+        added_columns: names(&pair.rebuilt).into_iter().filter(|name| !columns.contains(name)).collect(),
+        unwritten_columns: pair.live.all_columns.iter().filter(|name| !columns.contains(name)).cloned().collect(),
+        samples,
+    })
+}

@@ -1,0 +1,175 @@
+//! Where each pipeline stands, and whether its metrics are what a rebuild would give.
+
+use std::collections::{BTreeSet, HashMap};
+
+use chrono::{DateTime, Utc};
+use itertools::Itertools;
+use millrace_postgres::{
+    source::Tenant,
+    store::{Checkpoint, LedgerCounts, Run, RunFilter, RunKind, RunState, StoredOutput, StoredPipeline, StoredRebuild},
+};
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Candidates, Engine, Result,
+    pass::{PAGE, SourceState, arrived},
+    plan::Planning,
+};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct PipelineStatus {
+    pub name: String,
+    pub enabled: bool,
+    pub paused: bool,
+    /// The latest run that has ended.
+    pub last_run: Option<Run>,
+    /// Runs that have not, with their progress.
+    pub running: Vec<Run>,
+    /// When the latest successful run began. All that was committed before then is loaded, unless `held_by` is set.
+    pub caught_up_at: Option<DateTime<Utc>>,
+    /// The open transactions that kept the last run from the newest rows.
+    pub held_by: Option<String>,
+    /// How many rows are left out for their null cursor.
+    pub null_cursors: i64,
+    /// A reset that is under way, or was interrupted and can go on.
+    pub reset: Option<StoredRebuild>,
+    /// Why staleness could not be judged in full.
+    pub problem: Option<String>,
+    pub outputs: Vec<OutputStatus>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct OutputStatus {
+    pub name: String,
+    pub table: String,
+    pub checkpoints: Vec<CheckpointStatus>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct CheckpointStatus {
+    pub tenant: Tenant,
+    /// The cursor's value, as PostgreSQL writes it.
+    pub position: Option<String>,
+    pub updated_at: DateTime<Utc>,
+    #[serde(flatten)]
+    pub ledger: LedgerCounts,
+    /// What has changed since the rows were made. A reset brings them up to date.
+    pub stale: Vec<String>,
+}
+
+impl Engine {
+    pub async fn status(&self, pipeline: &StoredPipeline) -> Result<PipelineStatus> {
+        let (store, name) = (self.store(), &pipeline.name);
+        let mut claims = store.outputs().await?;
+        claims.retain(|claim| claim.pipeline == *name && pipeline.definition.outputs.contains_key(&claim.name));
+        let checkpoints = store.checkpoints(&claims.iter().map(|claim| claim.id).collect_vec(), None).await?;
+        let ids = checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec();
+        let (ledgers, state): (_, SourceState) = (store.ledger_counts(&ids).await?, store.source_state(name).await?);
+        let mut stale = HashMap::new();
+        let problem =
+            self.find_stale(pipeline, &claims, &checkpoints, &mut stale).await.err().map(|error| error.to_string());
+
+        let describe = |checkpoint: &Checkpoint| CheckpointStatus {
+            tenant: checkpoint.tenant.clone(),
+            position: checkpoint.position.zip(state.cursor_type.as_ref()).map(|(position, ty)| position.show(ty)),
+            updated_at: checkpoint.updated_at,
+            ledger: ledgers.get(&checkpoint.id).copied().unwrap_or_default(),
+            stale: stale.get(&checkpoint.id).into_iter().flatten().cloned().collect(),
+        };
+        let outputs = pipeline.definition.outputs.iter().filter_map(|(name, output)| {
+            let id = claims.iter().find(|claim| claim.name == *name).map(|claim| claim.id);
+            let own = checkpoints
+                .iter()
+                .filter(|checkpoint| Some(checkpoint.output_id) == id)
+                .sorted_by_key(|checkpoint| &checkpoint.tenant);
+            Some(OutputStatus {
+                name: name.clone(),
+                table: output.table.clone()?,
+                checkpoints: own.map(describe).collect(),
+            })
+        });
+        let outputs = outputs.collect();
+
+        let runs = |ended, limit| RunFilter {
+            pipeline: Some(name.clone()),
+            ended: Some(ended),
+            limit,
+            ..RunFilter::default()
+        };
+        let succeeded = RunFilter {
+            state: Some(RunState::Complete),
+            kinds: Some(vec![RunKind::Incremental, RunKind::Reset]),
+            ..runs(true, Some(1))
+        };
+        let is_reset =
+            |rebuild: &StoredRebuild| rebuild.purpose == RunKind::Reset.to_string() && rebuild.pipelines.contains(name);
+        Ok(PipelineStatus {
+            name: name.clone(),
+            enabled: pipeline.definition.enabled,
+            paused: pipeline.paused,
+            last_run: store.runs(&runs(true, Some(1))).await?.pop(),
+            running: store.runs(&runs(false, None)).await?,
+            caught_up_at: store.runs(&succeeded).await?.pop().map(|run| run.started_at),
+            held_by: state.held_by,
+            null_cursors: state.null_cursors,
+            reset: store.rebuilds().await?.into_iter().find(is_reset),
+            problem,
+            outputs,
+        })
+    }
+
+    /// Adds the causes for each checkpoint's id. Those found before a failure stay.
+    async fn find_stale(
+        &self,
+        pipeline: &StoredPipeline,
+        claims: &[StoredOutput],
+        checkpoints: &[Checkpoint],
+        stale: &mut HashMap<i64, BTreeSet<String>>,
+    ) -> Result<()> {
+        let (store, changed) = (self.store(), |cause: &String| format!("{cause} changed"));
+        let ids = checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec();
+        let made = store.made_with(&ids).await?;
+        if made.is_empty() {
+            return Ok(());
+        }
+        for (id, _, causes) in &made {
+            stale.entry(*id).or_default().extend(causes.iter().map(changed));
+        }
+
+        let (abort, stored) = (CancellationToken::new(), store.plugins().await?);
+        let (surroundings, _stop_plugins) = (self.surroundings(None, &abort), abort.drop_guard());
+        let planning = Planning {
+            stored: &stored,
+            candidates: &Candidates::new(),
+            all_tenants: false,
+            surroundings: &surroundings,
+        };
+        let source = self.describe_source(&pipeline.name, &pipeline.definition).await?;
+        let plan = self.plan(&pipeline.name, &pipeline.definition, source, planning).await?;
+        let by_id: HashMap<i64, &Checkpoint> =
+            checkpoints.iter().map(|checkpoint| (checkpoint.id, checkpoint)).collect();
+        for (id, then, _) in &made {
+            let claim = claims.iter().find(|claim| claim.id == by_id[id].output_id);
+            let Some((output, _)) =
+                plan.stored().find(|(output, _)| claim.is_some_and(|claim| claim.name == plan.outputs[*output].name))
+            else {
+                continue;
+            };
+            let now = plan.made_with(output, Some(&by_id[id].tenant));
+            let differing = then.keys().chain(now.keys()).filter(|cause| then.get(*cause) != now.get(*cause));
+            stale.entry(*id).or_default().extend(differing.map(changed));
+        }
+
+        let given_up = store.missing_parents(&ids, true, None, PAGE).await?;
+        if !given_up.is_empty() {
+            for (id, parent) in store.orphaned(&ids, &arrived(&plan.source, &given_up).await?).await? {
+                stale
+                    .entry(id)
+                    .or_default()
+                    .insert(format!("a row of {parent} came after its children had stopped waiting"));
+            }
+        }
+        Ok(())
+    }
+}

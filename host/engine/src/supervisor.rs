@@ -1,0 +1,213 @@
+//! What every run has in common: its record, its abort and timeout, and trying again after a passing fault.
+
+use std::{sync::Arc, time::Duration};
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use chrono::Utc;
+use futures::future::BoxFuture;
+use millrace_model::Span;
+use millrace_postgres::store::{NewRun, PipelineLocks, Run, RunFilter, RunKind, RunState};
+use millrace_sandbox::FlushAfter;
+use tokio::{
+    sync::{Mutex, mpsc},
+    time::{Instant, sleep, timeout},
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Engine, Error, Journal, Result, error::Remedy, plan::Surroundings};
+
+/// How often a run records its progress, and so how soon it learns of an abort from another process.
+const HEARTBEAT: Duration = Duration::from_millis(300);
+/// How long bookkeeping may hold up a run that is ending.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// Who asks for a run.
+#[derive(Clone, Default)]
+pub struct Call {
+    /// Such as `cli`, `api` or `schedule`.
+    pub trigger: String,
+    /// The command or request, as it was given.
+    pub text: String,
+    /// Aborts the run. What it has committed stands.
+    pub cancel: CancellationToken,
+    /// Is sent each run as it starts.
+    pub started: Option<mpsc::UnboundedSender<Arc<Journal>>>,
+}
+
+/// How some runs ended.
+pub struct Outcome<T = ()> {
+    /// Empty if the work failed before a run could be recorded.
+    pub runs: Vec<Run>,
+    pub result: Result<T>,
+}
+
+impl<T> From<Error> for Outcome<T> {
+    fn from(error: Error) -> Self {
+        Self { runs: Vec::new(), result: Err(error) }
+    }
+}
+
+type Work<'a, T> = dyn Fn(Attempt) -> BoxFuture<'a, Result<T>> + Sync + 'a;
+
+/// One try at some work, from the checkpoints as they then are.
+#[derive(Clone)]
+pub(crate) struct Attempt {
+    /// One for each pipeline.
+    pub journals: Vec<Arc<Journal>>,
+    /// Empty at first. Whatever is taken is held until the runs are recorded.
+    pub locks: Arc<Mutex<PipelineLocks>>,
+    /// Cancelled when the attempt ends, which stops any plugin that is still at work for it.
+    pub abort: CancellationToken,
+}
+
+impl Engine {
+    pub(crate) fn surroundings(&self, journal: Option<&Journal>, abort: &CancellationToken) -> Surroundings {
+        Surroundings {
+            flush_after: FlushAfter {
+                memory_growth: self.tuning().aggregate_memory.0,
+                rows: self.tuning().aggregate_rows,
+            },
+            log: journal.map(|journal| journal.guest_log.clone()).unwrap_or_default(),
+            abort: abort.clone(),
+        }
+    }
+
+    /// Does `work` as one run of each of the pipelines.
+    pub(crate) async fn supervise<T>(
+        &self,
+        (pipelines, kind, limit): (&[String], RunKind, Option<Span>),
+        call: &Call,
+        work: &Work<'_, T>,
+    ) -> Outcome<T> {
+        let (mut runs, attempt) = match self.start_runs(pipelines, kind, call).await {
+            Ok(started) => started,
+            Err(error) => return error.into(),
+        };
+        let (abort, done) = (call.cancel.child_token(), CancellationToken::new());
+        let working = async {
+            let _done = done.drop_guard_ref();
+            tokio::select! {
+                result = self.try_until_done(&attempt, work) => result,
+                () = abort.cancelled() => Err(Error::Aborted),
+                () = sleep(limit.unwrap_or_default().0), if limit.is_some() => Err(Error::Timeout(limit.unwrap_or_default())),
+            }
+        };
+        let (result, ()) = tokio::join!(working, self.keep_record(&attempt.journals, &abort, &done));
+
+        let state = match &result {
+            Ok(_) => RunState::Complete,
+            Err(Error::Aborted) => RunState::Aborted,
+            Err(Error::Timeout(_)) => RunState::Timeout,
+            Err(_) => RunState::Error,
+        };
+        for (run, journal) in runs.iter_mut().zip(&attempt.journals) {
+            journal.close(run, state, result.as_ref().err().map(Error::to_string));
+            tracing::info!(
+                pipeline = run.pipeline,
+                run = run.id,
+                rows = run.progress.rows_read,
+                "{kind} run ended: {state}"
+            );
+        }
+        let recorded = timeout(PATIENCE, self.finish_runs(&runs)).await;
+        match recorded.unwrap_or_else(|_| Err(Error::Host("the database did not answer".to_owned()))) {
+            Ok(recorded) => runs = recorded,
+            Err(error) => tracing::warn!("the end of the run was not recorded: {error}"),
+        }
+        // After a failure a statement may still be waiting on the connection; dropping it frees the locks too.
+        if let Some(locks) = Arc::into_inner(attempt.locks).filter(|_| result.is_ok()) {
+            timeout(PATIENCE, locks.into_inner().release()).await.ok();
+        }
+        Outcome { runs, result }
+    }
+
+    async fn start_runs(&self, pipelines: &[String], kind: RunKind, call: &Call) -> Result<(Vec<Run>, Attempt)> {
+        let mut locks = self.store().locks().await?;
+        let (mut runs, mut journals) = (Vec::new(), Vec::new());
+        for pipeline in pipelines {
+            let new = NewRun { pipeline, kind, trigger: &call.trigger, call: &call.text, node: self.node() };
+            let id = self.store().start_run(&mut locks, &new).await?;
+            tracing::info!(pipeline, run = id, trigger = call.trigger, "{kind} run started");
+            runs.push(new.recorded_as(id, Utc::now()));
+            journals.push(Arc::new(Journal::new(id, pipeline)));
+        }
+        for (started, journal) in itertools::iproduct!(&call.started, &journals) {
+            started.send(journal.clone()).ok();
+        }
+        Ok((runs, Attempt { journals, locks: Arc::new(Mutex::new(locks)), abort: CancellationToken::new() }))
+    }
+
+    async fn try_until_done<T>(&self, first: &Attempt, work: &Work<'_, T>) -> Result<T> {
+        let pauses = ExponentialBuilder::new()
+            .with_min_delay(Duration::from_millis(100))
+            .with_max_delay(Duration::from_secs(10));
+        let mut pauses = pauses.with_max_times(self.tuning().retries).with_jitter().build();
+        let mut again = false;
+        loop {
+            let attempt = Attempt { abort: CancellationToken::new(), ..first.clone() };
+            let tried = async {
+                let _stop_plugins = attempt.abort.clone().drop_guard();
+                if again {
+                    // The connection that held the locks may be what was lost.
+                    *attempt.locks.lock().await = self.store().locks().await?;
+                    for journal in &attempt.journals {
+                        self.store().resume_run(&mut *attempt.locks.lock().await, journal.id).await?;
+                    }
+                }
+                work(attempt).await
+            };
+            let error = match tried.await {
+                Ok(value) => return Ok(value),
+                Err(error) => error,
+            };
+            again = true;
+            match error.remedy() {
+                Remedy::Restart => {}
+                Remedy::Retry => {
+                    let Some(pause) = pauses.next() else { return Err(error) };
+                    first.journals[0].warn(format!("{error}; trying again in {} ms", pause.as_millis()));
+                    sleep(pause).await;
+                }
+                Remedy::Isolate | Remedy::GiveUp => return Err(error),
+            }
+        }
+    }
+
+    /// Records progress until `done`. It is never interrupted, so that no late write can reopen a finished run.
+    async fn keep_record(&self, journals: &[Arc<Journal>], abort: &CancellationToken, done: &CancellationToken) {
+        let mut logged = Instant::now();
+        while timeout(HEARTBEAT, done.cancelled()).await.is_err() {
+            let log = logged.elapsed() >= self.tuning().progress_interval.0;
+            for journal in journals {
+                let progress = journal.progress();
+                if let Ok(Ok(true)) =
+                    timeout(PATIENCE, self.store().note_progress(journal.id, journal.is_processing(), progress)).await
+                {
+                    abort.cancel();
+                }
+                if log {
+                    logged = Instant::now();
+                    let (read, expected) = (progress.rows_read, progress.rows_expected);
+                    tracing::info!(
+                        pipeline = journal.pipeline,
+                        run = journal.id,
+                        "{}; read {read} of about {expected} rows",
+                        journal.activity()
+                    );
+                }
+            }
+        }
+    }
+
+    async fn finish_runs(&self, runs: &[Run]) -> Result<Vec<Run>> {
+        for run in runs {
+            self.store().finish_run(run).await?;
+        }
+        let mut recorded = self
+            .store()
+            .runs(&RunFilter { ids: Some(runs.iter().map(|run| run.id).collect()), ..RunFilter::default() })
+            .await?;
+        recorded.reverse();
+        Ok(recorded)
+    }
+}
