@@ -1,4 +1,15 @@
 //! One module for each command.
 
+pub mod abort;
+pub mod apply;
+pub mod check;
+pub mod demo;
+pub mod init;
 pub mod plugin;
+pub mod run;
+pub mod runs;
 pub mod schedule;
+pub mod set_aside;
+pub mod sql;
+pub mod status;
+pub mod verify;

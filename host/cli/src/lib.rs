@@ -1,26 +1,60 @@
 //! The commands of Millrace.
 
 mod commands;
+mod failure;
+mod logging;
+mod output;
+mod progress;
+mod project;
+mod signals;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use commands::{abort, apply, check, demo, init, plugin, run, runs, schedule, set_aside, sql, status, verify};
+use failure::Failure;
 
 /// Keeps a metrics schema up to date from raw data in PostgreSQL, through sandboxed WebAssembly plugins.
+///
+/// Exit codes: 0 done, 1 failed, 2 bad usage or definition. Logs and progress go to standard error.
 #[derive(Parser)]
 #[command(name = "millrace", version)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    #[command(flatten)]
+    logging: logging::LogOptions,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// Does the whole job on sample data, in a temporary database.
+    Demo(demo::Demo),
+    /// Writes a project to edit.
+    Init(init::Init),
+    /// Validates the project against its databases and plugins, and states each source's guarantee.
+    Check(check::Check),
+    /// Catches up with all that was committed before it started, or rebuilds; then exits.
+    Run(run::Run),
+    /// Rebuilds aside and reports the rows that differ; exits with 1 if any do.
+    Verify(verify::Verify),
+    /// Stores what has changed in the project file.
+    Apply(apply::Apply),
+    /// Shows where each output stands, and what is behind or stale.
+    Status(status::Status),
+    /// Lists past runs, or shows one.
+    Runs(runs::Runs),
+    /// Stops a run, wherever it is running.
+    Abort(abort::Abort),
+    /// Lists the rows that a pipeline has set aside, or has them tried again.
+    SetAside(set_aside::SetAside),
+    /// Runs SQL in the metrics database.
+    Sql(sql::Sql),
     /// Writes, builds and tests plugins.
     #[command(subcommand)]
-    Plugin(commands::plugin::PluginCommand),
+    Plugin(plugin::PluginCommand),
     /// Prints the next fire times of a cron expression.
-    Schedule(commands::schedule::ScheduleCommand),
+    Schedule(schedule::ScheduleCommand),
     /// Prints a completion script for a shell.
     Completions { shell: clap_complete::Shell },
     /// The sandbox's compiler, as a child process.
@@ -30,18 +64,38 @@ enum Command {
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    match Cli::parse().command {
-        Command::CompilePlugin { memory_bytes, seconds } => millrace_sandbox::compile_plugin(memory_bytes, seconds),
+    let Cli { command, logging } = Cli::parse();
+    logging.install(matches!(command, Command::Run(_) | Command::Verify(_)) && !progress::is_shown());
+    match command {
+        Command::Demo(command) => finish(command.run()),
+        Command::Init(command) => finish(async { command.run() }),
+        Command::Check(command) => finish(command.run()),
+        Command::Run(command) => finish(command.run()),
+        Command::Verify(command) => finish(command.run()),
+        Command::Apply(command) => finish(command.run()),
+        Command::Status(command) => finish(command.run()),
+        Command::Runs(command) => finish(command.run()),
+        Command::Abort(command) => finish(command.run()),
+        Command::SetAside(command) => finish(command.run()),
+        Command::Sql(command) => finish(command.run()),
         Command::Plugin(command) => command.run(),
         Command::Schedule(command) => command.run(),
-        Command::Completions { shell } => {
-            clap_complete::generate(
-                shell,
-                &mut <Cli as clap::CommandFactory>::command(),
-                "millrace",
-                &mut std::io::stdout(),
-            );
-            ExitCode::SUCCESS
-        }
+        Command::Completions { shell } => finish(async {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "millrace", &mut script);
+            output::print(String::from_utf8_lossy(&script).trim_end())
+        }),
+        Command::CompilePlugin { memory_bytes, seconds } => millrace_sandbox::compile_plugin(memory_bytes, seconds),
     }
+}
+
+/// Runs a command to its end, and reports its failure.
+fn finish(command: impl Future<Output = Result<(), Failure>>) -> ExitCode {
+    let result = tokio::runtime::Runtime::new().map_err(Failure::failed).and_then(|runtime| {
+        let result = runtime.block_on(command);
+        // A plugin may still be compiling for work that was aborted.
+        runtime.shutdown_background();
+        result
+    });
+    result.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -1,0 +1,31 @@
+//! `millrace abort`.
+
+use itertools::Itertools;
+
+use crate::{Failure, output::Format, project::ProjectArgs};
+
+#[derive(clap::Args)]
+pub struct Abort {
+    /// A run's id, or a pipeline whose runs to stop. What they have committed stands.
+    #[arg(value_name = "RUN|PIPELINE")]
+    target: String,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    project: ProjectArgs,
+}
+
+impl Abort {
+    pub async fn run(self) -> Result<(), Failure> {
+        let project = self.project.open_stored().await?;
+        let asked = project.engine.store().request_abort(self.target.parse().ok(), Some(&self.target)).await?;
+        if asked.is_empty() {
+            return Err(Failure::failed(format!(
+                "`{}` is neither a run in progress nor a pipeline that has one",
+                self.target
+            )));
+        }
+        self.format
+            .print(&serde_json::json!({ "runs": asked }), || format!("Asked run {} to stop.", asked.iter().join(", ")))
+    }
+}

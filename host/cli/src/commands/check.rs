@@ -1,0 +1,43 @@
+//! `millrace check`.
+
+use millrace_engine::Examination;
+use millrace_project::{Report, Severity};
+
+use crate::{
+    Failure,
+    output::Format,
+    project::{Project, ProjectArgs, environment},
+};
+
+#[derive(clap::Args)]
+pub struct Check {
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    project: ProjectArgs,
+}
+
+impl Check {
+    pub async fn run(self) -> Result<(), Failure> {
+        let report = match self.project.load(environment()) {
+            Ok((loaded, variables)) => examine(&Project::open(loaded, variables, None).await?).await?,
+            Err(failure) => failure.into_report()?,
+        };
+        if report.has_errors() && !self.format.json {
+            return Err(report.into());
+        }
+        self.format.print(&report, || format!("{}\nThe project is ready to run.", report.to_string().trim_end()))?;
+        if report.has_errors() { Err(Failure::reported(2)) } else { Ok(()) }
+    }
+}
+
+async fn examine(project: &Project) -> Result<Report, Failure> {
+    let (file, engine, locator) = (project.definitions()?, &project.engine, &project.loaded.locator);
+    let candidates = engine.candidates(&file.plugins).await.map_err(|error| project.explain(error))?;
+    let findings =
+        engine.examine(&file.pipelines, &candidates, Examination { all_tenants: true, before_reset: false }).await?;
+    let mut report = locator.report(findings.notes).with_severity(Severity::Note);
+    report.append(locator.report(findings.warnings).with_severity(Severity::Warning));
+    report.append(locator.report(findings.errors));
+    Ok(report)
+}

@@ -1,0 +1,172 @@
+//! `millrace run`.
+
+use chrono::{DateTime, NaiveDate, NaiveDateTime, Utc};
+use millrace_engine::{Error, Purpose, RebuildRequest, RunRequest, Scope, TableDifference, store};
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Failure,
+    output::{self, Format},
+    project::{Project, ProjectArgs, with_call},
+    signals,
+};
+
+#[derive(clap::Args)]
+pub struct Run {
+    #[command(flatten)]
+    selection: Selection,
+    /// Rebuilds the metrics aside, then writes what differs in one transaction. Readers are never blocked.
+    #[arg(long)]
+    reset: bool,
+    /// Lets a reset remove metrics that are older than any raw row.
+    #[arg(long, requires = "reset")]
+    allow_loss: bool,
+    /// Takes over tables that already have rows, and keeps those.
+    #[arg(long, conflicts_with = "reset")]
+    adopt: bool,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    project: ProjectArgs,
+}
+
+/// Some pipelines, and a part of their rows.
+#[derive(Default, clap::Args)]
+pub struct Selection {
+    /// Default: all that are enabled and not paused.
+    #[arg(value_name = "PIPELINE")]
+    pipelines: Vec<String>,
+    /// Leaves out a pipeline.
+    #[arg(long, value_name = "PIPELINE", value_delimiter = ',')]
+    skip: Vec<String>,
+    #[command(flatten)]
+    scope: ScopeArgs,
+}
+
+#[derive(Default, clap::Args)]
+pub struct ScopeArgs {
+    /// Only this tenant's rows.
+    #[arg(long)]
+    tenant: Option<String>,
+    /// Rebuilds only rows from this time on, such as 2027-01-31 or 2027-01-31T08:00:00+01:00. Default zone: UTC.
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    from: Option<DateTime<Utc>>,
+    /// Rebuilds only rows before this time.
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    to: Option<DateTime<Utc>>,
+}
+
+impl ScopeArgs {
+    pub fn scope(&self) -> Scope {
+        Scope { tenant: self.tenant.clone().map(Some), from: self.from, to: self.to }
+    }
+}
+
+pub fn parse_time(text: &str) -> Result<DateTime<Utc>, String> {
+    let spaced = text.trim().replacen('T', " ", 1);
+    let naive = ["%F %T%.f", "%F %R"].iter().find_map(|format| NaiveDateTime::parse_from_str(&spaced, format).ok());
+    let naive = naive.or_else(|| Some(spaced.parse::<NaiveDate>().ok()?.into()));
+    let zoned = ["%F %T%.f%#z", "%F %R%#z"].iter().find_map(|format| DateTime::parse_from_str(&spaced, format).ok());
+    zoned
+        .map(|time| time.to_utc())
+        .or(naive.map(|time| time.and_utc()))
+        .ok_or_else(|| "write it as 2027-01-31, 2027-01-31T08:00 or with an offset".to_owned())
+}
+
+/// What a command's runs did.
+#[derive(Default, Serialize)]
+pub struct Summary {
+    pub runs: Vec<store::Run>,
+    /// What a rebuild found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tables: Option<Vec<TableDifference>>,
+    #[serde(skip)]
+    errors: Vec<(String, Error)>,
+}
+
+impl Run {
+    pub async fn run(self) -> Result<(), Failure> {
+        let scope = self.selection.scope.scope();
+        if !self.reset && (scope.from.is_some() || scope.to.is_some()) {
+            return Err(Failure::usage("`--from` and `--to` say what to rebuild\n  help: add `--reset`"));
+        }
+        let stop = signals::stop_token()?;
+        let project = prepared(&self.project, self.reset && scope == Scope::default(), &stop).await?;
+        let summary = match self.reset {
+            true => {
+                let request = RebuildRequest {
+                    purpose: Purpose::Reset,
+                    allow_loss: self.allow_loss,
+                    ..RebuildRequest::default()
+                };
+                self.selection.rebuild(&project, request, &stop).await?
+            }
+            false => self.selection.catch_up(&project, self.adopt, &stop).await?,
+        };
+        summary.report(&project, self.format)
+    }
+}
+
+/// Opens the project and applies its file, unless the command is stopped first.
+pub async fn prepared(
+    arguments: &ProjectArgs,
+    before_reset: bool,
+    stop: &CancellationToken,
+) -> Result<Project, Failure> {
+    let preparing = async {
+        let project = arguments.open().await?;
+        project.prepare(before_reset).await.map(|()| project)
+    };
+    stop.run_until_cancelled(preparing).await.unwrap_or_else(|| Err(Error::Aborted.into()))
+}
+
+impl Selection {
+    pub async fn catch_up(&self, project: &Project, adopt: bool, stop: &CancellationToken) -> Result<Summary, Failure> {
+        let pipelines = project.engine.select(&self.pipelines, &self.skip).await?;
+        let request = RunRequest { tenant: self.scope.scope().tenant, adopt };
+        let mut summary = Summary::default();
+        for (pipeline, outcome) in
+            with_call(stop, async |call| project.engine.run_all(&pipelines, &request, call).await).await
+        {
+            summary.runs.extend(outcome.runs);
+            summary.errors.extend(outcome.result.err().map(|error| (pipeline, error)));
+        }
+        Ok(summary)
+    }
+
+    pub async fn rebuild(
+        &self,
+        project: &Project,
+        request: RebuildRequest,
+        stop: &CancellationToken,
+    ) -> Result<Summary, Failure> {
+        let pipelines = project.engine.select(&self.pipelines, &self.skip).await?;
+        let request = RebuildRequest {
+            pipelines: pipelines.into_iter().map(|pipeline| pipeline.name).collect(),
+            scope: self.scope.scope(),
+            ..request
+        };
+        let outcome = with_call(stop, async |call| project.engine.rebuild_all(&request, call).await).await;
+        Ok(match outcome.result {
+            Ok(tables) => Summary { runs: outcome.runs, tables: Some(tables), errors: Vec::new() },
+            Err(error) => Summary { runs: outcome.runs, tables: None, errors: vec![(String::new(), error)] },
+        })
+    }
+}
+
+impl Summary {
+    /// Prints the summary, then the errors.
+    pub fn report(self, project: &Project, format: Format) -> Result<(), Failure> {
+        format.print(&self, || match &self.tables {
+            Some(tables) => format!("{}\n\n{}", output::balances(&self.runs), output::differences(tables)),
+            None => output::balances(&self.runs),
+        })?;
+        let codes = self.errors.into_iter().map(|(pipeline, error)| match error {
+            error @ (Error::Definition(_) | Error::NotFound(_)) => project.explain(error).print(),
+            error if pipeline.is_empty() => Failure::failed(error).print(),
+            error => Failure::failed(format!("pipeline `{pipeline}`: {error}")).print(),
+        });
+        codes.max().map_or(Ok(()), |code| Err(Failure::reported(code)))
+    }
+}

@@ -1,0 +1,118 @@
+//! `millrace runs`.
+
+use chrono::{DateTime, Utc};
+use itertools::Itertools;
+use millrace_engine::store::{Run, RunFilter, RunState};
+use serde::{Deserialize, de::IntoDeserializer};
+
+use super::run::parse_time;
+use crate::{
+    Failure,
+    output::{self, Format, count, printable},
+    project::ProjectArgs,
+};
+
+#[derive(clap::Args)]
+pub struct Runs {
+    /// Shows this run, with its outputs, stages, plugins and log.
+    id: Option<i64>,
+    /// Only this pipeline's runs.
+    #[arg(long)]
+    pipeline: Option<String>,
+    /// Only runs in this state: waiting, processing, complete, error, aborted or timeout.
+    #[arg(long, visible_alias = "state", value_parser = parse_state)]
+    status: Option<RunState>,
+    /// Only runs that started at or after this time.
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    from: Option<DateTime<Utc>>,
+    /// Only runs that started before this time.
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    to: Option<DateTime<Utc>>,
+    /// How many runs to list, newest first.
+    #[arg(long, default_value_t = 20, value_name = "N")]
+    limit: u32,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    project: ProjectArgs,
+}
+
+fn parse_state(text: &str) -> Result<RunState, serde::de::value::Error> {
+    RunState::deserialize(text.into_deserializer())
+}
+
+impl Runs {
+    pub async fn run(self) -> Result<(), Failure> {
+        let Self { id, pipeline, status, from, to, limit, format, project } = self;
+        let filter = RunFilter {
+            ids: id.map(|id| vec![id]),
+            pipeline,
+            state: status,
+            since: from,
+            until: to,
+            limit: Some(limit),
+            ..RunFilter::default()
+        };
+        let runs = project.open_stored().await?.engine.store().runs(&filter).await?;
+        match (id, runs.first()) {
+            (Some(id), None) => Err(Failure::usage(format!("there is no run {id}"))),
+            (Some(_), Some(run)) => format.print(run, || details(run)),
+            (None, _) => format.print(&serde_json::json!({ "runs": runs }), || list(&runs)),
+        }
+    }
+}
+
+fn list(runs: &[Run]) -> String {
+    let rows = runs.iter().map(|run| {
+        let error =
+            run.error.as_deref().and_then(|error| error.lines().next()).unwrap_or_default().chars().take(60).collect();
+        let (started, rows) = (run.started_at.format("%F %T").to_string(), count(run.progress.rows_read));
+        vec![
+            run.id.to_string(),
+            run.pipeline.clone(),
+            run.kind.to_string(),
+            run.trigger.clone(),
+            run.state.to_string(),
+            started,
+            output::duration(run),
+            rows,
+            error,
+        ]
+    });
+    output::table(&["run", "pipeline", "kind", "trigger", "state", "started (UTC)", "time", "rows", "error"], rows)
+}
+
+fn details(run: &Run) -> String {
+    let seconds = |time: DateTime<Utc>| format!("{:.2} s", (time - run.started_at).as_seconds_f64().max(0.0));
+    let stages = run.stages.iter().map(|stage| {
+        let (output, busy) = (stage.output.clone().unwrap_or_default(), format!("{:.2} s", stage.busy_seconds));
+        vec![
+            stage.stage.clone(),
+            output,
+            seconds(stage.started_at),
+            seconds(stage.finished_at),
+            busy,
+            count(stage.rows),
+        ]
+    });
+    let plugins = run.plugins.iter().map(|plugin| {
+        let version = plugin.version.map_or("standard".to_owned(), |version| format!("version {version}"));
+        let memory = bytesize::ByteSize(plugin.peak_memory_bytes).to_string();
+        vec![
+            plugin.name.clone(),
+            version,
+            plugin.digest[..12].to_owned(),
+            format!("{:.2} s", plugin.busy_seconds),
+            memory,
+        ]
+    });
+    let parts = [
+        Some(printable(&format!("{} run {} on {}, by {}: {}", run.kind, run.id, run.node, run.trigger, run.call))),
+        Some(output::balances([run])),
+        (!run.stages.is_empty()).then(|| output::table(&["stage", "output", "from", "to", "busy", "rows"], stages)),
+        (!run.plugins.is_empty()).then(|| output::table(&["plugin", "", "digest", "busy", "memory"], plugins)),
+        (!run.log.is_empty()).then(|| printable(&run.log.join("\n"))),
+        run.error.as_ref().map(|error| format!("error: {}", printable(error))),
+    ];
+    parts.into_iter().flatten().join("\n\n")
+}

@@ -1,0 +1,114 @@
+//! `millrace status`.
+
+use itertools::Itertools;
+use millrace_engine::{PipelineStatus, store::RunState};
+
+use crate::{
+    Failure,
+    output::{self, Format, count, printable},
+    project::ProjectArgs,
+};
+
+#[derive(clap::Args)]
+pub struct Status {
+    /// Default: all.
+    #[arg(value_name = "PIPELINE")]
+    pipelines: Vec<String>,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    project: ProjectArgs,
+}
+
+impl Status {
+    pub async fn run(self) -> Result<(), Failure> {
+        let project = self.project.open_stored().await?;
+        let engine = &project.engine;
+        let pipelines = if self.pipelines.is_empty() {
+            engine.store().pipelines().await?
+        } else {
+            engine.select(&self.pipelines, &[]).await?
+        };
+        let statuses = futures::future::try_join_all(pipelines.iter().map(|pipeline| engine.status(pipeline))).await?;
+        self.format.print(&serde_json::json!({ "pipelines": statuses }), || match statuses.is_empty() {
+            true => "Nothing has run yet; `millrace run` starts.".to_owned(),
+            false => [table(&statuses)].into_iter().chain(statuses.iter().flat_map(remarks)).join("\n"),
+        })
+    }
+}
+
+fn table(statuses: &[PipelineStatus]) -> String {
+    let mut rows = Vec::new();
+    for status in statuses {
+        let last = status.last_run.as_ref().map_or("never run".to_owned(), |run| {
+            format!("{} {}", run.state, run.finished_at.unwrap_or(run.started_at).format("%F %T"))
+        });
+        let state = match status.running.first() {
+            Some(run) => run.state.to_string(),
+            None if status.paused => format!("paused; {last}"),
+            None if !status.enabled => format!("disabled; {last}"),
+            None => last,
+        };
+        let mut first = vec![status.name.clone(), state];
+        for output in &status.outputs {
+            let lines = output.checkpoints.iter().map(|checkpoint| {
+                let stale = if checkpoint.stale.is_empty() { "" } else { "stale" };
+                let place = [&checkpoint.tenant, &checkpoint.position].map(|text| text.clone().unwrap_or_default());
+                [
+                    place.to_vec(),
+                    vec![count(checkpoint.ledger.waiting), count(checkpoint.ledger.set_aside), stale.to_owned()],
+                ]
+                .concat()
+            });
+            for line in lines.pad_using(1, |_| Vec::new()) {
+                rows.push(
+                    [std::mem::replace(&mut first, vec![String::new(); 2]), vec![output.table.clone()], line].concat(),
+                );
+            }
+        }
+    }
+    output::table(&["pipeline", "last run (UTC)", "table", "tenant", "checkpoint", "waiting", "set aside", ""], rows)
+}
+
+/// What needs attention, one line each.
+fn remarks(status: &PipelineStatus) -> Vec<String> {
+    let checkpoints = || status.outputs.iter().flat_map(|output| &output.checkpoints);
+    let mut remarks = Vec::new();
+    for run in &status.running {
+        let (read, expected) = (run.progress.rows_read, run.progress.rows_expected);
+        let left =
+            run.seconds_left().map_or(String::new(), |seconds| format!(", about {seconds:.0} s of reading left"));
+        remarks.push(format!(
+            "{} run {} has read {} of about {} rows{left}",
+            run.kind,
+            run.id,
+            count(read),
+            count(expected)
+        ));
+    }
+    remarks.extend(
+        status
+            .last_run
+            .iter()
+            .filter(|run| run.state != RunState::Complete)
+            .filter_map(|run| Some(format!("run {}: {}", run.id, run.error.as_ref()?))),
+    );
+    remarks.extend(status.held_by.iter().map(|holder| format!("the newest rows are held back by {holder}")));
+    remarks.extend(
+        status
+            .reset
+            .iter()
+            .filter(|_| status.running.is_empty())
+            .map(|_| "a reset was interrupted; the same command goes on with it".to_owned()),
+    );
+    let causes = checkpoints().flat_map(|checkpoint| &checkpoint.stale).unique().join("; ");
+    let overdue = checkpoints().map(|checkpoint| checkpoint.ledger.overdue).max().unwrap_or_default();
+    let others = [
+        (!causes.is_empty(), format!("stale, because {causes}; `millrace run {} --reset` rebuilds", status.name)),
+        (overdue > 0, format!("{} row(s) are overdue, and still wait for a parent", count(overdue))),
+        (status.null_cursors > 0, format!("{} row(s) are left out for their null cursor", count(status.null_cursors))),
+    ];
+    remarks
+        .extend(others.into_iter().filter_map(|(holds, remark)| holds.then_some(remark)).chain(status.problem.clone()));
+    remarks.iter().map(|remark| format!("\n{}: {}", status.name, printable(remark))).collect()
+}

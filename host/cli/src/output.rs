@@ -1,0 +1,111 @@
+//! Reports on standard output, as tables or as JSON.
+
+use std::{
+    fmt::Display,
+    io::{ErrorKind, Write},
+};
+
+use comfy_table::{CellAlignment, Table, presets};
+use indicatif::HumanCount;
+use millrace_engine::{TableDifference, store::Run};
+use serde::Serialize;
+
+use crate::Failure;
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct Format {
+    /// Prints the report as JSON.
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Format {
+    pub fn print(self, json: &impl Serialize, text: impl FnOnce() -> String) -> Result<(), Failure> {
+        print(if self.json { serde_json::to_string_pretty(json).map_err(Failure::failed)? } else { text() })
+    }
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+pub fn print(text: impl Display) -> Result<(), Failure> {
+    match writeln!(std::io::stdout(), "{text}") {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Failure::failed(error)),
+        _ => Ok(()),
+    }
+}
+
+/// Numbers are set to the right. Control characters are escaped, so that no value can drive the terminal.
+pub fn table(header: &[impl AsRef<str>], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let rows: Vec<Vec<String>> = rows.into_iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
+    let is_number = |cell: &String| cell.trim_end_matches(['%', 's', ' ']).replace(',', "").parse::<f64>().is_ok();
+    let mut table = Table::new();
+    table
+        .load_style(presets::NOTHING)
+        .set_header(header.iter().map(|name| printable(name.as_ref())))
+        .add_rows(rows.clone());
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        if rows.iter().filter_map(|row| row.get(index)).filter(|cell| !cell.is_empty()).all(is_number) {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table.trim_fmt()
+}
+
+pub fn printable(text: &str) -> String {
+    text.chars()
+        .map(|c| if c.is_control() && c != '\n' { c.escape_default().collect() } else { c.to_string() })
+        .collect()
+}
+
+pub fn count(rows: impl TryInto<u64>) -> String {
+    HumanCount(rows.try_into().unwrap_or_default()).to_string()
+}
+
+pub fn duration(run: &Run) -> String {
+    format!("{:.1} s", (run.finished_at.unwrap_or_else(chrono::Utc::now) - run.started_at).as_seconds_f64())
+}
+
+/// One line for each output of each run.
+pub fn balances<'a>(runs: impl IntoIterator<Item = &'a Run>) -> String {
+    let header =
+        ["pipeline", "state", "time", "output", "read", "ignored", "waiting", "set aside", "passed", "written"];
+    let mut rows = Vec::new();
+    for run in runs {
+        let mut first = vec![run.pipeline.clone(), run.state.to_string(), duration(run)];
+        if run.outputs.is_empty() {
+            rows.push([first.clone(), vec![String::new(), "0".to_owned()]].concat());
+        }
+        for output in &run.outputs {
+            let b = output.balance;
+            let counts = [b.rows_read, b.rows_ignored, b.rows_waiting, b.rows_set_aside, b.rows_passed, b.rows_written]
+                .map(count);
+            rows.push(
+                [std::mem::replace(&mut first, vec![String::new(); 3]), vec![output.output.clone()], counts.into()]
+                    .concat(),
+            );
+        }
+    }
+    table(&header, rows)
+}
+
+/// The counts for each table, then each table's samples.
+pub fn differences(tables: &[TableDifference]) -> String {
+    let counts = tables.iter().map(|table| {
+        let changed = table.changed_columns.iter().map(|(column, rows)| format!("{column} ({})", count(*rows)));
+        let columns: Vec<String> =
+            changed.chain(table.added_columns.iter().map(|column| format!("{column} (new)"))).collect();
+        vec![table.table.clone(), count(table.added), count(table.removed), count(table.changed), columns.join(", ")]
+    });
+    let mut text = table(&["table", "added", "removed", "changed", "in columns"], counts);
+    for difference in tables {
+        let sides = difference.samples.iter().flat_map(|sample| [("-", &sample.before), ("+", &sample.after)]);
+        let sides: Vec<_> = sides.filter_map(|(sign, row)| Some((sign, row.as_ref()?))).collect();
+        let Some((_, first)) = sides.first() else { continue };
+        let header: Vec<&str> = [""].into_iter().chain(first.keys().map(String::as_str)).collect();
+        let shown = |cell: &Option<String>| cell.as_deref().unwrap_or("null").chars().take(40).collect();
+        let rows =
+            sides.iter().map(|(sign, row)| [sign.to_string()].into_iter().chain(row.values().map(shown)).collect());
+        text += &format!("\n\n{} (- live, + rebuilt)\n{}", difference.table, table(&header, rows));
+    }
+    text
+}

@@ -1,0 +1,171 @@
+//! From a project file to an engine on its database.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use millrace_embedded::Embedded;
+use millrace_engine::{Action, Applied, ApplyOptions, Call, Definitions, Engine, EngineOptions, Error};
+use millrace_model::{Place, Variables};
+use millrace_project::{Input, Loaded, Preset};
+use millrace_sandbox::{MAX_PLUGIN_SIZE, Sandbox, SandboxOptions};
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Failure, progress};
+
+pub const FILE_NAME: &str = "millrace.toml";
+pub const PRESETS: [Preset<'static>; 1] = [millrace_drill4j::PRESET];
+
+#[derive(Clone, Default, clap::Args)]
+#[command(next_help_heading = "Project")]
+pub struct ProjectArgs {
+    /// The project file. Default: millrace.toml.
+    #[arg(short, long, value_name = "FILE")]
+    pub file: Option<PathBuf>,
+    /// A built-in project, in place of a file.
+    #[arg(long, conflicts_with = "file", value_parser = PRESETS.map(|preset| preset.name))]
+    pub preset: Option<String>,
+}
+
+/// A project that is connected to its database.
+pub struct Project {
+    pub loaded: Loaded,
+    pub engine: Engine,
+    /// Stops when this is dropped, unless another command is using it too.
+    _embedded: Option<Embedded>,
+}
+
+impl ProjectArgs {
+    pub fn load(&self, mut variables: Variables) -> Result<(Loaded, Variables), Failure> {
+        millrace_drill4j::add_variables(&mut variables).map_err(Failure::usage)?;
+        let file = || Input::File(self.file.clone().unwrap_or_else(|| FILE_NAME.into()));
+        Ok((
+            millrace_project::load(self.preset.clone().map_or_else(file, Input::Preset), &PRESETS, &variables)?,
+            variables,
+        ))
+    }
+
+    pub async fn open(&self) -> Result<Project, Failure> {
+        let (loaded, variables) = self.load(environment())?;
+        Project::open(loaded, variables, None).await
+    }
+
+    /// For commands that only look at, or act on, what is stored.
+    pub async fn open_stored(&self) -> Result<Project, Failure> {
+        let project = self.open().await?;
+        project.engine.store().migrate().await?;
+        project.engine.store().close_orphaned_runs().await?;
+        Ok(project)
+    }
+}
+
+pub fn environment() -> Variables {
+    std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .collect()
+}
+
+impl Project {
+    pub async fn open(loaded: Loaded, variables: Variables, node: Option<String>) -> Result<Self, Failure> {
+        let named = loaded.project.database.as_deref().or(variables.get("DATABASE_URL")).map(str::to_owned);
+        let (database, embedded) = match named {
+            Some(url) => (url, None),
+            None => {
+                let embedded = Embedded::start(&loaded.dir.join(".millrace"), Default::default())
+                    .await
+                    .map_err(Failure::failed)?;
+                (embedded.url().to_owned(), Some(embedded))
+            }
+        };
+        let host = || nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
+        let engine = Engine::connect(EngineOptions {
+            database,
+            project: loaded.project.name.clone(),
+            tuning: loaded.project.tuning.clone(),
+            variables,
+            sandbox: Sandbox::new(SandboxOptions::default()),
+            node: node.unwrap_or_else(|| format!("{}:{}", host(), std::process::id())),
+            spill_dir: std::env::temp_dir(),
+        });
+        let engine = engine.await?;
+        // Gives this process the passwords that the file has and the stored definitions lack.
+        for pipeline in loaded.project.pipelines.values() {
+            engine.hide_passwords(&mut pipeline.clone());
+        }
+        Ok(Self { engine, loaded, _embedded: embedded })
+    }
+
+    /// The file's pipelines, and the code of its plugins.
+    pub fn definitions(&self) -> Result<Definitions, Failure> {
+        let mut definitions =
+            Definitions { pipelines: self.loaded.project.pipelines.clone(), ..Definitions::default() };
+        for (name, path) in &self.loaded.project.plugins {
+            let problem = |error| Place::default().at("plugins").at(name).problem(error);
+            definitions.plugins.insert(
+                name.clone(),
+                read_plugin(path).map_err(|error| self.explain(Error::Definition(vec![problem(error)])))?,
+            );
+        }
+        Ok(definitions)
+    }
+
+    /// Stores what has changed in the file.
+    pub async fn apply(&self, options: ApplyOptions) -> Result<Vec<Applied>, Failure> {
+        let options = ApplyOptions { by: format!("project file on {}", self.engine.node()), ..options };
+        self.engine.apply(self.definitions()?, &options).await.map_err(|error| self.explain(error))
+    }
+
+    /// Applies the file before running anything, and warns where what is in force is not what the file says.
+    pub async fn prepare(&self, before_reset: bool) -> Result<(), Failure> {
+        for Applied { object, name, action } in
+            self.apply(ApplyOptions { before_reset, ..ApplyOptions::default() }).await?
+        {
+            match action {
+                Action::Leave => tracing::warn!(
+                    "{object} `{name}` is in force but not in the file; `millrace apply --prune` removes it"
+                ),
+                Action::Overridden => tracing::warn!(
+                    "{object} `{name}` was changed by API, and that holds; `millrace apply --force` undoes it"
+                ),
+                Action::Add | Action::Change | Action::Remove => tracing::debug!("{object} `{name}`: {action}"),
+            }
+        }
+        self.engine.store().close_orphaned_runs().await?;
+        Ok(())
+    }
+
+    /// Ties problems with definitions to their lines.
+    pub fn explain(&self, error: Error) -> Failure {
+        match error {
+            Error::Definition(problems) => self.loaded.locator.report(problems).into(),
+            other => other.into(),
+        }
+    }
+}
+
+/// Does some runs for this command, with progress bars.
+pub async fn with_call<T>(cancel: &CancellationToken, work: impl AsyncFnOnce(&Call) -> T) -> T {
+    let (started, journals) = mpsc::unbounded_channel();
+    let text = ["millrace".into()]
+        .into_iter()
+        .chain(std::env::args_os().skip(1))
+        .map(|word| word.to_string_lossy().into_owned());
+    let call = Call {
+        trigger: "cli".to_owned(),
+        text: text.collect::<Vec<_>>().join(" "),
+        cancel: cancel.clone(),
+        started: Some(started),
+    };
+    progress::watch(journals, work(&call)).await
+}
+
+/// Refuses a file that is too large without reading it.
+pub fn read_plugin(path: &Path) -> Result<Arc<[u8]>, String> {
+    let unreadable = |error| format!("cannot read {}: {error}", path.display());
+    if std::fs::metadata(path).map_err(unreadable)?.len() > MAX_PLUGIN_SIZE.0 as u64 {
+        return Err(format!("{} is larger than the limit of {MAX_PLUGIN_SIZE}", path.display()));
+    }
+    Ok(std::fs::read(path).map_err(unreadable)?.into())
+}

@@ -1,0 +1,1 @@
+../../host/drill4j/sample/schema.sql
