@@ -5,4 +5,5 @@ mod codec;
 mod harness;
 mod sandbox;
 mod schedule_command;
+mod standard_plugins;
 pub mod support;

@@ -6,6 +6,7 @@
 mod bracket;
 mod class;
 mod escape;
+mod scan;
 
 use std::fmt::Write;
 
@@ -14,8 +15,6 @@ use regex_syntax::hir::ClassUnicode;
 pub use self::class::{Alphabet, lower};
 use self::{class::Class, escape::Escape};
 
-/// PostgreSQL's limit on a bound.
-const MAX_REPEATS: usize = 255;
 const MAX_DEPTH: usize = 24;
 /// The most states that a pattern may need once its bounds are written out.
 const MAX_STATES: usize = 250_000;
@@ -130,7 +129,9 @@ impl<'a> Parser<'a> {
                 }
                 Some('b' | 'e') => return Err("the basic and extended syntaxes cannot be honoured here".into()),
                 _ => {
-                    return Err("options are a leading `(?letters)`, of the letters c, i, m, n, p, q, s, t, w, x".into());
+                    return Err(
+                        "options are a leading `(?letters)`, of the letters c, i, m, n, p, q, s, t, w, x".into()
+                    );
                 }
             }
         }
@@ -297,61 +298,6 @@ impl<'a> Parser<'a> {
         Ok(1)
     }
 
-    fn quantifier(&mut self) -> Result<Option<(usize, Option<usize>)>> {
-        let before = self.rest;
-        let bounds = match self.next() {
-            Some('*') => Some((0, None)),
-            Some('+') => Some((1, None)),
-            Some('?') => Some((0, Some(1))),
-            Some('{') => self.bounds()?,
-            _ => None,
-        };
-        if bounds.is_some() {
-            _ = self.eat("?")
-        } else {
-            self.rest = before
-        }
-        Ok(bounds)
-    }
-
-    /// After a `{`, which is an ordinary character unless a digit follows.
-    fn bounds(&mut self) -> Result<Option<(usize, Option<usize>)>> {
-        let Some(least) = self.number() else { return Ok(None) };
-        let most = if self.eat(",") { self.number() } else { Some(least) };
-        if !self.eat("}") || least > most.unwrap_or(MAX_REPEATS) || most > Some(MAX_REPEATS) {
-            return Err(format!("a bound is `{{m}}`, `{{m,}}` or `{{m,n}}`, with m ≤ n ≤ {MAX_REPEATS}"));
-        }
-        Ok(Some((least, most)))
-    }
-
-    fn number(&mut self) -> Option<usize> {
-        let mut number = None;
-        loop {
-            self.skip_space();
-            let Some(digit) = self.rest.chars().next().and_then(|digit| digit.to_digit(10)) else { return number };
-            number = Some(number.unwrap_or(0usize).saturating_mul(10).saturating_add(digit as usize));
-            self.next();
-        }
-    }
-
-    fn skip_comments(&mut self) {
-        self.skip_space();
-        while self.eat("(?#") {
-            self.rest = self.rest.split_once(')').map_or("", |(_, rest)| rest);
-            self.skip_space();
-        }
-    }
-
-    fn skip_space(&mut self) {
-        while self.options.expanded {
-            self.rest = self.rest.trim_start_matches(class::is_space);
-            if !self.eat("#") {
-                return;
-            }
-            self.rest = self.rest.split_once('\n').map_or("", |(_, rest)| rest);
-        }
-    }
-
     fn letter(&mut self, letter: char) -> usize {
         if letter.is_ascii() && !self.options.ignore_case {
             self.write_letter(letter);
@@ -392,16 +338,5 @@ impl<'a> Parser<'a> {
         } else {
             let _ = write!(self.out, "\\x{{{:x}}}", u32::from(letter));
         }
-    }
-
-    fn eat(&mut self, text: &str) -> bool {
-        self.rest.strip_prefix(text).map(|rest| self.rest = rest).is_some()
-    }
-
-    fn next(&mut self) -> Option<char> {
-        let mut letters = self.rest.chars();
-        let letter = letters.next();
-        self.rest = letters.as_str();
-        letter
     }
 }

@@ -7,10 +7,7 @@ use jiff::{
     civil::{Date, date},
     tz::{AmbiguousOffset, Offset, TimeZone},
 };
-use millrace_plugin::{
-    Column, Error, Grain, Result, Type, closest,
-    types::{self, ColumnType, IntoValue},
-};
+use millrace_plugin::{Column, Error, Grain, Result, Type, closest};
 
 const SECOND: i64 = 1_000_000;
 const HOUR: i64 = 3600 * SECOND;
@@ -57,32 +54,43 @@ impl Bucket {
         }
     }
 
-    /// The start of each value's bucket. The infinities are their own buckets.
+    /// The start of each value's bucket, dictionary-encoded. The infinities are their own buckets.
     pub fn apply(&self, column: &Column) -> Column {
-        let starts = match column.ty() {
-            Type::Date => each::<types::Date, _>(column, |day| {
-                let day = day as i32;
-                let start = || self.days(day.into()).start.max(i64::from(i32::MIN) + 1) as i32;
-                if day == i32::MIN || day == i32::MAX { day } else { start() }
-            }),
-            Type::Timestamp => each::<types::Timestamp, _>(column, self.finder()),
-            _ => each::<types::Timestamptz, _>(column, self.finder()),
+        const NULL: u32 = 0;
+        let mut starts = Column::new(column.ty());
+        starts.push_null();
+        // Rows mostly come in order of time, so the last entry usually serves again.
+        let (mut known, mut key) = (0..0, NULL);
+        let key_of = |entry| {
+            if column.is_null(entry) {
+                return NULL;
+            }
+            let time = column.integer(entry);
+            if !known.contains(&time) {
+                key = starts.entries() as u32;
+                known = self.push_start(time, &mut starts);
+            }
+            key
         };
-        match column.keys() {
-            Some(keys) => starts.with_keys(keys.to_vec()),
-            None => starts,
-        }
+        let keys = (0..column.rows()).map(|row| column.entry(row)).map(key_of).collect();
+        starts.with_keys(keys)
     }
 
-    /// Rows mostly come in order of time, so the last answer usually serves again.
-    fn finder(&self) -> impl FnMut(i64) -> i64 {
-        let (mut known, mut start) = (0..0, 0);
-        move |time| {
-            if !known.contains(&time) {
-                (known, start) = self.find(time);
+    /// Gives some values around `time` that have the same start.
+    #[inline(never)]
+    fn push_start(&self, time: i64, starts: &mut Column) -> Range<i64> {
+        let finite_days = i64::from(i32::MIN) + 1..i32::MAX.into();
+        let (known, start) = match starts.ty() {
+            Type::Date if finite_days.contains(&time) => {
+                let days = self.days(time);
+                let start = days.start.max(finite_days.start);
+                (start..days.end.min(finite_days.end), start)
             }
-            start
-        }
+            Type::Date => (0..0, time),
+            _ => self.find(time),
+        };
+        starts.push_integer(start);
+        known
     }
 
     /// The start of a time's bucket, and some times around it that share it.
@@ -146,10 +154,6 @@ impl Bucket {
         let number = |date: Date| day + i64::from(date.day_of_year() - today.day_of_year());
         number(first)..number(last) + 1
     }
-}
-
-fn each<T: ColumnType, V: IntoValue<T>>(column: &Column, mut start: impl FnMut(i64) -> V) -> Column {
-    Column::of::<T>((0..column.entries()).map(|entry| (!column.is_null(entry)).then(|| start(column.integer(entry)))))
 }
 
 /// As in PostgreSQL, a skipped time has the offset from before the change, and a repeated time the one from after.

@@ -1,13 +1,16 @@
 //! A small number for each distinct value of a column.
 
-use std::hash::BuildHasher;
-
-use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 use millrace_plugin::{Column, Type};
 
+use crate::{
+    hashing::{equal, hash_bytes, slot, widen},
+    order::is_integral,
+};
+
 /// The number of the null.
 pub const NULL: u32 = 0;
+const RECENT_SLOTS: usize = 2048;
 
 /// Numbers values densely, in order of appearance. Values that SQL groups together share a number.
 pub struct Interner {
@@ -17,6 +20,8 @@ pub struct Interner {
     identities: Option<Column>,
     /// Numbers with their hashes, so that growing reads no value.
     table: HashTable<(u32, u32)>,
+    /// For integers and times, which repeat: values and numbers in a cache that needs no probing.
+    recent: Vec<(i64, u32)>,
     scratch: Vec<u8>,
 }
 
@@ -44,7 +49,8 @@ impl Interner {
             column
         };
         let identities = (!ty.is_its_own_identity()).then(|| with_null(Type::Bytes));
-        Self { values: with_null(ty), identities, table: HashTable::new(), scratch: Vec::new() }
+        let recent = vec![(0, NULL); if is_integral(ty) { RECENT_SLOTS } else { 0 }];
+        Self { values: with_null(ty), identities, table: HashTable::new(), recent, scratch: Vec::new() }
     }
 
     /// The value of each number, as its entry.
@@ -58,45 +64,27 @@ impl Interner {
             Some(keys @ [first, ..]) if keys.iter().fold(0, |differ, key| differ | (key ^ first)) == 0 => {
                 Numbers::Same(self.number(column, *first as usize))
             }
-            Some(keys) => {
-                const UNKNOWN: u32 = u32::MAX;
-                let mut known = vec![UNKNOWN; column.entries()];
-                let number = |&key: &u32| {
-                    let slot = &mut known[key as usize];
-                    if *slot == UNKNOWN {
-                        *slot = self.number(column, key as usize);
-                    }
-                    *slot
-                };
-                Numbers::Each(keys.iter().map(number).collect())
-            }
-            None if crate::order::is_integral(column.ty()) => Numbers::Each(self.integers(column)),
-            None => Numbers::Each((0..column.rows()).map(|row| self.number(column, row)).collect()),
+            _ => Numbers::Each(column.map_entries(|entry| self.number(column, entry))),
         }
     }
 
-    /// Ids and time buckets repeat, so a cache that needs no probing answers for most rows.
-    fn integers(&mut self, column: &Column) -> Vec<u32> {
-        const SLOT_BITS: u32 = 11;
-        let mut cache = Box::new([(0, NULL); 1 << SLOT_BITS]);
-        let number = |row| {
-            if column.is_null(row) {
-                return NULL;
-            }
-            let value = column.integer(row);
-            let slot = &mut cache[((value as u64).wrapping_mul(crate::groups::GOLDEN) >> (64 - SLOT_BITS)) as usize];
-            if slot.0 != value || slot.1 == NULL {
-                *slot = (value, self.number(column, row));
-            }
-            slot.1
-        };
-        (0..column.rows()).map(number).collect()
+    #[inline(always)]
+    fn number(&mut self, column: &Column, entry: usize) -> u32 {
+        if self.recent.is_empty() || column.is_null(entry) {
+            return self.look_up(column, entry);
+        }
+        let value = column.integer(entry);
+        let slot = slot(value as u64, RECENT_SLOTS);
+        if self.recent[slot].0 != value || self.recent[slot].1 == NULL {
+            self.recent[slot] = (value, self.look_up(column, entry));
+        }
+        self.recent[slot].1
     }
 
     #[inline(never)]
-    pub fn number(&mut self, column: &Column, entry: usize) -> u32 {
+    fn look_up(&mut self, column: &Column, entry: usize) -> u32 {
         let Some(identity) = column.identity(entry, &mut self.scratch) else { return NULL };
-        let hash = FixedState::default().hash_one(identity) as u32;
+        let hash = hash_bytes(identity);
         let known = self.identities.as_ref().unwrap_or(&self.values);
         let same = |&(number, other): &(u32, u32)| {
             other == hash && known.raw(number as usize).is_some_and(|known| equal(known, identity))
@@ -111,24 +99,5 @@ impl Interner {
         }
         self.table.insert_unique(widen(hash), (number, hash), |&(_, hash)| widen(hash));
         number
-    }
-}
-
-/// The table takes bits from both ends of a pointer-sized hash.
-#[inline]
-pub fn widen(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
-}
-
-/// In Wasm, `==` on slices compares one byte at a time.
-#[inline]
-fn equal(a: &[u8], b: &[u8]) -> bool {
-    let word = |bytes: &[u8; 8]| u64::from_ne_bytes(*bytes);
-    match (a.last_chunk(), b.last_chunk()) {
-        _ if a.len() != b.len() => false,
-        (Some(a_end), Some(b_end)) => {
-            word(a_end) == word(b_end) && a.as_chunks().0.iter().zip(b.as_chunks().0).all(|(a, b)| word(a) == word(b))
-        }
-        _ => a.iter().zip(b).all(|(a, b)| a == b),
     }
 }

@@ -33,7 +33,7 @@ pub fn has_ordinal(ty: Type) -> bool {
 }
 
 /// An integer that sorts as the entry does, and from which [`push_ordinal`] restores it.
-#[inline]
+#[inline(always)]
 pub fn ordinal(column: &Column, entry: usize) -> i64 {
     match column.ty() {
         Type::Float32 | Type::Float64 => float_ordinal(column.raw(entry).map_or(0.0, float)),
@@ -51,7 +51,7 @@ pub fn push_ordinal(column: &mut Column, ordinal: i64) {
 }
 
 /// From the raw bytes of a `float32` or `float64`.
-#[inline]
+#[inline(always)]
 pub fn float(raw: &[u8]) -> f64 {
     match (raw.first_chunk(), raw.first_chunk()) {
         (Some(wide), _) => f64::from_le_bytes(*wide),
@@ -66,13 +66,13 @@ fn integer(raw: &[u8]) -> i64 {
 }
 
 /// NaN is the greatest.
-#[inline]
+#[inline(always)]
 fn float_ordinal(value: f64) -> i64 {
     flip(if value.is_nan() { f64::NAN.abs() } else { value }.to_bits() as i64)
 }
 
 /// Reverses the order of negative numbers. It is its own inverse.
-#[inline]
+#[inline(always)]
 fn flip(bits: i64) -> i64 {
     bits ^ ((bits >> 63) as u64 >> 1) as i64
 }

@@ -13,7 +13,7 @@ enum Item {
     Dash,
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
     /// After the `[`.
     pub(super) fn bracket(&mut self) -> Result<usize> {
         let before = self.rest;
@@ -74,9 +74,7 @@ impl Parser<'_> {
             letter => Item::Letter(letter),
         })
     }
-}
 
-impl<'a> Parser<'a> {
     fn enclosed(&mut self, opening: &str, closing: &str) -> Result<Option<&'a str>> {
         if !self.eat(opening) {
             return Ok(None);

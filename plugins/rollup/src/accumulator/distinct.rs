@@ -12,7 +12,7 @@ use millrace_plugin::{
 };
 
 use super::Accumulator;
-use crate::groups::Hits;
+use crate::{groups::Hits, order::is_integral};
 
 /// 16,384 registers: a standard error of 0.81%, in 16 KiB of memory and 8 KiB when stored.
 const LOG_REGISTERS: u8 = 14;
@@ -24,7 +24,12 @@ impl Accumulator for OfValues {
     fn add(&mut self, inputs: &[&Column], hits: &Hits) -> Result<()> {
         self.0.resize(hits.group_count, None);
         let (column, mut scratch) = (inputs[0], Vec::new());
-        let coupons = column.map_entries(|entry| column.identity(entry, &mut scratch).map(coupon));
+        let coupons = if is_integral(column.ty()) {
+            column.map_entries(|entry| (!column.is_null(entry)).then(|| Coupon::from_value(column.integer(entry))))
+        } else {
+            let coupon = |identity: &[u8]| Coupon::from_value(raw_bytes::from_slice(identity));
+            column.map_entries(|entry| column.identity(entry, &mut scratch).map(coupon))
+        };
         for hit in hits.all(column) {
             if let Some(coupon) = coupons[hit.row] {
                 self.0[hit.group].get_or_insert_with(empty).update_with_coupon(coupon);
@@ -64,10 +69,6 @@ impl Accumulator for OfSketches {
         self.0[groups].iter_mut().for_each(|union| write(&mem::replace(union, empty_union()), out));
         Ok(())
     }
-}
-
-fn coupon(identity: &[u8]) -> Coupon {
-    Coupon::from_value(raw_bytes::from_slice(identity))
 }
 
 fn empty() -> HllSketch {

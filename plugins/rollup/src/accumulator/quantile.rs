@@ -81,7 +81,7 @@ impl Group {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn number(column: &Column, entry: usize) -> f64 {
     let raw = || column.raw(entry).unwrap_or_default();
     // Adding zero turns -0 into 0.

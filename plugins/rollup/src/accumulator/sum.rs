@@ -42,13 +42,12 @@ impl<T: Total> Accumulator for Sum<T> {
         self.totals.resize(hits.group_count, T::default());
         self.counts.resize(hits.group_count, 0);
         let column = inputs[0];
+        let weight = i64::from(inputs.len() == 1);
         for hit in hits.present(column) {
             self.totals[hit.group].add(column, hit.entry).map_err(|message| Error::row(hit.row, message))?;
+            self.counts[hit.group] += weight;
         }
-        let Some(counts) = inputs.get(1) else {
-            hits.present(column).for_each(|hit| self.counts[hit.group] += 1);
-            return Ok(());
-        };
+        let Some(counts) = inputs.get(1) else { return Ok(()) };
         for hit in hits.all(counts) {
             let count = if counts.is_null(hit.entry) { 0 } else { counts.integer(hit.entry) };
             let fits = count >= 0 && (count == 0) == column.is_null(column.entry(hit.row));
@@ -92,7 +91,7 @@ pub trait Total: Clone + Default {
 }
 
 impl Total for i128 {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, column: &Column, entry: usize) -> Result<(), &'static str> {
         *self += Self::from(column.integer(entry));
         Ok(())
@@ -112,7 +111,7 @@ impl Total for i128 {
 }
 
 impl Total for f64 {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, column: &Column, entry: usize) -> Result<(), &'static str> {
         *self += column.raw(entry).map_or(0.0, float);
         Ok(())

@@ -21,6 +21,8 @@ pub struct Column {
     pub(crate) items: Option<Box<Column>>,
 }
 
+// A call costs several times more in Wasm than natively, hence `inline(always)` on what runs for each row.
+
 /// Reading.
 impl Column {
     /// Its type.
@@ -54,7 +56,7 @@ impl Column {
     }
 
     /// Whether an entry is null.
-    #[inline]
+    #[inline(always)]
     pub fn is_null(&self, entry: usize) -> bool {
         !self.validity.is_empty() && !bit(&self.validity, entry)
     }
@@ -70,7 +72,7 @@ impl Column {
     /// The bytes of an entry as the WIT lays them out, but a whole byte for a `bool`; `None` for a null.
     ///
     /// Panics for an array.
-    #[inline]
+    #[inline(always)]
     pub fn raw(&self, entry: usize) -> Option<&[u8]> {
         if self.is_null(entry) {
             return None;
@@ -85,7 +87,7 @@ impl Column {
     }
 
     /// The number that an entry of a `bool`, integer, date or time column is stored as. Arbitrary for a null.
-    #[inline]
+    #[inline(always)]
     pub fn integer(&self, entry: usize) -> i64 {
         match self.ty {
             Type::Int64 | Type::Time | Type::Timestamp | Type::Timestamptz => i64::from_le_bytes(self.fixed(entry)),
@@ -124,19 +126,20 @@ impl Column {
         mut compute: impl FnMut(usize) -> Result<R, E>,
     ) -> Result<Vec<R>> {
         let mut results = Vec::with_capacity(self.rows());
-        let mut compute = |row, entry| compute(entry).map_err(|error| Error::row(row, error));
-        let Some(keys) = self.keys() else {
-            for row in 0..self.length {
-                results.push(compute(row, row)?);
+        let mut known: Vec<Option<R>> = vec![None; if self.keys.is_some() { self.length } else { 0 }];
+        // One loop for both encodings leaves `compute` one call site, where it is inlined.
+        for row in 0..self.rows() {
+            let entry = self.entry(row);
+            let slot = known.get_mut(entry);
+            if let Some(Some(result)) = &slot {
+                results.push(result.clone());
+                continue;
             }
-            return Ok(results);
-        };
-        let mut known: Vec<Option<R>> = vec![None; self.length];
-        for (row, &key) in keys.iter().enumerate() {
-            results.push(match &mut known[key as usize] {
-                Some(result) => result.clone(),
-                unknown => unknown.insert(compute(row, key as usize)?).clone(),
-            });
+            let result = compute(entry).map_err(|error| Error::row(row, error))?;
+            if let Some(slot) = slot {
+                *slot = Some(result.clone());
+            }
+            results.push(result);
         }
         Ok(results)
     }
@@ -144,7 +147,9 @@ impl Column {
     /// The same as [`try_map_entries`](Self::try_map_entries), for what cannot fail.
     #[inline]
     pub fn map_entries<R: Clone>(&self, mut compute: impl FnMut(usize) -> R) -> Vec<R> {
-        self.try_map_entries(|entry| Ok::<_, std::convert::Infallible>(compute(entry))).expect("nothing fails")
+        let Some(keys) = self.keys() else { return (0..self.length).map(compute).collect() };
+        let mut known: Vec<Option<R>> = vec![None; self.length];
+        keys.iter().map(|&key| known[key as usize].get_or_insert_with(|| compute(key as usize)).clone()).collect()
     }
 
     #[inline]
@@ -152,7 +157,7 @@ impl Column {
         self.values.as_chunks().0[entry]
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn varying(&self, entry: usize) -> &[u8] {
         &self.values[self.span(entry)]
     }
@@ -207,7 +212,7 @@ impl Column {
     }
 
     /// Adds an entry from bytes such as [`raw`](Self::raw) gives. Panics for an array or the wrong width.
-    #[inline]
+    #[inline(always)]
     pub fn push_raw(&mut self, bytes: &[u8]) {
         match (self.ty, self.ty.width()) {
             (Type::Array(_), _) => panic!("an array has items rather than bytes"),
@@ -225,7 +230,7 @@ impl Column {
     }
 
     /// Adds an entry from a number such as [`integer`](Self::integer) gives, which must fit the column's type.
-    #[inline]
+    #[inline(always)]
     pub fn push_integer(&mut self, value: i64) {
         match self.ty.width() {
             Some(8) => self.push_raw(&value.to_le_bytes()),
@@ -282,7 +287,7 @@ impl Column {
         copy.with_keys(keys)
     }
 
-    #[inline]
+    #[inline(always)]
     fn end_value(&mut self) {
         if !self.validity.is_empty() {
             push_bit(&mut self.validity, self.length, true);

@@ -15,7 +15,7 @@ impl Column {
     ///
     /// So `1.0` is `1.00`, `-0` is `0`, `NaN` is `NaN`, and a day is 24 hours. Integers of any width compare with
     /// each other, as do floats. JSON compares as text. `scratch` holds the bytes when the column does not.
-    #[inline]
+    #[inline(always)]
     pub fn identity<'a>(&'a self, entry: usize, scratch: &'a mut Vec<u8>) -> Option<&'a [u8]> {
         if self.ty().is_its_own_identity() {
             return self.raw(entry);

@@ -18,7 +18,9 @@ pub struct Setup {
 impl Setup {
     /// The step's `with` table. An error names the setting at fault.
     pub fn settings<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_path_to_error::deserialize(&mut rmp_serde::Deserializer::from_read_ref(&self.settings)).map_err(|error| {
+        // Going through a tree gives better messages, and far less code for each `T`, than reading MessagePack.
+        let tree: serde_json::Value = rmp_serde::from_slice(&self.settings)?;
+        serde_path_to_error::deserialize(&tree).map_err(|error| {
             let dot = if error.path().iter().next().is_some() { format!(".{}", error.path()) } else { String::new() };
             Error::settings(format_args!("with{dot}: {}", error.inner()))
         })
