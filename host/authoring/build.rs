@@ -1,4 +1,7 @@
-//! Lists the WIT, the SDKs and the templates for `src/kit.rs` to embed.
+//! Lists the files in `kit/` for `src/kit.rs` to embed.
+//!
+//! `kit/` holds links to the WIT, the SDKs and the templates, since a package omits what lies outside its folder, and
+//! any folder with a `Cargo.toml`.
 
 use std::{env, fmt::Write, fs, io, path::Path};
 
@@ -6,20 +9,20 @@ use std::{env, fmt::Write, fs, io, path::Path};
 const LEFTOVERS: [&str; 6] = ["target", "node_modules", "__pycache__", ".mypy_cache", ".ruff_cache", ".pytest_cache"];
 
 fn main() -> io::Result<()> {
-    let root = Path::new(&env::var_os("CARGO_MANIFEST_DIR").expect("cargo sets it")).join("../..");
+    let root = Path::new(&env::var_os("CARGO_MANIFEST_DIR").expect("cargo sets it")).join("kit");
     let mut table = String::from("&[\n");
-    for (name, folder) in [("wit", "wit"), ("sdk", "plugins/sdk"), ("templates", "plugins/templates")] {
-        let folder = root.join(folder);
-        println!("cargo::rerun-if-changed={}", folder.display());
-        if folder.exists() {
-            list(&folder, name, &mut table)?;
-        }
+    for name in ["wit", "sdk", "templates"] {
+        list(&root.join(name), name, &mut table)?;
     }
     table.push(']');
     fs::write(Path::new(&env::var_os("OUT_DIR").expect("cargo sets it")).join("kit.rs"), table)
 }
 
 fn list(path: &Path, name: &str, table: &mut String) -> io::Result<()> {
+    if name.starts_with("sdk/") && name.ends_with("/tests") {
+        return Ok(());
+    }
+    println!("cargo::rerun-if-changed={}", path.display());
     if path.is_file() {
         writeln!(table, "({name:?}, include_bytes!({path:?})),").expect("a string takes any text");
         return Ok(());

@@ -40,7 +40,7 @@ fn commands_say_what_is_missing() {
 fn a_missing_tool_is_named_with_its_install_command() {
     let project = Project::empty();
     project.env("PATH", project.path("nothing"));
-    for language in ["rust", "python", "js"] {
+    for language in ["rust", "python", "js", "c", "go"] {
         project.millrace(&["plugin", "new", language, "--lang", language]).success();
         project.millrace(&["plugin", "build", language]).failure(1).says("is not installed\n  help: install it with `");
     }

@@ -71,3 +71,10 @@ fn the_tutorial_holds(language: &str) {
         tutorial::follow(&checkout(&format!("docs/plugins/{page}.md")));
     }
 }
+
+#[test]
+fn the_raw_contract_is_as_its_page_says() {
+    if starter("rust", "filter").is_some() {
+        tutorial::follow(&checkout("docs/plugins/wit.md"));
+    }
+}

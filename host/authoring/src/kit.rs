@@ -40,7 +40,6 @@ pub(crate) fn restore_sdk(language: Language, folder: &Path) -> Result<()> {
     // The crate looks for the WIT beside itself.
     let below = if language == Language::Rust { "rust/" } else { "" };
     let sdk = files(&format!("sdk/{language}"))
-        .filter(|(path, _)| !path.starts_with("tests/") && !path.starts_with("wit/"))
         .map(|(path, content)| (format!("{below}{}", path.strip_suffix(".tmpl").unwrap_or(path)), content));
     let all: Vec<_> = sdk.chain([("wit/plugin.wit".to_owned(), wit().as_bytes())]).collect();
     let digest = all.iter().fold(Sha256::new(), |hash, (path, content)| hash.chain_update(path).chain_update(content));
