@@ -59,7 +59,7 @@ def aggregator(
     """
 
     def open_step(binder: Binder, group: type) -> Step:
-        if isinstance(by, str | Bucket | Key):
+        if isinstance(by, (str, Bucket, Key)):
             raise Misuse("`by` wants a list")
         plan = Plan("aggregator", [], behaviour)
         plan.state_format, plan.older_state_formats = state_format, list(older_state_formats)

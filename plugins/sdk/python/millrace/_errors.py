@@ -39,7 +39,7 @@ def each_row(function: Callable[..., T], *columns: Iterable[Any]) -> list[T]:
     except Exception as error:
         raise AtRow(len(results)) from error
     # It also takes a stray StopIteration for the end of the rows.
-    if len(results) < min(len(column) for column in columns if isinstance(column, list | range)):
+    if len(results) < min(len(column) for column in columns if isinstance(column, (list, range))):
         raise AtRow(len(results)) from RuntimeError("the function raised StopIteration")
     return results
 

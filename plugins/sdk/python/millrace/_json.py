@@ -34,7 +34,7 @@ def _write_exactly(value: Any) -> str:
         return "null"
     if isinstance(value, Decimal) and value.is_finite():
         return str(value)
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return f"[{','.join(map(_write_exactly, value))}]"
     if isinstance(value, dict):
         members = (_encode({key: 0})[1:-2] + _write_exactly(item) for key, item in value.items())

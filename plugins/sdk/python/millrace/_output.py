@@ -17,6 +17,7 @@ MAX_BYTES = 4 << 20
 class OutputColumn:
     def __init__(self, name: str, type_name: str) -> None:
         self.name, self.type = name, named(type_name)
+        self.size = self.type.layout.size
 
     def dump(self, value: object) -> Raw:
         if value is None:
@@ -32,6 +33,7 @@ class Writer:
 
     def __init__(self, output: Mapping[str, str]) -> None:
         self.columns = [OutputColumn(name, type_name) for name, type_name in output.items()]
+        self._numbered = list(enumerate(self.columns))
         self._names = dict.fromkeys(output).keys()
         self._takes_dict = list(output.values()) == ["json"]
         self._rows: list[Sequence[Raw]] = []
@@ -68,13 +70,18 @@ class Writer:
 
     def add(self, result: object) -> bool:
         """Returns whether it is time to `take`."""
-        return self.add_raw(list(map(OutputColumn.dump, self.columns, self.split(result))))
+        raws, values = [], self.split(result)
+        for at, column in self._numbered:
+            raws.append(raw := column.dump(values[at]))
+            if raw is not None:
+                self._bytes += column.size(raw)
+        self._rows.append(raws)
+        return self._bytes >= MAX_BYTES or len(self._rows) >= MAX_ROWS
 
     def add_raw(self, raws: Sequence[Raw]) -> bool:
+        """As `add`, for values that are already checked."""
+        self._bytes += sum(column.size(raws[at]) for at, column in self._numbered if raws[at] is not None)
         self._rows.append(raws)
-        for column, raw in zip(self.columns, raws, strict=True):
-            if raw is not None:
-                self._bytes += column.type.layout.size(raw)
         return self._bytes >= MAX_BYTES or len(self._rows) >= MAX_ROWS
 
     def take(self) -> Batch:
@@ -90,7 +97,7 @@ class Writer:
 
     def _halve(self, length: int, raws: list[list[Raw]]) -> Iterator[Batch]:
         pairs = zip(self.columns, raws, strict=True)
-        size = sum(sum(map(column.type.layout.size, filter(None, values))) for column, values in pairs)
+        size = sum(sum(map(column.size, filter(None, values))) for column, values in pairs)
         if length > MAX_ROWS or (length > 1 and size > MAX_BYTES):
             half = length // 2
             yield from self._halve(half, [values[:half] for values in raws])
@@ -105,7 +112,7 @@ class Writer:
 
 def listed(values: object, length: int, what: str) -> list[Any]:
     """Checks that there is a value for each row."""
-    if not isinstance(values, Iterable) or isinstance(values, str | bytes | dict):
+    if not isinstance(values, Iterable) or isinstance(values, (str, bytes, dict)):
         raise Misuse(f"{what} wants a value for each row: got {type(values).__name__}")
     found = list(values)
     if len(found) != length:

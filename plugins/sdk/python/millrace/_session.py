@@ -55,7 +55,7 @@ def find(module: ModuleType) -> object:
 
 def _check_strings(part: object) -> None:
     """The bindings trap without a word on anything else in a plan."""
-    if isinstance(part, dict | list | tuple):
+    if isinstance(part, (dict, list, tuple)):
         for each in part.items() if isinstance(part, dict) else part:
             if each is not None or isinstance(part, list):
                 _check_strings(each)

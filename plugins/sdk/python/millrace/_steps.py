@@ -1,6 +1,6 @@
 """Filters, maps and transforms."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar, overload
 
 from ._columns import Table
@@ -157,7 +157,7 @@ class _Transform(Step):
         for row, arguments in enumerate(zip(*self._reader.arguments(table), strict=True)):
             try:
                 results = call(*arguments)
-                if isinstance(results, str | bytes | dict | tuple) or not isinstance(results, Iterable):
+                if isinstance(results, (str, bytes, dict, tuple)) or not hasattr(results, "__iter__"):
                     raise Misuse(f"a transform yields its rows or returns a list: got {type(results).__name__}")
                 for result in results:
                     origins.append(row)

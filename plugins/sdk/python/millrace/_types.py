@@ -49,10 +49,10 @@ def _array(item: Type) -> Type:
         return [None if each is None else item.load(each) for each in raw] if item.load else list(raw)
 
     def dump(value: object) -> Raw:
-        if not isinstance(value, list | tuple | set | frozenset):
+        if not isinstance(value, (list, tuple, set, frozenset)):
             raise _mismatch(value)
         # A set's own order would differ from one build to the next.
-        items = value if isinstance(value, list | tuple) else sorted(value, key=lambda each: (each is None, each))
+        items = value if isinstance(value, (list, tuple)) else sorted(value, key=lambda each: (each is None, each))
         return tuple(None if each is None else item.dump(each) for each in items)
 
     wanted = f"a list, each item None or {item.wanted}"
@@ -82,7 +82,7 @@ def _float(bits: int, code: str) -> Type:
     check_range = struct.Struct(f"<{code}").pack
 
     def dump(value: object) -> float:
-        if not isinstance(value, float | int) or isinstance(value, bool):
+        if not isinstance(value, (float, int)) or isinstance(value, bool):
             raise _mismatch(value)
         check_range(value)
         return value
@@ -91,7 +91,7 @@ def _float(bits: int, code: str) -> Type:
 
 
 def _dump_numeric(value: object) -> str:
-    if not isinstance(value, Decimal | int | float) or isinstance(value, bool):
+    if not isinstance(value, (Decimal, int, float)) or isinstance(value, bool):
         raise _mismatch(value)
     number = Decimal(repr(value) if isinstance(value, float) else value)
     return "NaN" if number.is_nan() else str(number).replace("E", "e")
@@ -106,7 +106,7 @@ def _dump_text(value: object) -> str:
 
 
 def _dump_bytes(value: object) -> bytes:
-    if not isinstance(value, bytes | bytearray | memoryview):
+    if not isinstance(value, (bytes, bytearray, memoryview)):
         raise _mismatch(value)
     return bytes(value)
 

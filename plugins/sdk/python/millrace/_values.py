@@ -37,7 +37,7 @@ class OutOfRange:
     def __lt__(self, other: "OutOfRange | date | time") -> bool:
         if isinstance(other, OutOfRange):
             return self.microseconds < other.microseconds
-        if isinstance(other, date | time):
+        if isinstance(other, (date, time)):
             return self.microseconds < microseconds(other)
         return NotImplemented
 
