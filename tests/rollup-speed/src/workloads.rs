@@ -21,7 +21,7 @@ pub fn coverage() -> (Value, Vec<Batch>) {
         let text = |parent: fn(u64) -> u64, name: fn(u64) -> String| {
             joined(rows, parent, |parents| Arc::new(StringArray::from_iter_values(parents.iter().map(|&p| name(p)))))
         };
-        let (build, test): (fn(u64) -> u64, fn(u64) -> u64) = (|row| row / 200_000, |row| row / 200);
+        let (build, test) = (|row| row / 200_000, |row| row / 200);
         let columns = [
             text(|_| 0, |_| "shop".into()),
             text(|_| 0, |_| "orders".into()),
