@@ -9,6 +9,7 @@ pub mod plugin;
 pub mod run;
 pub mod runs;
 pub mod schedule;
+pub mod serve;
 pub mod set_aside;
 pub mod sql;
 pub mod status;

@@ -11,7 +11,7 @@ mod signals;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use commands::{abort, apply, check, demo, init, plugin, run, runs, schedule, set_aside, sql, status, verify};
+use commands::{abort, apply, check, demo, init, plugin, run, runs, schedule, serve, set_aside, sql, status, verify};
 use failure::Failure;
 
 /// Keeps a metrics schema up to date from raw data in PostgreSQL, through sandboxed WebAssembly plugins.
@@ -38,6 +38,8 @@ enum Command {
     Run(run::Run),
     /// Rebuilds aside and reports the rows that differ; exits with 1 if any do.
     Verify(verify::Verify),
+    /// Applies the project file, then serves the API until it is stopped.
+    Serve(serve::Serve),
     /// Stores what has changed in the project file.
     Apply(apply::Apply),
     /// Shows where each output stands, and what is behind or stale.
@@ -65,13 +67,15 @@ enum Command {
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     let Cli { command, logging } = Cli::parse();
-    logging.install(matches!(command, Command::Run(_) | Command::Verify(_)) && !progress::is_shown());
+    let has_runs = matches!(command, Command::Run(_) | Command::Verify(_));
+    logging.install(matches!(command, Command::Serve(_)) || has_runs && !progress::is_shown());
     match command {
         Command::Demo(command) => finish(command.run()),
         Command::Init(command) => finish(async { command.run() }),
         Command::Check(command) => finish(command.run()),
         Command::Run(command) => finish(command.run()),
         Command::Verify(command) => finish(command.run()),
+        Command::Serve(command) => finish(command.run()),
         Command::Apply(command) => finish(command.run()),
         Command::Status(command) => finish(command.run()),
         Command::Runs(command) => finish(command.run()),

@@ -47,22 +47,26 @@ impl Engine {
     /// Replaces each password that is written out in a definition with a variable that only this process has, as
     /// will any other that reads the same file. Gives whether there were any.
     pub fn hide_passwords(&self, pipeline: &mut Pipeline) -> bool {
-        let steps = pipeline.steps.iter_mut().chain(pipeline.outputs.values_mut().flat_map(|output| &mut output.steps));
-        let lookups = steps.flat_map(|step| step.lookups.values_mut()).map(|lookup| &mut lookup.database);
-        let mut any = false;
-        for Template(url) in lookups.chain([&mut pipeline.source.database]).flatten() {
-            while let Some(range) = written_password(url) {
-                let name = format!(
-                    "MILLRACE_PASSWORD_{}",
-                    fingerprint(&(&url[..range.start], &url[range.end..])).to_uppercase()
-                );
-                self.0.connections.variables.write().expect("never poisoned").set(&name, &url[range.clone()]);
-                url.replace_range(range, &format!("${{{name}}}"));
-                any = true;
-            }
-        }
-        any
+        let mut variables = self.0.connections.variables.write().expect("never poisoned");
+        replace_passwords(pipeline, |name, password| variables.set(name, password))
     }
+}
+
+/// Calls `found` with each written-out password, and the name of the variable that takes its place.
+pub(crate) fn replace_passwords(pipeline: &mut Pipeline, mut found: impl FnMut(&str, &str)) -> bool {
+    let steps = pipeline.steps.iter_mut().chain(pipeline.outputs.values_mut().flat_map(|output| &mut output.steps));
+    let lookups = steps.flat_map(|step| step.lookups.values_mut()).map(|lookup| &mut lookup.database);
+    let mut any = false;
+    for Template(url) in lookups.chain([&mut pipeline.source.database]).flatten() {
+        while let Some(range) = written_password(url) {
+            let name =
+                format!("MILLRACE_PASSWORD_{}", fingerprint(&(&url[..range.start], &url[range.end..])).to_uppercase());
+            found(&name, &url[range.clone()]);
+            url.replace_range(range, &format!("${{{name}}}"));
+            any = true;
+        }
+    }
+    any
 }
 
 /// Where a URL has a password that is not just a variable.

@@ -27,6 +27,7 @@ pub use check::{Examination, Findings};
 use connections::Connections;
 pub use error::{Error, Result};
 pub use journal::Journal;
+pub use lifecycle::uses;
 use millrace_model::{Variables, definition::Tuning};
 pub use millrace_postgres::{Error as DatabaseError, TextRows, source::Tenant, store};
 use millrace_sandbox::Sandbox;

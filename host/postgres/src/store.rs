@@ -1,5 +1,7 @@
 //! Millrace's own state, in schema `millrace` of the metrics database.
 
+mod access;
+mod browse;
 mod checkpoints;
 mod definitions;
 mod ledger;
@@ -11,6 +13,7 @@ mod runs;
 
 use std::sync::Arc;
 
+pub use access::{AuditEntry, NewKey, StoredKey};
 pub use checkpoints::{Checkpoint, Generation, LedgerCounts, MadeWith};
 pub use definitions::StoredPipeline;
 pub use ledger::{Entry, EntryKind, MissingParent, SetAsideRow};
@@ -24,7 +27,7 @@ use sqlx::{Postgres, pool::PoolConnection};
 use crate::{Database, Doing, Error, Result, Role, Session};
 
 /// In order. Never edit one that has been released.
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/1_engine.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("../migrations/1_engine.sql"), include_str!("../migrations/2_access.sql")];
 
 /// The advisory lock under which migrations run and tables are claimed.
 const SETUP_LOCK: i64 = 0x6d69_6c6c_7261_6365;

@@ -22,4 +22,4 @@ mod validate;
 
 pub use load::{Input, Loaded, MAX_FILE_BYTES, Preset, load, pipeline_from_json};
 pub use report::{Diagnostic, Locator, Report, Severity};
-pub use validate::{validate, validate_name, validate_project};
+pub use validate::{validate, validate_name, validate_order, validate_project};

@@ -35,21 +35,30 @@ pub fn validate_project(project: &Project) -> Vec<Problem> {
     }
     for (name, pipeline) in &project.pipelines {
         check.pipeline(pipeline, name);
-        for (index, other) in pipeline.after.iter().enumerate().filter(|(_, it)| !project.pipelines.contains_key(*it)) {
+    }
+    check.0.extend(validate_order(&project.pipelines));
+    check.0
+}
+
+/// Checks that each `after` names a pipeline, and that none wait for each other.
+pub fn validate_order(pipelines: &IndexMap<String, Pipeline>) -> Vec<Problem> {
+    let mut check = Check::default();
+    for (name, pipeline) in pipelines {
+        for (index, other) in pipeline.after.iter().enumerate().filter(|(_, it)| !pipelines.contains_key(*it)) {
             let problem =
                 Place::pipeline(name).at("after").at(index).problem(format!("there is no pipeline `{other}`"));
-            check.0.push(suggest(problem, other, project.pipelines.keys(), check.0.len()));
+            check.0.push(suggest(problem, other, pipelines.keys(), check.0.len()));
         }
     }
     // A pipeline that waits for itself is among its own problems.
-    for cycle in cycles(&project.pipelines, |it| &it.after).into_iter().filter(|cycle| cycle.len() > 1) {
+    for cycle in cycles(pipelines, |it| &it.after).into_iter().filter(|cycle| cycle.len() > 1) {
         let message = format!("pipelines wait for each other: {}", round(&cycle, "after"));
         check.fail(&Place::pipeline(cycle[0]).at("after"), message, "remove one of these from `after`");
     }
     check.0
 }
 
-/// Checks one pipeline by itself. Whether `after` names pipelines is left to [`validate_project`].
+/// Checks one pipeline by itself. Whether `after` names pipelines is left to [`validate_order`].
 pub fn validate(pipeline: &Pipeline, name: &str) -> Vec<Problem> {
     let mut check = Check::default();
     check.pipeline(pipeline, name);

@@ -1,0 +1,70 @@
+//! `millrace serve`.
+
+use millrace_server::{Server, keys};
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Failure, output,
+    project::{Project, ProjectArgs, environment},
+    signals,
+};
+
+pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8090";
+
+#[derive(clap::Args)]
+pub struct Serve {
+    /// The address and port to listen on. With port 0 a free one is chosen, and logged.
+    #[arg(long, env = "MILLRACE_LISTEN", value_name = "ADDR", default_value = DEFAULT_ADDRESS)]
+    listen: String,
+    /// Names this process in the history of runs. Default: the host's name and the process id.
+    #[arg(long, value_name = "NAME")]
+    node: Option<String>,
+    #[command(flatten)]
+    project: ProjectArgs,
+}
+
+impl Serve {
+    pub async fn run(self) -> Result<(), Failure> {
+        let stop = signals::stop_token()?;
+        let (loaded, variables) = self.project.load(environment())?;
+        let admin_key = variables.get("MILLRACE_API_KEY").map(str::trim).filter(|key| !key.is_empty());
+        let admin_key = admin_key.map(str::to_owned);
+        let listener = listen(&self.listen).await?;
+        let preparing = async {
+            let project = Project::open(loaded, variables, self.node).await?;
+            project.prepare(false).await.map(|()| project)
+        };
+        let Some(project) = stop.run_until_cancelled(preparing).await.transpose()? else { return Ok(()) };
+        if admin_key.is_none()
+            && let Some(key) = keys::create_first(project.engine.store()).await?
+        {
+            // Not among the logs, which are often shipped elsewhere.
+            output::print(format_args!("The first admin key, which will not be shown again: {key}"))?;
+        }
+        serve(&project, listener, admin_key.as_deref(), &stop).await
+    }
+}
+
+pub async fn listen(address: &str) -> Result<TcpListener, Failure> {
+    TcpListener::bind(address).await.map_err(|error| {
+        let message =
+            format!("cannot listen on {address}: {error}\n  help: choose another, as in `--listen 127.0.0.1:8091`");
+        if error.kind() == std::io::ErrorKind::InvalidInput {
+            Failure::usage(message)
+        } else {
+            Failure::failed(message)
+        }
+    })
+}
+
+/// Serves a project whose file has been applied, until `stop` is cancelled and its runs have been recorded.
+pub async fn serve(
+    project: &Project,
+    listener: TcpListener,
+    admin_key: Option<&str>,
+    stop: &CancellationToken,
+) -> Result<(), Failure> {
+    let server = Server::new(project.engine.clone(), admin_key, stop.clone());
+    server.serve(listener, []).await.map_err(Failure::failed)
+}

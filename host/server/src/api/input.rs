@@ -1,0 +1,52 @@
+//! Values from requests, checked before any reaches the database.
+
+use axum::{
+    Json,
+    extract::{FromRequest, Request},
+};
+use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::ApiError;
+
+/// An RFC 3339 time, or a date, which begins in UTC.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Time(pub DateTime<Utc>);
+
+impl TryFrom<String> for Time {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let date = || text.parse::<NaiveDate>().ok().filter(|_| text.len() == "2027-01-31".len());
+        let time = DateTime::parse_from_rfc3339(&text).ok().map(|time| time.to_utc());
+        let time = time.or_else(|| Some(date()?.and_time(NaiveTime::MIN).and_utc()));
+        time.map(Self).ok_or("write a time as 2027-01-31 or 2027-01-31T08:00:00Z, and the `+` of an offset as %2B")
+    }
+}
+
+/// A JSON body in which no text holds U+0000, since PostgreSQL cannot store that.
+pub struct JsonBody<T>(pub T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for JsonBody<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
+        let body = Json::<Value>::from_request(request, state).await;
+        let Json(value) = body.map_err(|rejection| ApiError::new(rejection.status(), rejection.body_text()))?;
+        if holds_nul(&value) {
+            return Err(ApiError::bad_request("the body holds U+0000"));
+        }
+        serde_json::from_value(value).map(Self).map_err(ApiError::bad_request)
+    }
+}
+
+fn holds_nul(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains('\0'),
+        Value::Array(items) => items.iter().any(holds_nul),
+        Value::Object(members) => members.iter().any(|(name, value)| name.contains('\0') || holds_nul(value)),
+        Value::Null | Value::Bool(_) | Value::Number(_) => false,
+    }
+}

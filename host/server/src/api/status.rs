@@ -1,0 +1,119 @@
+//! A pipeline and where it stands, as the API shows it.
+
+use chrono::{DateTime, Utc};
+use millrace_engine::{self as engine, Engine, store::StoredPipeline};
+use millrace_schedule::Timetable;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use super::{Result, runs::Run};
+
+/// A pipeline's table of the project file, as JSON. The document takes its schema from that of the file.
+#[derive(Serialize, Deserialize, ToSchema)]
+#[schema(as = Pipeline, value_type = Object)]
+pub struct Definition(pub Value);
+
+#[derive(Serialize, ToSchema)]
+pub struct PipelineStatus {
+    name: String,
+    definition: Definition,
+    updated_at: DateTime<Utc>,
+    updated_by: String,
+    /// Whether the project file has a pipeline of this name.
+    in_file: bool,
+    enabled: bool,
+    paused: bool,
+    /// When its schedule fires next, unless it is paused, disabled, continuous or has none.
+    next_start: Option<DateTime<Utc>>,
+    /// The latest run that has ended.
+    last_run: Option<Run>,
+    /// Runs that have not, with their progress.
+    running: Vec<Run>,
+    /// All that was committed before then is loaded, unless `held_by` is set.
+    caught_up_at: Option<DateTime<Utc>>,
+    /// The open transactions that kept the last run from the newest rows.
+    held_by: Option<String>,
+    /// How many rows are left out for their null cursor.
+    null_cursors: i64,
+    /// A reset that is under way, or was interrupted and can go on.
+    reset: Option<Reset>,
+    /// Whether any checkpoint is stale.
+    stale: bool,
+    /// Why staleness could not be judged in full.
+    problem: Option<String>,
+    outputs: Vec<OutputStatus>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Reset {
+    started_at: DateTime<Utc>,
+    pipelines: Vec<String>,
+    /// Its `tenant`, `from` and `to`.
+    #[schema(value_type = Object)]
+    scope: Value,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct OutputStatus {
+    name: String,
+    table: String,
+    checkpoints: Vec<CheckpointStatus>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct CheckpointStatus {
+    tenant: Option<String>,
+    /// The cursor's value, as PostgreSQL writes it.
+    position: Option<String>,
+    updated_at: DateTime<Utc>,
+    /// Rows that wait for a parent.
+    waiting: i64,
+    /// Of those, how many have waited longer than their join's `wait`.
+    overdue: i64,
+    set_aside: i64,
+    /// What has changed since the rows were made. A reset brings them up to date.
+    stale: Vec<String>,
+}
+
+impl PipelineStatus {
+    pub async fn of(engine: &Engine, pipeline: StoredPipeline) -> Result<Self> {
+        let status = engine.status(&pipeline).await?;
+        let schedules = pipeline.definition.schedule.as_ref().filter(|_| status.enabled && !status.paused);
+        let next_start = schedules.and_then(|it| Timetable::new(it.as_slice()).ok()?.next_after(Utc::now()));
+        Ok(Self {
+            definition: Definition(json!(pipeline.definition)),
+            in_file: pipeline.applied.is_some(),
+            name: pipeline.name,
+            updated_at: pipeline.updated_at,
+            updated_by: pipeline.updated_by,
+            enabled: status.enabled,
+            paused: status.paused,
+            next_start,
+            last_run: status.last_run.map(Run::from),
+            running: status.running.into_iter().map(Run::from).collect(),
+            caught_up_at: status.caught_up_at,
+            held_by: status.held_by,
+            null_cursors: status.null_cursors,
+            reset: status.reset.map(|it| Reset { started_at: it.started_at, pipelines: it.pipelines, scope: it.scope }),
+            stale: status.outputs.iter().flat_map(|output| &output.checkpoints).any(|it| !it.stale.is_empty()),
+            problem: status.problem,
+            outputs: status.outputs.into_iter().map(Into::into).collect(),
+        })
+    }
+}
+
+impl From<engine::OutputStatus> for OutputStatus {
+    fn from(output: engine::OutputStatus) -> Self {
+        let checkpoints = output.checkpoints.into_iter().map(|checkpoint| CheckpointStatus {
+            tenant: checkpoint.tenant,
+            position: checkpoint.position,
+            updated_at: checkpoint.updated_at,
+            waiting: checkpoint.ledger.waiting,
+            overdue: checkpoint.ledger.overdue,
+            set_aside: checkpoint.ledger.set_aside,
+            stale: checkpoint.stale,
+        });
+        Self { name: output.name, table: output.table, checkpoints: checkpoints.collect() }
+    }
+}

@@ -1,0 +1,263 @@
+//! Starting runs: to catch up, to reset, to verify, and to preview a plugin.
+
+use axum::{
+    Extension, Json,
+    extract::{OriginalUri, Path, Query, State},
+    http::{StatusCode, header::LOCATION},
+    response::{IntoResponse, Response},
+};
+use millrace_engine::{self as engine, Candidates, Outcome, Purpose, RebuildRequest, RunRequest, Scope};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{
+    PREFIX, Result, difference::TableDifference, history::stored_run, input::Time, pipelines::stored_pipeline,
+    plugins::stored_version, runs::Run,
+};
+use crate::{ApiError, Audited, Caller, Role, Server, Started};
+
+const MAX_SAMPLES: u32 = 100;
+
+/// The first run that a request started.
+#[derive(Serialize, ToSchema)]
+pub struct RunReport {
+    #[serde(flatten)]
+    run: Run,
+    /// The runs of the pipelines that were rebuilt with it, once they have ended.
+    other_runs: Vec<Run>,
+    /// What a rebuild found in each table, once it has ended.
+    tables: Vec<TableDifference>,
+}
+
+/// Declares a query that has a scope beside its own parameters. Serde cannot flatten a query.
+macro_rules! scoped_query {
+    ($name:ident { $($fields:tt)* }) => {
+        #[derive(Deserialize, IntoParams)]
+        #[serde(deny_unknown_fields)]
+        #[into_params(parameter_in = Query)]
+        pub struct $name {
+            $($fields)*
+            /// Only this tenant's rows.
+            tenant: Option<String>,
+            /// Rebuilds only rows from this time on.
+            #[param(value_type = Option<String>, format = DateTime)]
+            from: Option<Time>,
+            /// Rebuilds only rows before this time.
+            #[param(value_type = Option<String>, format = DateTime)]
+            to: Option<Time>,
+        }
+
+        impl $name {
+            fn scope(&self) -> Scope {
+                Scope { tenant: self.tenant.clone().map(Some), from: self.from.map(|it| it.0), to: self.to.map(|it| it.0) }
+            }
+        }
+    };
+}
+
+scoped_query!(RunQuery {
+    /// Rebuilds aside, then writes what differs in one transaction.
+    #[serde(default)]
+    reset: bool,
+    /// Replies only when the run has ended.
+    #[serde(default)]
+    wait: bool,
+    /// Takes over tables that already have rows, and keeps those.
+    #[serde(default)]
+    adopt: bool,
+    /// Lets a reset remove metrics that are older than any raw row.
+    #[serde(default)]
+    allow_loss: bool,
+    /// `PLUGIN@VERSION`: resets with that version, and activates it in the same transaction. Needs role `admin`.
+    activate: Option<String>,
+});
+
+scoped_query!(ResetQuery {
+    /// Names, with commas between. Default: the users of the plugin in `activate`, or else all that are enabled and
+    /// not paused.
+    pipelines: Option<String>,
+    /// Replies only when the reset has ended.
+    #[serde(default)]
+    wait: bool,
+    /// Lets the reset remove metrics that are older than any raw row.
+    #[serde(default)]
+    allow_loss: bool,
+    /// `PLUGIN@VERSION`: resets with that version, and activates it in the same transaction. Needs role `admin`.
+    activate: Option<String>,
+});
+
+scoped_query!(VerifyQuery {
+    /// Names, with commas between. Default: all that are enabled and not paused.
+    pipelines: Option<String>,
+    /// How many rows of each kind of change to show for each table. Default: 3.
+    #[param(maximum = 100)]
+    samples: Option<u32>,
+});
+
+scoped_query!(DiffQuery {
+    /// Default: the latest.
+    version: Option<u32>,
+    /// Names, with commas between. Default: the enabled ones that use the plugin.
+    pipelines: Option<String>,
+    /// How many rows of each kind of change to show for each table. Default: 3.
+    #[param(maximum = 100)]
+    samples: Option<u32>,
+});
+
+/// Starts a run, which catches up with all that was committed before the request, or resets the pipeline.
+#[utoipa::path(post, path = "/pipelines/{name}/runs", tag = "runs", params(RunQuery),
+    responses((status = OK, description = "With `wait`: it has succeeded.", body = RunReport),
+              (status = ACCEPTED, description = "It has started.", body = RunReport)))]
+pub async fn start_run(
+    State(server): State<Server>,
+    caller: Caller,
+    OriginalUri(uri): OriginalUri,
+    Path(name): Path<String>,
+    Query(query): Query<RunQuery>,
+) -> Result<Response> {
+    let (pipeline, scope, call) = (stored_pipeline(&server, &name).await?, query.scope(), format!("POST {uri}"));
+    if query.reset && query.adopt {
+        return Err(ApiError::bad_request("`reset` replaces the rows that `adopt` would keep; choose one"));
+    }
+    let started = if query.reset {
+        let candidates = to_activate(&server, &caller, query.activate.as_deref()).await?;
+        start_rebuild(&server, call, resetting(vec![name], scope, candidates, query.allow_loss)).await?
+    } else if scope.from.is_some() || scope.to.is_some() || query.allow_loss || query.activate.is_some() {
+        return Err(ApiError::bad_request("`from`, `to`, `allow_loss` and `activate` need `reset=true`"));
+    } else {
+        let request = RunRequest { tenant: scope.tenant, adopt: query.adopt };
+        let starting = server.start(call, |engine, call| async move {
+            let Outcome { runs, result } = engine.run(&pipeline, &request, &call).await;
+            Outcome { runs, result: result.map(|()| Vec::new()) }
+        });
+        starting.await?
+    };
+    report(&server, started, query.wait).await
+}
+
+/// Resets several pipelines, or all. Readers see the old metrics, then the new.
+#[utoipa::path(post, path = "/reset", tag = "runs", params(ResetQuery),
+    responses((status = OK, description = "With `wait`: it has succeeded.", body = RunReport),
+              (status = ACCEPTED, description = "It has started.", body = RunReport)))]
+pub async fn reset(
+    State(server): State<Server>,
+    caller: Caller,
+    OriginalUri(uri): OriginalUri,
+    Query(query): Query<ResetQuery>,
+) -> Result<Response> {
+    let candidates = to_activate(&server, &caller, query.activate.as_deref()).await?;
+    let pipelines = chosen(&server, query.pipelines.as_deref(), &candidates).await?;
+    let request = resetting(pipelines, query.scope(), candidates, query.allow_loss);
+    report(&server, start_rebuild(&server, format!("POST {uri}"), request).await?, query.wait).await
+}
+
+/// Rebuilds aside and reports the rows that differ from the live ones, changing nothing.
+#[utoipa::path(post, path = "/verify", tag = "runs", params(VerifyQuery),
+    responses((status = OK, description = "What differs, if anything.", body = RunReport)))]
+pub async fn verify(
+    State(server): State<Server>,
+    OriginalUri(uri): OriginalUri,
+    Query(query): Query<VerifyQuery>,
+) -> Result<Response> {
+    let request = RebuildRequest {
+        purpose: Purpose::Verify,
+        samples: samples(query.samples)?,
+        pipelines: chosen(&server, query.pipelines.as_deref(), &Candidates::new()).await?,
+        scope: query.scope(),
+        ..RebuildRequest::default()
+    };
+    compare(&server, format!("POST {uri}"), request).await
+}
+
+/// Shows what a version would make of the metrics, changing nothing.
+#[utoipa::path(post, path = "/plugins/{name}/diff", tag = "plugins", params(DiffQuery),
+    responses((status = OK, description = "What would differ.", body = RunReport)))]
+pub async fn diff_plugin(
+    State(server): State<Server>,
+    OriginalUri(uri): OriginalUri,
+    Path(name): Path<String>,
+    Query(query): Query<DiffQuery>,
+) -> Result<Response> {
+    let candidates = candidate(&server, &name, query.version).await?;
+    let request = RebuildRequest {
+        purpose: Purpose::Diff,
+        samples: samples(query.samples)?,
+        pipelines: chosen(&server, query.pipelines.as_deref(), &candidates).await?,
+        scope: query.scope(),
+        candidates,
+        ..RebuildRequest::default()
+    };
+    compare(&server, format!("POST {uri}"), request).await
+}
+
+type Work = Started<Vec<engine::TableDifference>>;
+
+fn resetting(pipelines: Vec<String>, scope: Scope, candidates: Candidates, allow_loss: bool) -> RebuildRequest {
+    RebuildRequest { purpose: Purpose::Reset, pipelines, scope, candidates, allow_loss, ..RebuildRequest::default() }
+}
+
+async fn start_rebuild(server: &Server, call: String, request: RebuildRequest) -> Result<Work> {
+    server.start(call, |engine, call| async move { engine.rebuild_all(&request, &call).await }).await
+}
+
+/// Only the reply holds the result, so the work stops if the client goes away.
+async fn compare(server: &Server, call: String, request: RebuildRequest) -> Result<Response> {
+    let started = start_rebuild(server, call, request).await?;
+    let _stop = started.cancel.clone().drop_guard();
+    report(server, started, true).await
+}
+
+async fn report(server: &Server, started: Work, wait: bool) -> Result<Response> {
+    let (status, run, other_runs, tables) = match started.first {
+        Some(id) if !wait => (StatusCode::ACCEPTED, stored_run(server, id).await?, Vec::new(), Vec::new()),
+        _ => {
+            let Outcome { runs, result } = started.outcome().await;
+            let tables = result.map_err(|error| {
+                let mut failure = ApiError::from(error);
+                failure.runs = runs.iter().map(|run| run.id).collect();
+                failure
+            })?;
+            let mut runs = runs.into_iter();
+            let first = runs.next().ok_or_else(|| ApiError::new(StatusCode::CONFLICT, "there is nothing to run"))?;
+            (StatusCode::OK, first, runs.map(Run::from).collect(), tables.into_iter().map(Into::into).collect())
+        }
+    };
+    let (location, audited) = (format!("{PREFIX}/runs/{}", run.id), Audited(format!("run {}", run.id)));
+    let report = RunReport { run: run.into(), other_runs, tables };
+    Ok((status, [(LOCATION, location)], Extension(audited), Json(report)).into_response())
+}
+
+/// The pipelines that were named, or else the users of the candidates, or else all.
+async fn chosen(server: &Server, names: Option<&str>, candidates: &Candidates) -> Result<Vec<String>> {
+    if let Some(names) = names {
+        return Ok(names.split(',').map(|name| name.trim().to_owned()).collect());
+    }
+    let Some(plugin) = candidates.keys().next() else {
+        return Ok(server.engine().select(&[], &[]).await?.into_iter().map(|pipeline| pipeline.name).collect());
+    };
+    let mut users = server.engine().users_of(candidates).await?;
+    users.retain(|_, pipeline| pipeline.enabled);
+    if users.is_empty() {
+        return Err(ApiError::new(StatusCode::CONFLICT, format!("no enabled pipeline uses plugin `{plugin}`")));
+    }
+    Ok(users.into_keys().collect())
+}
+
+async fn to_activate(server: &Server, caller: &Caller, activate: Option<&str>) -> Result<Candidates> {
+    let Some(activate) = activate else { return Ok(Candidates::new()) };
+    caller.require(Role::Admin)?;
+    let parsed = activate.split_once('@').and_then(|(name, version)| Some((name, version.parse().ok()?)));
+    let (name, version) =
+        parsed.ok_or_else(|| ApiError::bad_request("write `activate` as PLUGIN@VERSION, as in `agents@2`"))?;
+    candidate(server, name, Some(version)).await
+}
+
+async fn candidate(server: &Server, name: &str, version: Option<u32>) -> Result<Candidates> {
+    let version = stored_version(server, name, version).await?.version;
+    Ok(Candidates::from([(name.to_owned(), server.engine().plugin_version(name, version).await?)]))
+}
+
+fn samples(wanted: Option<u32>) -> Result<u32> {
+    let samples = Some(wanted.unwrap_or(3)).filter(|samples| *samples <= MAX_SAMPLES);
+    samples.ok_or_else(|| ApiError::bad_request(format!("`samples` must be {MAX_SAMPLES} at most")))
+}
