@@ -2,6 +2,7 @@
 
 mod authoring;
 mod codec;
+mod drill4j;
 mod harness;
 mod sandbox;
 mod schedule_command;
