@@ -6,6 +6,7 @@ mod commands;
 mod flaws;
 mod interpreters;
 mod languages;
+mod pipeline;
 mod tutorial;
 
 use std::{

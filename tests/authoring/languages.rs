@@ -19,6 +19,11 @@ macro_rules! languages {
             }
 
             #[test]
+            fn a_pipeline_gives_what_sql_gives() {
+                crate::authoring::pipeline::gives_what_sql_gives(stringify!($language));
+            }
+
+            #[test]
             fn the_tutorial_holds() {
                 super::the_tutorial_holds(stringify!($language));
             }
