@@ -6,6 +6,7 @@ pub mod check;
 pub mod demo;
 pub mod init;
 pub mod plugin;
+pub mod retention;
 pub mod run;
 pub mod runs;
 pub mod schedule;

@@ -11,7 +11,9 @@ mod signals;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use commands::{abort, apply, check, demo, init, plugin, run, runs, schedule, serve, set_aside, sql, status, verify};
+use commands::{
+    abort, apply, check, demo, init, plugin, retention, run, runs, schedule, serve, set_aside, sql, status, verify,
+};
 use failure::Failure;
 
 /// Keeps a metrics schema up to date from raw data in PostgreSQL, through sandboxed WebAssembly plugins.
@@ -40,6 +42,8 @@ enum Command {
     Verify(verify::Verify),
     /// Applies the project file, then serves the API until it is stopped.
     Serve(serve::Serve),
+    /// Removes the raw rows and metrics that are older than their period.
+    Retention(retention::Retention),
     /// Stores what has changed in the project file.
     Apply(apply::Apply),
     /// Shows where each output stands, and what is behind or stale.
@@ -76,6 +80,7 @@ pub fn main() -> ExitCode {
         Command::Run(command) => finish(command.run()),
         Command::Verify(command) => finish(command.run()),
         Command::Serve(command) => finish(command.run()),
+        Command::Retention(command) => finish(command.run()),
         Command::Apply(command) => finish(command.run()),
         Command::Status(command) => finish(command.run()),
         Command::Runs(command) => finish(command.run()),

@@ -99,6 +99,8 @@ impl Engine {
         let plan = self.plan(name, definition, self.describe_source(name, definition).await?, planning).await?;
         let mut findings = Findings::default();
         describe_source(&plan, &mut findings);
+        self.examine_retention(&plan, &mut findings).await?;
+        self.examine_watches(&plan, &mut findings).await?;
         let columns = plan.columns_for(plan.stored().map(|(output, _)| output)).into_iter().collect_vec();
         or_problem(
             plan.source.check_rights(&columns).await,

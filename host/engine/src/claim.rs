@@ -36,6 +36,8 @@ pub(crate) struct Sink {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Taking {
     Refuse,
+    /// As `Refuse`, for a reset of some rows. It records its own state format when it commits, and not before.
+    Mend,
     /// Keep them. They cover the source up to this position.
     Adopt(Option<Position>),
     /// Leave them until a reset replaces them all.
@@ -50,7 +52,7 @@ impl Engine {
         let store = self.store();
         let defined = store.pipelines().await?;
         let mut tx = store.begin_setup().await?;
-        let mut sinks = Vec::new();
+        let (mut sinks, mending) = (Vec::new(), taking == Taking::Mend);
         for (output, storage) in plan.stored() {
             let name = &plan.outputs[output].name;
             let (table, created) = self.ready_table(&mut tx, plan, output).await?;
@@ -74,7 +76,7 @@ impl Engine {
                 state_format: storage.state_format().to_owned(),
             };
             let mut adopted_at = ours.and_then(|ours| ours.adopted_at);
-            let taking = if taking == Taking::Refuse && plan.definition.outputs[name].adopt {
+            let taking = if matches!(taking, Taking::Refuse | Taking::Mend) && plan.definition.outputs[name].adopt {
                 Taking::Adopt(newest)
             } else {
                 taking
@@ -89,8 +91,8 @@ impl Engine {
                             obstacle.help.unwrap_or_default()
                         )));
                     }
-                    claim.state_format =
-                        ours.claim.state_format.lines().chain(claim.state_format.lines()).unique().join("\n");
+                    let added = claim.state_format.lines().filter(|_| !mending);
+                    claim.state_format = ours.claim.state_format.lines().chain(added).unique().join("\n");
                 }
                 None if table.is_empty(&mut tx).await? => {
                     // The table's other writers may start later, when it is no longer empty.
@@ -108,7 +110,7 @@ impl Engine {
                     }
                 }
                 None => match taking {
-                    Taking::Refuse => return Err(Error::Refused(filled(name, &table.name, storage))),
+                    Taking::Refuse | Taking::Mend => return Err(Error::Refused(filled(name, &table.name, storage))),
                     Taking::Adopt(position) => adopted_at = position.filter(|_| !storage.is_idempotent()),
                     Taking::Replace => claim.basis = AWAITS_RESET.to_owned(),
                 },

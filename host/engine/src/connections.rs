@@ -56,8 +56,9 @@ impl Engine {
 pub(crate) fn replace_passwords(pipeline: &mut Pipeline, mut found: impl FnMut(&str, &str)) -> bool {
     let steps = pipeline.steps.iter_mut().chain(pipeline.outputs.values_mut().flat_map(|output| &mut output.steps));
     let lookups = steps.flat_map(|step| step.lookups.values_mut()).map(|lookup| &mut lookup.database);
+    let deleting = pipeline.retention.as_mut().map(|retention| &mut retention.database);
     let mut any = false;
-    for Template(url) in lookups.chain([&mut pipeline.source.database]).flatten() {
+    for Template(url) in lookups.chain([&mut pipeline.source.database]).chain(deleting).flatten() {
         while let Some(range) = written_password(url) {
             let name =
                 format!("MILLRACE_PASSWORD_{}", fingerprint(&(&url[..range.start], &url[range.end..])).to_uppercase());

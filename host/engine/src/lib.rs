@@ -15,10 +15,12 @@ mod pass;
 mod plan;
 mod plugins;
 mod rebuild;
+mod retention;
 mod run;
 mod sample;
 mod status;
 mod supervisor;
+mod watch;
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -33,6 +35,7 @@ pub use millrace_postgres::{Error as DatabaseError, TextRows, source::Tenant, st
 use millrace_sandbox::Sandbox;
 pub use plugins::{Candidates, Resolved, STANDARD_PLUGINS};
 pub use rebuild::{Purpose, RebuildRequest, RowChange, Scope, TableDifference};
+pub use retention::{Expired, RetainRequest, Side};
 pub use run::RunRequest;
 pub use sample::Sample;
 pub use status::{CheckpointStatus, OutputStatus, PipelineStatus};

@@ -23,10 +23,11 @@ use groups::Group;
 use itertools::Itertools;
 use millrace_postgres::{
     source::{Cursor, Guarantee, Position, Rows, Tenant, TenantRows},
-    store::{Checkpoint, Generation},
+    store::{Checkpoint, Generation, MissingParent},
 };
 pub(crate) use outlook::{Outlook, SourceState};
 pub(crate) use retry::{PAGE, arrived};
+pub(crate) use rows::parts_of;
 use slice::Slice;
 
 use crate::{
@@ -48,6 +49,8 @@ pub(crate) struct Pass {
     pub scope: Scope,
     pub journal: Arc<Journal>,
     pub surroundings: Surroundings,
+    /// The identities of rows to leave waiting, so that a comparison covers just the rows that the live tables do.
+    pub withheld: Arc<hashbrown::HashMap<String, MissingParent>>,
 }
 
 /// Where checkpoints are to stand.

@@ -18,7 +18,7 @@ pub(crate) use storage::Storage;
 use stream::Stream;
 pub(crate) use stream::TimeColumn;
 
-use crate::{Candidates, Engine, Error, Result};
+use crate::{Candidates, Engine, Error, Result, retention::Cutoffs};
 
 pub(crate) struct Plan {
     pub name: String,
@@ -27,6 +27,7 @@ pub(crate) struct Plan {
     pub shared: Vec<Arc<PlannedStep>>,
     /// Each after the one that feeds it.
     pub outputs: Vec<PlannedOutput>,
+    pub cutoffs: Cutoffs,
 }
 
 pub(crate) struct PlannedOutput {
@@ -56,6 +57,19 @@ impl Engine {
         Source::describe(&database, &definition.source, &place, &mut problems).await?.ok_or(Error::Definition(problems))
     }
 
+    /// A plan with the active plugins, to look at and not to run.
+    pub(crate) async fn plan_in_force(&self, name: &str, definition: &Pipeline) -> Result<Plan> {
+        let (abort, stored) = (tokio_util::sync::CancellationToken::new(), self.store().plugins().await?);
+        let (surroundings, _stop_plugins) = (self.surroundings(None, &abort), abort.drop_guard());
+        let planning = Planning {
+            stored: &stored,
+            candidates: &Candidates::new(),
+            all_tenants: false,
+            surroundings: &surroundings,
+        };
+        self.plan(name, definition, self.describe_source(name, definition).await?, planning).await
+    }
+
     /// Fails with every problem that can be found.
     pub(crate) async fn plan(
         &self,
@@ -71,6 +85,7 @@ impl Engine {
             source,
             shared: Vec::new(),
             outputs: Vec::new(),
+            cutoffs: Cutoffs::default(),
         };
         plan.check_identity(&place.at("source"), &mut problems);
 
@@ -103,6 +118,7 @@ impl Engine {
                 streams.push(stream);
             }
         }
+        self.plan_retention(&mut plan, &mut problems).await?;
         Error::unless_empty(problems).map(|()| plan)
     }
 }

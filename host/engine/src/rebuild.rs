@@ -11,8 +11,10 @@
 
 mod aside;
 mod conclude;
+mod history;
 mod refresh;
 mod scope;
+mod stale;
 
 use std::sync::Arc;
 
@@ -20,6 +22,7 @@ use aside::Aside;
 pub use conclude::{RowChange, TableDifference};
 use futures::{FutureExt, future::try_join_all};
 use itertools::Itertools;
+use millrace_model::definition::Mode;
 use millrace_postgres::{
     sink::Fit,
     source::Memory,
@@ -31,6 +34,7 @@ pub use scope::Scope;
 use crate::{
     Call, Candidates, Engine, Error, Outcome, Result,
     claim::{Sink, Taking},
+    fault,
     pass::{Goal, Outlook, Pass, SourceState},
     plan::{Plan, Planning, basis},
     supervisor::Attempt,
@@ -160,6 +164,15 @@ impl Engine {
             let plan =
                 Arc::new(self.plan(name, &definition, self.describe_source(name, &definition).await?, planning).await?);
             scope.check(&plan)?;
+            if let Some(Some(tenant)) = &scope.tenant {
+                // The table would take `007` for 7, and the checkpoints would not.
+                let spelling = plan.source.spelling(tenant).await?;
+                if spelling != *tenant {
+                    return Err(Error::Refused(format!(
+                        "there is no tenant `{tenant}`\n  help: write it as `{spelling}`"
+                    )));
+                }
+            }
             let (scope, journal) = (scope.clone(), journal.clone());
             live.push(Pass {
                 engine: self.clone(),
@@ -169,22 +182,28 @@ impl Engine {
                 scope,
                 journal,
                 surroundings,
+                withheld: Arc::default(),
             });
         }
         for pass in &mut live {
             pass.sinks = match request.purpose {
                 Purpose::Reset => {
-                    self.claim(&pass.plan, if scope.is_whole() { Taking::Replace } else { Taking::Refuse }, None)
-                        .await?
+                    self.claim(&pass.plan, if scope.is_whole() { Taking::Replace } else { Taking::Mend }, None).await?
                 }
                 Purpose::Verify | Purpose::Diff => self.claimed(&pass.plan).await?,
             };
         }
         if request.purpose == Purpose::Reset {
             self.check_reset(&live, request).await?;
+            for pass in &live {
+                self.watch(&pass.plan, &pass.output_ids()).await?;
+            }
         }
 
-        let aside = Aside::prepare(self, &live, &kind.to_string(), request.purpose == Purpose::Reset).await?;
+        let mut aside = Aside::prepare(self, &live, &kind.to_string(), request.purpose == Purpose::Reset).await?;
+        if request.purpose != Purpose::Reset {
+            self.skip_lost_history(&live, &mut aside).await?;
+        }
         // What reads everything at once is read only once, with the live runs fenced.
         try_join_all(
             live.iter()
@@ -193,13 +212,17 @@ impl Engine {
                 .map(|pair| self.advance(pair, request)),
         )
         .await?;
+        fault::point("rebuild.caught_up").await?;
         attempt.journals.iter().for_each(|journal| journal.doing("waiting for live runs"));
         attempt.locks.lock().await.run(names).await?;
         for pass in &live {
             self.check_current(&pass.plan, &request.candidates).await?;
         }
+        let outputs = live.iter().flat_map(Pass::output_ids).collect_vec();
+        let fenced = self.store().checkpoints(&outputs, None).await?;
         try_join_all(live.iter().zip(&aside.passes).map(|pair| self.advance(pair, request))).await?;
-        self.conclude(&live, &aside, request).await
+        fault::point("rebuild.fenced").await?;
+        self.conclude(&live, &aside, request, fenced).await
     }
 
     /// The tables and claims that outputs already have, for a rebuild that must change nothing.
@@ -242,7 +265,24 @@ impl Engine {
             if live.plan.refreshes() {
                 return aside.read_all(None).await;
             }
-            // The live checkpoints stay, so the rebuild must cover exactly their rows.
+            // The live checkpoints stay, so the rebuild must cover exactly their rows. A reset brings its own ledger.
+            let compared = checkpoints.iter().filter(|_| request.purpose != Purpose::Reset);
+            let withheld = store.pending_rows(&compared.map(|checkpoint| checkpoint.id).collect_vec()).await?;
+            let aside = Pass { withheld: Arc::new(withheld), ..aside.clone() };
+            if source.definition.mode == Mode::Updated {
+                // A row that has changed since has left their range. Overwriting it early does no harm; losing it would.
+                let outlook = Outlook::of(source, cursor, live.sinks.len(), &checkpoints).await?;
+                if outlook.probe.newest > outlook.highest && request.purpose != Purpose::Reset {
+                    live.journal.warn(format!(
+                        "rows of {} have changed since the last run, and may differ for that",
+                        source.label
+                    ));
+                } else if outlook.probe.newest.is_some() && request.purpose == Purpose::Reset {
+                    let bound =
+                        self.bound(source, cursor, &outlook.probe, &mut Memory::default(), &aside.journal).await?;
+                    return aside.catch_up(&Goal::Through(bound.through.max(outlook.highest))).await;
+                }
+            }
             let positions = checkpoints
                 .into_iter()
                 .map(|checkpoint| ((checkpoint.output_id, checkpoint.tenant), checkpoint.position));

@@ -147,7 +147,17 @@ impl Engine {
             self.claim(&plan, if request.adopt { Taking::Adopt(newest) } else { Taking::Refuse }, newest).await?;
         let scope =
             Scope { tenant: request.tenant.clone().filter(|_| definition.source.tenant.is_some()), ..Scope::default() };
-        let pass = Pass { engine: self.clone(), plan, sinks, generation: None, scope, journal, surroundings };
+        let pass = Pass {
+            engine: self.clone(),
+            plan,
+            sinks,
+            generation: None,
+            scope,
+            journal,
+            surroundings,
+            withheld: Arc::default(),
+        };
+        self.watch(&pass.plan, &pass.output_ids()).await?;
         if pass.plan.refreshes() {
             self.refresh(pass, through).await
         } else {

@@ -9,12 +9,10 @@ use millrace_postgres::{
     store::{Checkpoint, LedgerCounts, Run, RunFilter, RunKind, RunState, StoredOutput, StoredPipeline, StoredRebuild},
 };
 use serde::Serialize;
-use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Candidates, Engine, Result,
+    Engine, Result,
     pass::{PAGE, SourceState, arrived},
-    plan::Planning,
 };
 
 #[derive(Clone, Debug, Serialize)]
@@ -137,16 +135,7 @@ impl Engine {
             stale.entry(*id).or_default().extend(causes.iter().map(changed));
         }
 
-        let (abort, stored) = (CancellationToken::new(), store.plugins().await?);
-        let (surroundings, _stop_plugins) = (self.surroundings(None, &abort), abort.drop_guard());
-        let planning = Planning {
-            stored: &stored,
-            candidates: &Candidates::new(),
-            all_tenants: false,
-            surroundings: &surroundings,
-        };
-        let source = self.describe_source(&pipeline.name, &pipeline.definition).await?;
-        let plan = self.plan(&pipeline.name, &pipeline.definition, source, planning).await?;
+        let plan = self.plan_in_force(&pipeline.name, &pipeline.definition).await?;
         let by_id: HashMap<i64, &Checkpoint> =
             checkpoints.iter().map(|checkpoint| (checkpoint.id, checkpoint)).collect();
         for (id, then, _) in &made {
@@ -159,6 +148,14 @@ impl Engine {
             let now = plan.made_with(output, Some(&by_id[id].tenant));
             let differing = then.keys().chain(now.keys()).filter(|cause| then.get(*cause) != now.get(*cause));
             stale.entry(*id).or_default().extend(differing.map(changed));
+        }
+
+        for (cause, tenants) in self.watched_changes(&plan).await? {
+            let affects =
+                |tenant: &Tenant| tenants.iter().any(|other| other.is_none() || tenant.is_none() || other == tenant);
+            for (id, ..) in made.iter().filter(|(id, ..)| affects(&by_id[id].tenant)) {
+                stale.entry(*id).or_default().insert(changed(&cause));
+            }
         }
 
         let given_up = store.missing_parents(&ids, true, None, PAGE).await?;

@@ -3,6 +3,7 @@
 //! These types are a public format. Their comments become the reference in `docs/project-file.md`.
 
 mod output;
+mod retention;
 mod source;
 mod step;
 
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 
 use indexmap::IndexMap;
 pub use output::{Output, Selection};
+pub use retention::{ExpiringTable, Retention};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use source::{Join, Missing, Mode, NullCursor, Source, Window};
@@ -68,6 +70,26 @@ pub struct Pipeline {
     pub steps: Vec<Step>,
     /// Where rows go, by name. The name identifies the output's checkpoints.
     pub outputs: IndexMap<String, Output>,
+    /// How long raw rows and metrics are kept. Default: for ever.
+    #[serde(default)]
+    pub retention: Option<Retention>,
+    /// Queries of parents, by name. The metrics are stale once a row that one gave has changed or gone.
+    #[serde(default)]
+    pub watch: IndexMap<String, Watch>,
+    /// Whether `serve` resets stale metrics by itself, where that loses no history.
+    #[serde(default)]
+    pub rebuild_stale: bool,
+}
+
+/// A query of the source's database whose rows the metrics depend on. New rows are no change.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Watch {
+    /// The query. It should give each row's key, and only those other columns that the metrics use.
+    pub query: String,
+    /// The column that gives each row's tenant, so that one tenant's change leaves the others fresh.
+    #[serde(default)]
+    pub tenant: Option<String>,
 }
 
 /// One schedule or several.

@@ -3,6 +3,8 @@
 mod catalog;
 mod database;
 mod error;
+pub mod expiry;
+mod horizon;
 mod query;
 pub mod sink;
 pub mod source;
@@ -12,5 +14,6 @@ pub mod store;
 pub use catalog::{SqlColumn, SqlType};
 pub use database::{Database, Role, Session};
 pub use error::{Doing, Error, Result};
+pub use horizon::Horizon;
 pub use query::TextRows;
 pub use sqlx::PgConnection as Connection;

@@ -4,6 +4,7 @@ mod bound;
 mod clock;
 mod cursor;
 mod join;
+mod needs;
 mod parents;
 mod read;
 mod survey;
@@ -13,12 +14,13 @@ pub use cursor::{Cursor, Guarantee, Position};
 use itertools::Itertools;
 pub use join::{Join, Joined, Joiner, Unmatched};
 use millrace_model::{Place, Problem, Type, closest_name, definition};
+pub use needs::{Consumed, Reach};
 pub use read::{Chunk, KEEP, Reading, Rows, Selection, Snapshot, TENANT};
 use sqlx::PgConnection;
 pub use survey::{Probe, Tenant, TenantRows};
 
 use crate::{
-    Database, Result, SqlColumn,
+    Database, Horizon, Result, SqlColumn,
     catalog::{self, Relation},
     sql::{self, TableName},
 };
@@ -39,6 +41,8 @@ pub struct Source {
     /// Empty if rows have none.
     pub identity: Vec<String>,
     pub joins: Vec<Join>,
+    /// Rows behind it are never read.
+    pub horizon: Horizon,
 }
 
 impl Source {
@@ -94,6 +98,7 @@ impl Source {
             cursor: None,
             identity: definition.identity.clone(),
             joins: Vec::new(),
+            horizon: Horizon::default(),
         };
         source.check_names(place, problems);
         source.cursor = Cursor::describe(&mut connection, &source, place, problems).await?;

@@ -9,7 +9,9 @@ mod locks;
 mod outputs;
 mod plugins;
 mod rebuilds;
+mod retention;
 mod runs;
+mod watches;
 
 use std::sync::Arc;
 
@@ -21,13 +23,19 @@ pub use locks::PipelineLocks;
 pub use outputs::{Claim, StoredOutput};
 pub use plugins::{PluginVersion, StoredPlugin};
 pub use rebuilds::StoredRebuild;
+pub use retention::{Periods, RetentionSetting};
 pub use runs::{Balance, NewRun, OutputBalance, PluginUse, Progress, Run, RunFilter, RunKind, RunState, Stage};
 use sqlx::{Postgres, pool::PoolConnection};
+pub use watches::Digests;
 
 use crate::{Database, Doing, Error, Result, Role, Session};
 
 /// In order. Never edit one that has been released.
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/1_engine.sql"), include_str!("../migrations/2_access.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/1_engine.sql"),
+    include_str!("../migrations/2_access.sql"),
+    include_str!("../migrations/4_retention.sql"),
+];
 
 /// The advisory lock under which migrations run and tables are claimed.
 const SETUP_LOCK: i64 = 0x6d69_6c6c_7261_6365;

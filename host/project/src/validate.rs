@@ -91,9 +91,29 @@ impl Check {
         if let Some(schedules) = &pipeline.schedule {
             self.schedules(schedules, &place.at("schedule"));
         }
+        self.upkeep(pipeline, &place);
         self.source(&pipeline.source, &place.at("source"));
         self.steps(&pipeline.steps, &place);
         self.outputs(&pipeline.outputs, &place.at("outputs"));
+    }
+
+    fn upkeep(&mut self, pipeline: &Pipeline, place: &Place) {
+        for (name, _) in pipeline.outputs.iter().filter(|(_, output)| output.gone.is_some()) {
+            if pipeline.source.mode != Mode::Full {
+                let (place, help) = (place.at("outputs").at(name).at("gone"), "set `mode = \"full\"` on the source");
+                self.fail(&place, "only a run that reads every row can tell which have gone", help);
+            }
+        }
+        let (Some(retention), place) = (&pipeline.retention, place.at("retention")) else { return };
+        for (key, period) in [("raw", retention.raw), ("metrics", retention.metrics)] {
+            if period.is_some_and(|period| period.0.is_zero()) {
+                self.fail(&place.at(key), format!("the `{key}` period is zero"), "leave it out to keep rows for ever");
+            }
+        }
+        self.not_blank(&place, [("query", &retention.query)]);
+        if let Some(schedules) = &retention.schedule {
+            self.schedules(schedules, &place.at("schedule"));
+        }
     }
 
     fn schedules(&mut self, schedules: &Schedules, place: &Place) {

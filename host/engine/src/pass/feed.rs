@@ -90,6 +90,7 @@ impl<'a> Feed<'a> {
                 fed.balance.rows_set_aside += 1;
             }
         }
+        self.withhold(&mut fed, &mut goes_on)?;
         fed.batch = fed.batch.filter(|row| goes_on[row]);
 
         for (index, join) in plan.source.joins.iter().enumerate() {
@@ -133,6 +134,22 @@ impl<'a> Feed<'a> {
             }
         }
         Ok(unseen)
+    }
+
+    fn withhold(&self, fed: &mut Fed, goes_on: &mut [bool]) -> Result<()> {
+        let Pass { plan, withheld, .. } = self.pass;
+        for (row, goes_on) in goes_on.iter_mut().enumerate().filter(|(_, on)| **on && !withheld.is_empty()) {
+            if let Some(parent) = withheld.get(&plan.identity_of(&fed.batch, row)?) {
+                fed.entries.push(plan.entry(
+                    &fed.batch,
+                    row,
+                    EntryKind::Waiting { parent: parent.clone(), due_at: self.now },
+                )?);
+                fed.balance.rows_waiting += 1;
+                *goes_on = false;
+            }
+        }
+        Ok(())
     }
 
     /// Takes out the rows that wait for a parent or are dropped for the lack of one.

@@ -40,10 +40,7 @@ pub(super) fn lowest(
     cursor: &Cursor,
 ) -> Option<Position> {
     let known: HashSet<&Tenant> = checkpoints.iter().map(|checkpoint| &checkpoint.tenant).collect();
-    // A pipeline whose runs rebuild has one checkpoint for all tenants, which is never settled.
-    let shared = checkpoints
-        .iter()
-        .any(|checkpoint| checkpoint.position.is_some() && checkpoint.settled.is_none() && cursor.window == 0);
+    let shared = checkpoints.iter().any(|checkpoint| checkpoint.shared);
     let all_known = shared || indexed.into_iter().flatten().all(|tenant| known.contains(tenant));
     let complete = all_known && checkpoints.len() == known.len() * outputs;
     let start = |checkpoint: &Checkpoint| if cursor.window > 0 { checkpoint.settled } else { checkpoint.position };

@@ -18,7 +18,7 @@ pub(super) fn joined(parts: &[impl AsRef<str>]) -> String {
     serde_json::to_string(&parts.iter().map(AsRef::as_ref).collect_vec()).expect("a list of strings")
 }
 
-pub(super) fn parts_of(joined: &str) -> Vec<String> {
+pub(crate) fn parts_of(joined: &str) -> Vec<String> {
     serde_json::from_str(joined).unwrap_or_default()
 }
 

@@ -71,6 +71,21 @@ impl Storage {
             }
         }
 
+        if let Some(name) = &output.gone {
+            let wrong = [
+                (
+                    key.is_none(),
+                    "without a `key`, a row that has gone cannot be told from one that has changed".to_owned(),
+                ),
+                (
+                    stored.iter().any(|stored| stored.name == name),
+                    format!("the output already stores a column `{name}`"),
+                ),
+            ];
+            problems
+                .extend(wrong.into_iter().filter(|(holds, _)| *holds).map(|(_, why)| place.at("gone").problem(why)));
+        }
+
         let source = &plan.definition.source;
         let keyed = || key.iter().flatten().map(|&index| &stored[index]);
         let in_key = |name: &String| keyed().find(|stored| stored.column.origin.as_ref() == Some(name));

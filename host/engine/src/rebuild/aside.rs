@@ -6,11 +6,12 @@ use itertools::Itertools;
 use millrace_model::Place;
 use millrace_postgres::{
     sink::{Extent, Fit, Shape, Table},
-    store::RunKind,
+    source::Position,
+    store::{RunKind, StoredRebuild},
 };
 
 use super::writers;
-use crate::{Engine, Error, Result, claim::Sink, fingerprint, pass::Pass, plan::basis};
+use crate::{Engine, Error, Result, claim::Sink, fingerprint, pass::Pass};
 
 pub(super) struct Aside {
     pub id: i64,
@@ -34,7 +35,11 @@ impl Aside {
         let names: Vec<String> = live.iter().map(|pass| pass.plan.name.clone()).collect();
         let writers = || writers(live).into_iter();
         let logic = writers().map(|(pass, sink)| {
-            (sink.id, &sink.table.name, basis(&pass.plan.source), pass.plan.made_with(sink.output, None))
+            let (plan, types) = (&pass.plan, sink.table.fields().iter().map(|field| field.ty.sql()).collect_vec());
+            let defined = (&plan.definition.source, &plan.definition.outputs, plan.definition.on_error);
+            let periods =
+                (plan.definition.retention.as_ref().map(|r| r.metrics), plan.cutoffs.periods.iter().collect_vec());
+            (sink.id, &sink.table.name, types, defined, periods, plan.made_with(sink.output, None))
         });
         let fingerprint = fingerprint(&(scope, logic.collect_vec()));
         let resume = resume && live.iter().all(|pass| !pass.plan.refreshes());
@@ -42,10 +47,10 @@ impl Aside {
         let mut earlier = store.rebuilds().await?;
         earlier
             .retain(|rebuild| rebuild.purpose == purpose && rebuild.pipelines.iter().any(|name| names.contains(name)));
-        let resumed = earlier
-            .iter()
-            .position(|rebuild| resume && rebuild.fingerprint == fingerprint)
-            .map(|index| earlier.remove(index));
+        let resumed = match earlier.iter().position(|rebuild| resume && rebuild.fingerprint == fingerprint) {
+            Some(index) if !is_ahead_of_source(live, earlier[index].id).await? => Some(earlier.remove(index)),
+            _ => None,
+        };
         let mut tx = store.begin().await?;
         for rebuild in earlier {
             store.remove_rebuild(&mut tx, rebuild.id).await?;
@@ -84,13 +89,14 @@ impl Aside {
                 };
                 match tables.get_mut(number) {
                     Some(pair) => {
+                        pair.extent.expired = pair.extent.expired.zip(&pass.plan.expired_buckets(storage), Ord::min);
                         (pair.live, pair.rebuilt) =
                             (pair.live.merged_with(&sink.table), pair.rebuilt.merged_with(&table))
                     }
                     None => tables.push(TablePair {
                         live: (*sink.table).clone(),
                         rebuilt: table.clone(),
-                        extent: scope.extent(storage),
+                        extent: scope.extent(&pass.plan, sink.output),
                     }),
                 }
                 sinks.push(Sink { table: Arc::new(table.refusing_like(&sink.table)), ..sink.clone() });
@@ -98,11 +104,62 @@ impl Aside {
             passes.push(Pass { sinks, generation: Some(rebuild.id), ..pass.clone() });
         }
         tx.end("commit").await?;
+        if purpose != RunKind::Verify.to_string() && purpose != RunKind::Diff.to_string() {
+            add_gone_columns(engine, &mut tables).await?;
+        }
         Ok(Self { id: rebuild.id, passes, tables })
     }
 }
 
+/// Whether a source was restored, or its sequence restarted, since an interrupted rebuild read it.
+async fn is_ahead_of_source(live: &[Pass], rebuild: i64) -> Result<bool> {
+    for pass in live {
+        let (source, checkpoints) =
+            (&pass.plan.source, pass.engine.store().checkpoints(&pass.output_ids(), Some(rebuild)).await?);
+        let Some(cursor) = &source.cursor else { continue };
+        let Some(reached) = checkpoints.iter().filter_map(|checkpoint| checkpoint.position).max() else { continue };
+        let (before, indexed) = (Position(reached.0.saturating_sub(1)), source.indexed_tenants().await?);
+        if source.probe(cursor, Some(before), indexed.as_deref()).await?.newest.is_none() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// In a transaction of its own for each, since adding a column keeps readers out until the commit.
+async fn add_gone_columns(engine: &Engine, tables: &mut [TablePair]) -> Result<()> {
+    for TablePair { live, extent, .. } in tables {
+        if let Some(name) = extent.gone.as_ref().filter(|name| !live.all_columns.contains(name)) {
+            let mut tx = engine.store().begin().await?;
+            live.add_gone_column(&mut tx, name).await?;
+            tx.end("commit").await?;
+            live.all_columns.push(name.clone());
+        }
+    }
+    Ok(())
+}
+
 impl Engine {
+    /// Drops a pipeline's interrupted reset with its tables, so that the next one starts afresh.
+    pub async fn drop_reset(&self, pipeline: &str) -> Result<()> {
+        let (store, name) = (self.store(), pipeline.to_owned());
+        let is_ours = |rebuild: &StoredRebuild| {
+            rebuild.purpose == RunKind::Reset.to_string() && rebuild.pipelines.contains(&name)
+        };
+        let reset = store.rebuilds().await?.into_iter().find(is_ours);
+        let reset = reset.ok_or_else(|| Error::NotFound(format!("pipeline `{name}` has no interrupted reset")))?;
+        let mut locks = store.locks().await?;
+        if !locks.try_rebuild(&reset.pipelines).await? {
+            return Err(Error::Refused(format!(
+                "pipeline `{name}` is being rebuilt\n  help: stop that with `millrace abort {name}`"
+            )));
+        }
+        let mut tx = store.begin().await?;
+        store.remove_rebuild(&mut tx, reset.id).await?;
+        tx.end("commit").await?;
+        Ok(locks.release().await?)
+    }
+
     /// Removes what failed comparisons left behind. Interrupted resets stay, so that they can go on.
     pub async fn sweep_rebuilds(&self) -> Result<()> {
         let store = self.store();

@@ -7,15 +7,13 @@ use itertools::Itertools;
 use millrace_postgres::{
     Doing, Session,
     sink::{Change, Sample},
-    store::Claim,
+    store::{Checkpoint, Claim},
 };
 use serde::Serialize;
 
 use super::{Aside, Purpose, RebuildRequest, aside::TablePair, writers};
 use crate::{
-    Engine, Error, Examination, Result,
-    error::show_tenant,
-    fault,
+    Engine, Error, Examination, Result, fault,
     journal::Work,
     pass::{Pass, SourceState},
     plan::basis,
@@ -60,70 +58,23 @@ impl Engine {
             others.retain(|name, _| !rebuilt(name));
             Error::unless_empty(self.examine(&others, &request.candidates, Examination::default()).await?.errors)?;
         }
-        let writers = || writers(live).into_iter();
-        for (pass, sink) in writers().unique_by(|(_, sink)| &sink.table.name).collect_vec() {
-            let (table, storage) = (&sink.table.name, pass.plan.storage(sink.output));
+        for table in writers(live).into_iter().map(|(_, sink)| &sink.table.name).unique().collect_vec() {
             if let Some(project) = self.store().other_writers(table).await?.first() {
                 return Err(Error::Refused(format!(
                     "project `{project}` also writes table `{table}`, and its rows would be lost"
                 )));
             }
-            let Some((_, time)) = storage.time.as_ref().filter(|_| !request.allow_loss && !pass.plan.refreshes())
-            else {
-                continue;
-            };
-            let stored = async {
-                let mut connection = self.store().database().connection().await?;
-                sink.table.earliest(&mut connection, &request.scope.extent(storage), storage.tenant.as_deref()).await
-            };
-            let stored = stored.await?;
-            let fellows = writers()
-                .filter(|(_, other)| other.table.name == *table)
-                .map(|(pass, _)| &pass.plan.source)
-                .collect_vec();
-            if stored.is_empty() || fellows.iter().any(|source| source.definition.time.is_none()) {
-                continue;
-            }
-            let mut raw = Vec::new();
-            for source in fellows {
-                raw.extend(source.earliest(request.scope.tenant.as_ref().map(std::slice::from_ref)).await?);
-            }
-            for (tenant, since) in stored {
-                let oldest = raw
-                    .iter()
-                    .filter(|(owner, _)| storage.tenant.is_none() || *owner == tenant)
-                    .map(|(_, time)| *time)
-                    .min();
-                if oldest.is_none_or(|oldest| since < time.floor(oldest)) {
-                    let whose = if storage.tenant.is_some() {
-                        format!(" for tenant {}", show_tenant(&tenant))
-                    } else {
-                        String::new()
-                    };
-                    let (raw, range) = match oldest {
-                        Some(oldest) => (
-                            format!("raw rows only since {}", oldest.to_rfc3339()),
-                            format!("reset `--from {}`, or ", time.next(oldest).to_rfc3339()),
-                        ),
-                        None => ("no raw rows".to_owned(), String::new()),
-                    };
-                    return Err(Error::Refused(format!(
-                        "a reset would lose history: table `{table}` has rows{whose} since {}, but there are {raw}\n  \
-                         help: {range}accept the loss with `--allow-loss`",
-                        since.to_rfc3339()
-                    )));
-                }
-            }
         }
-        Ok(())
+        if request.allow_loss { Ok(()) } else { self.check_history(live).await }
     }
 
-    /// The caller must have fenced the live runs. The rebuild is gone afterwards.
+    /// The caller must have fenced the live runs, at the checkpoints in `fenced`. The rebuild is gone afterwards.
     pub(super) async fn conclude(
         &self,
         live: &[Pass],
         aside: &Aside,
         request: &RebuildRequest,
+        mut fenced: Vec<Checkpoint>,
     ) -> Result<Vec<TableDifference>> {
         let (store, started, reset) = (self.store(), Instant::now(), request.purpose == Purpose::Reset);
         live.iter().for_each(|pass| pass.journal.doing("comparing"));
@@ -132,7 +83,10 @@ impl Engine {
                 self.register_other_tenants(live, aside).await?;
             }
         }
+        let outputs = live.iter().flat_map(Pass::output_ids).collect_vec();
+        fenced.extend(store.checkpoints(&outputs, Some(aside.id)).await?);
         let mut tx = store.begin().await?;
+        store.fence(&mut tx, aside.id, &outputs, &fenced).await?;
         let mut differences = Vec::new();
         // In one order, since each comparison takes its table's lock.
         for pair in aside.tables.iter().sorted_by_key(|pair| &pair.live.name) {
@@ -141,6 +95,10 @@ impl Engine {
         }
         if reset {
             self.promote(&mut tx, live, aside, request).await?;
+            if !request.scope.is_whole() {
+                self.note_mixture(&mut tx, live, &fenced).await?;
+            }
+            self.mark_followers(&mut tx, &differences).await?;
         }
         if !store.remove_rebuild(&mut tx, aside.id).await? {
             return Err(millrace_postgres::Error::Fenced.into());
@@ -172,6 +130,39 @@ impl Engine {
         Ok(self.store().add_checkpoints(None, &new.collect_vec()).await?)
     }
 
+    /// After a reset of some rows: records the logic and the state format that are now stored beside the others'.
+    pub(super) async fn note_mixture(&self, tx: &mut Session, live: &[Pass], checkpoints: &[Checkpoint]) -> Result<()> {
+        let store = self.store();
+        let claims = store.outputs_in(tx).await?;
+        for (pass, sink) in writers(live) {
+            let in_scope = |c: &&Checkpoint| {
+                pass.plan.refreshes() || pass.scope.tenant.as_ref().is_none_or(|only| *only == c.tenant)
+            };
+            let own = checkpoints.iter().filter(|checkpoint| checkpoint.output_id == sink.id).filter(in_scope);
+            let made =
+                own.map(|checkpoint| (checkpoint.id, pass.plan.made_with(sink.output, Some(&checkpoint.tenant))));
+            store.note_made_with(tx, &made.collect_vec()).await?;
+
+            let stored = claims.iter().find(|claim| claim.id == sink.id).ok_or(Error::Superseded)?;
+            let formats =
+                stored.claim.state_format.lines().chain(pass.plan.storage(sink.output).state_format().lines());
+            let claim = Claim { state_format: formats.unique().join("\n"), ..stored.claim.clone() };
+            store.put_claim(tx, &stored.pipeline, &stored.name, &claim).await?;
+        }
+        Ok(())
+    }
+
+    /// Marks as stale the pipelines that read a table whose rows a reset has changed behind their cursors.
+    async fn mark_followers(&self, tx: &mut Session, differences: &[TableDifference]) -> Result<()> {
+        let claims = self.store().outputs_in(tx).await?;
+        for difference in differences.iter().filter(|difference| difference.rows() > 0) {
+            let table = format!("table `{}`", difference.table);
+            let followers = claims.iter().filter(|claim| claim.claim.basis.starts_with(&table)).map(|claim| claim.id);
+            self.store().mark_stale(tx, &followers.collect_vec(), &[None], &table).await?;
+        }
+        Ok(())
+    }
+
     async fn promote(&self, tx: &mut Session, live: &[Pass], aside: &Aside, request: &RebuildRequest) -> Result<()> {
         let (store, scope) = (self.store(), &request.scope);
         if scope.is_ranged() {
@@ -181,6 +172,10 @@ impl Engine {
         for pass in live.iter().filter(|pass| !scope.is_ranged() && (scope.tenant.is_none() || !pass.plan.refreshes()))
         {
             store.promote_checkpoints(tx, aside.id, &pass.output_ids(), scope.tenant.as_ref()).await?;
+            store.forget_removals(tx, &pass.plan.name, scope.tenant.as_ref()).await?;
+            if pass.plan.refreshes() {
+                self.share_checkpoints(tx, pass).await?;
+            }
         }
         if scope.is_whole() {
             let claims = store.outputs_in(tx).await?;

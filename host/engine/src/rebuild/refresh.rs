@@ -1,7 +1,8 @@
 //! The run of a pipeline whose rows change under its aggregates, or that has no cursor: it rebuilds.
 
+use itertools::Itertools;
 use millrace_model::definition::OnError;
-use millrace_postgres::{Doing, source::Position};
+use millrace_postgres::{Doing, Session, source::Position};
 
 use super::{Aside, Purpose, RebuildRequest, Scope, conclude::compare};
 use crate::{Engine, Error, Result, fault, pass::Pass};
@@ -30,8 +31,8 @@ impl Engine {
         live.scope.check(&live.plan)?;
         let checkpoints = store.checkpoints(&live.output_ids(), None).await?;
         let position = through.max(checkpoints.iter().map(|checkpoint| checkpoint.position).max().flatten());
-        let settled =
-            checkpoints.len() == live.sinks.len() && !checkpoints.iter().any(|checkpoint| checkpoint.has_unfinished);
+        let settled = checkpoints.len() == live.sinks.len()
+            && checkpoints.iter().all(|checkpoint| checkpoint.shared && !checkpoint.has_unfinished);
         let after = checkpoints.iter().map(|checkpoint| checkpoint.position).min().flatten();
         if let Some((after, through)) = after.zip(through).filter(|_| settled) {
             live.scope = touched(&live, after, through).await?.unwrap_or(live.scope);
@@ -43,19 +44,34 @@ impl Engine {
         let (mut tx, request) =
             (store.begin().await?, RebuildRequest { purpose: Purpose::Reset, ..RebuildRequest::default() });
         store.advance(&mut tx, &checkpoints, position.filter(|_| live.scope.tenant.is_none()).or(after), None).await?;
-        for pair in &aside.tables {
-            compare(&mut tx, pair, &request).await.doing(|| format!("writing {}", pair.live.name))?;
+        for pair in aside.tables.iter().sorted_by_key(|pair| &pair.live.name) {
+            let written =
+                compare(&mut tx, pair, &request).await.doing(|| format!("writing {}", pair.live.name))?.rows();
+            for sink in live.sinks.iter().filter(|sink| sink.table.name == pair.live.name) {
+                store.set_rows_written(&mut tx, live.journal.id, &live.plan.outputs[sink.output].name, written).await?;
+            }
         }
         if live.scope.is_whole() {
             store.promote_checkpoints(&mut tx, aside.id, &live.output_ids(), None).await?;
-        } else if live.scope.tenant.is_none() {
-            store.promote_ledger(&mut tx, aside.id, (live.scope.from, live.scope.to), None).await?;
+        } else {
+            if live.scope.tenant.is_none() {
+                store.promote_ledger(&mut tx, aside.id, (live.scope.from, live.scope.to), None).await?;
+            }
+            self.note_mixture(&mut tx, std::slice::from_ref(&live), &checkpoints).await?;
+        }
+        if live.scope.is_whole() || checkpoints.iter().all(|checkpoint| checkpoint.shared) {
+            self.share_checkpoints(&mut tx, &live).await?;
         }
         if !store.remove_rebuild(&mut tx, aside.id).await? {
             return Err(millrace_postgres::Error::Fenced.into());
         }
         fault::point("rebuild.before_commit").await?;
         Ok(tx.end("commit").await?)
+    }
+
+    pub(super) async fn share_checkpoints(&self, tx: &mut Session, live: &Pass) -> Result<()> {
+        let window = live.plan.source.cursor.as_ref().map_or(0, |cursor| cursor.window);
+        Ok(self.store().share_checkpoints(tx, &live.output_ids(), window).await?)
     }
 }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::{
     Error, Result,
-    plan::{Plan, Storage, TimeColumn},
+    plan::{Plan, TimeColumn},
 };
 
 /// The default is everything.
@@ -76,9 +76,14 @@ impl Scope {
         Ok(())
     }
 
-    pub(crate) fn extent(&self, storage: &Storage) -> Extent {
+    pub(crate) fn extent(&self, plan: &Plan, output: usize) -> Extent {
+        let storage = plan.storage(output);
         Extent {
-            tenant: storage.tenant.clone().zip(self.tenant.clone()),
+            tenant_column: storage.tenant.clone(),
+            tenant: self.tenant.clone(),
+            skipped: Default::default(),
+            expired: plan.expired_buckets(storage),
+            gone: plan.definition.outputs[&plan.outputs[output].name].gone.clone(),
             time: storage.time.as_ref().map(|(field, time)| (field.clone(), time.zone)),
             from: self.from,
             to: self.to,

@@ -40,6 +40,13 @@ pub struct Output {
     /// The length of the buckets in `time`. Default: it holds the source's times as they are.
     #[serde(default)]
     pub grain: Option<Grain>,
+    /// The stored column that says how old a row is for retention, such as when it was last seen. Default: `time`.
+    #[serde(default)]
+    pub retain_by: Option<String>,
+    /// In mode `full`, a timestamptz column that is set when a row has gone from the source, and cleared if it comes
+    /// back. Default: the row is deleted.
+    #[serde(default)]
+    pub gone: Option<String>,
     /// Takes over a table that is already filled, as `run --adopt` does.
     #[serde(default)]
     pub adopt: bool,

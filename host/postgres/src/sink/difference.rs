@@ -9,17 +9,25 @@ use serde::Serialize;
 use sqlx::{AssertSqlSafe, PgConnection, types::Json};
 
 use super::Table;
-use crate::{Result, Session, source::Tenant, sql};
+use crate::{Doing, Horizon, Result, Session, source::Tenant, sql};
 
 /// The part of a table that a rebuild covers.
 #[derive(Clone, Debug, Default)]
 pub struct Extent {
-    /// A column, and the value that it must have.
-    pub tenant: Option<(String, Tenant)>,
+    /// The column that has the tenant.
+    pub tenant_column: Option<String>,
+    /// The value that it must have.
+    pub tenant: Option<Tenant>,
     /// The column that says when a row happened, and the zone of its wall clock if it has none of its own.
     pub time: Option<(Field, Zone)>,
     pub from: Option<DateTime<Utc>>,
     pub to: Option<DateTime<Utc>>,
+    /// Rows behind this are no part of it. Where rows have no time, all of a tenant's are behind its cutoff.
+    pub skipped: Horizon,
+    /// Rows behind this are taken to be missing from the rebuild.
+    pub expired: Horizon,
+    /// The column that marks a row as removed, in place of deleting it.
+    pub gone: Option<String>,
 }
 
 /// The rows in which two tables differ. It lasts until the transaction that found it ends.
@@ -28,6 +36,7 @@ pub struct Difference<'a> {
     rebuilt: &'a Table,
     /// A temporary table: for each pair of rows that differ, where they are and in which columns.
     found: String,
+    gone: Option<String>,
     pub added: u64,
     pub removed: u64,
     pub changed: u64,
@@ -51,36 +60,58 @@ pub struct Sample {
     pub after: Option<Vec<Option<String>>>,
 }
 
+impl Extent {
+    /// The condition for rows of `t` that are not behind a horizon.
+    fn ahead_of(&self, horizon: &Horizon) -> String {
+        let older = |cutoff| match &self.time {
+            Some((field, zone)) => format!("t.{} < {}", sql::name(&field.name), sql::time(cutoff, &field.ty, *zone)),
+            None => "true".to_owned(),
+        };
+        let tenant = self.tenant_column.as_deref().map(|name| format!("t.{}", sql::name(name)));
+        format!("({}) is not true", horizon.behind(tenant.as_deref(), older))
+    }
+}
+
 impl Table {
     /// The condition for rows of `t` in an extent.
     pub(crate) fn within(&self, extent: &Extent) -> String {
         let column = |name: &String| format!("t.{}", sql::name(name));
         let type_name =
             |name: &String| self.columns.iter().find(|c| c.name == *name).map_or("text", |c| &c.sql_type.name);
-        let tenant = extent
-            .tenant
-            .iter()
+        let tenant = (extent.tenant_column.iter().zip(&extent.tenant))
             .map(|(name, tenant)| sql::one_of(&column(name), type_name(name), std::slice::from_ref(tenant)));
         let limit = |operator: &str, instant: Option<DateTime<Utc>>| {
             let (field, zone) = extent.time.as_ref()?;
             Some(format!("{} {operator} {}", column(&field.name), sql::time(instant?, &field.ty, *zone)))
         };
-        sql::all(tenant.chain(limit(">=", extent.from)).chain(limit("<", extent.to)))
+        let range = limit(">=", extent.from).into_iter().chain(limit("<", extent.to));
+        sql::all(tenant.chain(range).chain([extent.ahead_of(&extent.skipped)]))
     }
 
-    /// The earliest time in an extent, for each value of the column `tenant`.
+    /// Adds the column that marks rows which have gone, unless it is there.
+    pub async fn add_gone_column(&self, session: &mut Session, name: &str) -> Result<()> {
+        // Readers queue behind a statement that waits for this lock, so it gives up soon and is tried again.
+        let added = session.run(format!(
+            "set local lock_timeout = '50ms'; alter table {} add column if not exists {} timestamptz",
+            self.name,
+            sql::name(name)
+        ));
+        added.await.map(drop).doing(|| format!("adding a column to {}", self.name))
+    }
+
+    /// Each tenant that has rows in an extent, with their earliest time if they have one.
     pub async fn earliest(
         &self,
         connection: &mut PgConnection,
         extent: &Extent,
-        tenant: Option<&str>,
-    ) -> Result<Vec<(Tenant, DateTime<Utc>)>> {
-        let Some((field, zone)) = &extent.time else { return Ok(Vec::new()) };
-        let time = format!("t.{}", sql::name(&field.name));
+    ) -> Result<Vec<(Tenant, Option<DateTime<Utc>>)>> {
+        let earliest = extent.time.as_ref().map_or("null::timestamptz".to_owned(), |(field, zone)| {
+            let time = format!("t.{}", sql::name(&field.name));
+            sql::instant(&format!("(min({time}) filter (where isfinite({time})))"), &field.ty, *zone)
+        });
         let question = format!(
-            "select {}::text, {} from {} as t where {} and isfinite({time}) group by 1",
-            tenant.map_or("null".to_owned(), |tenant| format!("t.{}", sql::name(tenant))),
-            sql::instant(&format!("min({time})"), &field.ty, *zone),
+            "select {}::text, {earliest} from {} as t where {} group by 1",
+            extent.tenant_column.as_deref().map_or("null".to_owned(), |tenant| format!("t.{}", sql::name(tenant))),
             self.name,
             self.within(extent),
         );
@@ -101,9 +132,10 @@ impl Table {
         self.take_turn(session).await?;
         let found = format!("pg_temp.millrace_difference_{}", self.oid.0);
         let (numbered, same_row) = self.row_identity();
-        let side = |table: &Table| {
+        let gone = extent.gone.as_ref().filter(|name| self.all_columns.contains(name)).map(|name| sql::name(name));
+        let side = |table: &Table, flagged: &str, condition: &str| {
             format!(
-                "(select tableoid, ctid, {}{numbered} from {} as t where {})",
+                "(select tableoid, ctid, {flagged} as \"#gone\", {}{numbered} from {} as t where {} and {condition})",
                 self.column_list(),
                 table.name,
                 self.within(extent)
@@ -117,12 +149,12 @@ impl Table {
              create temp table {found} on commit drop as
              select t.tableoid as part, t.ctid as old, s.ctid as new, array_remove(array[{names}]::text[], null) as columns
              from {live_side} as t full join {rebuilt_side} as s on {same_row}
-             where t.ctid is null or s.ctid is null {any};
+             where case when t.\"#gone\" then s.ctid is not null else t.ctid is null or s.ctid is null {any} end;
              analyze {found}",
             rebuilt = rebuilt.name,
             names = changes.iter().map(|(name, changed)| format!("case when {changed} then {} end", sql::literal(name))).join(", "),
-            live_side = side(self),
-            rebuilt_side = side(rebuilt),
+            live_side = side(self, &gone.as_ref().map_or("false".to_owned(), |gone| format!("{gone} is not null")), "true"),
+            rebuilt_side = side(rebuilt, "false", &extent.ahead_of(&extent.expired)),
             any = changes.iter().map(|(_, changed)| format!(" or {changed}")).join(""),
         ))
         .await?;
@@ -136,7 +168,7 @@ impl Table {
         let (added, removed, changed, Json(changed_columns)): (i64, i64, i64, _) =
             counted.persistent(false).fetch_one(&mut **session).await?;
         let [added, removed, changed] = [added, removed, changed].map(|rows| rows as u64);
-        Ok(Difference { live: self, rebuilt, found, added, removed, changed, changed_columns })
+        Ok(Difference { live: self, rebuilt, found, gone, added, removed, changed, changed_columns })
     }
 
     /// Extra columns for both sides, and the condition that pairs their rows. A full join takes only conditions that
@@ -161,7 +193,16 @@ impl Table {
             }
             _ => format!("array[{}]", self.column(alias, part.column)),
         };
-        (String::new(), sql::all(key.iter().map(|part| format!("{} = {}", side("t", part), side("s", part)))))
+        let same_key = sql::all(key.iter().map(|part| format!("{} = {}", side("t", part), side("s", part))));
+        if self.indexed {
+            return (String::new(), same_key);
+        }
+        // Nothing has kept a key from being stored twice, and only one copy may find its match.
+        let parts = key.iter().map(|part| side("t", part)).chain(["1".to_owned()]).join(", ");
+        (
+            format!(", row_number() over (partition by {parts}) as \"#copy\""),
+            format!("{same_key} and t.\"#copy\" = s.\"#copy\""),
+        )
     }
 
     /// The condition that a column differs between rows with the same key, if it can.
@@ -219,12 +260,16 @@ impl Difference<'_> {
             (&self.live.name, &self.rebuilt.name, &self.found, self.live.column_list());
         let values = (0..self.live.columns.len()).map(|index| self.live.column("s", index)).join(", ");
         let old = "t.ctid = d.old and t.tableoid = d.part";
+        let (remove, back) = match &self.gone {
+            Some(gone) => (format!("update {live} as t set {gone} = now() from"), format!(", {gone} = null")),
+            None => (format!("delete from {live} as t using"), String::new()),
+        };
         let steps = [
-            (self.removed, format!("delete from {live} as t using {found} as d where d.new is null and {old}")),
+            (self.removed, format!("{remove} {found} as d where d.new is null and {old}")),
             (
                 self.changed,
                 format!(
-                    "update {live} as t set ({columns}) = row({values}) from {found} as d join {rebuilt} as s on s.ctid = d.new where {old}"
+                    "update {live} as t set ({columns}) = row({values}){back} from {found} as d join {rebuilt} as s on s.ctid = d.new where {old}"
                 ),
             ),
             (

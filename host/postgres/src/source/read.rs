@@ -159,6 +159,10 @@ impl Source {
         if !reading.unfiltered {
             conditions.push(format!("s.{}", sql::name(KEEP)));
         }
+        if self.horizon.is_set() {
+            conditions
+                .push(format!("{} is not true", self.behind(&self.horizon, |name| format!("s.{}", sql::name(name)))));
+        }
         match &selection.rows {
             Rows::All | Rows::Sample(_) => {}
             Rows::Range { after, through } => {

@@ -149,6 +149,13 @@ impl Source {
         Ok(found.await?.pop().map_or(through, |(value,)| Position(value)))
     }
 
+    /// A tenant's name as its checkpoints have it, which for `007` in an integer column is `7`.
+    pub async fn spelling(&self, tenant: &str) -> Result<String> {
+        let column = self.definition.tenant.as_deref().and_then(|name| self.column(name));
+        let type_name = column.map_or("text", |column| &column.sql_type.name);
+        Ok(self.ask_one::<(String,)>(format!("select {}::{type_name}::text", sql::literal(tenant))).await?.0)
+    }
+
     /// The earliest `time` of each tenant's rows.
     pub async fn earliest(&self, tenants: Option<&[Tenant]>) -> Result<Vec<(Tenant, DateTime<Utc>)>> {
         let Some(time) = &self.definition.time else { return Ok(Vec::new()) };
@@ -188,7 +195,7 @@ impl Source {
         self.definition.time.as_deref().unwrap_or_default()
     }
 
-    fn instant_of(&self, time: &str) -> String {
+    pub(super) fn instant_of(&self, time: &str) -> String {
         let ty = self.column(self.time_name()).map_or(&Type::Timestamptz, |column| &column.sql_type.ty);
         sql::instant(time, ty, self.definition.zone.unwrap_or_default())
     }

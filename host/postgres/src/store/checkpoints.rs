@@ -29,6 +29,8 @@ pub struct Checkpoint {
     /// Rows after this, up to `position`, that were read are in the ledger as seen.
     pub settled: Option<Position>,
     pub revision: i64,
+    /// Whether it stands for every tenant, as where each run rebuilds.
+    pub shared: bool,
     pub updated_at: DateTime<Utc>,
     /// Equal for checkpoints whose ledgers would have the same rows read again or passed over.
     pub ledger_digest: i64,
@@ -48,7 +50,7 @@ pub struct LedgerCounts {
 impl Store {
     pub async fn checkpoints(&self, outputs: &[i64], generation: Generation) -> Result<Vec<Checkpoint>> {
         let found = sqlx::query_as(
-            "select c.id, c.output_id, c.tenant, c.position, c.settled, c.revision, c.updated_at,
+            "select c.id, c.output_id, c.tenant, c.position, c.settled, c.revision, c.shared, c.updated_at,
                     coalesce(l.digest, 0) as ledger_digest, l.unfinished is true as has_unfinished
              from millrace.checkpoints c, lateral (
                  select bit_xor(hashtextextended(concat(kind, identity, parent, parent_key), 0)) as digest,
@@ -85,7 +87,7 @@ impl Store {
         settled: Option<Position>,
     ) -> Result<()> {
         let done = sqlx::query(
-            "update millrace.checkpoints c set position = $3, settled = $4, revision = c.revision + 1, updated_at = now()
+            "update millrace.checkpoints c set position = $3, settled = $4, shared = false, revision = c.revision + 1, updated_at = now()
              from unnest($1::bigint[], $2::bigint[]) began (id, revision)
              where (c.id, c.revision) = (began.id, began.revision)",
         )

@@ -39,6 +39,11 @@ impl PipelineLocks {
         Ok(taken.bind(&self.project).bind(pipelines).fetch_one(&mut *self.session).await?)
     }
 
+    /// Waits until no other process removes expired rows, for any project.
+    pub async fn retention(&mut self) -> Result<()> {
+        self.session.run("select pg_advisory_lock(hashtextextended('millrace/retention', 0))").await.map(drop)
+    }
+
     /// Shows that a run is alive. One whose mark has gone was orphaned.
     pub(super) async fn mark(&mut self, run: i64) -> Result<()> {
         let mark = sqlx::query("select pg_advisory_lock($1, ($2 % 2147483648)::int)").bind(RUN_MARKS).bind(run);

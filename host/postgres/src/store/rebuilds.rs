@@ -4,8 +4,8 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 use sqlx::PgConnection;
 
-use super::Store;
-use crate::{Result, Session, source::Tenant, sql::TableName};
+use super::{Checkpoint, MissingParent, Store};
+use crate::{Error, Result, Session, source::Tenant, sql::TableName};
 
 /// A rebuild that is under way, or was interrupted and can go on.
 #[derive(Clone, Debug, Serialize, sqlx::FromRow)]
@@ -61,6 +61,53 @@ impl Store {
             tx.run(format!("drop table {tables}")).await?;
         }
         Ok(removed.rows_affected() == 1)
+    }
+
+    /// Keeps every commit from the outputs' checkpoints, live or of the rebuild, until the transaction ends. Fails
+    /// with [`Error::Fenced`] if one has committed since `known` was read, as a run that has lost its lock can.
+    pub async fn fence(
+        &self,
+        tx: &mut PgConnection,
+        rebuild: i64,
+        outputs: &[i64],
+        known: &[Checkpoint],
+    ) -> Result<()> {
+        let found = sqlx::query_as(
+            "select id, revision from millrace.checkpoints
+             where output_id = any($2) and (generation is null or generation = $1) order by id for update",
+        );
+        let found: Vec<(i64, i64)> = found.bind(rebuild).bind(outputs).fetch_all(tx).await?;
+        let committed = |(_, revision): &(i64, i64)| *revision > 0;
+        let known = known.iter().map(|checkpoint| (checkpoint.id, checkpoint.revision)).filter(committed);
+        if itertools::sorted(known).eq(found.into_iter().filter(committed)) { Ok(()) } else { Err(Error::Fenced) }
+    }
+
+    /// Says that the outputs' live checkpoints stand for every tenant, and look back by `window`.
+    pub async fn share_checkpoints(&self, tx: &mut PgConnection, outputs: &[i64], window: i64) -> Result<()> {
+        let shared = sqlx::query(
+            "update millrace.checkpoints set shared = true, settled = position - $2 where output_id = any($1) and generation is null",
+        );
+        Ok(shared.bind(outputs).bind(window).execute(tx).await.map(drop)?)
+    }
+
+    /// The rows that checkpoints have yet to load or to try again, each with the parent that it waits for, if any.
+    pub async fn pending_rows(&self, checkpoints: &[i64]) -> Result<hashbrown::HashMap<String, MissingParent>> {
+        let found = sqlx::query_as(
+            "select identity, coalesce(parent, ''), coalesce(parent_key, '') from millrace.ledger
+             where checkpoint_id = any($1) and kind in ('waiting', 'replay')",
+        );
+        let found: Vec<(String, String, String)> =
+            found.bind(checkpoints).fetch_all(&mut *self.connection().await?).await?;
+        Ok(found
+            .into_iter()
+            .map(|(identity, parent, parent_key)| (identity, MissingParent { parent, parent_key }))
+            .collect())
+    }
+
+    /// For a run whose rows went aside first: how many it then changed in an output's table.
+    pub async fn set_rows_written(&self, tx: &mut PgConnection, run: i64, output: &str, rows: u64) -> Result<()> {
+        let set = sqlx::query("update millrace.run_outputs set rows_written = $3 where (run_id, output) = ($1, $2)");
+        Ok(set.bind(run).bind(output).bind(rows as i64).execute(tx).await.map(drop)?)
     }
 
     /// Puts a rebuild's checkpoints in the place of the live ones, for every tenant or for one. A run that began

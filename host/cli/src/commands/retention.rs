@@ -1,0 +1,84 @@
+//! `millrace retention`.
+
+use millrace_engine::{Expired, RetainRequest};
+use serde::Serialize;
+
+use super::run::prepared;
+use crate::{
+    Failure,
+    output::{self, Format, count, printable},
+    project::{ProjectArgs, with_call},
+    signals,
+};
+
+#[derive(clap::Args)]
+pub struct Retention {
+    /// Default: all that are enabled and not paused.
+    #[arg(value_name = "PIPELINE")]
+    pipelines: Vec<String>,
+    /// Only this tenant's rows.
+    #[arg(long)]
+    tenant: Option<String>,
+    /// Counts what would be removed, and removes nothing.
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    project: ProjectArgs,
+}
+
+#[derive(Serialize)]
+struct Line {
+    pipeline: String,
+    #[serde(flatten)]
+    expired: Expired,
+}
+
+impl Retention {
+    pub async fn run(self) -> Result<(), Failure> {
+        let stop = signals::stop_token()?;
+        let project = prepared(&self.project, false, &stop).await?;
+        let request = RetainRequest { tenant: self.tenant.map(Some), dry_run: self.dry_run };
+        let (mut lines, mut errors) = (Vec::new(), Vec::new());
+        for pipeline in project.engine.select(&self.pipelines, &[]).await?.into_iter().map(|pipeline| pipeline.name) {
+            match with_call(&stop, async |call| project.engine.retain(&pipeline, &request, call).await).await {
+                Ok(found) => {
+                    lines.extend(found.into_iter().map(|expired| Line { pipeline: pipeline.clone(), expired }))
+                }
+                Err(error) => errors.push(error),
+            }
+        }
+        self.format.print(&serde_json::json!({ "dry_run": self.dry_run, "tables": lines }), || {
+            match lines.is_empty() {
+                true if errors.is_empty() => "Nothing has expired.".to_owned(),
+                _ => report(&lines, self.dry_run),
+            }
+        })?;
+        let codes = errors.into_iter().map(|error| project.explain(error).print());
+        codes.max().map_or(Ok(()), |code| Err(Failure::reported(code)))
+    }
+}
+
+fn report(lines: &[Line], dry_run: bool) -> String {
+    let rows = lines.iter().map(|Line { pipeline, expired }| {
+        vec![
+            pipeline.clone(),
+            expired.side.to_string(),
+            expired.table.clone(),
+            expired.tenant.clone().unwrap_or_default(),
+            expired.cutoff.map(|cutoff| cutoff.format("%F %T").to_string()).unwrap_or_default(),
+            count(expired.removed),
+            count(expired.held),
+        ]
+    });
+    let removed = if dry_run { "to remove" } else { "removed" };
+    let mut text = output::table(&["pipeline", "period", "table", "tenant", "before (UTC)", removed, "held"], rows);
+    for Line { expired, .. } in lines {
+        let whose = expired.tenant.as_ref().map_or(String::new(), |tenant| format!(" of tenant `{tenant}`"));
+        for (reason, rows) in &expired.held_by {
+            text += &printable(&format!("\n{}: {} row(s){whose} stay, because {reason}", expired.table, count(*rows)));
+        }
+    }
+    text
+}

@@ -1,0 +1,324 @@
+//! Removes raw rows and metrics that are older than their tenant's period.
+
+mod holds;
+mod periods;
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use holds::Reader;
+use itertools::Itertools;
+use millrace_model::{Place, Problem, definition::ExpiringTable};
+use millrace_postgres::{
+    Database, Doing, Horizon, Role,
+    expiry::{Age, Expiry},
+    source::{Reach, Tenant},
+    sql::{self, TableName},
+    store::StoredOutput,
+};
+pub(crate) use periods::Cutoffs;
+use serde::Serialize;
+
+use crate::{Call, Engine, Error, Findings, Result, fault, plan::Plan};
+
+#[derive(Clone, Debug, Default)]
+pub struct RetainRequest {
+    /// Only this tenant's rows.
+    pub tenant: Option<Tenant>,
+    /// Whether to count rows and remove none.
+    pub dry_run: bool,
+}
+
+/// What became of one tenant's expired rows in one table.
+#[derive(Clone, Debug, Serialize)]
+pub struct Expired {
+    pub side: Side,
+    /// The table, or `statement N`.
+    pub table: String,
+    pub tenant: Tenant,
+    /// Rows before this have expired.
+    pub cutoff: Option<DateTime<Utc>>,
+    /// In a dry run, how many would be.
+    pub removed: u64,
+    /// How many stay for now.
+    pub held: u64,
+    /// Why, each reason with its rows. A row may have several.
+    pub held_by: BTreeMap<String, u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Side {
+    Raw,
+    Metrics,
+}
+
+millrace_model::shown_by_name!(Side);
+
+/// A table to remove rows from.
+struct Target {
+    table: String,
+    age: Age,
+    keep: Option<String>,
+    horizon: Horizon,
+    place: Place,
+}
+
+impl Engine {
+    /// Removes what has expired for a pipeline, and lists each table and tenant that had such rows.
+    ///
+    /// If it fails or is cancelled, what it has removed stays removed, and the next call goes on from there.
+    pub async fn retain(&self, pipeline: &str, request: &RetainRequest, call: &Call) -> Result<Vec<Expired>> {
+        let work = async {
+            let definition = self.definition_of(pipeline).await?;
+            if definition.retention.is_none() && self.store().retention_settings(pipeline).await?.is_empty() {
+                return Ok(Vec::new());
+            }
+            let plan = self.plan_in_force(pipeline, &definition).await?;
+            let mut turn = self.store().locks().await?;
+            turn.retention().await?;
+            let mut report = Vec::new();
+            self.retain_raw(&plan, request, &mut report).await?;
+            self.retain_metrics(&plan, request, &mut report).await?;
+            turn.release().await?;
+            Ok(report)
+        };
+        call.cancel.run_until_cancelled(work).await.unwrap_or(Err(Error::Aborted))
+    }
+
+    async fn retain_raw(&self, plan: &Plan, request: &RetainRequest, report: &mut Vec<Expired>) -> Result<()> {
+        let targets = due(raw_targets(plan), plan, request);
+        if targets.is_empty() {
+            return Ok(());
+        }
+        let writable = self.writable(plan).await?;
+        for target in targets {
+            let mut expiry = target.describe(plan.source.database()).await?;
+            let mut readers = self.hold_for_readers(&mut expiry, plan.source.database(), &target).await?;
+            report.extend(remove((Side::Raw, &target), &expiry, &writable, &readers, request).await?);
+            while let Some(reader) = readers.pop() {
+                reader.locks.release().await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn retain_metrics(&self, plan: &Plan, request: &RetainRequest, report: &mut Vec<Expired>) -> Result<()> {
+        let store = self.store();
+        let (claims, database) = (store.outputs().await?, store.database().sibling(Role::Store, 3));
+        for mut target in due(metrics_targets(plan, &claims), plan, request) {
+            let table = target.describe(&database).await?.table;
+            // A table that several pipelines write keeps what any of them keeps.
+            let fellows = claims.iter().filter(|claim| claim.claim.table_name == table && claim.pipeline != plan.name);
+            for name in fellows.map(|claim| &claim.pipeline).unique().collect_vec() {
+                let fellow = self.plan_in_force(name, &self.definition_of(name).await?).await?;
+                target.horizon = target.horizon.zip(&fellow.read_horizon(), Ord::min);
+            }
+            let mut expiry = target.describe(&database).await?;
+            for project in store.other_writers(&table).await? {
+                expiry.hold_all(format!("project `{project}` also writes the table"));
+            }
+            report.extend(remove((Side::Metrics, &target), &expiry, &database, &[], request).await?);
+        }
+
+        let statements = plan.definition.retention.as_ref().map_or(&[][..], |retention| &retention.statements);
+        let own = claims.iter().filter(|claim| claim.pipeline == plan.name).map(|claim| claim.id).collect_vec();
+        let horizon = request.narrow(&plan.cutoffs.metrics, plan);
+        let loaded = store.checkpoints(&own, None).await?.into_iter().map(|checkpoint| checkpoint.tenant);
+        let tenants = loaded.chain(horizon.tenants.keys().cloned()).sorted().dedup().collect_vec();
+        for (tenant, (index, statement)) in tenants.into_iter().cartesian_product(statements.iter().enumerate()) {
+            let (Some(cutoff), table) = (horizon.of(&tenant), format!("statement {}", index + 1)) else { continue };
+            let done = database.run_for_tenant(statement, (&tenant, cutoff), request.dry_run).await;
+            let (removed, cutoff) = (done.doing(|| format!("retention's {table}"))?, Some(cutoff));
+            if removed > 0 {
+                report.push(Expired {
+                    side: Side::Metrics,
+                    table,
+                    tenant,
+                    cutoff,
+                    removed,
+                    held: 0,
+                    held_by: [].into(),
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// Connections that may delete from the source's database.
+    async fn writable(&self, plan: &Plan) -> Result<Database> {
+        let (place, source) = (place_of(plan).at("database"), plan.source.database());
+        let template = plan.definition.retention.as_ref().and_then(|retention| retention.database.as_ref());
+        let url = template.map(|template| self.expand(template, &place)).transpose()?.unwrap_or_default();
+        if url.is_empty() {
+            return Ok(source.sibling(Role::Store, 2));
+        }
+        let writable = Database::connect(&url, Role::Store, 2).await?;
+        if writable.identity().await? != source.identity().await? {
+            let problem = place.problem(format!("{} is not the source's database", writable.label()));
+            return Err(Error::Definition(vec![
+                problem.help("name the database that the source reads, or its primary"),
+            ]));
+        }
+        Ok(writable)
+    }
+
+    /// Adds what `check` has to say about a pipeline's retention.
+    pub(crate) async fn examine_retention(&self, plan: &Plan, findings: &mut Findings) -> Result<()> {
+        findings.warnings.extend(plan.retention_warnings());
+        for target in raw_targets(plan).into_iter().filter(|_| plan.cutoffs.raw.is_set()) {
+            match target.describe(plan.source.database()).await {
+                Err(Error::Definition(problems)) => findings.errors.extend(problems),
+                other => drop(other?),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl RetainRequest {
+    fn narrow(&self, horizon: &Horizon, plan: &Plan) -> Horizon {
+        match (&self.tenant, &plan.definition.source.tenant) {
+            (None, _) => horizon.clone(),
+            (Some(tenant), Some(_)) => horizon.only(tenant),
+            (Some(_), None) => Horizon::default(),
+        }
+    }
+}
+
+impl Target {
+    fn listed(plan: &Plan, key: &str, tables: &[ExpiringTable], horizon: &Horizon) -> Vec<Self> {
+        let source = &plan.definition.source;
+        let target = |(index, listed): (usize, &ExpiringTable)| Self {
+            table: listed.table.clone(),
+            age: Age {
+                tenant: listed.tenant.as_deref().or(source.tenant.as_deref()).map(sql::name),
+                time: sql::name(&listed.time),
+                zone: source.zone.unwrap_or_default(),
+            },
+            keep: listed.keep.clone(),
+            horizon: horizon.clone(),
+            place: place_of(plan).at(key).at(index),
+        };
+        tables.iter().enumerate().map(target).collect()
+    }
+
+    async fn describe(&self, database: &Database) -> Result<Expiry> {
+        let (mut problems, table): (Vec<Problem>, _) = (Vec::new(), (&*self.table, &self.age, self.keep.as_deref()));
+        let described = Expiry::describe(database, table, &self.horizon, &self.place, &mut problems).await?;
+        described.ok_or(Error::Definition(problems))
+    }
+}
+
+fn place_of(plan: &Plan) -> Place {
+    Place::pipeline(&plan.name).at("retention")
+}
+
+/// Whether a list has an entry for a table, in any schema if one of the names has none.
+fn lists(tables: &[ExpiringTable], table: &str) -> bool {
+    let both =
+        tables.iter().filter_map(|listed| TableName::parse(&listed.table).ok().zip(TableName::parse(table).ok()));
+    { both }.any(|(a, b)| a.table == b.table && (a.schema == b.schema || a.schema.is_none() || b.schema.is_none()))
+}
+
+/// The targets that have a cutoff within the request.
+fn due(mut targets: Vec<Target>, plan: &Plan, request: &RetainRequest) -> Vec<Target> {
+    targets.retain_mut(|target| {
+        target.horizon = request.narrow(&target.horizon, plan);
+        target.horizon.is_set() && (request.tenant.is_none() || target.age.tenant.is_some())
+    });
+    targets
+}
+
+fn raw_targets(plan: &Plan) -> Vec<Target> {
+    let (horizon, source) = (&plan.cutoffs.raw, &plan.source);
+    let listed = plan.definition.retention.as_ref().map_or(&[][..], |retention| &retention.raw_tables);
+    let own = source.table_name().filter(|table| !lists(listed, table)).zip(source.age()).map(|(table, age)| Target {
+        table: table.to_owned(),
+        age,
+        keep: None,
+        horizon: horizon.clone(),
+        place: place_of(plan).at("raw"),
+    });
+    own.into_iter().chain(Target::listed(plan, "raw_tables", listed, horizon)).collect()
+}
+
+fn metrics_targets(plan: &Plan, claims: &[StoredOutput]) -> Vec<Target> {
+    let listed = plan.definition.retention.as_ref().map_or(&[][..], |retention| &retention.metrics_tables);
+    let own = plan.stored().filter_map(|(output, storage)| {
+        let (name, place) = (&plan.outputs[output].name, plan.place(output));
+        let claim =
+            claims.iter().find(|claim| claim.pipeline == plan.name && claim.name == *name && claim.table_exists);
+        let table = claim.map(|claim| claim.claim.table_name.clone()).filter(|table| !lists(listed, table))?;
+        let (time, zone, horizon) = match &plan.definition.outputs[name].retain_by {
+            Some(column) => {
+                let horizon = plan.for_rows_of(storage, &plan.cutoffs.metrics, Horizon::earliest);
+                (column, plan.definition.source.zone.unwrap_or_default(), horizon)
+            }
+            None => {
+                storage.time.as_ref().map(|(field, time)| (&field.name, time.zone, plan.expired_buckets(storage)))?
+            }
+        };
+        let age = Age { tenant: storage.tenant.as_deref().map(sql::name), time: sql::name(time), zone };
+        Some(Target { table, age, keep: None, horizon, place })
+    });
+    let mut further = Target::listed(plan, "metrics_tables", listed, &plan.cutoffs.metrics);
+    // An output's table is missing until its first run.
+    further.retain(|target| {
+        let named = plan.definition.outputs.values().any(|output| output.table.as_ref() == Some(&target.table));
+        !named || claims.iter().any(|claim| claim.is_on(&target.table) && claim.table_exists)
+    });
+    own.chain(further).collect()
+}
+
+async fn remove(
+    (side, target): (Side, &Target),
+    expiry: &Expiry,
+    writable: &Database,
+    readers: &[Reader],
+    request: &RetainRequest,
+) -> Result<Vec<Expired>> {
+    let expired = expiry.expired().await?;
+    let removed = match request.dry_run {
+        _ if expired.is_empty() => return Ok(Vec::new()),
+        true => expiry.removable().await?,
+        false => delete(expiry, writable, &target.horizon, readers).await?,
+    };
+    let held_by = if expired == removed { Vec::new() } else { expiry.held().await? };
+    let report = expired.into_iter().map(|(tenant, expired)| {
+        let removed = removed.get(&tenant).copied().unwrap_or_default();
+        let held_by = held_by.iter().filter_map(|(reason, rows)| Some((reason.to_string(), *rows.get(&tenant)?)));
+        let (table, cutoff, held) = (expiry.table.clone(), target.horizon.of(&tenant), expired.saturating_sub(removed));
+        Expired { side, table, cutoff, removed, held, held_by: held_by.collect(), tenant }
+    });
+    Ok(report.collect())
+}
+
+async fn delete(
+    expiry: &Expiry,
+    writable: &Database,
+    horizon: &Horizon,
+    readers: &[Reader],
+) -> Result<BTreeMap<Tenant, u64>> {
+    let (direct, indirect): (Vec<_>, Vec<_>) = readers.iter().partition(|reader| reader.reach == Reach::Directly);
+    let witnesses = direct.iter().map(|reader| reader.source.witness()).collect_vec();
+    let (mut removal, mut counts) = (expiry.begin(writable, &witnesses).await?, BTreeMap::new());
+    while let Some(shares) = removal.next().await? {
+        // Noted before the rows go, since the two may be in different databases: a note too many only refuses a reset.
+        for share in shares {
+            let Some(reader) = share.witness.map(|index| direct[index as usize]) else {
+                for reader in &indirect {
+                    let tenant = share.tenant.clone().filter(|_| reader.source.definition.tenant.is_some());
+                    let newest = horizon.of(&share.tenant).unwrap_or_else(Utc::now);
+                    reader.store.note_removal(&reader.name, &tenant, newest).await?;
+                }
+                *counts.entry(share.tenant).or_default() += share.rows as u64;
+                continue;
+            };
+            reader.store.note_removal(&reader.name, &share.tenant, share.newest.unwrap_or_else(Utc::now)).await?;
+        }
+        fault::point("retention.before_commit").await?;
+        removal.commit().await?;
+    }
+    Ok(counts)
+}

@@ -1,0 +1,167 @@
+//! What keeps an expired raw row: any pipeline, of any project in the metrics database, that still needs it.
+
+use itertools::Itertools;
+use millrace_model::definition::Mode;
+use millrace_postgres::{
+    Database,
+    expiry::Expiry,
+    source::{Consumed, Position, Reach, Source},
+    sql::TableName,
+    store::{Checkpoint, PipelineLocks, RunKind, Store, StoredPipeline},
+};
+
+use super::Target;
+use crate::{Engine, Result, pass::parts_of, plan::basis};
+
+/// How many rows of a ledger are spared one by one. Past them, all later rows are.
+const MAX_LISTED: usize = 20_000;
+
+/// A pipeline whose metrics count the rows of an expiring table.
+pub(super) struct Reader {
+    pub store: Store,
+    pub name: String,
+    pub source: Source,
+    pub reach: Reach,
+    /// Keeps rebuilds from starting while rows are removed under them.
+    pub locks: PipelineLocks,
+}
+
+impl Engine {
+    /// Adds every hold on a table of `database`.
+    pub(super) async fn hold_for_readers(
+        &self,
+        expiry: &mut Expiry,
+        database: &Database,
+        target: &Target,
+    ) -> Result<Vec<Reader>> {
+        let (identity, mut readers) = (database.identity().await?, Vec::new());
+        for store in self.store().projects().await? {
+            let claims = store.outputs().await?;
+            for pipeline in store.pipelines().await? {
+                let has_run =
+                    claims.iter().any(|claim| claim.pipeline == pipeline.name && !claim.claim.basis.is_empty());
+                if !pipeline.definition.enabled && !has_run {
+                    continue;
+                }
+                let who = match store.project() == self.store().project() {
+                    true => format!("pipeline `{}`", pipeline.name),
+                    false => format!("pipeline `{}` of project `{}`", pipeline.name, store.project()),
+                };
+                let source = match self.describe_source(&pipeline.name, &pipeline.definition).await {
+                    Ok(source) => source,
+                    Err(error) if mentions(&pipeline, &expiry.table) => {
+                        expiry.hold_all(format!("{who} may need them, and cannot be examined: {error}"));
+                        continue;
+                    }
+                    Err(_) => continue,
+                };
+                if source.database().identity().await? != identity {
+                    continue;
+                }
+                let (reach, joins) = source.reach(expiry).await?;
+                if target.keep.is_none() && joins.iter().chain([&reach]).contains(&Reach::Indirectly) {
+                    expiry.hold_all(format!(
+                        "{who} reads the table through a query or view; say what it needs with `keep` in `raw_tables`"
+                    ));
+                }
+                for index in joins.iter().positions(|reach| *reach == Reach::Directly) {
+                    source.hold_parents(expiry, format!("rows of {} still join to them in {who}", source.label), index);
+                }
+                if reach != Reach::Not {
+                    let locks = store.locks().await?;
+                    let mut reader = Reader { store: store.clone(), name: pipeline.name.clone(), source, reach, locks };
+                    self.hold_unconsumed(expiry, (&mut reader, &pipeline, &who), target).await?;
+                    readers.push(reader);
+                }
+            }
+        }
+        Ok(readers)
+    }
+
+    async fn hold_unconsumed(
+        &self,
+        expiry: &mut Expiry,
+        (reader, pipeline, who): (&mut Reader, &StoredPipeline, &str),
+        target: &Target,
+    ) -> Result<()> {
+        let Reader { store, name, source, reach, locks } = reader;
+        if !locks.try_rebuild(std::slice::from_ref(name)).await? {
+            expiry.hold_all(format!("{who} is being rebuilt"));
+            return Ok(());
+        }
+        let resets = store.rebuilds().await?;
+        if resets.iter().any(|reset| reset.purpose == RunKind::Reset.to_string() && reset.pipelines.contains(name)) {
+            expiry.hold_all(format!(
+                "{who} has an interrupted reset; finish it, or drop it with `millrace abort --reset`"
+            ));
+        }
+
+        let outputs =
+            pipeline.definition.outputs.iter().filter_map(|(name, output)| Some((name, output.table.as_ref()?)));
+        let (outputs, mut claims) = (outputs.collect_vec(), store.outputs().await?);
+        claims.retain(|claim| {
+            let is_current = outputs.iter().any(|(output, table)| claim.name == **output && claim.is_on(table));
+            claim.pipeline == *name && claim.table_exists && claim.claim.basis == basis(source) && is_current
+        });
+        // The checkpoints first: a row that they have passed is by then loaded, or in the ledger.
+        let checkpoints = store.checkpoints(&claims.iter().map(|claim| claim.id).collect_vec(), None).await?;
+        let unloaded =
+            store.unloaded(&checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec(), MAX_LISTED).await?;
+        let (mut consumed, unread) = (consumed(&checkpoints, outputs.len()), format!("{who} has yet to read them"));
+
+        if source.definition.mode == Mode::Full || checkpoints.iter().any(|checkpoint| checkpoint.shared) {
+            let reason = format!("each run of {who} rebuilds its metrics from them");
+            match reach {
+                Reach::Directly if store.project() == self.store().project() => {
+                    self.plan_in_force(name, &pipeline.definition).await?.source.hold_current(expiry, reason)
+                }
+                _ => expiry.hold_all(reason),
+            }
+        } else if *reach == Reach::Directly {
+            source.hold_unread(expiry, unread, &consumed);
+            for (waiting, rows) in unloaded.iter().into_group_map_by(|(_, _, waiting)| *waiting) {
+                let reason = if waiting { "wait for a parent" } else { "are set aside" };
+                let identities = rows.iter().map(|(identity, ..)| parts_of(identity)).collect_vec();
+                source.hold_listed(expiry, format!("they {reason} in {who}"), &identities);
+            }
+            if let Some((_, last, _)) = unloaded.get(MAX_LISTED - 1) {
+                stop_before(&mut consumed, *last);
+                let reason = format!("they follow {MAX_LISTED} rows that wait or are set aside in {who}");
+                source.hold_unread(expiry, reason, &consumed);
+            }
+        } else {
+            unloaded.first().iter().for_each(|(_, first, _)| stop_before(&mut consumed, *first));
+            let alike = source.definition.tenant.is_some() && target.age.tenant.is_some();
+            let horizon = if alike {
+                target.horizon.clone()
+            } else {
+                millrace_postgres::Horizon::for_all(target.horizon.latest())
+            };
+            match source.tenants_with_unread(&consumed, &horizon).await? {
+                tenants if alike || tenants.is_empty() => expiry.hold_tenants(unread, &tenants),
+                _ => expiry.hold_all(unread),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// For each tenant, where the last of so many outputs stands, short of its window.
+fn consumed(checkpoints: &[Checkpoint], outputs: usize) -> Consumed {
+    let by_tenant = checkpoints.iter().into_group_map_by(|checkpoint| checkpoint.tenant.clone());
+    let complete = by_tenant.into_iter().filter(|(_, own)| own.len() == outputs);
+    complete.filter_map(|(tenant, own)| Some((tenant, own.iter().map(|c| c.settled.min(c.position)).min()??))).collect()
+}
+
+fn stop_before(consumed: &mut Consumed, position: Option<Position>) {
+    let Some(Position(position)) = position else { return consumed.clear() };
+    consumed.values_mut().for_each(|through| through.0 = through.0.min(position.saturating_sub(1)));
+}
+
+/// Whether a source's definition has a table's name anywhere in it.
+fn mentions(pipeline: &StoredPipeline, table: &str) -> bool {
+    let source = &pipeline.definition.source;
+    let joins = source.joins.iter().flat_map(|join| [&join.table, &join.query]);
+    let name = TableName::parse(table).map_or(String::new(), |name| name.table.to_lowercase());
+    joins.chain([&source.table, &source.query]).flatten().any(|text| text.to_lowercase().contains(&name))
+}

@@ -1,0 +1,70 @@
+//! Notices that a row which a watched query gave before has changed or gone.
+
+use itertools::Itertools;
+use millrace_model::Place;
+use millrace_postgres::{
+    Doing,
+    source::{Tenant, or_problem},
+    store::Digests,
+};
+
+use crate::{Engine, Findings, Result, fingerprint, plan::Plan};
+
+impl Engine {
+    /// Marks what the watches show to be stale, and remembers their rows. Call it before rows are read, so that a
+    /// change during the read is found next time.
+    pub(crate) async fn watch(&self, plan: &Plan, outputs: &[i64]) -> Result<()> {
+        let (store, watches) = (self.store(), &plan.definition.watch);
+        if watches.is_empty() {
+            return Ok(());
+        }
+        let fingerprints = watches.iter().map(|watch| fingerprint(&watch)).collect_vec();
+        let mut tx = store.begin_watching(&plan.name, &fingerprints).await?;
+        for (name, fingerprint) in watches.keys().zip(&fingerprints) {
+            let (then, now) = (store.watched(&mut tx, &plan.name, fingerprint).await?, digests(plan, name).await?);
+            store.mark_stale(&mut tx, outputs, &changed(&then, &now), &cause(name)).await?;
+            let differing = then.keys().chain(now.keys()).unique().filter(|tenant| then.get(tenant) != now.get(tenant));
+            for tenant in differing.collect_vec() {
+                let digests = now.get(tenant).map_or(&[][..], Vec::as_slice);
+                store.put_watched(&mut tx, (&plan.name, fingerprint, tenant), digests).await?;
+            }
+        }
+        Ok(tx.end("commit").await?)
+    }
+
+    /// For each watch, what has changed since [`Self::watch`] and for which tenants; the null tenant stands for all.
+    pub(crate) async fn watched_changes(&self, plan: &Plan) -> Result<Vec<(String, Vec<Tenant>)>> {
+        let (store, mut changes) = (self.store(), Vec::new());
+        for watch @ (name, _) in &plan.definition.watch {
+            let then =
+                store.watched(&mut *store.database().connection().await?, &plan.name, &fingerprint(&watch)).await?;
+            changes.push((cause(name), changed(&then, &digests(plan, name).await?)));
+        }
+        Ok(changes)
+    }
+
+    pub(crate) async fn examine_watches(&self, plan: &Plan, findings: &mut Findings) -> Result<()> {
+        for name in plan.definition.watch.keys() {
+            let place = Place::pipeline(&plan.name).at("watch").at(name);
+            match digests(plan, name).await {
+                Err(error) if error.is_data() => findings.errors.push(place.problem(error.to_string())),
+                other => drop(or_problem(other, &place, &mut findings.errors)?),
+            }
+        }
+        Ok(())
+    }
+}
+
+async fn digests(plan: &Plan, name: &str) -> millrace_postgres::Result<Digests> {
+    plan.source.database().digests(&plan.definition.watch[name]).await.doing(|| format!("watch `{name}`"))
+}
+
+fn cause(name: &str) -> String {
+    format!("a row of watch `{name}`")
+}
+
+fn changed(then: &Digests, now: &Digests) -> Vec<Tenant> {
+    let is_there = |tenant, digest| now.get(tenant).is_some_and(|now| now.binary_search(digest).is_ok());
+    let changed = then.iter().filter(|(tenant, digests)| !digests.iter().all(|digest| is_there(*tenant, digest)));
+    changed.map(|(tenant, _)| tenant.clone()).collect()
+}

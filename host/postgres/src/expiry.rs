@@ -1,0 +1,264 @@
+//! Removes a table's expired rows in small transactions, sparing those that something still needs.
+//!
+//! Every condition here is an expression over the table itself, which is given no alias.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::{DateTime, Utc};
+use itertools::Itertools;
+use millrace_model::{Place, Problem, Type, Zone};
+use sqlx::{AssertSqlSafe, PgConnection, postgres::types::Oid};
+
+use crate::{
+    Database, Doing, Horizon, Result, Session, catalog,
+    horizon::is_among,
+    source::{Tenant, or_problem},
+    sql::{self, TableName},
+};
+
+/// Few enough that no lock is held for long.
+const ROWS_PER_TRANSACTION: usize = 10_000;
+
+/// The expired rows of one table.
+pub struct Expiry {
+    database: Database,
+    /// With its schema, and quoted where needed.
+    pub table: String,
+    pub(crate) oid: Oid,
+    /// The table, or its partitions.
+    pub(crate) parts: BTreeSet<String>,
+    tenant: Option<String>,
+    expired: String,
+    /// Each reason to spare a row, with its condition, which is never null.
+    holds: Vec<(String, String)>,
+}
+
+/// Expressions for whose a row is and when it happened.
+#[derive(Clone, Debug)]
+pub struct Age {
+    pub tenant: Option<String>,
+    pub time: String,
+    /// The zone of the time's wall clock, if it has none of its own.
+    pub zone: Zone,
+}
+
+/// How one reader of a table would name the rows that are removed.
+pub struct Witness {
+    pub(crate) tenant: Option<String>,
+    /// A timestamptz.
+    pub(crate) time: Option<String>,
+}
+
+/// One tenant's share of a transaction.
+#[derive(sqlx::FromRow)]
+pub struct Removed {
+    /// The index of the witness whose tenant and time these are; none for the table's own count.
+    pub witness: Option<i32>,
+    pub tenant: Tenant,
+    pub newest: Option<DateTime<Utc>>,
+    pub rows: i64,
+}
+
+impl Expiry {
+    /// Gives `None` if the table does not suit; `problems` then says why.
+    pub async fn describe(
+        database: &Database,
+        (table, age, keep): (&str, &Age, Option<&str>),
+        horizon: &Horizon,
+        place: &Place,
+        problems: &mut Vec<Problem>,
+    ) -> Result<Option<Self>> {
+        let mut connection = database.connection().await?;
+        let Ok(name) = TableName::parse(table).map_err(|wrong| problems.push(place.problem(wrong))) else {
+            return Ok(None);
+        };
+        let Some(relation) = catalog::relation(&mut connection, &name).await?.filter(|found| found.is_table) else {
+            problems.push(place.problem(format!("there is no table `{table}` to remove rows from")));
+            return Ok(None);
+        };
+        let (table, keep) = (relation.name, keep.map(sql::enclosed));
+        let trial = format!(
+            "select {}, {} from {table} where {}",
+            age.time,
+            age.tenant.as_deref().unwrap_or("null"),
+            keep.as_deref().unwrap_or("true")
+        );
+        let Some(columns) = or_problem(catalog::query_columns(&mut connection, &trial).await, place, problems)? else {
+            return Ok(None);
+        };
+        let ty = &columns[0].sql_type.ty;
+        if !matches!(ty, Type::Timestamp | Type::Timestamptz | Type::Date) {
+            problems.push(place.problem(format!("{} is {}, not a timestamp or date", age.time, ty.sql())));
+            return Ok(None);
+        }
+        let older = |cutoff| format!("{} < {}", age.time, sql::time(cutoff, ty, age.zone));
+        let kept = keep.map(|keep| ("they meet the `keep` condition".to_owned(), format!("{keep} is true")));
+        Ok(Some(Self {
+            database: database.clone(),
+            oid: relation.oid,
+            parts: tables_behind(&mut connection, &table).await?,
+            expired: horizon.behind(age.tenant.as_deref(), older),
+            tenant: age.tenant.clone(),
+            holds: kept.into_iter().chain(references(&mut connection, relation.oid).await?).collect(),
+            table,
+        }))
+    }
+
+    pub(crate) fn hold(&mut self, reason: String, condition: String) {
+        self.holds.push((reason, condition));
+    }
+
+    pub fn hold_all(&mut self, reason: String) {
+        self.hold(reason, "true".to_owned());
+    }
+
+    /// Holds the rows of some tenants, or all rows if they have none.
+    pub fn hold_tenants(&mut self, reason: String, tenants: &[Tenant]) {
+        match &self.tenant {
+            _ if tenants.is_empty() => {}
+            Some(tenant) => self.hold(reason, format!("({}) is true", is_among(tenant, tenants))),
+            None => self.hold_all(reason),
+        }
+    }
+
+    /// How many rows of each tenant have expired.
+    pub async fn expired(&self) -> Result<BTreeMap<Tenant, u64>> {
+        self.count(&self.expired).await
+    }
+
+    /// How many of those nothing holds.
+    pub async fn removable(&self) -> Result<BTreeMap<Tenant, u64>> {
+        self.count(&self.free()).await
+    }
+
+    /// How many of those each reason holds. A row may have several.
+    pub async fn held(&self) -> Result<Vec<(&str, BTreeMap<Tenant, u64>)>> {
+        let mut held = Vec::new();
+        for (reason, condition) in &self.holds {
+            held.push((reason.as_str(), self.count(&format!("{} and {condition}", self.expired)).await?));
+        }
+        Ok(held)
+    }
+
+    /// Lists the rows to remove in one scan, and keeps no snapshot open afterwards.
+    pub async fn begin(&self, writable: &Database, witnesses: &[Witness]) -> Result<Removal> {
+        let (table, free) = (&self.table, self.free());
+        let own = Witness { tenant: self.tenant.clone(), time: None };
+        let all = || [&own].into_iter().chain(witnesses).enumerate();
+        let returned = all().map(|(number, Witness { tenant, time })| {
+            let [tenant, time] = [tenant, time].map(|part| part.as_deref().unwrap_or("null"));
+            format!("{tenant}::text as tenant{number}, {time}::timestamptz as time{number}")
+        });
+        let counted = all().map(|(number, _)| {
+            format!(
+                "select nullif({number}, 0) - 1 as witness, tenant{number} as tenant, count(*) as rows,
+                        max(time{number}) filter (where isfinite(time{number})) as newest from \"#gone\" group by 2"
+            )
+        });
+        // The conditions are asked again, since a row may have changed or gained a child since it was listed.
+        let statement = format!(
+            "with \"#gone\" as (delete from {table} where ctid = any($1::text[]::tid[]) and tableoid = any($2) and {free}
+                                returning {}) {}",
+            { returned }.join(", "),
+            { counted }.join(" union all "),
+        );
+        let mut session = writable.session().await?;
+        let listed = session.run(format!(
+            "set local statement_timeout = 0; set local cursor_tuple_fraction = 1;
+             declare millrace_expired no scroll cursor with hold for select ctid::text, tableoid from {table} where {free}"
+        ));
+        listed.await.doing(|| format!("listing the expired rows of {table}"))?;
+        Ok(Removal { session, statement, table: table.clone() })
+    }
+
+    fn free(&self) -> String {
+        sql::all([self.expired.clone()].into_iter().chain(self.holds.iter().map(|(_, held)| format!("not ({held})"))))
+    }
+
+    async fn count(&self, condition: &str) -> Result<BTreeMap<Tenant, u64>> {
+        let tenant = self.tenant.as_deref().unwrap_or("null");
+        let question = format!("select {tenant}::text, count(*) from {} where {condition} group by 1", self.table);
+        let mut connection = self.database.connection().await?;
+        let found = sqlx::query_as(AssertSqlSafe(question)).persistent(false).fetch_all(&mut *connection).await;
+        let found: Vec<(Tenant, i64)> = found.doing(|| format!("counting the expired rows of {}", self.table))?;
+        Ok(found.into_iter().map(|(tenant, rows)| (tenant, rows as u64)).collect())
+    }
+}
+
+/// A removal in progress. Dropping it undoes the transaction that is open, and no other.
+pub struct Removal {
+    session: Session,
+    statement: String,
+    table: String,
+}
+
+impl Removal {
+    /// Deletes some rows, which [`Self::commit`] makes final. Gives `None` when there are no more.
+    pub async fn next(&mut self) -> Result<Option<Vec<Removed>>> {
+        let fetch = sqlx::query_as(AssertSqlSafe(format!("fetch {ROWS_PER_TRANSACTION} from millrace_expired")));
+        let listed: Vec<(String, Oid)> = fetch.persistent(false).fetch_all(&mut *self.session).await?;
+        if listed.is_empty() {
+            return Ok(None);
+        }
+        let (places, parts): (Vec<_>, Vec<_>) = listed.into_iter().unzip();
+        self.session.run("begin").await?;
+        let delete = sqlx::query_as(AssertSqlSafe(self.statement.clone())).persistent(false);
+        let delete = delete.bind(places).bind(parts.into_iter().unique().collect_vec());
+        delete.fetch_all(&mut *self.session).await.map(Some).doing(|| format!("deleting from {}", self.table))
+    }
+
+    pub async fn commit(&mut self) -> Result<()> {
+        self.session.run("commit").await.map(drop)
+    }
+}
+
+impl Database {
+    /// The same for every URL of one database, and for its standbys.
+    pub async fn identity(&self) -> Result<(i64, String)> {
+        let found = sqlx::query_as("select system_identifier, current_database()::text from pg_control_system()");
+        Ok(found.fetch_one(&mut *self.connection().await?).await?)
+    }
+
+    /// Runs a user's statement for one tenant, and counts the rows that it changed. A dry run undoes them.
+    pub async fn run_for_tenant(
+        &self,
+        statement: &str,
+        (tenant, cutoff): (&Tenant, DateTime<Utc>),
+        dry_run: bool,
+    ) -> Result<u64> {
+        let mut session = self.session().await?;
+        session.run("begin").await?;
+        let query = sqlx::query(AssertSqlSafe(statement)).persistent(false).bind(tenant).bind(cutoff);
+        let rows = query.execute(&mut *session).await?.rows_affected();
+        session.end(if dry_run { "rollback" } else { "commit" }).await.map(|()| rows)
+    }
+}
+
+/// The tables that reading `from` scans, through any views.
+pub(crate) async fn tables_behind(connection: &mut PgConnection, from: &str) -> Result<BTreeSet<String>> {
+    let explain = sqlx::query_scalar(AssertSqlSafe(format!("explain (verbose, format json) select * from {from}")));
+    let plan: serde_json::Value = explain.persistent(false).fetch_one(connection).await?;
+    let (mut nodes, mut tables) = (vec![&plan[0]["Plan"]], BTreeSet::new());
+    while let Some(node) = nodes.pop() {
+        tables.extend(node.get("Relation Name").map(|name| format!("{}.{name}", node["Schema"])));
+        nodes.extend(node["Plans"].as_array().into_iter().flatten());
+    }
+    Ok(tables)
+}
+
+/// Holds for the rows that foreign keys refer to. Deleting one would fail, or cascade to rows that may be unread.
+async fn references(connection: &mut PgConnection, table: Oid) -> Result<Vec<(String, String)>> {
+    let found = sqlx::query_as(
+        r##"select format('rows of table `%I.%I` refer to them', cn.nspname, c.relname),
+                  format('exists (select from %I.%I as "#child" where %s)', cn.nspname, c.relname, (
+                      select string_agg(format('"#child".%I = %I.%I.%I', ca.attname, pn.nspname, p.relname, pa.attname), ' and ')
+                      from unnest(conkey, confkey) part (child, parent)
+                      join pg_attribute ca on (ca.attrelid, ca.attnum) = (conrelid, part.child)
+                      join pg_attribute pa on (pa.attrelid, pa.attnum) = (confrelid, part.parent)))
+           from pg_constraint
+           join pg_class c on c.oid = conrelid join pg_namespace cn on cn.oid = c.relnamespace
+           join pg_class p on p.oid = confrelid join pg_namespace pn on pn.oid = p.relnamespace
+           where contype = 'f' and confrelid = $1 and not (c.relispartition and conparentid <> 0)"##,
+    );
+    Ok(found.bind(table).fetch_all(connection).await?)
+}

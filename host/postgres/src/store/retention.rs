@@ -1,0 +1,159 @@
+//! Tenants' own periods, and what retention has removed.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use chrono::{DateTime, Utc};
+use millrace_model::{Span, Type};
+use serde::{Deserialize, Serialize};
+use sqlx::{AssertSqlSafe, PgConnection, types::Json};
+
+use super::Store;
+use crate::{
+    Database, Error, Horizon, Result, catalog,
+    source::{Position, Tenant},
+    sql,
+};
+
+/// How long a tenant's rows are kept. A period that is not given is left to the definition.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Periods {
+    pub raw: Option<Span>,
+    pub metrics: Option<Span>,
+}
+
+impl Periods {
+    pub fn or(self, other: Self) -> Self {
+        Self { raw: self.raw.or(other.raw), metrics: self.metrics.or(other.metrics) }
+    }
+}
+
+/// One tenant's stored periods.
+#[derive(Clone, Debug, Serialize, sqlx::FromRow)]
+pub struct RetentionSetting {
+    pub tenant: Tenant,
+    #[sqlx(json)]
+    #[serde(flatten)]
+    pub periods: Periods,
+    pub updated_at: DateTime<Utc>,
+    pub updated_by: String,
+}
+
+impl Store {
+    /// Every project in the database, this one included.
+    pub async fn projects(&self) -> Result<Vec<Self>> {
+        let names = sqlx::query_scalar("select distinct project from millrace.pipelines order by 1");
+        let names: Vec<String> = names.fetch_all(&mut *self.connection().await?).await?;
+        Ok(names.into_iter().map(|name| Self { project: name.into(), ..self.clone() }).collect())
+    }
+
+    pub async fn retention_settings(&self, pipeline: &str) -> Result<Vec<RetentionSetting>> {
+        let found = sqlx::query_as(
+            "select tenant, json_build_object('raw', raw, 'metrics', metrics) as periods, updated_at, updated_by
+             from millrace.retention_settings where (project, pipeline) = ($1, $2) order by tenant",
+        );
+        Ok(found.bind(self.project()).bind(pipeline).fetch_all(&mut *self.connection().await?).await?)
+    }
+
+    /// Gives false if there is no such pipeline.
+    pub async fn put_retention_setting(
+        &self,
+        pipeline: &str,
+        tenant: &Tenant,
+        periods: Periods,
+        by: &str,
+    ) -> Result<bool> {
+        let put = sqlx::query(
+            "insert into millrace.retention_settings (project, pipeline, tenant, raw, metrics, updated_by)
+             select project, name, $3, $4 ->> 'raw', $4 ->> 'metrics', $5
+             from millrace.pipelines where (project, name) = ($1, $2) and not removed
+             on conflict (project, pipeline, tenant) do update
+             set (raw, metrics, updated_at, updated_by) = (excluded.raw, excluded.metrics, now(), $5)",
+        );
+        let put = put.bind(self.project()).bind(pipeline).bind(tenant).bind(Json(periods)).bind(by);
+        Ok(put.execute(&mut *self.connection().await?).await?.rows_affected() == 1)
+    }
+
+    /// Gives false if the tenant had none.
+    pub async fn clear_retention_setting(&self, pipeline: &str, tenant: &Tenant) -> Result<bool> {
+        let cleared = sqlx::query(
+            "delete from millrace.retention_settings where (project, pipeline) = ($1, $2) and tenant is not distinct from $3",
+        );
+        let cleared = cleared.bind(self.project()).bind(pipeline).bind(tenant);
+        Ok(cleared.execute(&mut *self.connection().await?).await?.rows_affected() == 1)
+    }
+
+    /// For each tenant, the newest time among the removed raw rows that a pipeline's metrics count.
+    pub async fn removals(&self, pipeline: &str) -> Result<Horizon> {
+        let found = sqlx::query_as("select tenant, newest from millrace.removals where (project, pipeline) = ($1, $2)");
+        let found = found.bind(self.project()).bind(pipeline).fetch_all(&mut *self.connection().await?).await?;
+        Ok(Horizon { default: None, tenants: found.into_iter().collect() })
+    }
+
+    pub async fn note_removal(&self, pipeline: &str, tenant: &Tenant, newest: DateTime<Utc>) -> Result<()> {
+        let noted = sqlx::query(
+            "insert into millrace.removals as r values ($1, $2, $3, $4)
+             on conflict (project, pipeline, tenant) do update set newest = $4 where r.newest < $4",
+        );
+        let noted = noted.bind(self.project()).bind(pipeline).bind(tenant).bind(newest);
+        Ok(noted.execute(&mut *self.connection().await?).await.map(drop)?)
+    }
+
+    /// For metrics that were rebuilt from the rows that are left: every tenant's, or one's.
+    pub async fn forget_removals(&self, tx: &mut PgConnection, pipeline: &str, tenant: Option<&Tenant>) -> Result<()> {
+        let forget = sqlx::query(
+            "delete from millrace.removals where (project, pipeline) = ($1, $2) and (not $3 or tenant is not distinct from $4)",
+        );
+        let forget = forget.bind(self.project()).bind(pipeline).bind(tenant.is_some());
+        Ok(forget.bind(tenant.and_then(Option::as_deref)).execute(tx).await.map(drop)?)
+    }
+
+    /// The first rows, by position, that checkpoints have passed but not loaded: each one's identity and position,
+    /// and whether it waits for a parent and was not set aside.
+    pub async fn unloaded(&self, checkpoints: &[i64], limit: usize) -> Result<Vec<(String, Option<Position>, bool)>> {
+        let found = sqlx::query_as(
+            "select distinct identity, position, kind = 'waiting' from millrace.ledger
+             where checkpoint_id = any($1) and kind in ('waiting', 'set_aside', 'replay') order by 2 nulls first limit $2",
+        );
+        Ok(found.bind(checkpoints).bind(limit as i64).fetch_all(&mut *self.connection().await?).await?)
+    }
+}
+
+impl Database {
+    /// The periods that a query gives as (tenant, raw, metrics). Of several for one tenant, the longest holds.
+    pub async fn periods(&self, query: &str) -> Result<BTreeMap<Tenant, Periods>> {
+        /// As long as a [`Span`] can be.
+        const LONGEST_SECONDS: u64 = 1000 * 365 * 86_400;
+        let (mut connection, query) = (self.connection().await?, sql::enclosed(query));
+        let columns = catalog::query_columns(&mut connection, &format!("select * from {query} as q")).await?;
+        let seconds = |index: usize, name: &str| match columns.get(index).filter(|_| columns.len() == 3) {
+            Some(column) if column.sql_type.ty == Type::Interval => Ok(format!("extract(epoch from max({name}))")),
+            Some(column) if column.sql_type.ty.is_integer() => Ok(format!("max({name}) * 86400.0")),
+            // The type of a bare null.
+            Some(column) if column.sql_type.ty == Type::Text => {
+                Ok(format!("extract(epoch from max({name}::interval))"))
+            }
+            _ => Err(Error::Data(
+                "it must give a tenant and two periods, each an interval or a whole number of days".to_owned(),
+            )),
+        };
+        let question = format!(
+            "select tenant::text, ({})::float8, ({})::float8 from {query} as q (tenant, raw, metrics) group by 1",
+            seconds(1, "raw")?,
+            seconds(2, "metrics")?
+        );
+        let found: Vec<(Tenant, Option<f64>, Option<f64>)> =
+            sqlx::query_as(AssertSqlSafe(question)).persistent(false).fetch_all(&mut *connection).await?;
+        let periods = found.into_iter().map(|(tenant, raw, metrics)| {
+            let span = |seconds: f64| {
+                if seconds < 0.0 {
+                    tracing::warn!(tenant, "a negative retention period keeps everything");
+                }
+                let seconds = if seconds < 0.0 { LONGEST_SECONDS } else { LONGEST_SECONDS.min(seconds as u64) };
+                Span(Duration::from_secs(seconds))
+            };
+            let periods = Periods { raw: raw.map(span), metrics: metrics.map(span) };
+            (tenant, periods)
+        });
+        Ok(periods.collect())
+    }
+}

@@ -1,0 +1,94 @@
+//! What watched queries last gave, and marking metrics stale.
+
+use std::collections::BTreeMap;
+
+use millrace_model::definition::Watch;
+use sqlx::{AssertSqlSafe, PgConnection};
+
+use super::Store;
+use crate::{Database, Error, Result, Session, source::Tenant, sql};
+
+/// Each run reads a watch whole.
+const MAX_ROWS: usize = 1_000_000;
+
+/// For each tenant, a digest of each of its rows, in order.
+pub type Digests = BTreeMap<Tenant, Vec<i64>>;
+
+impl Database {
+    pub async fn digests(&self, watch: &Watch) -> Result<Digests> {
+        let question = format!(
+            "select tenant, array_agg(digest order by digest)
+             from (select {}::text as tenant, hashtextextended(\"#row\"::text, 0) as digest from {} as \"#row\" limit {}) found
+             group by 1",
+            watch.tenant.as_deref().map_or("null".to_owned(), sql::name),
+            sql::enclosed(&watch.query),
+            MAX_ROWS + 1,
+        );
+        let found = sqlx::query_as(AssertSqlSafe(question)).persistent(false);
+        let found: Digests = found.fetch_all(&mut *self.connection().await?).await?.into_iter().collect();
+        if found.values().map(Vec::len).sum::<usize>() > MAX_ROWS {
+            return Err(Error::Data(format!(
+                "it gives more than {MAX_ROWS} rows; watch only those that can still change"
+            )));
+        }
+        Ok(found)
+    }
+}
+
+impl Store {
+    /// Begins a transaction that no other look at the pipeline's watches overlaps, and forgets all but `current`.
+    pub async fn begin_watching(&self, pipeline: &str, current: &[String]) -> Result<Session> {
+        let mut tx = self.begin().await?;
+        let begun = sqlx::query(
+            "with old as (delete from millrace.watches where (project, pipeline) = ($1, $2) and fingerprint <> all($3))
+             select pg_advisory_xact_lock(hashtextextended(concat_ws('/', 'millrace', 'watch', $1, $2), 0))",
+        );
+        begun.bind(self.project()).bind(pipeline).bind(current).execute(&mut *tx).await?;
+        Ok(tx)
+    }
+
+    pub async fn watched(&self, tx: &mut PgConnection, pipeline: &str, fingerprint: &str) -> Result<Digests> {
+        let found = sqlx::query_as(
+            "select tenant, digests from millrace.watches where (project, pipeline, fingerprint) = ($1, $2, $3)",
+        );
+        Ok(found.bind(self.project()).bind(pipeline).bind(fingerprint).fetch_all(tx).await?.into_iter().collect())
+    }
+
+    pub async fn put_watched(
+        &self,
+        tx: &mut PgConnection,
+        (pipeline, fingerprint, tenant): (&str, &str, &Tenant),
+        digests: &[i64],
+    ) -> Result<()> {
+        let put = sqlx::query(
+            "insert into millrace.watches values ($1, $2, $3, $4, $5)
+             on conflict (project, pipeline, fingerprint, tenant) do update set digests = $5",
+        );
+        Ok(put
+            .bind(self.project())
+            .bind(pipeline)
+            .bind(fingerprint)
+            .bind(tenant)
+            .bind(digests)
+            .execute(tx)
+            .await
+            .map(drop)?)
+    }
+
+    /// Marks the rows of some tenants stale until they are rebuilt; the null tenant stands for all. A rebuild that is
+    /// under way is marked too, since it may have read what has changed.
+    pub async fn mark_stale(
+        &self,
+        tx: &mut PgConnection,
+        outputs: &[i64],
+        tenants: &[Tenant],
+        cause: &str,
+    ) -> Result<()> {
+        let marked = sqlx::query(
+            "update millrace.checkpoints set stale = stale || $3
+             where output_id = any($1) and $3 <> all(stale) and (made_with is not null or generation is not null)
+               and (tenant is null or tenant = any($2) or array_position($2, null) is not null)",
+        );
+        Ok(marked.bind(outputs).bind(tenants).bind(cause).execute(tx).await.map(drop)?)
+    }
+}
