@@ -1,0 +1,46 @@
+"""A plain workload: events rolled up by hour, with a distinct count and a percentile, against the same in SQL."""
+
+from pathlib import Path
+
+from harness import Database, Results, require
+
+PROJECT = Path(__file__).parent / "events.toml"
+ROWS = 10_000_000
+
+GENERATE = f"""
+create table events (id bigint generated always as identity primary key, at timestamptz not null, kind text not null,
+                     user_id integer not null, bytes integer not null, ms float8 not null);
+insert into events (at, kind, user_id, bytes, ms)
+select timestamptz '2026-11-01 00:00Z' + n * interval '250 ms', (array['view', 'click', 'search', 'cart', 'buy'])[1 + h % 5],
+       h / 5 % 200000, h % 9000, 1 + (h % 1000) ^ 2 / 1000
+from generate_series(1, {ROWS}) n, lateral (select hashint4(n) & 2147483647) hashed (h)"""
+
+IN_SQL = """
+drop table if exists expected;
+create table expected as
+select date_trunc('hour', at) as hour, kind, count(*) as n, sum(bytes) as bytes, count(distinct user_id) as users,
+       percentile_disc(0.95) within group (order by ms) as p95
+from events group by 1, 2;
+create unique index on expected (hour, kind)"""
+
+# Counts and sums are exact; the sketches keep to their documented error.
+WRONG_ROWS = """
+select count(*) from expected e full join hourly h using (hour, kind)
+where (e.n = h.n and e.bytes = h.bytes and abs(h.users - e.users) <= 0.05 * e.users + 1 and abs(h.p95 - e.p95) <= 0.02 * e.p95) is not true"""
+
+
+def measure(server_url: str, millrace: Path, rounds: int, results: Results) -> None:
+    database = Database.create(server_url, "events")
+    database.sql(GENERATE)
+    database.sql("vacuum analyze")
+
+    def run(pipeline: str) -> tuple[float, float]:
+        database.sql("drop schema if exists millrace cascade; drop table if exists hourly, by_id")
+        return database.command([millrace, "run", pipeline, "-f", PROJECT, "--log", "warn"])
+
+    for _ in range(rounds):
+        results.add("events in SQL, s", database.timed(lambda: database.sql(IN_SQL)))
+        results.add_run("events", run("hourly"))
+        require(database.sql(WRONG_ROWS) == "0", "the hourly rollup differs from SQL's")
+    results.add_run("every key distinct", run("by_id"))
+    require(database.sql("select sum(n) from by_id") == "2000000", "the rollup by id lost rows")
