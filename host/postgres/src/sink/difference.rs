@@ -145,7 +145,7 @@ impl Table {
             .filter_map(|index| Some((&self.columns[index].name, self.changed(index, exact)?)))
             .collect();
         session.run(format!(
-            "analyze {rebuilt}; set local work_mem = '128MB';
+            "analyze {rebuilt}; set local work_mem = '128MB'; set local enable_mergejoin = off;
              create temp table {found} on commit drop as
              select t.tableoid as part, t.ctid as old, s.ctid as new, array_remove(array[{names}]::text[], null) as columns
              from {live_side} as t full join {rebuilt_side} as s on {same_row}
@@ -172,7 +172,8 @@ impl Table {
     }
 
     /// Extra columns for both sides, and the condition that pairs their rows. A full join takes only conditions that
-    /// can be hashed; arrays can, and count nulls as equal.
+    /// can be hashed; arrays can, and count nulls as equal. The planner overrates the cost of hashing them, and
+    /// would sort both tables instead, at several times the cost.
     fn row_identity(&self) -> (String, String) {
         let Some(key) = &self.key else {
             let whole = format!("row({})::text", self.column_list());
@@ -188,9 +189,7 @@ impl Table {
                 format!("array[{}::text]", self.column(alias, part.column))
             }
             column if column.not_null || part.blank_is_null => part.expression(self.column(alias, part.column)),
-            column if column.sql_type.ty == Type::Text => {
-                format!("coalesce('=' || {}, '')", self.column(alias, part.column))
-            }
+            column if column.sql_type.ty == Type::Text => { format!("(coalesce({0}, ''), {0} is null)", self.column(alias, part.column)) }
             _ => format!("array[{}]", self.column(alias, part.column)),
         };
         let same_key = sql::all(key.iter().map(|part| format!("{} = {}", side("t", part), side("s", part))));
