@@ -9,9 +9,20 @@ from harness import Database, Results, require
 
 HERE = Path(__file__).parent
 WORKLOAD = HERE.parent / "workload"
-GROWING = ["builds", "instances", "methods", "build_methods", "test_sessions", "test_session_builds", "test_launches", "method_coverage"]
+GROWING = [
+    "builds",
+    "instances",
+    "methods",
+    "build_methods",
+    "test_sessions",
+    "test_session_builds",
+    "test_launches",
+    "method_coverage",
+]
 NINE_COLUMNS = "id, group_id, app_id, build_id, method_id, instance_id, test_id, created_at, probes"
-NEW_RULE = "insert into raw_data.method_ignore_rules (group_id, app_id, name_pattern) values ('shop', 'orders', '^convert$')"
+NEW_RULE = (
+    "insert into raw_data.method_ignore_rules (group_id, app_id, name_pattern) values ('shop', 'orders', '^convert$')"
+)
 
 
 class Workload:
@@ -19,12 +30,23 @@ class Workload:
 
     def __init__(self, server_url: str, millrace: Path, builds: int) -> None:
         self.database = Database.create(server_url, f"coverage_{builds}")
-        self.preset = [millrace, "run", "--preset", "drill4j", "--skip", "per_test_coverage", "--log", "warn"]
+        self.preset: list[str | Path] = [
+            millrace,
+            "run",
+            "--preset",
+            "drill4j",
+            "--skip",
+            "per_test_coverage",
+            "--log",
+            "warn",
+        ]
         self.database.psql("-f", WORKLOAD / "schema.sql", "-v", f"builds={builds + 1}", "-f", WORKLOAD / "generate.sql")
         self.last = self.database.sql("select max(created_at) from raw_data.builds")
         self.database.sql("create schema held")
         for table in GROWING:
-            self.database.sql(f"create table held.{table} as select * from raw_data.{table} where created_at >= '{self.last}'")
+            self.database.sql(
+                f"create table held.{table} as select * from raw_data.{table} where created_at >= '{self.last}'"
+            )
         self.restore()
 
     def restore(self) -> None:
@@ -36,10 +58,14 @@ class Workload:
 
     def tables(self, schema: str) -> list[str]:
         """Largest first."""
-        return self.database.sql(f"select relname from pg_class where relnamespace = '{schema}'::regnamespace and relkind = 'r' order by pg_relation_size(oid) desc").split()
+        return self.database.sql(
+            f"select relname from pg_class where relnamespace = '{schema}'::regnamespace and relkind = 'r' "
+            "order by pg_relation_size(oid) desc"
+        ).split()
 
     def empty_metrics(self) -> None:
-        self.database.sql(f"drop schema if exists millrace cascade; truncate {', '.join(f'metrics.{table}' for table in self.tables('metrics'))}")
+        tables = ", ".join(f"metrics.{table}" for table in self.tables("metrics"))
+        self.database.sql(f"drop schema if exists millrace cascade; truncate {tables}")
 
     def first_load(self) -> tuple[float, float]:
         self.empty_metrics()
@@ -56,14 +82,19 @@ class Workload:
     def check(self, who: str, tables: int = 11) -> None:
         """Fails unless so many tables equal what `reference` last computed."""
         lines = self.database.psql("-f", WORKLOAD / "compare.sql").splitlines()
-        require(sum(line.endswith("|0|0") for line in lines) == tables, "\n".join([f"{who} differs from reference.sql", *lines]))
+        require(
+            sum(line.endswith("|0|0") for line in lines) == tables,
+            "\n".join([f"{who} differs from reference.sql", *lines]),
+        )
 
     def floor(self, folder: Path) -> float:
         """Reads the source once and writes the finished rows, on two connections, with no work in between."""
         tables = self.tables("expected")
         for table in tables:
             if not (folder / table).exists():
-                self.database.sql(f"\\copy (select * from expected.{table} order by 1, 2, 3, 4) to '{folder / table}' binary")
+                self.database.sql(
+                    f"\\copy (select * from expected.{table} order by 1, 2, 3, 4) to '{folder / table}' binary"
+                )
         self.empty_metrics()
         copies = [f"\\copy (select {NINE_COLUMNS} from raw_data.method_coverage) to '/dev/null' binary"]
         copies += [f"\\copy metrics.{table} from '{folder / table}' binary" for table in tables]

@@ -25,13 +25,15 @@ PARENTS = {
     "instances": "select group_id, app_id, id, env_id from raw_data.instances",
     "sessions": "select row_number() over () as session, group_id, id, test_task_id from raw_data.test_sessions",
     "launches": """select l.group_id, l.id, l.result, l.test_session_id, d.id as definition, d.tags::text[]
-        from raw_data.test_launches l join raw_data.test_definitions d on (d.group_id, d.id) = (l.group_id, l.test_definition_id)""",
+        from raw_data.test_launches l
+        join raw_data.test_definitions d on (d.group_id, d.id) = (l.group_id, l.test_definition_id)""",
     "raw_build_methods": "select group_id, app_id, build_id, method_id, created_at from raw_data.build_methods",
 }
 
 AGGREGATE = """
 create table hit as
-select m.method, b.build, i.env_id, s.session, l.result, l.definition, l.tags, date_trunc('day', c.created_at)::timestamp as day, c.probes
+select m.method, b.build, i.env_id, s.session, l.result, l.definition, l.tags,
+       date_trunc('day', c.created_at)::timestamp as day, c.probes
 from coverage c join methods m using (group_id, app_id, method_id)
 join builds b on (b.group_id, b.app_id, b.id) = (c.group_id, c.app_id, c.build_id)
 join instances i on (i.group_id, i.app_id, i.id) = (c.group_id, c.app_id, c.instance_id)
@@ -62,13 +64,14 @@ TABLES = {
     "test_to_code_mapping": f"""select m.group_id, m.app_id, signature, definition as test_definition_id, branch,
         env_id as app_env_id, test_task_id, {DAYS} from hit join methods m using (method) join builds using (build)
         join sessions using (session) where result = 'PASSED' group by all""",
-    "build_methods": """select group_id, app_id, build_id, method_id, date_trunc('day', created_at)::timestamp as created_at_day
+    "build_methods": """select group_id, app_id, build_id, method_id,
+        date_trunc('day', created_at)::timestamp as created_at_day
         from raw_build_methods join methods using (group_id, app_id, method_id) where probes_count > 0""",
 }
 
 
 def write(engine: duckdb.DuckDBPyConnection, table: str) -> None:
-    rows: pyarrow.RecordBatchReader = engine.cursor().execute(f"{TABLES[table]} order by 1, 2, 3, 4").to_arrow_reader(65536)
+    rows: pyarrow.RecordBatchReader = engine.cursor().sql(f"{TABLES[table]} order by 1, 2, 3, 4").to_arrow_reader(65536)
     with dbapi.connect(URL) as connection, connection.cursor() as cursor:
         cursor.adbc_ingest(table, rows, mode="append", db_schema_name="metrics")
         connection.commit()

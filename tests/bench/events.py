@@ -11,7 +11,8 @@ GENERATE = f"""
 create table events (id bigint generated always as identity primary key, at timestamptz not null, kind text not null,
                      user_id integer not null, bytes integer not null, ms float8 not null);
 insert into events (at, kind, user_id, bytes, ms)
-select timestamptz '2026-11-01 00:00Z' + n * interval '250 ms', (array['view', 'click', 'search', 'cart', 'buy'])[1 + h % 5],
+select timestamptz '2026-11-01 00:00Z' + n * interval '250 ms',
+       (array['view', 'click', 'search', 'cart', 'buy'])[1 + h % 5],
        h / 5 % 200000, h % 9000, 1 + (h % 1000) ^ 2 / 1000
 from generate_series(1, {ROWS}) n, lateral (select hashint4(n) & 2147483647) hashed (h)"""
 
@@ -26,7 +27,8 @@ create unique index on expected (hour, kind)"""
 # Counts and sums are exact; the sketches keep to their documented error.
 WRONG_ROWS = """
 select count(*) from expected e full join hourly h using (hour, kind)
-where (e.n = h.n and e.bytes = h.bytes and abs(h.users - e.users) <= 0.05 * e.users + 1 and abs(h.p95 - e.p95) <= 0.02 * e.p95) is not true"""
+where (e.n = h.n and e.bytes = h.bytes and abs(h.users - e.users) <= 0.05 * e.users + 1
+       and abs(h.p95 - e.p95) <= 0.02 * e.p95) is not true"""
 
 
 def measure(server_url: str, millrace: Path, rounds: int, results: Results) -> None:

@@ -35,7 +35,9 @@ def server() -> Iterator[str]:
             subprocess.run(command, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
 
         port = free_port()
-        options = " ".join(f"-c {setting}" for setting in [*SETTINGS, f"port={port}", f"unix_socket_directories={folder}"])
+        options = " ".join(
+            f"-c {setting}" for setting in [*SETTINGS, f"port={port}", f"unix_socket_directories={folder}"]
+        )
         control("initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C")
         control("pg_ctl", "--log", f"{folder}/log", "--options", options, "start")
         try:
@@ -70,13 +72,20 @@ class Database:
         work()
         return time.perf_counter() - started
 
-    def command(self, arguments: Sequence[str | Path], variables: Mapping[str, str] | None = None) -> tuple[float, float]:
+    def command(
+        self, arguments: Sequence[str | Path], variables: Mapping[str, str] | None = None
+    ) -> tuple[float, float]:
         """Runs a program on this database. Gives its seconds and its peak memory in MB."""
         peak = 0.0
 
         def run() -> None:
             nonlocal peak
-            environment = {"PATH": os.environ["PATH"], "HOME": str(Path.home()), "DATABASE_URL": self.url, **(variables or {})}
+            environment = {
+                "PATH": os.environ["PATH"],
+                "HOME": str(Path.home()),
+                "DATABASE_URL": self.url,
+                **(variables or {}),
+            }
             process = subprocess.Popen([*map(str, arguments)], env=environment, stdout=subprocess.DEVNULL)
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = os.waitstatus_to_exitcode(status)

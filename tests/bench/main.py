@@ -9,7 +9,12 @@ import events
 import service
 from harness import Results, server, spread
 
-PARTS = {"coverage": drill4j.measure, "events": events.measure, "service": service.measure, "large": drill4j.measure_large}
+PARTS = {
+    "coverage": drill4j.measure,
+    "events": events.measure,
+    "service": service.measure,
+    "large": drill4j.measure_large,
+}
 
 # What is compared: a measurement, what it is divided by, and the most that the result may be.
 TARGETS: list[tuple[str, str | None, float]] = [
@@ -38,7 +43,10 @@ def report(results: Results) -> None:
     print("\n| Compared | Result | Target | |\n|---|---|---|---|")
     for over, under, most in TARGETS:
         if ratios := results.ratios(over, under):
-            name, verdict = over if under is None else f"{over} / {under}", "met" if statistics.median(ratios) <= most else "missed"
+            name, verdict = (
+                over if under is None else f"{over} / {under}",
+                "met" if statistics.median(ratios) <= most else "missed",
+            )
             print(f"| {name} | {spread(ratios)} | at most {most:.4g} | {verdict} |")
 
 
@@ -46,7 +54,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--millrace", type=Path, required=True, help="the binary to measure")
     parser.add_argument("--rounds", type=int, default=3, help="how often to measure each thing (default: 3)")
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="the parts to run (default: all; `large` needs 30 GB of disk)")
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        choices=PARTS,
+        default=PARTS,
+        help="the parts to run (default: all; `large` needs 30 GB of disk)",
+    )
     options = parser.parse_args()
     results = Results()
     with server() as url:

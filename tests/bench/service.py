@@ -68,7 +68,10 @@ def latency(database: Database) -> float:
                 started = time.perf_counter()
                 for commit in range(COMMITS_PER_SECOND * SECONDS):
                     time.sleep(max(0.0, started + commit / COMMITS_PER_SECOND - time.perf_counter()))
-                    writer.execute("insert into live (tenant, n) select n %% 10, n from generate_series(1, %s) n", [ROWS_PER_COMMIT])
+                    writer.execute(
+                        "insert into live (tenant, n) select n %% 10, n from generate_series(1, %s) n",
+                        [ROWS_PER_COMMIT],
+                    )
                     commits.append(time.perf_counter())
 
         before, deadline = loaded(), time.perf_counter() + 6 * SECONDS
@@ -80,7 +83,9 @@ def latency(database: Database) -> float:
             time.sleep(0.01)
             seen.append((loaded() - before, time.perf_counter()))
         writing.join()
-    delays = [seen[bisect_left(seen, ((number + 1) * ROWS_PER_COMMIT, 0.0))][1] - at for number, at in enumerate(commits)]
+    delays = [
+        seen[bisect_left(seen, ((number + 1) * ROWS_PER_COMMIT, 0.0))][1] - at for number, at in enumerate(commits)
+    ]
     return statistics.quantiles(delays, n=100)[98] * 1000
 
 
@@ -89,11 +94,18 @@ def measure(server_url: str, millrace: Path, rounds: int, results: Results) -> N
     database.sql(TABLES)
     with tempfile.TemporaryDirectory() as folder:
         project = Path(folder) / "millrace.toml"
-        project.write_text('version = 1\nname = "service"\n' + pipeline("quiet") + pipeline("tenants") + pipeline("live", 'schedule = "continuous"'))
+        project.write_text(
+            'version = 1\nname = "service"\n'
+            + pipeline("quiet")
+            + pipeline("tenants")
+            + pipeline("live", 'schedule = "continuous"')
+        )
         database.command([millrace, "run", "-f", project, "--log", "warn"])
         address = f"127.0.0.1:{free_port()}"
         environment = {**os.environ, "DATABASE_URL": database.url, "MILLRACE_API_KEY": KEY}
-        with subprocess.Popen([millrace, "serve", "-f", project, "--listen", address, "--log", "warn"], env=environment) as serving:
+        with subprocess.Popen(
+            [millrace, "serve", "-f", project, "--listen", address, "--log", "warn"], env=environment
+        ) as serving:
             try:
                 wait_until_ready(f"http://{address}")
                 for _ in range(rounds):
@@ -103,4 +115,7 @@ def measure(server_url: str, millrace: Path, rounds: int, results: Results) -> N
                     results.add("commit to metrics p99, ms", latency(database))
             finally:
                 serving.terminate()
-    require(database.sql("select (select sum(rows) from live_totals) = (select count(*) from live)") == "t", "rows were lost")
+    require(
+        database.sql("select (select sum(rows) from live_totals) = (select count(*) from live)") == "t",
+        "rows were lost",
+    )
