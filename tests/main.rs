@@ -8,3 +8,4 @@ mod sandbox;
 mod schedule_command;
 mod standard_plugins;
 pub mod support;
+mod web_traffic;
