@@ -42,10 +42,11 @@ impl Role {
         match self {
             // Compiling the plan of a plain scan costs more than it saves.
             Self::Source => "set default_transaction_read_only = on; set jit = off",
-            // Staging tables are analysed only so that the planner knows their size.
+            // Staging tables are analysed only so that the planner knows their size. Their keys never repeat, so
+            // caching lookups by key is pure cost.
             Self::Store => {
                 "set default_transaction_isolation = 'read committed'; set jit = off; set temp_buffers = '64MB';
-                 set default_statistics_target = 1; set client_min_messages = warning;
+                 set default_statistics_target = 1; set enable_memoize = off; set client_min_messages = warning;
                  -- So that a long statement ends with its run. Not every system can tell.
                  select set_config('client_connection_check_interval', '500', false) where version() ~* 'linux'"
             }
