@@ -1,8 +1,11 @@
 //! The Drill4J preset, held against `workload/reference.sql`.
 
 mod arrival;
+mod backend;
 mod defects;
 mod preset;
+mod retention;
+mod routes;
 mod variables;
 
 use std::process::Command;
@@ -33,6 +36,12 @@ impl Drill {
 
     fn made() -> Self {
         Self::made_in(Db::new())
+    }
+
+    /// Adds the tables that only the backend uses.
+    fn with_backend(&self) -> &Self {
+        self.db.execute(include_str!("drill4j/backend.sql"));
+        self
     }
 
     /// Lays `toml` over the preset.
@@ -95,6 +104,7 @@ impl Drill {
 }
 
 const NONE: [&str; 0] = [];
+const PARKED: &str = "0 0 0 1 1 ? 2099";
 
 /// The statement behind [`Drill::cover`]. `changes` is the inside of a JSON object.
 fn coverage(changes: &str) -> String {

@@ -28,7 +28,12 @@ fn a_row_that_commits_after_a_run_is_read() {
     let drill = Drill::made();
     drill.extend("tuning.writer_wait = \"100ms\"").run();
     let slow = drill.db.session();
-    let launch = |id| format!("insert into raw_data.test_launches (id, group_id) values ('{id}', 'shop');");
+    let launch = |id| {
+        format!(
+            "insert into raw_data.test_launches (id, group_id) values ('{id}', 'shop');
+             insert into raw_data.builds (id, group_id, app_id) values ('shop:orders:{id}', 'shop', 'orders');"
+        )
+    };
     slow.execute(&format!(
         "begin; {}{}",
         launch("slow"),

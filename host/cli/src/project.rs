@@ -5,6 +5,7 @@ use std::{
     sync::Arc,
 };
 
+use millrace_drill4j::{Books, Installation};
 use millrace_embedded::Embedded;
 use millrace_engine::{Action, Applied, ApplyOptions, Call, Definitions, Engine, EngineOptions, Error};
 use millrace_model::{Place, Variables};
@@ -33,6 +34,8 @@ pub struct ProjectArgs {
 pub struct Project {
     pub loaded: Loaded,
     pub engine: Engine,
+    /// Set if the project is the Drill4J preset, or extends it.
+    pub drill4j: Option<Installation>,
     /// Stops when this is dropped, unless another command is using it too.
     _embedded: Option<Embedded>,
 }
@@ -80,6 +83,7 @@ impl Project {
             }
         };
         let host = || nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
+        let drill4j = Installation::of(&loaded, &variables);
         let engine = Engine::connect(EngineOptions {
             database,
             project: loaded.project.name.clone(),
@@ -88,13 +92,14 @@ impl Project {
             sandbox: Sandbox::new(SandboxOptions::default()),
             node: node.unwrap_or_else(|| format!("{}:{}", host(), std::process::id())),
             spill_dir: std::env::temp_dir(),
+            guard: drill4j.clone().map(|installation| Box::new(Books::new(installation)) as _),
         });
         let engine = engine.await?;
         // Gives this process the passwords that the file has and the stored definitions lack.
         for pipeline in loaded.project.pipelines.values() {
             engine.hide_passwords(&mut pipeline.clone());
         }
-        Ok(Self { engine, loaded, _embedded: embedded })
+        Ok(Self { engine, loaded, drill4j, _embedded: embedded })
     }
 
     /// The file's pipelines, and the code of its plugins.

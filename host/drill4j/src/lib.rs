@@ -1,7 +1,13 @@
-//! The Drill4J preset: an ordinary project, and what it needs from Drill4J's environment variables.
+//! The Drill4J preset: an ordinary project, and Drill4J's variables, routes and records around it.
 
+mod api;
+mod books;
+mod installation;
+mod traps;
 mod variables;
 
+pub use books::Books;
+pub use installation::Installation;
 use millrace_project::Preset;
 pub use variables::add_variables;
 

@@ -57,6 +57,13 @@ pub(crate) enum Remedy {
 }
 
 impl Error {
+    /// What kept a run from bringing one tenant up to date, unless only others failed.
+    pub fn for_tenant(&self, tenant: &Tenant) -> Option<&Self> {
+        let Self::Tenants(failures) = self else { return Some(self) };
+        let own = failures.iter().find(|(failed, _)| failed == tenant).map(|(_, error)| error);
+        own.or((failures.len() >= crate::pass::MAX_FAILED_TENANTS).then_some(self))
+    }
+
     pub(crate) fn remedy(&self) -> Remedy {
         match self {
             Self::Superseded => Remedy::Restart,

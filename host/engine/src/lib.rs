@@ -8,6 +8,7 @@ mod claim;
 mod connections;
 mod error;
 mod fault;
+mod guard;
 mod journal;
 mod lifecycle;
 mod lookups;
@@ -28,6 +29,7 @@ pub use apply::{Action, Applied, ApplyOptions, Definitions, Object};
 pub use check::{Examination, Findings};
 use connections::Connections;
 pub use error::{Error, Result};
+pub use guard::{Guard, Guarded, Permit};
 pub use journal::Journal;
 pub use lifecycle::uses;
 use millrace_model::{Variables, definition::Tuning};
@@ -54,6 +56,7 @@ struct Parts {
     tuning: Tuning,
     node: String,
     spill_dir: PathBuf,
+    guard: Option<Box<dyn Guard>>,
 }
 
 pub struct EngineOptions {
@@ -68,15 +71,25 @@ pub struct EngineOptions {
     pub node: String,
     /// Where results that outgrow memory wait for their commit.
     pub spill_dir: PathBuf,
+    pub guard: Option<Box<dyn Guard>>,
 }
 
 impl Engine {
     /// Connects to the metrics database, and changes nothing there.
     pub async fn connect(options: EngineOptions) -> Result<Self> {
-        let EngineOptions { database, project, tuning, variables, sandbox, node, spill_dir } = options;
+        let EngineOptions { database, project, tuning, variables, sandbox, node, spill_dir, guard } = options;
         let store = Store::connect(&database, &project, tuning.store_connections).await?;
         let connections = Connections::new(store.database(), database, variables, tuning.source_connections);
-        Ok(Self(Arc::new(Parts { store, connections, sandbox, compiled: Default::default(), tuning, node, spill_dir })))
+        Ok(Self(Arc::new(Parts {
+            store,
+            connections,
+            sandbox,
+            compiled: Default::default(),
+            tuning,
+            node,
+            spill_dir,
+            guard,
+        })))
     }
 
     pub fn store(&self) -> &Store {

@@ -38,7 +38,7 @@ use crate::{
 };
 
 /// After this many tenants have failed on their own, the fault is unlikely to lie with any one of them.
-const MAX_FAILED_TENANTS: usize = 32;
+pub(crate) const MAX_FAILED_TENANTS: usize = 32;
 
 #[derive(Clone)]
 pub(crate) struct Pass {

@@ -32,7 +32,7 @@ use millrace_postgres::{
 pub use scope::Scope;
 
 use crate::{
-    Call, Candidates, Engine, Error, Outcome, Result,
+    Call, Candidates, Engine, Error, Guarded, Outcome, Result,
     claim::{Sink, Taking},
     fault,
     pass::{Goal, Outlook, Pass, SourceState},
@@ -108,7 +108,8 @@ impl Engine {
             Purpose::Diff => RunKind::Diff,
         };
         let work = |attempt| self.try_rebuild(&pipelines, kind, request, attempt).boxed();
-        let outcome = self.supervise((&pipelines, kind, None), call, &work).await;
+        let guarded = Guarded { pipelines: &pipelines, kind, scope: &request.scope };
+        let outcome = self.supervise((guarded, None), call, &work).await;
         if outcome.result.is_err()
             && let Err(error) = self.sweep_rebuilds().await
         {

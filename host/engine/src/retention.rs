@@ -95,7 +95,11 @@ impl Engine {
         for target in targets {
             let mut expiry = target.describe(plan.source.database()).await?;
             let mut readers = self.hold_for_readers(&mut expiry, plan.source.database(), &target).await?;
-            report.extend(remove((Side::Raw, &target), &expiry, &writable, &readers, request).await?);
+            let removal = remove((Side::Raw, &target), &expiry, &writable, &readers, request);
+            report.extend(match request.dry_run {
+                true => removal.await?,
+                false => self.unwatched(plan, &expiry.table, removal).await?,
+            });
             while let Some(reader) = readers.pop() {
                 reader.locks.release().await?;
             }

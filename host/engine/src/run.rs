@@ -10,7 +10,7 @@ use millrace_postgres::{
 };
 
 use crate::{
-    Call, Candidates, Engine, Error, Outcome, Result, Scope,
+    Call, Candidates, Engine, Error, Guarded, Outcome, Result, Scope,
     claim::Taking,
     pass::{Goal, Outlook, Pass, SourceState},
     plan::{Plan, Planning, basis},
@@ -94,7 +94,10 @@ impl Engine {
     pub async fn run(&self, pipeline: &StoredPipeline, request: &RunRequest, call: &Call) -> Outcome {
         let names = [pipeline.name.clone()];
         let work = |attempt| self.try_run(&pipeline.name, request, attempt).boxed();
-        self.supervise((&names, RunKind::Incremental, pipeline.definition.timeout), call, &work).await
+        let tenant = request.tenant.clone().filter(|_| pipeline.definition.source.tenant.is_some());
+        let scope = Scope { tenant, ..Scope::default() };
+        let guarded = Guarded { pipelines: &names, kind: RunKind::Incremental, scope: &scope };
+        self.supervise((guarded, pipeline.definition.timeout), call, &work).await
     }
 
     /// Whether a run would find anything to do. It is far cheaper than one, and leaves no record.

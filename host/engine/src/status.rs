@@ -117,6 +117,11 @@ impl Engine {
         })
     }
 
+    /// The open transactions that kept a pipeline's last run from the newest rows, if any did.
+    pub async fn held_by(&self, pipeline: &str) -> Result<Option<String>> {
+        Ok(self.store().source_state::<SourceState>(pipeline).await?.held_by)
+    }
+
     /// Adds the causes for each checkpoint's id. Those found before a failure stay.
     async fn find_stale(
         &self,

@@ -14,7 +14,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{Engine, Error, Journal, Result, error::Remedy, plan::Surroundings};
+use crate::{Engine, Error, Guarded, Journal, Permit, Result, error::Remedy, plan::Surroundings};
 
 /// How often a run records its progress, and so how soon it learns of an abort from another process.
 const HEARTBEAT: Duration = Duration::from_millis(300);
@@ -75,7 +75,7 @@ impl Engine {
     /// Does `work` as one run of each of the pipelines.
     pub(crate) async fn supervise<T>(
         &self,
-        (pipelines, kind, limit): (&[String], RunKind, Option<Span>),
+        (guarded @ Guarded { pipelines, kind, .. }, limit): (Guarded<'_>, Option<Span>),
         call: &Call,
         work: &Work<'_, T>,
     ) -> Outcome<T> {
@@ -84,10 +84,15 @@ impl Engine {
             Err(error) => return error.into(),
         };
         let (abort, done) = (call.cancel.child_token(), CancellationToken::new());
+        let mut permit = None;
+        let admitted = async {
+            permit = self.ask_guard(&attempt, guarded).await?;
+            self.try_until_done(&attempt, work).await
+        };
         let working = async {
             let _done = done.drop_guard_ref();
             tokio::select! {
-                result = self.try_until_done(&attempt, work) => result,
+                result = admitted => result,
                 () = abort.cancelled() => Err(Error::Aborted),
                 () = sleep(limit.unwrap_or_default().0), if limit.is_some() => Err(Error::Timeout(limit.unwrap_or_default())),
             }
@@ -114,11 +119,22 @@ impl Engine {
             Ok(recorded) => runs = recorded,
             Err(error) => tracing::warn!("the end of the run was not recorded: {error}"),
         }
+        if let Some(permit) = permit {
+            let left = timeout(PATIENCE, permit.leave(&runs, result.as_ref().err())).await;
+            if let Err(error) = left.unwrap_or_else(|_| Err(Error::Host("the database did not answer".to_owned()))) {
+                tracing::warn!("after the run: {error}");
+            }
+        }
         // After a failure a statement may still be waiting on the connection; dropping it frees the locks too.
         if let Some(locks) = Arc::into_inner(attempt.locks).filter(|_| result.is_ok()) {
             timeout(PATIENCE, locks.into_inner().release()).await.ok();
         }
         Outcome { runs, result }
+    }
+
+    async fn ask_guard(&self, attempt: &Attempt, guarded: Guarded<'_>) -> Result<Option<Box<dyn Permit>>> {
+        let Some(guard) = &self.0.guard else { return Ok(None) };
+        self.try_until_done(attempt, &|_| guard.enter(self, guarded)).await
     }
 
     async fn start_runs(&self, pipelines: &[String], kind: RunKind, call: &Call) -> Result<(Vec<Run>, Attempt)> {

@@ -5,6 +5,7 @@ use millrace_model::Place;
 use millrace_postgres::{
     Doing,
     source::{Tenant, or_problem},
+    sql::TableName,
     store::Digests,
 };
 
@@ -30,6 +31,29 @@ impl Engine {
             }
         }
         Ok(tx.end("commit").await?)
+    }
+
+    /// Removes expired rows from a table. That is no change, even to a watch that names the table.
+    pub(crate) async fn unwatched<T>(
+        &self,
+        plan: &Plan,
+        table: &str,
+        removal: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let name = TableName::parse(table).map_or(String::new(), |name| name.table.to_lowercase());
+        if !plan.definition.watch.values().any(|watch| watch.query.to_lowercase().contains(&name)) {
+            return removal.await;
+        }
+        // A run meanwhile would take the removal for a change.
+        let mut locks = self.store().locks().await?;
+        locks.run(std::slice::from_ref(&plan.name)).await?;
+        let claims = self.store().outputs().await?;
+        let own = claims.iter().filter(|claim| claim.pipeline == plan.name).map(|claim| claim.id).collect_vec();
+        self.watch(plan, &own).await?;
+        let removed = removal.await;
+        self.watch(plan, &[]).await?;
+        locks.release().await?;
+        removed
     }
 
     /// For each watch, what has changed since [`Self::watch`] and for which tenants; the null tenant stands for all.

@@ -50,6 +50,8 @@ pub struct Loaded {
     pub project: Project,
     /// The absolute path of the project's folder.
     pub dir: PathBuf,
+    /// The preset that it is, or extends.
+    pub preset: Option<String>,
     pub locator: Locator,
 }
 
@@ -62,12 +64,12 @@ impl fmt::Debug for Loaded {
 
 /// Reads a project, or reports all that is wrong with it.
 pub fn load(input: Input, presets: &[Preset<'_>], variables: &Variables) -> Result<Loaded, Report> {
-    let own = match &input {
-        Input::File(path) => path.display().to_string(),
-        Input::Preset(name) => format!("preset {name}"),
+    let (own, preset) = match &input {
+        Input::File(path) => (path.display().to_string(), None),
+        Input::Preset(name) => (format!("preset {name}"), Some(name.clone())),
     };
     let files = Files { own, extended: String::new() };
-    let mut loader = Loader { presets, variables, files, findings: Vec::new() };
+    let mut loader = Loader { presets, variables, files, preset, findings: Vec::new() };
     match loader.load(&input) {
         Some(loaded) if loader.findings.is_empty() => Ok(loaded),
         _ => {
@@ -106,6 +108,7 @@ struct Loader<'a> {
     presets: &'a [Preset<'a>],
     variables: &'a Variables,
     files: Files,
+    preset: Option<String>,
     findings: Vec<Finding>,
 }
 
@@ -144,7 +147,12 @@ impl Loader<'_> {
             }
             self.findings.push((node.origin, problem));
         }
-        Some(Loaded { project: project.ok()?, dir, locator: Locator { files: self.files.clone(), root } })
+        Some(Loaded {
+            project: project.ok()?,
+            dir,
+            preset: self.preset.take(),
+            locator: Locator { files: self.files.clone(), root },
+        })
     }
 
     /// The project's text and its folder.
@@ -165,6 +173,7 @@ impl Loader<'_> {
             Some((written, Ok(name))) if name.is_empty() && !written.is_empty() => return None,
             Some((written, Ok(name))) => {
                 self.files.extended = format!("preset {name}");
+                self.preset = Some(name.clone());
                 self.preset(&name, written).map_err(|problem| Problem { place, ..problem })
             }
             Some((_, Err(error))) => Err(variable_problem(&error, &place)),

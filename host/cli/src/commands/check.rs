@@ -3,6 +3,7 @@
 use millrace_engine::Examination;
 use millrace_project::{Report, Severity};
 
+use super::serve::DEFAULT_ADDRESS;
 use crate::{
     Failure,
     output::Format,
@@ -38,6 +39,11 @@ async fn examine(project: &Project) -> Result<Report, Failure> {
         engine.examine(&file.pipelines, &candidates, Examination { all_tenants: true, before_reset: false }).await?;
     let mut report = locator.report(findings.notes).with_severity(Severity::Note);
     report.append(locator.report(findings.warnings).with_severity(Severity::Warning));
+    if let Some(drill4j) = project.drill4j.as_ref().filter(|_| findings.errors.is_empty()) {
+        let listen = environment().get("MILLRACE_LISTEN").unwrap_or(DEFAULT_ADDRESS).to_owned();
+        let traps = drill4j.traps(engine, &listen).await?;
+        report.append(locator.report(traps).with_severity(Severity::Warning));
+    }
     report.append(locator.report(findings.errors));
     Ok(report)
 }

@@ -66,5 +66,9 @@ pub async fn serve(
     stop: &CancellationToken,
 ) -> Result<(), Failure> {
     let server = Server::new(project.engine.clone(), admin_key, stop.clone());
-    server.serve(listener, []).await.map_err(Failure::failed)
+    for trap in project.drill4j.iter().flat_map(|drill4j| drill4j.parked_with_the_backend()) {
+        tracing::warn!("{}; {}", trap.message, trap.help.unwrap_or_default());
+    }
+    let drill4j = project.drill4j.iter().map(|drill4j| drill4j.routes(&server));
+    server.serve(listener, drill4j.collect::<Vec<_>>()).await.map_err(Failure::failed)
 }

@@ -1,0 +1,28 @@
+//! A way to share the tables with another program that has its own lock and its own records.
+
+use futures::future::BoxFuture;
+use millrace_postgres::store::{Run, RunKind};
+
+use crate::{Engine, Error, Result, Scope};
+
+/// Is asked before every run, however it was started.
+pub trait Guard: Send + Sync {
+    /// Waits until the runs may begin, and gives `None` if they are no concern of its own.
+    ///
+    /// It is dropped if they are aborted meanwhile, and asked again after a passing fault.
+    fn enter<'a>(&'a self, engine: &'a Engine, runs: Guarded<'a>) -> BoxFuture<'a, Result<Option<Box<dyn Permit>>>>;
+}
+
+/// Runs that begin and end together, one for each pipeline.
+#[derive(Clone, Copy, Debug)]
+pub struct Guarded<'a> {
+    pub pipelines: &'a [String],
+    pub kind: RunKind,
+    pub scope: &'a Scope,
+}
+
+/// What a guard holds while runs last. It is dropped unreturned if their task is.
+pub trait Permit: Send {
+    /// Is told how the runs ended, once that is recorded. Its failure is logged, and does not fail them.
+    fn leave<'a>(self: Box<Self>, runs: &'a [Run], failure: Option<&'a Error>) -> BoxFuture<'a, Result<()>>;
+}
