@@ -2,6 +2,7 @@
 
 mod authoring;
 mod codec;
+mod console;
 mod drill4j;
 mod harness;
 mod sandbox;

@@ -1,7 +1,7 @@
 //! Turns a plugin's source into a component, with its language's own tools.
 
 mod c;
-mod component;
+pub(crate) mod component;
 mod go;
 mod js;
 mod python;

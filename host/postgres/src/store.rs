@@ -3,6 +3,7 @@
 mod access;
 mod browse;
 mod checkpoints;
+mod console;
 mod definitions;
 mod ledger;
 mod locks;
@@ -35,6 +36,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/1_engine.sql"),
     include_str!("../migrations/2_access.sql"),
     include_str!("../migrations/4_retention.sql"),
+    include_str!("../migrations/5_console.sql"),
 ];
 
 /// The advisory lock under which migrations run and tables are claimed.

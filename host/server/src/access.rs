@@ -9,6 +9,7 @@ use axum::{
     response::{IntoResponse, Response},
     routing::MethodRouter,
 };
+use millrace_engine::store::StoredKey;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -66,6 +67,14 @@ impl FromRequestParts<Server> for Caller {
 }
 
 impl Caller {
+    /// The holder of a stored key, or else of `MILLRACE_API_KEY`.
+    pub(crate) fn with(key: Option<&StoredKey>) -> Result<Self, ApiError> {
+        let Some(key) = key else {
+            return Ok(Self { name: "MILLRACE_API_KEY".to_owned(), role: Role::Admin, key: None });
+        };
+        Ok(Self { name: keys::label(key), role: key.role.parse().map_err(ApiError::internal)?, key: Some(key.id) })
+    }
+
     pub fn require(&self, role: Role) -> Result<(), ApiError> {
         if self.role >= role {
             return Ok(());
@@ -131,11 +140,9 @@ impl Server {
     /// Whose key this is, unless it is unknown or was revoked.
     pub async fn check_key(&self, key: &str) -> Result<Option<Caller>, ApiError> {
         if self.0.admin_key.as_ref().is_some_and(|admin| admin.matches(keys::hash(key).bytes())) {
-            return Ok(Some(Caller { name: "MILLRACE_API_KEY".to_owned(), role: Role::Admin, key: None }));
+            return Caller::with(None).map(Some);
         }
-        let Some(stored) = keys::find(self.store(), key).await? else { return Ok(None) };
-        let role = stored.role.parse().map_err(ApiError::internal)?;
-        Ok(Some(Caller { name: keys::label(&stored), role, key: Some(stored.id) }))
+        keys::find(self.store(), key).await?.map(|stored| Caller::with(Some(&stored))).transpose()
     }
 
     /// Enters a change in the audit log, which must come before making it, and gives the entry's id.

@@ -11,10 +11,13 @@ pub mod input;
 pub mod page;
 mod pipelines;
 pub mod plugins;
+mod retention;
 mod rows;
 pub mod runs;
 mod schedules;
 mod status;
+mod throughput;
+mod timing;
 mod work;
 
 use axum::{Router, body::Bytes, http::header::CONTENT_TYPE, routing::get};
@@ -43,6 +46,11 @@ pub(crate) fn router(server: &Server) -> Router<Server> {
         (Read, routes!(rows::list_set_aside_rows)),
         (Operate, routes!(rows::replay_set_aside_rows)),
         (Read, routes!(schedules::preview_schedule)),
+        (Admin, routes!(timing::put_schedule)),
+        (Read, routes!(retention::list_retention_settings)),
+        (Admin, routes!(retention::put_retention_setting)),
+        (Admin, routes!(retention::delete_retention_setting)),
+        (Read, routes!(throughput::get_throughput)),
         (Operate, routes!(work::start_run)),
         (Operate, routes!(work::reset)),
         (Operate, routes!(work::verify)),

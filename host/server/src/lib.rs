@@ -6,6 +6,7 @@
 
 mod access;
 pub mod api;
+mod console;
 pub mod keys;
 mod problem;
 mod runner;
@@ -69,9 +70,10 @@ impl Server {
         &self.0.stop
     }
 
-    /// Serves the API and the `extra` routes, which guard themselves, until the server is stopped.
+    /// Serves the API, the console and the `extra` routes, which guard themselves, until the server is stopped.
     pub async fn serve(&self, listener: TcpListener, extra: impl IntoIterator<Item = Router<Self>>) -> io::Result<()> {
-        let app = extra.into_iter().fold(api::router(self), Router::merge);
+        let app = extra.into_iter().fold(api::router(self), Router::merge).merge(console::router());
+        let app = app.layer(middleware::from_fn_with_state(self.clone(), console::recognise));
         let app = app.layer(DefaultBodyLimit::max(MAX_BODY.0)).layer(middleware::from_fn(problem::only_problems));
         tracing::info!("listening on http://{}", listener.local_addr()?);
         let serving = axum::serve(listener, app.with_state(self.clone()));

@@ -12,7 +12,7 @@ use crate::kit;
 
 /// Returns a component as it is. A module gets the WIT unless its bindings embedded it, and the WASI adapter if it
 /// imports WASI 0.1.
-pub(crate) fn wrap(mut wasm: Vec<u8>) -> Result<Vec<u8>> {
+pub fn wrap(mut wasm: Vec<u8>) -> Result<Vec<u8>> {
     if !Parser::is_core_wasm(&wasm) {
         return Ok(wasm);
     }

@@ -1,0 +1,93 @@
+//! The console, in headless Chromium. The steps are in `console/*.js`; this sets the stage for them.
+
+use std::{
+    env, fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use crate::support::{Child, Db, Project, wait_for};
+
+const KEY: &str = "the key of the console test";
+/// Shows as an element, and breaks the content policy, wherever it is not kept as text.
+const MARKUP: &str = "<img src=x onerror=alert(1)>";
+
+#[test]
+fn an_operator_works_in_the_console() {
+    let Some(mut browser) = browser("operator.js") else { return };
+    let db = Db::new();
+    db.execute(&read("setup.sql").replace("{markup}", MARKUP));
+    let project = Project::new(&db, &read("millrace.toml"));
+    project.write("skip.wasm", skipping("a/")).write("next.wasm", skipping("b/")).write("villain.wasm", villain());
+    let mut server = project.env("MILLRACE_API_KEY", KEY).spawn(&["serve", "--listen", "127.0.0.1:0"]);
+    let listening = server.wait_for_log("listening on ");
+    browser.env("CONSOLE", listening.rsplit(' ').next().unwrap()).env("KEY", KEY).env("MARKUP", MARKUP);
+    browser.current_dir(project.dir());
+    Child::spawn(browser).wait().success();
+
+    // Only the tenant that was chosen in the dialog was rebuilt by version 2.
+    let loaded = db.rows(
+        "SELECT (team = 'red')::int, string_agg(class_name, ' ' ORDER BY id) FROM metrics.calls GROUP BY 1 ORDER BY 1",
+    );
+    assert_eq!(loaded, ["0|b/Two", "1|a/One c/Three"]);
+    server.terminate().success();
+}
+
+#[test]
+fn the_demo_links_to_a_console_with_data_arriving_and_a_version_to_diff() {
+    let Some(mut browser) = browser("demo.js") else { return };
+    let project = Project::empty();
+    let mut demo = project.spawn(&["demo", "--serve", "--listen", "127.0.0.1:0"]);
+    wait_for("the link", || demo.stdout().contains("Ctrl-C") || !demo.is_running());
+    browser.env("CONSOLE", demo.stdout().split_whitespace().find(|word| word.starts_with("http://")).unwrap());
+    Child::spawn(browser).wait().success();
+    demo.terminate().success();
+}
+
+fn read(name: &str) -> String {
+    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/console").join(name)).unwrap()
+}
+
+/// The command that runs a script. `None` means that a tool is missing, which fails the test in CI.
+fn browser(script: &str) -> Option<Command> {
+    let checkout = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let on_path =
+        |name: &str| env::split_paths(&env::var_os("PATH")?).map(|dir| dir.join(name)).find(|it| it.is_file());
+    let playwright = checkout.join("target/tools/console/node_modules/playwright-core");
+    let find = || -> Result<[PathBuf; 3], &str> {
+        Ok([
+            on_path("node").ok_or("node is not on PATH")?,
+            on_path("chromium").ok_or("chromium is not on PATH")?,
+            fs::canonicalize(&playwright).map_err(|_| "playwright-core is missing; .ci/lint-console installs it")?,
+        ])
+    };
+    match find() {
+        Ok([node, chromium, playwright]) => {
+            let mut command = Command::new(node);
+            command.arg(checkout.join("tests/console").join(script));
+            command.env("CHROMIUM", chromium).env("PLAYWRIGHT", playwright);
+            Some(command)
+        }
+        Err(why) => {
+            assert!(env::var("CI").as_deref() != Ok("true"), "{why}");
+            // Not `eprintln!`, which the test harness would swallow.
+            io::stderr().write_all(format!("SKIPPED the console's {script}: {why}\n").as_bytes()).unwrap();
+            None
+        }
+    }
+}
+
+/// The demo's filter.
+fn skipping(prefix: &str) -> Vec<u8> {
+    let text = include_str!("../host/cli/demo/skip-package.wat").replace("{prefix}", prefix);
+    millrace_authoring::wrap(wat::parse_str(text).unwrap()).unwrap()
+}
+
+/// The misbehaving guest, with markup in the line that it prints.
+fn villain() -> Vec<u8> {
+    let (mut wasm, line) = (include_bytes!("guests/villain.wasm").to_vec(), b"all work and no play");
+    let start = wasm.windows(line.len()).position(|bytes| bytes == line).unwrap();
+    wasm[start..][..MARKUP.len()].copy_from_slice(MARKUP.as_bytes());
+    wasm
+}

@@ -1,0 +1,9 @@
+// .ci/lint-console copies this beside the packages that it imports, and runs it from the repository's root.
+
+import js from "@eslint/js";
+
+export default [
+  js.configs.recommended,
+  // tsc knows the browser's names.
+  { files: ["host/server/console/**/*.js"], rules: { "no-undef": "off" } },
+];
