@@ -11,6 +11,7 @@ use millrace_engine::{Action, Applied, ApplyOptions, Call, Definitions, Engine, 
 use millrace_model::{Place, Variables};
 use millrace_project::{Input, Loaded, Preset};
 use millrace_sandbox::{MAX_PLUGIN_SIZE, Sandbox, SandboxOptions};
+use millrace_scheduler::Publisher;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
@@ -119,7 +120,26 @@ impl Project {
     /// Stores what has changed in the file.
     pub async fn apply(&self, options: ApplyOptions) -> Result<Vec<Applied>, Failure> {
         let options = ApplyOptions { by: format!("project file on {}", self.engine.node()), ..options };
-        self.engine.apply(self.definitions()?, &options).await.map_err(|error| self.explain(error))
+        let publisher = self.publisher()?;
+        let changes = self.engine.apply(self.definitions()?, &options).await.map_err(|error| self.explain(error))?;
+        if !options.dry_run {
+            publisher.register(options.prune).await?;
+        }
+        Ok(changes)
+    }
+
+    /// The file's destinations.
+    pub fn publisher(&self) -> Result<Publisher, Failure> {
+        Publisher::new(self.engine.clone(), &self.loaded.project.publish).map_err(|error| self.explain(error))
+    }
+
+    /// Does for a command's runs what a server would: publishes them, and prunes the history.
+    pub async fn tidy_up(&self) -> Result<(), Failure> {
+        self.publisher()?.flush().await;
+        if let Err(error) = millrace_scheduler::prune(&self.engine, &self.loaded.project.history).await {
+            tracing::warn!("the history was not pruned: {error}");
+        }
+        Ok(())
     }
 
     /// Applies the file before running anything, and warns where what is in force is not what the file says.
@@ -162,6 +182,7 @@ pub async fn with_call<T>(cancel: &CancellationToken, work: impl AsyncFnOnce(&Ca
         text: text.collect::<Vec<_>>().join(" "),
         cancel: cancel.clone(),
         started: Some(started),
+        ..Call::default()
     };
     progress::watch(journals, work(&call)).await
 }

@@ -57,6 +57,7 @@ pub(crate) fn replace_passwords(pipeline: &mut Pipeline, mut found: impl FnMut(&
     let steps = pipeline.steps.iter_mut().chain(pipeline.outputs.values_mut().flat_map(|output| &mut output.steps));
     let lookups = steps.flat_map(|step| step.lookups.values_mut()).map(|lookup| &mut lookup.database);
     let deleting = pipeline.retention.as_mut().map(|retention| &mut retention.database);
+    let lookups = lookups.chain(pipeline.on_success.iter_mut().map(|hook| &mut hook.url));
     let mut any = false;
     for Template(url) in lookups.chain([&mut pipeline.source.database]).chain(deleting).flatten() {
         while let Some(range) = written_password(url) {

@@ -25,6 +25,15 @@ pub struct RunRequest {
     pub adopt: bool,
 }
 
+/// What a run would find to do. The default is nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Pending {
+    /// The position of the newest row that may be unread.
+    pub newest: Option<i64>,
+    /// Whether there are rows to try again or tables to make, or there is no cursor to tell by.
+    pub has_other_work: bool,
+}
+
 impl Engine {
     /// The pipelines that were named, or else all that are enabled and not paused; less those to `skip`.
     pub async fn select(&self, names: &[String], skip: &[String]) -> Result<Vec<StoredPipeline>> {
@@ -100,11 +109,12 @@ impl Engine {
         self.supervise((guarded, pipeline.definition.timeout), call, &work).await
     }
 
-    /// Whether a run would find anything to do. It is far cheaper than one, and leaves no record.
-    pub async fn has_work(&self, pipeline: &StoredPipeline) -> Result<bool> {
+    /// Looks for work. It is far cheaper than a run, and leaves no record.
+    pub async fn pending(&self, pipeline: &StoredPipeline) -> Result<Pending> {
         let source = self.describe_source(&pipeline.name, &pipeline.definition).await?;
         let (settled, outlook) = self.look(&pipeline.name, &pipeline.definition, &source).await?;
-        Ok(!settled || outlook.is_none_or(|outlook| outlook.probe.newest.is_some() || outlook.has_backlog))
+        let newest = outlook.as_ref().and_then(|outlook| Some(outlook.probe.newest?.0));
+        Ok(Pending { newest, has_other_work: !settled || outlook.is_none_or(|outlook| outlook.has_backlog) })
     }
 
     async fn try_run(&self, name: &str, request: &RunRequest, attempt: Attempt) -> Result<()> {

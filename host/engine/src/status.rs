@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use itertools::Itertools;
 use millrace_postgres::{
     source::Tenant,
-    store::{Checkpoint, LedgerCounts, Run, RunFilter, RunKind, RunState, StoredOutput, StoredPipeline, StoredRebuild},
+    store::{Checkpoint, LedgerCounts, Run, RunFilter, RunKind, StoredOutput, StoredPipeline, StoredRebuild},
 };
 use serde::Serialize;
 
@@ -24,7 +24,7 @@ pub struct PipelineStatus {
     pub last_run: Option<Run>,
     /// Runs that have not, with their progress.
     pub running: Vec<Run>,
-    /// When the latest successful run began. All that was committed before then is loaded, unless `held_by` is set.
+    /// All that was committed in the source before then has been read.
     pub caught_up_at: Option<DateTime<Utc>>,
     /// The open transactions that kept the last run from the newest rows.
     pub held_by: Option<String>,
@@ -95,11 +95,6 @@ impl Engine {
             limit,
             ..RunFilter::default()
         };
-        let succeeded = RunFilter {
-            state: Some(RunState::Complete),
-            kinds: Some(vec![RunKind::Incremental, RunKind::Reset]),
-            ..runs(true, Some(1))
-        };
         let is_reset =
             |rebuild: &StoredRebuild| rebuild.purpose == RunKind::Reset.to_string() && rebuild.pipelines.contains(name);
         Ok(PipelineStatus {
@@ -108,7 +103,7 @@ impl Engine {
             paused: pipeline.paused,
             last_run: store.runs(&runs(true, Some(1))).await?.pop(),
             running: store.runs(&runs(false, None)).await?,
-            caught_up_at: store.runs(&succeeded).await?.pop().map(|run| run.started_at),
+            caught_up_at: store.caught_up_at(name).await?,
             held_by: state.held_by,
             null_cursors: state.null_cursors,
             reset: store.rebuilds().await?.into_iter().find(is_reset),

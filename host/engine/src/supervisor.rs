@@ -14,7 +14,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{Engine, Error, Guarded, Journal, Permit, Result, error::Remedy, plan::Surroundings};
+use crate::{Chain, Engine, Error, Guarded, Journal, Permit, Result, error::Remedy, plan::Surroundings};
 
 /// How often a run records its progress, and so how soon it learns of an abort from another process.
 const HEARTBEAT: Duration = Duration::from_millis(300);
@@ -28,6 +28,8 @@ pub struct Call {
     pub trigger: String,
     /// The command or request, as it was given.
     pub text: String,
+    /// The caller ends it, with [`Engine::conclude_chain`].
+    pub chain: Option<Chain>,
     /// Aborts the run. What it has committed stands.
     pub cancel: CancellationToken,
     /// Is sent each run as it starts.
@@ -87,7 +89,11 @@ impl Engine {
         let mut permit = None;
         let admitted = async {
             permit = self.ask_guard(&attempt, guarded).await?;
-            self.try_until_done(&attempt, work).await
+            let value = self.try_until_done(&attempt, work).await?;
+            if matches!(kind, RunKind::Incremental | RunKind::Reset) {
+                self.on_success(&attempt.journals).await?;
+            }
+            Ok(value)
         };
         let working = async {
             let _done = done.drop_guard_ref();
@@ -125,6 +131,18 @@ impl Engine {
                 tracing::warn!("after the run: {error}");
             }
         }
+        for (run, output) in runs.iter().flat_map(|run| run.outputs.iter().map(move |output| (run, output))) {
+            let (table, rows, balance) = (&output.table_name, output.balance.rows_written, output.balance);
+            tracing::debug!(
+                pipeline = run.pipeline,
+                run = run.id,
+                output = output.output,
+                table,
+                rows,
+                ?balance,
+                "output loaded"
+            );
+        }
         // After a failure a statement may still be waiting on the connection; dropping it frees the locks too.
         if let Some(locks) = Arc::into_inner(attempt.locks).filter(|_| result.is_ok()) {
             timeout(PATIENCE, locks.into_inner().release()).await.ok();
@@ -138,10 +156,14 @@ impl Engine {
     }
 
     async fn start_runs(&self, pipelines: &[String], kind: RunKind, call: &Call) -> Result<(Vec<Run>, Attempt)> {
+        let chain = call.chain.as_ref().map(|chain| chain.name.0.as_str());
+        if let Some(chain) = chain {
+            self.store().start_chain(chain).await?;
+        }
         let mut locks = self.store().locks().await?;
         let (mut runs, mut journals) = (Vec::new(), Vec::new());
         for pipeline in pipelines {
-            let new = NewRun { pipeline, kind, trigger: &call.trigger, call: &call.text, node: self.node() };
+            let new = NewRun { pipeline, kind, trigger: &call.trigger, call: &call.text, node: self.node(), chain };
             let id = self.store().start_run(&mut locks, &new).await?;
             tracing::info!(pipeline, run = id, trigger = call.trigger, "{kind} run started");
             runs.push(new.recorded_as(id, Utc::now()));

@@ -2,6 +2,7 @@
 //!
 //! These types are a public format. Their comments become the reference in `docs/project-file.md`.
 
+mod operations;
 mod output;
 mod retention;
 mod source;
@@ -10,6 +11,9 @@ mod step;
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
+pub use operations::{
+    Destination, EventFormat, EventKind, History, KafkaDestination, KafkaLogin, OnSuccess, SaslMechanism,
+};
 pub use output::{Output, Selection};
 pub use retention::{ExpiringTable, Retention};
 use schemars::JsonSchema;
@@ -39,6 +43,12 @@ pub struct Project {
     /// Sizes and limits of the engine.
     #[serde(default)]
     pub tuning: Tuning,
+    /// How much of the past is kept.
+    #[serde(default)]
+    pub history: History,
+    /// Who is told of runs, by name.
+    #[serde(default)]
+    pub publish: IndexMap<String, Destination>,
     /// The pipelines, by name.
     #[serde(default)]
     pub pipelines: IndexMap<String, Pipeline>,
@@ -54,9 +64,12 @@ pub struct Pipeline {
     /// When `serve` runs it: a cron expression, `"continuous"`, `{ cron, zone }`, or a list of those.
     #[serde(default)]
     pub schedule: Option<Schedules>,
-    /// Pipelines that must succeed first.
+    /// Pipelines that must succeed first. `serve` starts it when they all have.
     #[serde(default)]
     pub after: Vec<String>,
+    /// What follows each run or reset that succeeds.
+    #[serde(default)]
+    pub on_success: Option<OnSuccess>,
     /// Stops a run that takes longer. Default: no limit.
     #[serde(default)]
     pub timeout: Option<Span>,
@@ -173,6 +186,8 @@ pub struct Tuning {
     pub retries: usize,
     /// How often a long run logs its progress.
     pub progress_interval: Span,
+    /// How often `serve` checks its databases, runs and lags.
+    pub self_check_interval: Span,
 }
 
 impl Default for Tuning {
@@ -193,6 +208,7 @@ impl Default for Tuning {
             writer_wait: Span::seconds(2),
             retries: 8,
             progress_interval: Span::seconds(10),
+            self_check_interval: Span::seconds(300),
         }
     }
 }

@@ -7,11 +7,14 @@ mod console;
 mod definitions;
 mod ledger;
 mod locks;
+mod outbox;
 mod outputs;
 mod plugins;
 mod rebuilds;
 mod retention;
 mod runs;
+mod schedules;
+mod statistics;
 mod watches;
 
 use std::sync::Arc;
@@ -21,12 +24,15 @@ pub use checkpoints::{Checkpoint, Generation, LedgerCounts, MadeWith};
 pub use definitions::StoredPipeline;
 pub use ledger::{Entry, EntryKind, MissingParent, SetAsideRow};
 pub use locks::PipelineLocks;
+pub use outbox::{Turn, Unsent};
 pub use outputs::{Claim, StoredOutput};
 pub use plugins::{PluginVersion, StoredPlugin};
 pub use rebuilds::StoredRebuild;
 pub use retention::{Periods, RetentionSetting};
 pub use runs::{Balance, NewRun, OutputBalance, PluginUse, Progress, Run, RunFilter, RunKind, RunState, Stage};
+pub use schedules::{LastRun, Mark, MarkState, Standing, Standings, Task};
 use sqlx::{Postgres, pool::PoolConnection};
+pub use statistics::Figure;
 pub use watches::Digests;
 
 use crate::{Database, Doing, Error, Result, Role, Session};
@@ -35,6 +41,7 @@ use crate::{Database, Doing, Error, Result, Role, Session};
 const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/1_engine.sql"),
     include_str!("../migrations/2_access.sql"),
+    include_str!("../migrations/3_operations.sql"),
     include_str!("../migrations/4_retention.sql"),
     include_str!("../migrations/5_console.sql"),
 ];

@@ -5,7 +5,9 @@ use std::{collections::HashSet, slice};
 use indexmap::IndexMap;
 use millrace_model::{
     MergeRule, Place, Problem,
-    definition::{Mode, Output, Pipeline, Project, Schedule, Schedules, Selection, Source, Step, VERSION},
+    definition::{
+        Destination, Mode, OnSuccess, Output, Pipeline, Project, Schedule, Schedules, Selection, Source, Step, VERSION,
+    },
 };
 use millrace_schedule::Timetable;
 
@@ -32,6 +34,16 @@ pub fn validate_project(project: &Project) -> Vec<Problem> {
             "`progress_interval` is zero",
             "give a time such as `10s`",
         );
+    }
+    if project.tuning.self_check_interval.0.is_zero() {
+        let place = root.at("tuning").at("self_check_interval");
+        check.fail(&place, "`self_check_interval` is zero", "give a time such as `5m`");
+    }
+    if project.history.keep.0.is_zero() {
+        check.fail(&root.at("history").at("keep"), "`keep` is zero", "give a time such as `30d`");
+    }
+    for (name, destination) in &project.publish {
+        check.destination(name, destination, &root.at("publish").at(name));
     }
     for (name, pipeline) in &project.pipelines {
         check.pipeline(pipeline, name);
@@ -85,6 +97,9 @@ impl Check {
         if let Some(index) = pipeline.after.iter().position(|other| other == name) {
             self.fail(&place.at("after").at(index), format!("`{name}` waits for itself"), "remove it from `after`");
         }
+        if let Some(hook) = &pipeline.on_success {
+            self.on_success(hook, &place.at("on_success"));
+        }
         if pipeline.timeout.is_some_and(|timeout| timeout.0.is_zero()) {
             self.fail(&place.at("timeout"), "a `timeout` of zero stops every run", "leave it out for no limit");
         }
@@ -126,6 +141,28 @@ impl Check {
             };
             let help = "write `continuous`, or a cron expression such as `0 0/5 * * * ?` or `*/5 * * * *`";
             self.fail(&place, format!("`{text}` is not a schedule: {error}"), help);
+        }
+    }
+
+    fn destination(&mut self, name: &str, destination: &Destination, place: &Place) {
+        self.name("destination", name, place);
+        if destination.url.is_some() == destination.kafka.is_some() {
+            self.fail(place, "a destination has either a `url` or `kafka`", "give one of the two");
+        } else if destination.secret.is_some() && destination.url.is_none() {
+            self.fail(&place.at("secret"), "only what is sent to a `url` is signed", "remove `secret`");
+        }
+    }
+
+    fn on_success(&mut self, hook: &OnSuccess, place: &Place) {
+        self.not_blank(place, [("sql", &hook.sql)]);
+        if hook.url.as_ref().is_some_and(|url| !["http://", "https://", "${"].iter().any(|it| url.0.starts_with(it))) {
+            self.fail(&place.at("url"), "this is not an HTTP URL", "write it as `https://host/path`");
+        }
+        if hook.secret.is_some() && hook.url.is_none() {
+            self.fail(&place.at("secret"), "only what is sent to a `url` is signed", "remove `secret`");
+        } else if hook.secret.as_ref().is_some_and(|secret| !secret.0.starts_with("${")) {
+            let help = "set it in the environment, and write `${NAME}` in its place";
+            self.fail(&place.at("secret"), "a secret that is written out would be stored with the pipeline", help);
         }
     }
 

@@ -8,6 +8,7 @@ mod document;
 mod health;
 pub mod history;
 pub mod input;
+mod metrics;
 pub mod page;
 mod pipelines;
 pub mod plugins;
@@ -78,6 +79,7 @@ pub(crate) fn router(server: &Server) -> Router<Server> {
     let api = OpenApiRouter::with_openapi(document::outline()).routes(routes!(health::healthz));
     let api =
         api.routes(routes!(health::readyz)).nest(PREFIX, guarded.fold(OpenApiRouter::new(), OpenApiRouter::routes));
+    let api = api.routes(guard(server, Read, routes!(metrics::metrics)));
     let (router, document) = api.split_for_parts();
     let document = Bytes::from(document::finish(&document).to_string());
     let document = get(move || std::future::ready(([(CONTENT_TYPE, "application/json")], document.clone())));

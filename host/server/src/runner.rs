@@ -1,7 +1,7 @@
 //! Runs that requests start. The server owns them, so a client that goes away does not stop them.
 
 use axum::http::StatusCode;
-use millrace_engine::{Call, Engine, Error, Outcome};
+use millrace_engine::{Call, Chain, Engine, Error, Outcome};
 use tokio::{sync::mpsc, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 
@@ -34,16 +34,32 @@ impl Server {
         T: Send + 'static,
         F: Future<Output = Outcome<T>> + Send + 'static,
     {
+        self.start_in(None, request, work).await
+    }
+
+    /// As [`Self::start`], for runs that may be in a chain.
+    pub async fn start_in<T, F>(
+        &self,
+        chain: Option<Chain>,
+        request: String,
+        work: impl FnOnce(Engine, Call) -> F,
+    ) -> Result<Started<T>, ApiError>
+    where
+        T: Send + 'static,
+        F: Future<Output = Outcome<T>> + Send + 'static,
+    {
         let place = self.0.runs.clone().try_acquire_owned().map_err(|_| {
             ApiError::new(StatusCode::TOO_MANY_REQUESTS, format!("{MAX_RUNS} requested runs are under way already"))
         })?;
         let ((started, mut journals), cancel) = (mpsc::unbounded_channel(), self.0.stop.child_token());
         let mut call = Call { trigger: "api".to_owned(), text: request, cancel: cancel.clone(), ..Call::default() };
-        call.started = Some(started);
-        let working = work(self.engine().clone(), call);
+        (call.started, call.chain) = (Some(started), chain.clone());
+        let (engine, working) = (self.engine().clone(), work(self.engine().clone(), call));
         let task = self.0.tasks.spawn(async move {
             let _place = place;
-            working.await
+            let outcome = working.await;
+            engine.conclude_chain(chain.as_ref(), outcome.result.is_ok()).await;
+            outcome
         });
         Ok(Started { first: journals.recv().await.map(|journal| journal.id), cancel, task })
     }

@@ -34,6 +34,7 @@ impl Check {
 
 async fn examine(project: &Project) -> Result<Report, Failure> {
     let (file, engine, locator) = (project.definitions()?, &project.engine, &project.loaded.locator);
+    project.publisher()?;
     let candidates = engine.candidates(&file.plugins).await.map_err(|error| project.explain(error))?;
     let findings =
         engine.examine(&file.pipelines, &candidates, Examination { all_tenants: true, before_reset: false }).await?;

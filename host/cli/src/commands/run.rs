@@ -1,7 +1,11 @@
 //! `millrace run`.
 
+use std::time::Duration;
+
 use chrono::{DateTime, NaiveDate, NaiveDateTime, Utc};
-use millrace_engine::{Error, Purpose, RebuildRequest, RunRequest, Scope, TableDifference, store};
+use millrace_engine::{
+    Call, Chain, ChainName, Error, Purpose, RebuildRequest, RunRequest, Scope, TableDifference, store,
+};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
@@ -11,6 +15,9 @@ use crate::{
     project::{Project, ProjectArgs, with_call},
     signals,
 };
+
+/// The longest that publishing and pruning may keep the command from ending.
+const TIDYING: Duration = Duration::from_secs(8);
 
 #[derive(clap::Args)]
 pub struct Run {
@@ -25,6 +32,12 @@ pub struct Run {
     /// Takes over tables that already have rows, and keeps those.
     #[arg(long, conflicts_with = "reset")]
     adopt: bool,
+    /// Names the chain of runs that these are in, for `started` and `finished` events.
+    #[arg(long, value_name = "NAME")]
+    chain: Option<ChainName>,
+    /// Leaves the chain unfinished, for a further command.
+    #[arg(long, requires = "chain")]
+    chain_continues: bool,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
@@ -42,6 +55,8 @@ pub struct Selection {
     skip: Vec<String>,
     #[command(flatten)]
     scope: ScopeArgs,
+    #[arg(skip)]
+    chain: Option<Chain>,
 }
 
 #[derive(Default, clap::Args)]
@@ -86,7 +101,8 @@ pub struct Summary {
 }
 
 impl Run {
-    pub async fn run(self) -> Result<(), Failure> {
+    pub async fn run(mut self) -> Result<(), Failure> {
+        self.selection.chain = self.chain.map(|name| Chain { name, continues: self.chain_continues });
         let scope = self.selection.scope.scope();
         if !self.reset && (scope.from.is_some() || scope.to.is_some()) {
             return Err(Failure::usage("`--from` and `--to` say what to rebuild\n  help: add `--reset`"));
@@ -100,11 +116,15 @@ impl Run {
                     allow_loss: self.allow_loss,
                     ..RebuildRequest::default()
                 };
-                self.selection.rebuild(&project, request, &stop).await?
+                self.selection.rebuild(&project, request, &stop).await
             }
-            false => self.selection.catch_up(&project, self.adopt, &stop).await?,
+            false => self.selection.catch_up(&project, self.adopt, &stop).await,
         };
-        summary.report(&project, self.format)
+        let succeeded = summary.as_ref().is_ok_and(|summary| summary.errors.is_empty());
+        project.engine.conclude_chain(self.selection.chain.as_ref(), succeeded).await;
+        let reported = summary.and_then(|summary| summary.report(&project, self.format));
+        // It needs the database, which may be why the runs failed.
+        tokio::time::timeout(TIDYING, project.tidy_up()).await.unwrap_or(Ok(())).and(reported)
     }
 }
 
@@ -122,12 +142,16 @@ pub async fn prepared(
 }
 
 impl Selection {
+    fn chained(&self, call: &Call) -> Call {
+        Call { chain: self.chain.clone(), ..call.clone() }
+    }
+
     pub async fn catch_up(&self, project: &Project, adopt: bool, stop: &CancellationToken) -> Result<Summary, Failure> {
         let pipelines = project.engine.select(&self.pipelines, &self.skip).await?;
         let request = RunRequest { tenant: self.scope.scope().tenant, adopt };
         let mut summary = Summary::default();
         for (pipeline, outcome) in
-            with_call(stop, async |call| project.engine.run_all(&pipelines, &request, call).await).await
+            with_call(stop, async |call| project.engine.run_all(&pipelines, &request, &self.chained(call)).await).await
         {
             summary.runs.extend(outcome.runs);
             summary.errors.extend(outcome.result.err().map(|error| (pipeline, error)));
@@ -147,7 +171,8 @@ impl Selection {
             scope: self.scope.scope(),
             ..request
         };
-        let outcome = with_call(stop, async |call| project.engine.rebuild_all(&request, call).await).await;
+        let outcome =
+            with_call(stop, async |call| project.engine.rebuild_all(&request, &self.chained(call)).await).await;
         Ok(match outcome.result {
             Ok(tables) => Summary { runs: outcome.runs, tables: Some(tables), errors: Vec::new() },
             Err(error) => Summary { runs: outcome.runs, tables: None, errors: vec![(String::new(), error)] },

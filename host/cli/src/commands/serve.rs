@@ -1,5 +1,6 @@
 //! `millrace serve`.
 
+use millrace_scheduler::Scheduler;
 use millrace_server::{Server, keys};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -69,6 +70,12 @@ pub async fn serve(
     for trap in project.drill4j.iter().flat_map(|drill4j| drill4j.parked_with_the_backend()) {
         tracing::warn!("{}; {}", trap.message, trap.help.unwrap_or_default());
     }
-    let drill4j = project.drill4j.iter().map(|drill4j| drill4j.routes(&server));
-    server.serve(listener, drill4j.collect::<Vec<_>>()).await.map_err(Failure::failed)
+    let drill4j: Vec<_> = project.drill4j.iter().map(|drill4j| drill4j.routes(&server)).collect();
+    let scheduler =
+        Scheduler::new(project.engine.clone(), project.publisher()?, project.loaded.project.history.clone());
+    let serving = async {
+        let _stop_scheduler = stop.drop_guard_ref();
+        server.serve(listener, drill4j).await
+    };
+    tokio::join!(serving, scheduler.run(stop.clone())).0.map_err(Failure::failed)
 }

@@ -87,6 +87,8 @@ impl Pass {
             if fed.send(None).await.is_ok() {
                 let work = feed.end().await?;
                 snapshot.end().await?;
+                let (run, source) = (self.journal.id, &plan.source.label);
+                tracing::debug!(pipeline = plan.name, run, %source, rows = work.rows, bytes = work.bytes, "source read");
                 self.journal.stage(
                     None,
                     "extract",

@@ -18,6 +18,8 @@ pub struct Run {
     pub trigger: String,
     pub call: String,
     pub node: String,
+    /// The chain of runs that it is in.
+    pub chain: Option<String>,
     pub state: RunState,
     pub started_at: DateTime<Utc>,
     pub finished_at: Option<DateTime<Utc>>,
@@ -130,6 +132,7 @@ pub struct NewRun<'a> {
     pub trigger: &'a str,
     pub call: &'a str,
     pub node: &'a str,
+    pub chain: Option<&'a str>,
 }
 
 impl NewRun<'_> {
@@ -142,6 +145,7 @@ impl NewRun<'_> {
             trigger: self.trigger.to_owned(),
             call: self.call.to_owned(),
             node: self.node.to_owned(),
+            chain: self.chain.map(str::to_owned),
             state: RunState::Waiting,
             started_at,
             finished_at: None,
@@ -177,12 +181,12 @@ impl Store {
         // Marked before it can be seen, so that it never looks orphaned. Losing it in a crash loses nothing.
         locks.session().run("begin; set local synchronous_commit = off").await?;
         let id = sqlx::query_scalar(
-            "insert into millrace.runs (project, pipeline, kind, trigger, call, node, state)
-             values ($1, $2, $3, $4, $5, $6, 'waiting') returning id",
+            "insert into millrace.runs (project, pipeline, kind, trigger, call, node, chain, state)
+             values ($1, $2, $3, $4, $5, $6, $7, 'waiting') returning id",
         );
         let id =
             id.bind(self.project()).bind(run.pipeline).bind(run.kind).bind(run.trigger).bind(run.call).bind(run.node);
-        let id = id.fetch_one(&mut **locks.session()).await?;
+        let id = id.bind(run.chain).fetch_one(&mut **locks.session()).await?;
         locks.mark(id).await?;
         locks.session().run("commit").await?;
         Ok(id)

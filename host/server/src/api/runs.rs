@@ -16,7 +16,9 @@ pub struct Run {
     trigger: String,
     /// The request or command, as it was given.
     call: String,
-    node: String,
+    pub node: String,
+    /// The chain of runs that it is in.
+    pub chain: Option<String>,
     state: RunState,
     started_at: DateTime<Utc>,
     finished_at: Option<DateTime<Utc>>,
@@ -93,6 +95,7 @@ impl From<store::Run> for Run {
             trigger: run.trigger,
             call: run.call,
             node: run.node,
+            chain: run.chain,
             state: run.state.into(),
             started_at: run.started_at,
             finished_at: run.finished_at,

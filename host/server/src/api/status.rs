@@ -30,7 +30,7 @@ pub struct PipelineStatus {
     last_run: Option<Run>,
     /// Runs that have not, with their progress.
     running: Vec<Run>,
-    /// All that was committed before then is loaded, unless `held_by` is set.
+    /// All that was committed in the source before then has been read.
     caught_up_at: Option<DateTime<Utc>>,
     /// The open transactions that kept the last run from the newest rows.
     held_by: Option<String>,

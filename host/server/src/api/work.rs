@@ -6,7 +6,9 @@ use axum::{
     http::{StatusCode, header::LOCATION},
     response::{IntoResponse, Response},
 };
-use millrace_engine::{self as engine, Candidates, Outcome, Purpose, RebuildRequest, RunRequest, Scope};
+use millrace_engine::{
+    self as engine, Candidates, Chain, ChainName, Outcome, Purpose, RebuildRequest, RunRequest, Scope,
+};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -70,6 +72,12 @@ scoped_query!(RunQuery {
     allow_loss: bool,
     /// `PLUGIN@VERSION`: resets with that version, and activates it in the same transaction. Needs role `admin`.
     activate: Option<String>,
+    /// Names the chain of runs that this is in, for `started` and `finished` events.
+    #[param(value_type = Option<String>)]
+    chain: Option<ChainName>,
+    /// Leaves the chain unfinished, for a further request.
+    #[serde(default)]
+    chain_continues: bool,
 });
 
 scoped_query!(ResetQuery {
@@ -84,6 +92,12 @@ scoped_query!(ResetQuery {
     allow_loss: bool,
     /// `PLUGIN@VERSION`: resets with that version, and activates it in the same transaction. Needs role `admin`.
     activate: Option<String>,
+    /// Names the chain of runs that this is in, for `started` and `finished` events.
+    #[param(value_type = Option<String>)]
+    chain: Option<ChainName>,
+    /// Leaves the chain unfinished, for a further request.
+    #[serde(default)]
+    chain_continues: bool,
 });
 
 scoped_query!(VerifyQuery {
@@ -119,14 +133,15 @@ pub async fn start_run(
     if query.reset && query.adopt {
         return Err(ApiError::bad_request("`reset` replaces the rows that `adopt` would keep; choose one"));
     }
+    let chain = chain(query.chain, query.chain_continues)?;
     let started = if query.reset {
         let candidates = to_activate(&server, &caller, query.activate.as_deref()).await?;
-        start_rebuild(&server, call, resetting(vec![name], scope, candidates, query.allow_loss)).await?
+        start_rebuild(&server, chain, call, resetting(vec![name], scope, candidates, query.allow_loss)).await?
     } else if scope.from.is_some() || scope.to.is_some() || query.allow_loss || query.activate.is_some() {
         return Err(ApiError::bad_request("`from`, `to`, `allow_loss` and `activate` need `reset=true`"));
     } else {
         let request = RunRequest { tenant: scope.tenant, adopt: query.adopt };
-        let starting = server.start(call, |engine, call| async move {
+        let starting = server.start_in(chain, call, |engine, call| async move {
             let Outcome { runs, result } = engine.run(&pipeline, &request, &call).await;
             Outcome { runs, result: result.map(|()| Vec::new()) }
         });
@@ -148,7 +163,8 @@ pub async fn reset(
     let candidates = to_activate(&server, &caller, query.activate.as_deref()).await?;
     let pipelines = chosen(&server, query.pipelines.as_deref(), &candidates).await?;
     let request = resetting(pipelines, query.scope(), candidates, query.allow_loss);
-    report(&server, start_rebuild(&server, format!("POST {uri}"), request).await?, query.wait).await
+    let chain = chain(query.chain, query.chain_continues)?;
+    report(&server, start_rebuild(&server, chain, format!("POST {uri}"), request).await?, query.wait).await
 }
 
 /// Rebuilds aside and reports the rows that differ from the live ones, changing nothing.
@@ -196,13 +212,20 @@ fn resetting(pipelines: Vec<String>, scope: Scope, candidates: Candidates, allow
     RebuildRequest { purpose: Purpose::Reset, pipelines, scope, candidates, allow_loss, ..RebuildRequest::default() }
 }
 
-async fn start_rebuild(server: &Server, call: String, request: RebuildRequest) -> Result<Work> {
-    server.start(call, |engine, call| async move { engine.rebuild_all(&request, &call).await }).await
+fn chain(name: Option<ChainName>, continues: bool) -> Result<Option<Chain>> {
+    if continues && name.is_none() {
+        return Err(ApiError::bad_request("`chain_continues` needs `chain`"));
+    }
+    Ok(name.map(|name| Chain { name, continues }))
+}
+
+async fn start_rebuild(server: &Server, chain: Option<Chain>, call: String, request: RebuildRequest) -> Result<Work> {
+    server.start_in(chain, call, |engine, call| async move { engine.rebuild_all(&request, &call).await }).await
 }
 
 /// Only the reply holds the result, so the work stops if the client goes away.
 async fn compare(server: &Server, call: String, request: RebuildRequest) -> Result<Response> {
-    let started = start_rebuild(server, call, request).await?;
+    let started = start_rebuild(server, None, call, request).await?;
     let _stop = started.cancel.clone().drop_guard();
     report(server, started, true).await
 }

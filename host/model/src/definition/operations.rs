@@ -1,0 +1,127 @@
+//! What follows a run: its hook, its history, and who is told.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Span, Template};
+
+/// What follows each run or reset that succeeds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct OnSuccess {
+    /// Statements for the metrics database, as the last part of the run. If they fail, so does the run.
+    pub sql: Option<String>,
+    /// A URL that is sent the run, as a destination is.
+    pub url: Option<Template>,
+    /// The key that signs what `url` is sent. It must come from a variable.
+    pub secret: Option<Template>,
+}
+
+/// How much of the past is kept. Each pipeline's last run always is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct History {
+    /// How long runs are kept, and events that could not be sent.
+    pub keep: Span,
+    /// The most runs kept for each pipeline, kind and state, so that successes never push out an error or a reset.
+    #[schemars(range(min = 1))]
+    pub runs: u32,
+    /// The most events that wait for one destination. The oldest are dropped.
+    #[schemars(range(min = 1))]
+    pub unsent: u32,
+}
+
+impl Default for History {
+    fn default() -> Self {
+        Self { keep: Span::seconds(30 * 86_400), runs: 10_000, unsent: 100_000 }
+    }
+}
+
+/// Where events are published: a `url` or `kafka`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Destination {
+    /// A URL that each event is posted to.
+    #[serde(default)]
+    pub url: Option<Template>,
+    /// The key that signs what `url` is sent. Default: it is not signed.
+    #[serde(default)]
+    pub secret: Option<Template>,
+    /// A topic that each event is written to.
+    #[serde(default)]
+    pub kafka: Option<KafkaDestination>,
+    /// How much is said of a run.
+    #[serde(default)]
+    pub format: EventFormat,
+    /// What it is told of.
+    #[serde(default = "only_runs")]
+    pub events: Vec<EventKind>,
+}
+
+/// A Kafka topic for events.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct KafkaDestination {
+    /// `host:port` of one or more brokers, with commas between.
+    pub brokers: Template,
+    /// The topic, which must exist.
+    pub topic: String,
+    /// Whether to use TLS, trusting what the system trusts.
+    #[serde(default)]
+    pub tls: bool,
+    /// How to sign in. Default: not at all.
+    #[serde(default)]
+    pub sasl: Option<KafkaLogin>,
+}
+
+/// A SASL account.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct KafkaLogin {
+    /// The mechanism that the brokers expect.
+    pub mechanism: SaslMechanism,
+    /// The account's name.
+    pub user: Template,
+    /// Its password.
+    pub password: Template,
+}
+
+/// A way to prove a password.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum SaslMechanism {
+    #[serde(rename = "PLAIN")]
+    Plain,
+    #[serde(rename = "SCRAM-SHA-256")]
+    ScramSha256,
+    #[serde(rename = "SCRAM-SHA-512")]
+    ScramSha512,
+}
+
+/// How much is said of a run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum EventFormat {
+    /// Its source, target, rows, size and times.
+    #[default]
+    Default,
+    /// Also the times of each stage.
+    Extended,
+}
+
+/// Something that a destination can be told of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum EventKind {
+    /// A run or reset has ended, in any state.
+    Run,
+    /// A named chain of runs has started or finished.
+    Chain,
+    /// A server has checked itself.
+    SelfCheck,
+}
+
+crate::shown_by_name!(EventKind);
+
+fn only_runs() -> Vec<EventKind> {
+    vec![EventKind::Run]
+}

@@ -1,0 +1,71 @@
+//! Figures for monitoring, and keeping the history within its limits.
+
+use millrace_model::definition::History;
+
+use super::Store;
+use crate::Result;
+
+/// One value of a measure.
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Figure {
+    pub measure: String,
+    /// The pipeline or destination.
+    pub subject: String,
+    /// The state, output or plugin; or empty.
+    pub part: String,
+    pub value: f64,
+}
+
+impl Store {
+    /// The figures of the pipelines in force and of the destinations. It reads no source and opens no plugin.
+    pub async fn figures(&self) -> Result<Vec<Figure>> {
+        let found = sqlx::query_as(
+            "with p as (select name as pipeline, paused, updated_at from millrace.pipelines where project = $1 and not removed),
+                  l as (select * from millrace.last_runs where project = $1)
+             select measure, pipeline as subject, part, value from millrace.totals join p using (pipeline) where project = $1
+             union all
+             select measure, pipeline, '', value::float8 from p left join l using (pipeline), lateral (
+                 values ('lag', extract(epoch from clock_timestamp() - coalesce(caught_up_at, updated_at))),
+                        ('last_success', extract(epoch from succeeded_at)),
+                        ('last_run_failed', (state <> 'complete')::int),
+                        ('paused', paused::int),
+                        ('running', (select count(*) from millrace.runs r
+                                     where (r.project, r.pipeline) = ($1, p.pipeline) and r.finished_at is null))
+             ) given (measure, value) where value is not null
+             union all
+             select measure, pipeline, o.name, (
+                 select count(*) from millrace.checkpoints c join millrace.ledger on checkpoint_id = c.id
+                 where output_id = o.id and generation is null and kind = any (kinds))
+             from millrace.outputs o join p using (pipeline),
+                  (values ('rows_waiting', '{waiting}'::text[]), ('rows_set_aside', '{set_aside,replay}')) given (measure, kinds)
+             where project = $1
+             union all
+             select measure, case when is_hook then name || '.on_success' else name end, '', value
+             from millrace.destinations d, lateral (
+                 values ('events_unsent', (select count(*) from millrace.outbox where destination_id = d.id)),
+                        ('events_dropped', dropped)
+             ) given (measure, value) where project = $1
+             order by 1, 2, 3",
+        );
+        Ok(found.bind(self.project()).fetch_all(&mut *self.connection().await?).await?)
+    }
+
+    /// Removes the runs that are past the limits, other than those that status or the outbox needs. Counts them.
+    pub async fn prune_runs(&self, limits: &History) -> Result<u64> {
+        let pruned = sqlx::query(
+            "with abandoned as (delete from millrace.chains where project = $1 and started_at < now() - make_interval(secs => $2))
+             delete from millrace.runs where id in (
+                 select id from millrace.runs where id in (
+                     select id from (
+                         select id, finished_at,
+                                row_number() over (partition by pipeline, kind, state order by id desc) as among_like,
+                                row_number() over (partition by pipeline, kind, state = 'complete' order by id desc) as by_outcome
+                         from millrace.runs where project = $1 and finished_at is not null) ranked
+                     where (among_like > $3 or finished_at < now() - make_interval(secs => $2) and by_outcome > 1)
+                       and not exists (select from millrace.outbox where run_id = ranked.id))
+                 for update skip locked)",
+        );
+        let pruned = pruned.bind(self.project()).bind(limits.keep.0.as_secs_f64()).bind(i64::from(limits.runs));
+        Ok(pruned.execute(&mut *self.connection().await?).await?.rows_affected())
+    }
+}

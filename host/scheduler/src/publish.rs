@@ -1,0 +1,209 @@
+//! Sends what is in the outbox: at least once, in order for each destination, and never in a run's way.
+
+mod event;
+mod kafka;
+mod rest;
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use event::Event;
+use futures::{StreamExt, stream::FuturesUnordered};
+use indexmap::IndexMap;
+use itertools::Itertools;
+use kafka::Kafka;
+use millrace_engine::{
+    Engine, Error, Result,
+    store::{RunFilter, Turn},
+};
+use millrace_model::{
+    Place,
+    definition::{Destination, EventFormat, EventKind},
+};
+use rest::Rest;
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio_util::sync::CancellationToken;
+
+use crate::back_off;
+
+const POLL: Duration = Duration::from_millis(250);
+const EVENTS_PER_TURN: u32 = 200;
+/// How long a destination may take over one event. No event is begun later than this in a turn.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// Longer than any turn. If a process dies, its destinations wait this long.
+const LEASE: Duration = Duration::from_secs(30);
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+/// How long a process that is ending goes on sending, and then how long it waits to record that.
+const LAST_CALL: Duration = Duration::from_secs(3);
+
+/// The destinations of one project file.
+pub struct Publisher {
+    engine: Engine,
+    receivers: IndexMap<String, Arc<Receiver>>,
+    http: rest::Client,
+}
+
+struct Receiver {
+    address: Address,
+    format: EventFormat,
+    events: Vec<EventKind>,
+}
+
+enum Address {
+    Rest(Rest),
+    Kafka(Kafka),
+}
+
+/// Why an event was not taken. No message holds a URL, which may be a secret.
+enum Undelivered {
+    /// The destination objects to this event, and may take others.
+    Refused(String),
+    Failed(String),
+}
+
+impl Publisher {
+    /// Checks the destinations, and connects to none.
+    pub fn new(engine: Engine, destinations: &IndexMap<String, Destination>) -> Result<Self> {
+        let mut receivers = IndexMap::new();
+        for (name, Destination { url, secret, kafka, format, events }) in destinations {
+            let place = Place::default().at("publish").at(name);
+            let address = match (url, kafka) {
+                (Some(url), _) => Address::Rest(Rest::new(&engine, url, secret.as_ref(), &place)?),
+                (None, Some(kafka)) => Address::Kafka(Kafka::new(&engine, kafka, &place.at("kafka"))?),
+                (None, None) => return Err(Error::Definition(vec![place.problem("it has no `url` or `kafka`")])),
+            };
+            receivers.insert(name.clone(), Arc::new(Receiver { address, format: *format, events: events.clone() }));
+        }
+        Ok(Self { engine, receivers, http: rest::Client::default() })
+    }
+
+    /// Has every process keep events for these destinations. With `prune`, no longer for any others.
+    pub async fn register(&self, prune: bool) -> Result<()> {
+        let store = self.engine.store();
+        for (name, receiver) in &self.receivers {
+            store.put_destination(name, &receiver.events).await?;
+        }
+        for name in store.other_destinations(&self.names(), prune).await?.iter().filter(|_| !prune) {
+            tracing::warn!("destination `{name}` is in force but not in the file; `millrace apply --prune` removes it");
+        }
+        Ok(())
+    }
+
+    /// Sends what is due, for a few seconds at most. The rest waits for a server or the next command.
+    pub async fn flush(&self) {
+        let stopped = CancellationToken::new();
+        stopped.cancel();
+        self.run(&stopped).await;
+    }
+
+    /// Sends events as they come until `stop`, and then as [`Self::flush`] does.
+    pub(crate) async fn run(&self, stop: &CancellationToken) {
+        let cut_off = CancellationToken::new();
+        let sending = async {
+            let (names, mut turns) = (self.names(), FuturesUnordered::new());
+            while !cut_off.is_cancelled() {
+                let is_last = stop.is_cancelled() && turns.is_empty();
+                let taking = timeout(PATIENCE, self.engine.store().take_turns(&names, LEASE));
+                tokio::pin!(taking);
+                let taken = loop {
+                    tokio::select! {
+                        taken = &mut taking => break taken,
+                        Some(()) = turns.next() => {}
+                    }
+                };
+                // The dispatcher reports an outage, and a command has met it already.
+                for turn in taken.ok().and_then(Result::ok).unwrap_or_default() {
+                    turns.push(self.take(turn, &cut_off));
+                }
+                if is_last && turns.is_empty() {
+                    return;
+                }
+                tokio::select! {
+                    Some(()) = turns.next() => {}
+                    () = sleep(POLL) => {}
+                }
+            }
+            turns.count().await;
+        };
+        let ending = async {
+            stop.cancelled().await;
+            sleep(LAST_CALL).await;
+            cut_off.cancel();
+            sleep(LAST_CALL).await;
+        };
+        tokio::select! {
+            () = sending => {}
+            () = ending => {}
+        }
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.receivers.keys().cloned().collect()
+    }
+
+    async fn take(&self, turn: Turn, cut_off: &CancellationToken) {
+        let (mut sent, mut refused) = (Vec::new(), Vec::new());
+        let sending = cut_off.run_until_cancelled(self.send(&turn, &mut sent, &mut refused)).await;
+        // Being cut off is the destination's fault only if it took nothing.
+        let silent = || if sent.is_empty() { Err("it did not answer in time".to_owned()) } else { Ok(()) };
+        let failure = sending.unwrap_or_else(silent).err();
+        let pause = back_off(turn.failures as u32 + 1, LONGEST_PAUSE);
+        if let Some(error) = &failure {
+            tracing::warn!(destination = turn.name, "events wait for a later try: {error}");
+        }
+        let failure = failure.as_deref().map(|error| (error, pause));
+        if let Err(error) = self.engine.store().end_turn(&turn, (&sent, &refused), failure).await {
+            tracing::warn!(destination = turn.name, "some events will be sent again: {error}");
+        }
+    }
+
+    async fn send(&self, turn: &Turn, sent: &mut Vec<i64>, refused: &mut Vec<i64>) -> Result<(), String> {
+        let last_start = Instant::now() + PATIENCE;
+        let prepared = timeout_at(last_start, self.prepare(turn)).await.map_err(|_| "the database did not answer")?;
+        let (receiver, events) = prepared.map_err(|error| error.to_string())?;
+        for event in events.iter().take_while(|_| Instant::now() < last_start) {
+            let sending = async {
+                match receiver.as_deref().map(|receiver| &receiver.address) {
+                    Some(Address::Rest(rest)) => rest.send(&self.http, event).await,
+                    Some(Address::Kafka(kafka)) => kafka.send(event).await,
+                    None => Ok(()),
+                }
+            };
+            match timeout(PATIENCE, sending).await.map_err(|_| "it did not answer in time")? {
+                Ok(()) => sent.push(event.number),
+                Err(Undelivered::Failed(error)) => return Err(error),
+                Err(Undelivered::Refused(error)) => {
+                    tracing::warn!(destination = turn.name, event = event.id, "refused for now: {error}");
+                    refused.push(event.number);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The events that are due, and their receiver unless that was a hook which has since been removed.
+    async fn prepare(&self, turn: &Turn) -> Result<(Option<Arc<Receiver>>, Vec<Event>)> {
+        let store = self.engine.store();
+        let receiver =
+            if turn.is_hook { self.hook(&turn.name).await? } else { self.receivers.get(&turn.name).cloned() };
+        let format = receiver.as_ref().map(|receiver| receiver.format).unwrap_or_default();
+        let unsent = store.unsent(turn, EVENTS_PER_TURN).await?;
+        let ids = Some(unsent.iter().filter_map(|unsent| unsent.run_id).collect_vec());
+        let runs = store.runs(&RunFilter { ids, ..RunFilter::default() }).await?;
+        let runs: HashMap<_, _> = runs.into_iter().map(|run| (Some(run.id), run)).collect();
+        let events = unsent.iter().map(|unsent| Event::new(store.project(), unsent, runs.get(&unsent.run_id), format));
+        Ok((receiver, events.collect()))
+    }
+
+    async fn hook(&self, pipeline: &str) -> Result<Option<Arc<Receiver>>> {
+        let stored = self.engine.store().pipeline(pipeline).await?;
+        let hook = stored.and_then(|stored| stored.definition.on_success).unwrap_or_default();
+        let Some(url) = &hook.url else { return Ok(None) };
+        let rest = Rest::new(&self.engine, url, hook.secret.as_ref(), &Place::pipeline(pipeline).at("on_success"))?;
+        Ok(Some(Arc::new(Receiver { address: Address::Rest(rest), format: EventFormat::Default, events: Vec::new() })))
+    }
+}
+
+/// Has TLS use ring, unless the process has chosen already.
+fn choose_cryptography() {
+    rustls::crypto::ring::default_provider().install_default().ok();
+}
