@@ -142,4 +142,4 @@ begin
 end $$;
 
 create trigger note_end after update of finished_at on millrace.runs
-    for each row when (new.finished_at is not null) execute function millrace.note_end_of_run();
+    for each row when (new.finished_at > coalesce(old.finished_at, '-infinity')) execute function millrace.note_end_of_run();

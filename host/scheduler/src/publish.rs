@@ -204,6 +204,7 @@ impl Publisher {
 }
 
 /// Has TLS use ring, unless the process has chosen already.
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but it is what the database client uses")]
 fn choose_cryptography() {
     rustls::crypto::ring::default_provider().install_default().ok();
 }

@@ -1,0 +1,241 @@
+//! Events reach REST endpoints and Kafka topics, whatever becomes of those meanwhile.
+
+use std::{
+    collections::HashMap,
+    env,
+    io::{self, BufRead, BufReader, Read, Write},
+    net::TcpListener,
+    process::Command,
+    sync::{Arc, Mutex},
+    thread,
+};
+
+use hmac::{Hmac, KeyInit, Mac};
+use serde_json::{Value, json};
+use sha2::Sha256;
+
+use crate::{
+    scheduler::{Serving, file, pipeline, project},
+    support::{Child, Db, Project, wait_for},
+};
+
+/// An HTTP server that keeps what it is sent.
+struct Endpoint {
+    url: String,
+    requests: Arc<Mutex<Vec<Request>>>,
+}
+
+#[derive(Clone)]
+struct Request {
+    headers: HashMap<String, String>,
+    body: Vec<u8>,
+    event: Value,
+}
+
+impl Endpoint {
+    /// Answers with the `statuses` in turn, and then with 204.
+    fn start(statuses: &'static [u16]) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let (url, requests) =
+            (format!("http://{}/hush", listener.local_addr().unwrap()), Arc::new(Mutex::new(Vec::new())));
+        let kept = requests.clone();
+        thread::spawn(move || {
+            for (stream, status) in listener.incoming().zip(statuses.iter().chain(std::iter::repeat(&204))) {
+                let mut stream = BufReader::new(stream.unwrap());
+                let lines = stream.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty());
+                let header =
+                    |line: String| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()));
+                let headers: HashMap<_, _> = lines.filter_map(header).collect();
+                let mut body = vec![0; headers["content-length"].parse().unwrap()];
+                stream.read_exact(&mut body).unwrap();
+                kept.lock().unwrap().push(Request { headers, event: serde_json::from_slice(&body).unwrap(), body });
+                write!(stream.get_mut(), "HTTP/1.1 {status} X\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
+                    .unwrap();
+            }
+        });
+        Self { url, requests }
+    }
+
+    fn requests(&self) -> Vec<Request> {
+        self.requests.lock().unwrap().clone()
+    }
+
+    /// Some fields of each event so far.
+    fn fields(&self, names: &[&str]) -> Value {
+        self.requests().iter().map(|request| pick(&request.event, names)).collect()
+    }
+}
+
+fn pick(event: &Value, names: &[&str]) -> Value {
+    names.iter().map(|name| event[name].clone()).collect()
+}
+
+fn publishing(db: &Db, parts: &[&str]) -> Project {
+    let project = project(db, parts);
+    project.env("NO_PROXY", "127.0.0.1");
+    project
+}
+
+#[test]
+fn a_command_publishes_its_runs_signed_in_each_format_and_stores_no_secret() {
+    let (db, [plain, extended, hook]) = (Db::new(), [(); 3].map(|()| Endpoint::start(&[])));
+    let destinations = "publish.plain = { url = '${PLAIN}', secret = '${SECRET}' }
+                        publish.extended = { url = '${EXTENDED}', format = 'extended' }";
+    let settings = "on_success = { url = '${HOOK}', secret = '${SECRET}', sql = 'table ready' }";
+    let project = publishing(&db, &[destinations, &pipeline("a", settings)]);
+    project.env("PLAIN", &plain.url).env("EXTENDED", &extended.url).env("HOOK", &hook.url).env("SECRET", "hush-hush");
+    project.millrace(&["run"]).failure(1);
+    db.execute("create table ready ()");
+    project.millrace(&["run", "--reset"]).success();
+
+    assert_eq!(
+        plain.fields(&["type", "pipeline", "source", "target", "incremental", "rows", "state"]),
+        json!([
+            ["run", "a", "events", "metrics.a", true, 3, "error"],
+            ["run", "a", "events", "metrics.a", false, 3, "complete"]
+        ])
+    );
+    assert_eq!(hook.fields(&["run", "state"]), json!([[2, "complete"]]));
+    for Request { headers, body, event } in plain.requests().into_iter().chain(hook.requests()) {
+        let signed = [format!("{}.", headers["millrace-timestamp"]).into_bytes(), body].concat();
+        let mac = Hmac::<Sha256>::new_from_slice(b"hush-hush").unwrap().chain_update(signed).finalize();
+        assert_eq!(headers["millrace-signature"], format!("sha256={}", hex::encode(mac.into_bytes())));
+        assert_eq!(event["id"], headers["millrace-event-id"]);
+        assert!(event["size"].as_u64() > Some(0) && event["duration"].as_f64() > Some(0.0), "{event}");
+        assert!(event["start"].is_string() && event["stop"].is_string() && event["load_start"].is_null(), "{event}");
+    }
+    let event = &extended.requests()[0].event;
+    for stage in ["extract", "load"] {
+        let [start, stop, duration] = ["start", "stop", "duration"].map(|part| &event[format!("{stage}_{part}")]);
+        assert!(start.is_string() && stop.is_string() && duration.as_f64() > Some(0.0), "{event}");
+    }
+    let stored = db.value("select schema_to_xml('millrace', true, false, '')");
+    assert!(stored.contains("${SECRET}") && !stored.contains("hush"));
+}
+
+#[test]
+fn a_server_tries_again_with_the_same_id_past_a_silent_destination_and_a_refused_event() {
+    let (db, flaky, picky) = (Db::new(), Endpoint::start(&[503]), Endpoint::start(&[422]));
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let destinations = format!(
+        "publish = {{ silent.url = 'http://{}/hush', flaky.url = '{}', picky.url = '{}' }}",
+        silent.local_addr().unwrap(),
+        flaky.url,
+        picky.url
+    );
+    let server = Serving::start(&publishing(&db, &[&destinations, &pipeline("a", "")]));
+    for _ in 0..2 {
+        server.ask("POST /api/v1/pipelines/a/runs?wait=true", 200);
+    }
+    db.wait_until("select array_agg(name) = '{silent,silent}' from millrace.outbox join millrace.destinations d on d.id = destination_id");
+    assert_eq!(flaky.fields(&["run"]), json!([[1], [1], [2]]));
+    let ids = flaky.fields(&["id"]);
+    assert!(ids[0] == ids[1] && ids[1] != ids[2], "{ids}");
+    assert_eq!(picky.requests().iter().filter(|request| request.event["run"] == 1).count(), 2);
+    assert!(
+        server.ask("GET /metrics", 200).contains(r#"millrace_events_unsent{project="ops",destination="silent"} 2"#)
+    );
+    assert!(!server.child.stderr().contains("hush"));
+}
+
+#[test]
+fn a_dead_destination_fails_no_run_and_its_events_are_bounded() {
+    let (db, dead) = (Db::new(), Endpoint::start(&[500; 9]));
+    let project =
+        publishing(&db, &["history = { unsent = 2, runs = 1 }\npublish.dead.url = '${URL}'", &pipeline("a", "")]);
+    project.env("URL", "hush").millrace(&["check"]).failure(2).says("this is not an HTTP URL").never_says("hush");
+    project.env("URL", &dead.url).millrace(&["run"]).success().says("500 Internal Server Error").never_says("hush");
+    project.millrace(&["run"]).success();
+    project.millrace(&["run"]).success().says("dropped 1 unsent event");
+    assert_eq!(
+        db.rows("select run_id from millrace.outbox join millrace.runs r on r.id = run_id order by 1"),
+        ["2", "3"]
+    );
+
+    project.write("millrace.toml", file(&[&pipeline("a", "")]));
+    project.millrace(&["apply"]).success().says("destination `dead` is in force but not in the file");
+    project.millrace(&["apply", "--prune"]).success();
+    assert_eq!(db.value("select count(*) from millrace.outbox"), "0");
+}
+
+#[test]
+fn a_chain_spans_commands_and_requests() {
+    let (db, endpoint) = (Db::new(), Endpoint::start(&[]));
+    let destination = format!("publish.airflow = {{ url = '{}', events = ['run', 'chain'] }}", endpoint.url);
+    let failing = pipeline("c", "on_success.sql = 'select 1 / 0'");
+    let project = publishing(&db, &[&destination, &pipeline("a", ""), &pipeline("b", ""), &failing]);
+    project.millrace(&["run", "a", "--chain", "nightly:1", "--chain-continues"]).success();
+    let server = Serving::start(&project);
+    server.ask("POST /api/v1/pipelines/b/runs?wait=true&chain=", 400);
+    server.ask("POST /api/v1/pipelines/b/runs?wait=true&chain=nightly:1", 200);
+    project.millrace(&["run", "c", "--chain", "other"]).failure(1);
+    db.wait_until("select count(*) = 0 from millrace.outbox");
+    assert_eq!(
+        endpoint.fields(&["type", "chain", "state", "rows"]),
+        json!([
+            ["started", "nightly:1", null, null],
+            ["run", "nightly:1", "complete", 3],
+            ["run", "nightly:1", "complete", 3],
+            ["finished", "nightly:1", "complete", 6],
+            ["started", "other", null, null],
+            ["run", "other", "error", 3],
+            ["finished", "other", "error", 3],
+        ])
+    );
+}
+
+#[test]
+fn the_self_check_names_a_stuck_run_a_growing_lag_and_a_lost_source() {
+    let (db, source, endpoint) = (Db::new(), Db::new(), Endpoint::start(&[]));
+    source.execute(crate::scheduler::EVENTS);
+    let settings = format!(
+        "tuning.self_check_interval = '500ms'\npublish.pager = {{ url = '{}', events = ['self_check'] }}",
+        endpoint.url
+    );
+    let far = pipeline("far", "").replace("source = {", &format!("source = {{ database = '{}',", source.url()));
+    let project = publishing(&db, &[&settings, &pipeline("a", "schedule = 'continuous'"), &far]);
+    let _server = Serving::start(project.env("MILLRACE_FAULTS", "sink.before_commit=hang@1"));
+    db.execute(&format!("drop database {} with (force)", source.name()));
+    wait_for("all three problems", || {
+        endpoint.requests().iter().any(|Request { event, .. }| {
+            let found: Value =
+                event["problems"].as_array().unwrap().iter().map(|it| pick(it, &["check", "pipeline"])).collect();
+            event["ok"] == false && found == json!([["database", "far"], ["stuck", "a"], ["lag", "a"]])
+        })
+    });
+}
+
+#[test]
+fn runs_reach_a_kafka_topic() {
+    let python = env::var_os("MILLRACE_TEST_KAFKA_PYTHON").unwrap_or("python3".into());
+    if !Command::new(&python)
+        .args(["-c", "import confluent_kafka"])
+        .output()
+        .is_ok_and(|output| output.status.success())
+    {
+        let lack = "needs the Python package confluent-kafka, in python3 or MILLRACE_TEST_KAFKA_PYTHON";
+        assert!(env::var("CI").as_deref() != Ok("true"), "this test {lack}");
+        // Not `eprintln!`, which the test harness would swallow.
+        return writeln!(io::stderr(), "SKIPPED publishing to Kafka, which {lack}").unwrap();
+    }
+    let mut broker = Command::new(python);
+    broker.args(["-c", include_str!("publishing/broker.py"), "runs"]);
+    let broker = Child::spawn(broker);
+    let printed = |lines| {
+        wait_for("the broker", || broker.stdout().matches('\n').count() >= lines);
+        broker.stdout().lines().map(str::to_owned).collect::<Vec<_>>()
+    };
+    let db = Db::new();
+    let destinations = "publish.good = { kafka = { brokers = '${BROKERS}', topic = 'runs' }, format = 'extended' }
+                        publish.bad.kafka = { brokers = '${BROKERS}', topic = 'missing' }";
+    let project = publishing(&db, &[destinations, &pipeline("a", "")]);
+    let mut server = Serving::start(project.env("BROKERS", &printed(1)[0]));
+    for _ in 0..2 {
+        server.ask("POST /api/v1/pipelines/a/runs?wait=true", 200);
+    }
+    server.child.wait_for_log("there is no topic `missing`");
+    let events: Vec<Value> =
+        printed(3)[1..3].iter().map(|line| line.strip_prefix("a ").unwrap().parse().unwrap()).collect();
+    assert_eq!(events.iter().map(|event| pick(event, &["run", "rows"])).collect::<Value>(), json!([[1, 3], [2, 0]]));
+    assert!(events[0]["load_duration"].is_number());
+}
