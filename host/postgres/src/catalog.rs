@@ -65,6 +65,8 @@ pub struct SqlType {
     /// For an array, the type that its items travel as.
     pub(crate) item_oid: u32,
     pub(crate) max_chars: Option<u32>,
+    /// How many digits of a second a timestamp is rounded to, if it says.
+    pub(crate) second_digits: Option<u32>,
 }
 
 impl SqlType {
@@ -209,6 +211,7 @@ async fn types(connection: &mut PgConnection, types: impl Iterator<Item = (Oid, 
             item_oid: if known.is_some() { oid } else { TEXT },
             // The modifier of `char(n)` and `varchar(n)` counts their four-byte header too.
             max_chars: (matches!(oid, 1042 | 1043) && modifier >= 4).then(|| modifier as u32 - 4),
+            second_digits: u32::try_from(modifier).ok().filter(|_| matches!(oid, 1114 | 1184)),
         }
     };
     Ok(found.into_iter().map(describe).collect())

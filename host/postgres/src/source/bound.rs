@@ -65,10 +65,11 @@ impl Source {
         own_writes: bool,
     ) -> Result<Bound> {
         let Some(newest) = probe.newest else { return Ok(Bound::default()) };
-        if cursor.clock.is_some_and(|clock| clock.surely_from(probe.now - MARGIN) <= newest) {
-            sleep(MARGIN).await;
+        let margin = MARGIN + cursor.rounding;
+        if cursor.clock.is_some_and(|clock| clock.surely_from(probe.now - margin) <= newest) {
+            sleep(margin).await;
         }
-        let least_write = |writer: &Writer| Some(cursor.clock?.surely_from(writer.began?));
+        let least_write = |writer: &Writer| Some(cursor.clock?.surely_from(writer.began? - cursor.rounding));
         let mut open = self.writers(cursor, own_writes).await?;
         open.retain(|writer| least_write(writer).is_none_or(|least| least <= newest));
         let awaited: Vec<String> = open.iter().map(|writer| writer.id.clone()).collect();

@@ -1,6 +1,6 @@
 //! The column that says how far a source has been read, and what can be promised of it.
 
-use std::fmt;
+use std::{fmt, time::Duration};
 
 use arrow::{
     array::AsArray,
@@ -63,6 +63,8 @@ pub struct Cursor {
     pub(super) sequence: Option<Oid>,
     /// How a timestamp cursor's values relate to the server's time.
     pub(super) clock: Option<Clock>,
+    /// How far rounding, as in a `timestamp(0)`, can move a value from the time that it stands for.
+    pub(super) rounding: Duration,
 }
 
 /// Whether a cursor is sure to see every row.
@@ -136,8 +138,12 @@ impl Cursor {
 
         let weak = |reason: String, remedy| Guarantee::Weak { reason, remedy };
         let default = column.default.as_deref().unwrap_or_default().to_lowercase();
-        let stamped =
-            ["now()", "timestamp()", "current_timestamp", "localtimestamp"].iter().any(|call| default.contains(call));
+        let has_any = |words: [&str; 4]| words.iter().any(|word| default.contains(word));
+        let stamped = has_any(["now()", "timestamp()", "current_timestamp", "localtimestamp"]);
+        let shifted = has_any(["date_trunc", "date_bin", "::date", "::interval"]);
+        let default_digits = (0..6).find(|digits| default.contains(&format!("timestamp({digits})")));
+        let digits = column.sql_type.second_digits.into_iter().chain(default_digits).min().unwrap_or(6);
+        let rounding = Duration::from_micros(500_000 / 10_u64.pow(digits));
         let guarantee = if standby {
             weak(
                 "a standby cannot see the primary's open transactions".into(),
@@ -157,13 +163,18 @@ impl Cursor {
                 ),
                 None => weak(format!("no sequence fills `{name}`"), "make it an identity column, or set `window`"),
             }
+        } else if stamped && shifted {
+            weak(
+                format!("the default of `{name}` alters the clock's time"),
+                "give it `default now()`, or set `delay` or `window`",
+            )
         } else if stamped {
             Guarantee::Clock
         } else {
             weak(format!("clients seem to set `{name}`"), "give it `default now()`, or set `delay` or `window`")
         };
         let clock = (!integer).then(|| Clock::of(&ty, definition.zone));
-        Ok(Some(Self { name, ty, guarantee, window, nullable: !column.not_null, sequence, clock }))
+        Ok(Some(Self { name, ty, guarantee, window, nullable: !column.not_null, sequence, clock, rounding }))
     }
 
     pub(super) fn column(&self) -> String {

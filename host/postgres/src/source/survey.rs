@@ -70,6 +70,10 @@ impl Source {
 
     /// Looks for rows past `after`. `indexed` is what [`Self::indexed_tenants`] gave.
     pub async fn probe(&self, cursor: &Cursor, after: Option<Position>, indexed: Option<&[Tenant]>) -> Result<Probe> {
+        if !cursor.rounding.is_zero() {
+            // A row that was committed just now may have been rounded up into the future.
+            tokio::time::sleep(cursor.rounding).await;
+        }
         let (now,) = self.ask_one::<(DateTime<Utc>,)>("select clock_timestamp()".to_owned()).await?;
         let due = now - self.definition.delay.0;
         let (column, rows) = (cursor.column(), format!("{} where {}", self.from, self.of_tenants(indexed)));
