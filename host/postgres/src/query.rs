@@ -43,6 +43,8 @@ impl Database {
     /// Runs any statements on a connection of their own, and answers for each.
     pub async fn run_script(&self, statements: &str) -> Result<Vec<TextRows>> {
         let mut connection = self.connect_aside().await?;
+        // Under the name of Millrace's own connections, no run would wait for the rows that it writes.
+        sqlx::raw_sql("set application_name = 'millrace sql'").execute(&mut connection).await?;
         let mut answers = Vec::new();
         let mut current = TextRows::default();
         let mut stream = sqlx::raw_sql(AssertSqlSafe(statements)).fetch_many(&mut connection);

@@ -70,16 +70,11 @@ impl Engine {
         memory: &mut Memory,
         journal: &Journal,
     ) -> Result<Bound> {
-        let mut own_writes = source.table_name().is_none();
-        if probe.newest.is_some() {
-            journal.doing("waiting for the source's writers");
-            own_writes |= self
-                .store()
-                .outputs()
-                .await?
-                .iter()
-                .any(|output| Some(&*output.claim.table_name) == source.table_name());
-        }
+        journal.doing("waiting for the source's writers");
+        let own_writes = match source.table_name().filter(|_| probe.newest.is_some()) {
+            Some(table) => self.store().is_written(table).await?,
+            None => false,
+        };
         let bound = source.bound(cursor, probe, memory, self.tuning().writer_wait.0, own_writes).await?;
         if let Some(holder) = &bound.held_by {
             journal.warn(format!("the newest rows of {} are left for a later run, because of {holder}", source.label));

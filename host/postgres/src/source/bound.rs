@@ -55,7 +55,8 @@ struct Writer {
 impl Source {
     /// Waits up to `patience` for the probe's newest row to become safe to read up to.
     ///
-    /// `own_writes` says that Millrace itself writes the source, so that its transactions count too.
+    /// `own_writes` says that Millrace itself writes the source's table, so that its transactions count too. They
+    /// always do for a view or a query, which may read any table.
     pub async fn bound(
         &self,
         cursor: &Cursor,
@@ -83,7 +84,8 @@ impl Source {
             open = self.writers(cursor, own_writes).await?;
             open.retain(|writer| among(writer, &awaited));
         }
-        let earlier = memory.pending.take();
+        // One that lies past the newest row was noted before the source went back, or for another cursor.
+        let earlier = memory.pending.take().filter(|(position, _)| *position <= newest);
         if open.is_empty() {
             return Ok(Bound { through: Some(newest), held_by: None });
         }
@@ -115,9 +117,12 @@ impl Source {
         }
         // Any transaction may yet write its starting time. Its lock on itself is visible to every role.
         let mut readers = vec![Role::Source.application_name(), Role::Lock.application_name(), "pg_dump"];
+        let own_writes = own_writes || !self.relation.as_ref().is_some_and(|relation| relation.is_table);
         readers.extend((!own_writes).then(|| Role::Store.application_name()));
+        // Transactions that are sent in one message share a starting time, so they are named by that and count as one.
         let mut writers: Vec<Writer> = sqlx::query_as(
-            "select l.virtualtransaction as id, l.pid, a.usename::text as role, a.xact_start as began
+            "select coalesce(l.pid || '@' || extract(epoch from a.xact_start), l.virtualtransaction) as id,
+                    l.pid, a.usename::text as role, a.xact_start as began
              from pg_locks l join pg_stat_activity a using (pid)
              where l.locktype = 'virtualxid' and l.virtualxid = l.virtualtransaction and a.datname = current_database()
                and a.usesysid is not null and a.application_name <> all($1)",
