@@ -160,8 +160,9 @@ impl Pass {
         for sink in &self.sinks {
             let own: HashMap<_, _> =
                 checkpoints.iter().filter(|c| c.output_id == sink.id).map(|c| (&c.tenant, c.position)).collect();
-            // By the invariant a new tenant has no earlier rows, unless its writers choose their own cursors.
-            let skipped = own.values().copied().min().flatten().filter(|_| cursor.guarantee == Guarantee::Sequence);
+            // By the invariant a new tenant has no earlier rows, unless rows can come late.
+            let punctual = cursor.guarantee == Guarantee::Sequence && cursor.window == 0;
+            let skipped = own.values().copied().min().flatten().filter(|_| punctual);
             let start = skipped.or(sink.adopted_at.filter(|_| self.generation.is_none()));
             new.extend(
                 tenants

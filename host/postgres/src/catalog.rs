@@ -74,6 +74,18 @@ impl SqlType {
         self.ty == Type::Json || self.ty == Type::Array(Box::new(Type::Json))
     }
 
+    /// Whether a value is read just as a cast to text gives it. The cast drops the padding of a `char(n)`.
+    pub(crate) fn travels_as_its_text(&self) -> bool {
+        self.ty == Type::Text && self.name != "bpchar"
+    }
+
+    /// Whether values that are equal always have the same text, unlike 1.0 and 1.00.
+    pub(crate) fn has_one_spelling(&self) -> bool {
+        let plain =
+            self.ty.is_integer() || matches!(self.ty, Type::Text | Type::Uuid | Type::Bool | Type::Date | Type::Bytes);
+        plain && !self.name.ends_with("citext")
+    }
+
     /// Whether two values can be compared as they are.
     pub(crate) fn has_equality(&self) -> bool {
         self.binary && (self.jsonb || !self.is_json())

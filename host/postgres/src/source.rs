@@ -151,6 +151,13 @@ impl Source {
                 place.at("time").problem(format!("`{}` is {}, not a timestamp or date", time.name, time.sql_type.name)),
             );
         }
+        let tenant = definition.tenant.as_deref().and_then(|name| self.column(name));
+        if let Some(tenant) = tenant.filter(|tenant| !tenant.sql_type.has_one_spelling()) {
+            let message =
+                format!("`{}` is {}, in which one tenant could go by two names", tenant.name, tenant.sql_type.name);
+            problems
+                .push(place.at("tenant").problem(message).help("make it text or an integer in a `computed` column"));
+        }
         for name in self.columns.iter().map(|column| &column.name).duplicates() {
             problems.push(
                 place.problem(format!("{} has two columns named `{name}`", self.label)).help("rename one with `as`"),

@@ -108,11 +108,12 @@ impl<'a> Load<'a> {
         if self.all_new && self.table.key.is_some() {
             return Ok(());
         }
-        let columns =
-            batch.fields().iter().filter_map(|field| self.table.columns.iter().find(|c| c.name == field.name));
-        let equal = columns
-            .enumerate()
-            .map(|(part, column)| format!("t.{} = k.part{part}::{}", sql::name(&column.name), column.sql_type.name));
+        let equal = batch.pairs().enumerate().filter_map(|(part, (field, values))| {
+            let column = self.table.columns.iter().find(|column| column.name == field.name)?;
+            // Only `=` can use an index, but it does not find the null tenant.
+            let equals = if values.values.null_count() > 0 { "is not distinct from" } else { "=" };
+            Some(format!("t.{} {equals} k.part{part}::{}", sql::name(&column.name), column.sql_type.name))
+        });
         let parts = 0..batch.fields().len();
         let mut query = sqlx::query(AssertSqlSafe(format!(
             "delete from {} as t using unnest({}) as k ({}) where {}",

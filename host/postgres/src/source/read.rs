@@ -143,7 +143,7 @@ impl Source {
         let mut list: Vec<_> = wanted.map(|column| (column.field(), column.read_from("s"))).collect();
         let tenant = self.definition.tenant.as_deref().and_then(|name| self.column(name));
         if let Some(tenant) =
-            tenant.filter(|tenant| reading.columns.contains(&tenant.name) && tenant.sql_type.ty != Type::Text)
+            tenant.filter(|tenant| reading.columns.contains(&tenant.name) && !tenant.sql_type.travels_as_its_text())
         {
             list.push((Field::new(TENANT, Type::Text), format!("s.{}::text", sql::name(&tenant.name))));
         }

@@ -130,6 +130,7 @@ impl EntryKind {
 
 impl Store {
     /// Adds entries, as [`Entry::batch`] gives them, to the ledger of whichever checkpoint has their tenant.
+    /// Fails if none has.
     pub async fn add_entries(&self, tx: &mut Session, checkpoints: &[i64], entries: &Batch) -> Result<()> {
         let columns = COLUMNS.map(|(name, ty)| format!("{name} {}", ty.sql())).join(", ");
         tx.run(format!("create temp table if not exists millrace_entries ({columns}) on commit delete rows")).await?;
@@ -147,7 +148,8 @@ impl Store {
         let insert = sqlx::query(
             "insert into millrace.ledger (checkpoint_id, kind, identity, position, happened_at, parent, parent_key, due_at, error, data)
              select c.id, e.kind, e.identity, e.position, e.happened_at, e.parent, e.parent_key, e.due_at, e.error, e.data::json
-             from pg_temp.millrace_entries e join millrace.checkpoints c on c.id = any($1) and array[c.tenant] = array[e.tenant]
+             from pg_temp.millrace_entries e
+             left join millrace.checkpoints c on c.id = any($1) and array[c.tenant] = array[e.tenant]
              on conflict do nothing",
         );
         insert.bind(checkpoints).persistent(false).execute(&mut **tx).await?;
