@@ -22,7 +22,7 @@ use std::sync::Arc;
 pub use access::{AuditEntry, NewKey, StoredKey};
 pub use checkpoints::{Checkpoint, Generation, LedgerCounts, MadeWith};
 pub use definitions::StoredPipeline;
-pub use ledger::{Entry, EntryKind, MissingParent, SetAsideRow};
+pub use ledger::{DueRow, Entry, EntryKind, MissingParent, SetAsideRow};
 pub use locks::PipelineLocks;
 pub use outbox::{Turn, Unsent};
 pub use outputs::{Claim, StoredOutput};

@@ -122,15 +122,22 @@ impl<'a> Feed<'a> {
         let mut unseen = vec![true; fed.batch.rows()];
         // Overwriting a row with itself does no harm, and a row that was seen may have changed since.
         if plan.definition.source.mode != Mode::Append
-            || !slice.retried.is_empty()
-            || slice.seen.is_empty() && slice.settled == slice.position
+            || slice.retried.is_empty() && slice.seen.is_empty() && slice.settled == slice.position
         {
             return Ok(unseen);
         }
         for (row, unseen) in unseen.iter_mut().enumerate() {
-            *unseen = slice.seen.is_empty() || !slice.seen.contains(&plan.identity_of(&fed.batch, row)?);
-            if *unseen && plan.position_of(&fed.batch, row) > slice.settled {
-                fed.entries.push(plan.entry(&fed.batch, row, EntryKind::Seen)?);
+            let position = plan.position_of(&fed.batch, row);
+            if !slice.retried.is_empty() {
+                // A row that was written anew further on is counted when the cursor reaches it.
+                let due = slice.retried.get(&plan.identity_of(&fed.batch, row)?);
+                *unseen = due.is_none_or(|due| position <= due.position);
+            } else if !slice.seen.is_empty() || position > slice.settled {
+                let identity = Entry::seen_as(&plan.identity_of(&fed.batch, row)?, position);
+                *unseen = !slice.seen.contains(&identity);
+                if *unseen && position > slice.settled {
+                    fed.entries.push(Entry { identity, ..plan.entry(&fed.batch, row, EntryKind::Seen)? });
+                }
             }
         }
         Ok(unseen)
@@ -167,7 +174,11 @@ impl<'a> Feed<'a> {
                 let mut entry = plan.entry(&fed.batch, row, EntryKind::Orphan { parent: parent.clone() })?;
                 let due_at = entry.happened_at.map_or(self.now, |happened| happened.min(self.now)) + definition.wait.0;
                 let over = due_at <= self.now
-                    || self.slice.retried.get(&entry.identity).is_some_and(|at| at.as_ref() == Some(&join.label));
+                    || self
+                        .slice
+                        .retried
+                        .get(&entry.identity)
+                        .is_some_and(|due| due.expired_at.as_ref() == Some(&join.label));
                 goes_on[row] = over && definition.expired == Missing::Null;
                 if over && definition.expired != Missing::Wait {
                     orphan = Some(entry);

@@ -8,7 +8,7 @@ use millrace_postgres::{
 };
 
 use super::{Group, Pass, Slice, rows::parts_of};
-use crate::Result;
+use crate::{Error, Result};
 
 /// How many parents are looked for, and how many rows are read again, at a time.
 pub(crate) const PAGE: usize = 100_000;
@@ -33,8 +33,16 @@ impl Pass {
                 let due = store.due_entries(&ids, (&arrived, &expiring), &after, PAGE).await?;
                 let Some((last, _)) = due.last() else { break };
                 after = last.clone();
+                let identities = due.iter().map(|(identity, _)| parts_of(identity)).collect_vec();
+                if identities.iter().any(|parts| parts.len() != source.identity.len()) {
+                    return Err(Error::Refused(format!(
+                        "the key of {} has changed, so its rows that wait or were set aside cannot be found\n  \
+                         help: rebuild with `millrace run {} --reset`",
+                        source.label, self.plan.name
+                    )));
+                }
                 let slice = Slice {
-                    rows: Some(Rows::Listed(due.iter().map(|(identity, _)| parts_of(identity)).collect())),
+                    rows: Some(Rows::Listed(identities)),
                     tenants: Some(tenants.clone()),
                     position: group.position,
                     settled: group.settled,

@@ -5,7 +5,10 @@ use std::{sync::Arc, time::Instant};
 use futures::future::join_all;
 use hashbrown::{HashMap, HashSet};
 use millrace_model::definition::Mode;
-use millrace_postgres::source::{Joiner, Position, Reading, Rows, Selection, Tenant};
+use millrace_postgres::{
+    source::{Joiner, Position, Reading, Rows, Selection, Tenant},
+    store::DueRow,
+};
 use tokio::sync::mpsc;
 
 use super::{
@@ -24,10 +27,10 @@ pub(super) struct Slice {
     pub tenants: Option<Vec<Tenant>>,
     pub position: Option<Position>,
     pub settled: Option<Position>,
-    /// The identities of rows in the window that were read before.
+    /// The rows in the window that were read before.
     pub seen: HashSet<String>,
-    /// The identities of rows from the ledger, each with the join at which its wait is over.
-    pub retried: HashMap<String, Option<String>>,
+    /// Rows from the ledger, by identity.
+    pub retried: HashMap<String, DueRow>,
 }
 
 impl Pass {

@@ -53,7 +53,7 @@ impl Store {
             "select c.id, c.output_id, c.tenant, c.position, c.settled, c.revision, c.shared, c.updated_at,
                     coalesce(l.digest, 0) as ledger_digest, l.unfinished is true as has_unfinished
              from millrace.checkpoints c, lateral (
-                 select bit_xor(hashtextextended(concat(kind, identity, parent, parent_key), 0)) as digest,
+                 select bit_xor(hashtextextended(concat(kind, identity, position, parent, parent_key), 0)) as digest,
                         bool_or(kind <> 'seen') as unfinished
                  from millrace.ledger where checkpoint_id = c.id and kind in ('waiting', 'replay', 'seen')) l
              where c.output_id = any($1) and c.generation is not distinct from $2 order by c.id",

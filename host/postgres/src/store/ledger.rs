@@ -54,6 +54,15 @@ pub struct MissingParent {
     pub parent_key: String,
 }
 
+/// A row in the ledger that is to be read again.
+#[derive(Clone, Debug)]
+pub struct DueRow {
+    /// Its cursor when it was last read.
+    pub position: Option<Position>,
+    /// The label of the join at which its wait is over.
+    pub expired_at: Option<String>,
+}
+
 /// A row that a step or a table refused.
 #[derive(Clone, Debug, serde::Serialize, sqlx::FromRow)]
 pub struct SetAsideRow {
@@ -81,6 +90,11 @@ const COLUMNS: [(&str, Type); 10] = [
 ];
 
 impl Entry {
+    /// What a row is noted as seen under. One that is written anew with another cursor is another row.
+    pub fn seen_as(identity: &str, position: Option<Position>) -> String {
+        format!("{identity}@{}", position.map_or(0, |position| position.0))
+    }
+
     pub fn fields() -> Fields {
         COLUMNS.into_iter().map(|(name, ty)| Field::new(name, ty)).collect()
     }
@@ -130,7 +144,7 @@ impl EntryKind {
 
 impl Store {
     /// Adds entries, as [`Entry::batch`] gives them, to the ledger of whichever checkpoint has their tenant.
-    /// Fails if none has.
+    /// Fails if none has. Of two rows with one identity, the later is kept.
     pub async fn add_entries(&self, tx: &mut Session, checkpoints: &[i64], entries: &Batch) -> Result<()> {
         let columns = COLUMNS.map(|(name, ty)| format!("{name} {}", ty.sql())).join(", ");
         tx.run(format!("create temp table if not exists millrace_entries ({columns}) on commit delete rows")).await?;
@@ -147,10 +161,15 @@ impl Store {
         copy_in(tx, "pg_temp.millrace_entries", [&data[..]]).await?;
         let insert = sqlx::query(
             "insert into millrace.ledger (checkpoint_id, kind, identity, position, happened_at, parent, parent_key, due_at, error, data)
-             select c.id, e.kind, e.identity, e.position, e.happened_at, e.parent, e.parent_key, e.due_at, e.error, e.data::json
+             select distinct on (c.id, e.kind, e.identity)
+                    c.id, e.kind, e.identity, e.position, e.happened_at, e.parent, e.parent_key, e.due_at, e.error, e.data::json
              from pg_temp.millrace_entries e
              left join millrace.checkpoints c on c.id = any($1) and array[c.tenant] = array[e.tenant]
-             on conflict do nothing",
+             order by c.id, e.kind, e.identity, e.position desc
+             on conflict (checkpoint_id, kind, identity) do update
+             set (position, happened_at, parent, parent_key, due_at, error, data) = (excluded.position,
+                 excluded.happened_at, excluded.parent, excluded.parent_key, excluded.due_at, excluded.error, excluded.data)
+             where excluded.position > ledger.position",
         );
         insert.bind(checkpoints).persistent(false).execute(&mut **tx).await?;
         tx.run("truncate pg_temp.millrace_entries").await.map(drop)
@@ -183,7 +202,7 @@ impl Store {
         Ok(delete.bind(checkpoints).bind(through).execute(tx).await.map(drop)?)
     }
 
-    /// The identities of rows that were read although the window still covers them.
+    /// The [`Entry::seen_as`] of rows that were read although the window still covers them.
     pub async fn seen(&self, checkpoints: &[i64]) -> Result<hashbrown::HashSet<String>> {
         let found = sqlx::query_scalar::<_, String>(
             "select identity from millrace.ledger where checkpoint_id = any($1) and kind = 'seen'",
@@ -211,16 +230,16 @@ impl Store {
     }
 
     /// One page of the rows to read again: those whose parent has `arrived`, those to be replayed, and those whose
-    /// wait is over at one of the `expiring` joins. Gives each one's identity, and that join if its wait is over.
+    /// wait is over at one of the `expiring` joins. Gives each with its identity.
     pub async fn due_entries(
         &self,
         checkpoints: &[i64],
         (arrived, expiring): (&[MissingParent], &[String]),
         after: &str,
         limit: usize,
-    ) -> Result<Vec<(String, Option<String>)>> {
+    ) -> Result<Vec<(String, DueRow)>> {
         let found = sqlx::query_as(
-            "select identity, case when due_at <= now() then parent end from millrace.ledger
+            "select identity, position, case when due_at <= now() then parent end from millrace.ledger
              where checkpoint_id = any($1) and kind in ('waiting', 'replay') and identity > $5
                and (kind = 'replay' or parent = any($4) and due_at <= now()
                     or (parent, parent_key) in (select * from unnest($2::text[], $3::text[])))
@@ -228,7 +247,11 @@ impl Store {
         );
         let (parents, keys): (Vec<_>, Vec<_>) = arrived.iter().map(|found| (&found.parent, &found.parent_key)).unzip();
         let found = found.bind(checkpoints).bind(parents).bind(keys).bind(expiring).bind(after).bind(limit as i64);
-        Ok(found.persistent(false).fetch_all(&mut *self.connection().await?).await?)
+        let found = found.persistent(false).fetch_all(&mut *self.connection().await?).await?;
+        Ok(found
+            .into_iter()
+            .map(|(identity, position, expired_at)| (identity, DueRow { position, expired_at }))
+            .collect())
     }
 
     /// Those of the checkpoints that have rows which went on without one of the given parents.
