@@ -7,7 +7,10 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use millrace_model::{Place, Problem, definition::Pipeline};
-use millrace_postgres::store::{StoredPipeline, StoredPlugin};
+use millrace_postgres::{
+    sql::TableName,
+    store::{StoredPipeline, StoredPlugin},
+};
 use millrace_sandbox::digest;
 use serde::Serialize;
 
@@ -96,6 +99,9 @@ impl Engine {
                 Place::pipeline(user).problem(format!("plugin `{plugin}` cannot be pruned: pipeline `{user}` uses it"))
             });
             Error::unless_empty(in_use.collect())?;
+            let left = changes.iter().filter(|c| c.object == Object::Pipeline && c.action == Action::Leave);
+            let renamed = itertools::iproduct!(left, stored(Object::Pipeline));
+            Error::unless_empty(renamed.filter_map(|(old, new)| doubled(&old.name, new, &after)).collect())?;
             after.retain(|name, pipeline| {
                 stored(Object::Pipeline).any(|changed| changed == name)
                     || candidates.keys().any(|plugin| uses(pipeline, plugin))
@@ -212,6 +218,21 @@ fn decide([file, applied, in_force]: [Option<String>; 3], options: &ApplyOptions
         () if in_force == applied || in_force == file || options.force => Some(storing),
         () => return Err(Conflict),
     })
+}
+
+/// Why a pipeline cannot be stored beside one that has left the file but stays in force, as after a rename.
+fn doubled(old: &str, new: &str, pipelines: &IndexMap<String, Pipeline>) -> Option<Problem> {
+    let named = |table: &Option<String>| TableName::parse(table.as_ref()?).ok();
+    let reads = |name: &str| {
+        let source = &pipelines[name].source;
+        (&source.database, named(&source.table), &source.query)
+    };
+    let writes = |name: &str| pipelines[name].outputs.values().filter_map(|output| named(&output.table));
+    let table = writes(new).find(|table| reads(old) == reads(new) && writes(old).any(|other| other == *table))?;
+    let problem = Place::pipeline(new).problem(format!(
+        "pipeline `{old}` is still in force, and loads the same source into {table}, so rows would count twice"
+    ));
+    Some(problem.help(format!("remove `{old}` with `millrace apply --prune`")))
 }
 
 fn conflict(object: Object, name: &str) -> Problem {

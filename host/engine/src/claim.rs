@@ -111,9 +111,23 @@ impl Engine {
                 }
                 None => match taking {
                     Taking::Refuse | Taking::Mend => return Err(Error::Refused(filled(name, &table.name, storage))),
-                    Taking::Adopt(position) => adopted_at = position.filter(|_| !storage.is_idempotent()),
+                    Taking::Adopt(_) if storage.is_idempotent() => adopted_at = None,
+                    Taking::Adopt(_) if table.repeats_a_key(&mut tx).await? => {
+                        return Err(Error::Refused(format!(
+                            "table `{}` has several rows for one key of output `{name}`, and new rows would be added \
+                             to each\n  help: combine them first, or replace them with `--reset`",
+                            table.name
+                        )));
+                    }
+                    Taking::Adopt(position) => adopted_at = position,
                     Taking::Replace => claim.basis = AWAITS_RESET.to_owned(),
                 },
+            }
+            if ours.is_none() {
+                // A former name of this output must not go on from its old checkpoint if it is ever used again.
+                let former =
+                    claims.iter().filter(|claim| claim.claim.table_name == table.name && !is_defined(claim, &defined));
+                store.remove_outputs(&mut tx, &former.map(|claim| claim.id).collect_vec()).await?;
             }
             let id = match ours.filter(|ours| ours.claim == claim) {
                 Some(ours) => ours.id,
@@ -151,6 +165,12 @@ impl Engine {
             }
         }
     }
+}
+
+fn is_defined(claim: &StoredOutput, pipelines: &[StoredPipeline]) -> bool {
+    pipelines
+        .iter()
+        .any(|pipeline| pipeline.name == claim.pipeline && pipeline.definition.outputs.contains_key(&claim.name))
 }
 
 /// Each output that names the table, with its pipeline.

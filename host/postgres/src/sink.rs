@@ -303,6 +303,14 @@ impl Table {
         Ok(sqlx::query_scalar(AssertSqlSafe(question)).fetch_one(connection).await?)
     }
 
+    /// Even a unique index allows that, for keys with a null. Scans the table.
+    pub async fn repeats_a_key(&self, connection: &mut PgConnection) -> Result<bool> {
+        let Some(key) = &self.key else { return Ok(false) };
+        let parts = key.iter().map(|part| part.expression(self.column("t", part.column))).join(", ");
+        let question = format!("select exists (select from {} as t group by ({parts}) having count(*) > 1)", self.name);
+        Ok(sqlx::query_scalar(AssertSqlSafe(question)).fetch_one(connection).await?)
+    }
+
     fn column(&self, alias: &str, index: usize) -> String {
         format!("{alias}.{}", sql::name(&self.columns[index].name))
     }
