@@ -41,12 +41,13 @@ impl Role {
     fn settings(self) -> &'static str {
         match self {
             // Compiling the plan of a plain scan costs more than it saves.
-            Self::Source => "set default_transaction_read_only = on; set jit = off",
+            Self::Source => "set default_transaction_read_only = on; set jit = off; set extra_float_digits = 1",
             // Staging tables are analysed only so that the planner knows their size. Their keys never repeat, so
             // caching lookups by key is pure cost.
             Self::Store => {
                 "set default_transaction_isolation = 'read committed'; set jit = off; set temp_buffers = '64MB';
                  set default_statistics_target = 1; set enable_memoize = off; set client_min_messages = warning;
+                 set extra_float_digits = 1;
                  -- So that a long statement ends with its run. Not every system can tell.
                  select set_config('client_connection_check_interval', '500', false) where version() ~* 'linux'"
             }
@@ -71,7 +72,8 @@ pub struct Database {
 impl Database {
     /// Connects once, to fail early and clearly, and checks that the server can be worked with.
     pub async fn connect(url: &str, role: Role, connections: u32) -> Result<Self> {
-        let database = Self::lazy(parse_url(url)?, role, connections);
+        // PgBouncer turns away a client that asks for float digits as it connects; `Role::settings` asks later.
+        let database = Self::lazy(parse_url(url)?.extra_float_digits(None), role, connections);
         let mut first = database.connect_aside().await?;
         if first.server_version_num().is_some_and(|version| version < OLDEST_VERSION) {
             return Err(Error::Unsuitable(format!("{} is older than PostgreSQL 15", database.label)));
