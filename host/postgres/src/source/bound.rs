@@ -155,9 +155,10 @@ impl Source {
                 let (visible, drawn, newest): (bool, i64, Option<i64>) = self
                     .ask_one(format!(
                         "select visible, coalesce(case when visible then pg_sequence_last_value(oid) end, 0),
-                                case when not visible then (select max({})::bigint from {}) end
+                                case when not visible or {} then (select max({})::bigint from {}) end
                          from (select oid, coalesce(has_sequence_privilege(oid, 'select, usage'), false) as visible
                                from (select {}::oid) given (oid)) sequence",
+                        memory.sequence.is_none() && checkpoint.is_some(),
                         cursor.column(),
                         self.from,
                         sequence.map_or("null".to_owned(), |oid| oid.0.to_string()),
@@ -165,7 +166,8 @@ impl Source {
                     .await?;
                 if visible {
                     // A sequence that has not fallen is no sign of anything: rows may be given their ids by hand.
-                    let fell = memory.sequence.is_some_and(|seen| drawn < seen);
+                    // Where it has not been seen yet, as after a reset, the rows must tell.
+                    let fell = memory.sequence.map_or(newest.map(Position) < checkpoint, |seen| drawn < seen);
                     if !fell || checkpoint <= Some(Position(drawn)) {
                         memory.sequence = Some(drawn);
                     }
