@@ -1,9 +1,7 @@
 //! What PostgreSQL knows about tables, queries and types.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use millrace_model::{Field, Type};
-use sqlx::{AssertSqlSafe, Column, Executor, PgConnection, SqlSafeStr, Statement, postgres::types::Oid};
+use sqlx::{AssertSqlSafe, Column, Executor, PgConnection, Row, SqlSafeStr, postgres::types::Oid};
 
 use crate::{
     Result,
@@ -171,15 +169,17 @@ pub(crate) async fn relation_names(connection: &mut PgConnection) -> Result<Vec<
     Ok(names.fetch_all(connection).await?)
 }
 
-/// The columns of a query, which is not run.
+/// The columns of a query, which reads no row.
 pub(crate) async fn query_columns(connection: &mut PgConnection, query: &str) -> Result<Vec<SqlColumn>> {
-    // The driver would answer a text that it has seen from its cache, although a table may have changed since.
-    static ASKED: AtomicU64 = AtomicU64::new(0);
-    let text = format!("{query} -- {}", ASKED.fetch_add(1, Ordering::Relaxed));
-    let statement = connection.prepare(AssertSqlSafe(text).into_sql_str()).await?;
-    let oids = statement.columns().iter().map(|column| (column.type_info().oid().unwrap_or(Oid(TEXT)), -1));
+    // Preparing proves that the text is one statement. It is given no columns, since the driver would look up their
+    // types and fail on a multirange. For a plain statement it does not, so they come from one row of nulls.
+    connection.prepare(AssertSqlSafe(format!("select from ({query}) as q")).into_sql_str()).await?;
+    let nulls =
+        format!("select q.* from (select) as one left join (select * from ({query}) as q limit 0) as q on true");
+    let row = sqlx::raw_sql(AssertSqlSafe(nulls)).fetch_one(&mut *connection).await?;
+    let oids = row.columns().iter().map(|column| (column.type_info().oid().unwrap_or(Oid(TEXT)), -1));
     let types = types(connection, oids).await?;
-    let columns = statement.columns().iter().zip(types).map(|(column, sql_type)| SqlColumn {
+    let columns = row.columns().iter().zip(types).map(|(column, sql_type)| SqlColumn {
         name: column.name().to_owned(),
         sql_type,
         not_null: false,
