@@ -11,13 +11,14 @@ mod commit;
 mod feed;
 mod flow;
 mod groups;
+mod narrow;
 mod outlook;
 mod retry;
 mod rows;
 mod sift;
 mod slice;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, ops::ControlFlow, sync::Arc};
 
 use groups::Group;
 use itertools::Itertools;
@@ -99,12 +100,15 @@ impl Pass {
                 checkpoints.iter().map(|checkpoint| checkpoint.tenant.clone()).unique().collect();
             let advanced = async {
                 for group in groups::of(checkpoints, &self.sinks, goal) {
-                    self.advance(group, &found).await?;
+                    if self.advance(group, &found).await?.is_break() {
+                        return Ok(ControlFlow::Break(()));
+                    }
                 }
-                Ok::<_, Error>(())
+                Ok::<_, Error>(ControlFlow::Continue(()))
             };
             match advanced.await {
-                Ok(()) => {}
+                Ok(ControlFlow::Continue(())) => {}
+                Ok(ControlFlow::Break(())) => work.push(only),
                 Err(error) if error.remedy() != Remedy::Isolate || self.plan.tenant().is_none() => return Err(error),
                 Err(error) if tenants.len() == 1 => failures.push((tenants.remove(0), error)),
                 Err(_) => work.extend([Some(tenants.split_off(tenants.len() / 2)), Some(tenants)]),
@@ -177,10 +181,13 @@ impl Pass {
         Ok(found.into_iter().map(|found| (found.tenant.clone(), found)).collect())
     }
 
-    async fn advance(&self, mut group: Group, found: &HashMap<Tenant, TenantRows>) -> Result<()> {
-        self.retry_due_rows(&mut group).await?;
+    /// Breaks if the checkpoints must be grouped anew.
+    async fn advance(&self, mut group: Group, found: &HashMap<Tenant, TenantRows>) -> Result<ControlFlow<()>> {
+        if self.retry_due_rows(&mut group).await?.is_break() {
+            return Ok(ControlFlow::Break(()));
+        }
         let (source, cursor) = (&self.plan.source, self.cursor());
-        let Some(goal) = group.goal.max(group.position) else { return Ok(()) };
+        let Some(goal) = group.goal.max(group.position) else { return Ok(ControlFlow::Continue(())) };
         let mut after = if cursor.window > 0 { group.settled } else { group.position };
         let busy = group
             .tenants()
@@ -207,12 +214,14 @@ impl Pass {
                 },
                 ..Slice::default()
             };
-            self.slice(&mut group, slice).await?;
+            if self.slice_or_narrow(&mut group, slice).await?.is_break() {
+                return Ok(ControlFlow::Break(()));
+            }
             (after, rows_left) = (Some(through), rows_left.saturating_sub(commit_rows));
             if through < goal && self.generation.is_none() {
                 self.engine.check_current(&self.plan, &Default::default()).await?;
             }
         }
-        Ok(())
+        Ok(ControlFlow::Continue(()))
     }
 }

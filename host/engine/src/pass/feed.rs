@@ -16,6 +16,7 @@ use tokio::sync::mpsc;
 
 use super::{
     Pass, Slice,
+    narrow::Diversion,
     rows::{ROW, joined},
 };
 use crate::{Error, Result, fault, journal::Work};
@@ -92,6 +93,9 @@ impl<'a> Feed<'a> {
         }
         self.withhold(&mut fed, &mut goes_on)?;
         fed.batch = fed.batch.filter(|row| goes_on[row]);
+        if let Some(diversion) = &self.slice.diversion {
+            self.divert(diversion, &mut fed)?;
+        }
 
         for (index, join) in plan.source.joins.iter().enumerate() {
             let started = Instant::now();
@@ -156,6 +160,23 @@ impl<'a> Feed<'a> {
                 *goes_on = false;
             }
         }
+        Ok(())
+    }
+
+    fn divert(&self, diversion: &Diversion, fed: &mut Fed) -> Result<()> {
+        let (plan, batch) = (&self.pass.plan, &fed.batch);
+        for row in 0..batch.rows() {
+            let (entry, count) = match diversion {
+                Diversion::Wait(parent) => {
+                    let kind = EntryKind::Waiting { parent: parent.clone(), due_at: self.now };
+                    (plan.entry(batch, row, kind)?, &mut fed.balance.rows_waiting)
+                }
+                Diversion::SetAside(error) => (plan.set_aside(batch, row, error)?, &mut fed.balance.rows_set_aside),
+            };
+            fed.entries.push(entry);
+            *count += 1;
+        }
+        fed.batch = fed.batch.filter(|_| false);
         Ok(())
     }
 

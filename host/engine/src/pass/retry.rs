@@ -1,5 +1,7 @@
 //! Reads again the rows in the ledger that are due: their parent has come, their wait is over, or they are replayed.
 
+use std::ops::ControlFlow;
+
 use itertools::Itertools;
 use millrace_model::definition::Missing;
 use millrace_postgres::{
@@ -15,12 +17,12 @@ pub(crate) const PAGE: usize = 100_000;
 
 impl Pass {
     /// Asks for each missing parent once, so that rows which go on waiting are not read at all.
-    pub(super) async fn retry_due_rows(&self, group: &mut Group) -> Result<()> {
+    pub(super) async fn retry_due_rows(&self, group: &mut Group) -> Result<ControlFlow<()>> {
         let unfinished = group.members[0].checkpoints.iter().filter(|checkpoint| checkpoint.has_unfinished);
         let (ids, tenants): (Vec<_>, Vec<_>) =
             unfinished.map(|checkpoint| (checkpoint.id, checkpoint.tenant.clone())).unzip();
         if ids.is_empty() {
-            return Ok(());
+            return Ok(ControlFlow::Continue(()));
         }
         let (store, source) = (self.engine.store(), &self.plan.source);
         let expiring = source.joins.iter().filter(|join| join.definition.expired != Missing::Wait);
@@ -49,10 +51,12 @@ impl Pass {
                     retried: due.into_iter().collect(),
                     ..Slice::default()
                 };
-                self.slice(group, slice).await?;
+                if self.slice_or_narrow(group, slice).await?.is_break() {
+                    return Ok(ControlFlow::Break(()));
+                }
             }
             if parents.len() < PAGE {
-                return Ok(());
+                return Ok(ControlFlow::Continue(()));
             }
             parents = store.missing_parents(&ids, false, parents.last(), PAGE).await?;
         }

@@ -15,11 +15,12 @@ use super::{
     Group, Pass,
     feed::Feed,
     flow::{Flow, Gathered},
+    narrow::Diversion,
 };
 use crate::{Error, Result, blocking, error::Remedy, journal::Work};
 
 /// Rows to read, and where they leave the checkpoints.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Slice {
     /// None if there are known to be none.
     pub rows: Option<Rows>,
@@ -31,6 +32,7 @@ pub(super) struct Slice {
     pub seen: HashSet<String>,
     /// Rows from the ledger, by identity.
     pub retried: HashMap<String, DueRow>,
+    pub diversion: Option<Diversion>,
 }
 
 impl Pass {

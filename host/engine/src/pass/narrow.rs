@@ -1,0 +1,90 @@
+//! Finds the rows that are refused only once they are merged or loaded, such as by a check constraint or because a
+//! sum overflows. By then no row can be told from the others, so:
+//!
+//! ```text
+//! a slice is refused -> its rows wait in the ledger -> they are read again in halves -> single rows are set aside
+//! ```
+//!
+//! Each step is an ordinary commit, so a run may end between any two.
+
+use std::{ops::ControlFlow, sync::Arc};
+
+use itertools::Itertools;
+use millrace_model::definition::OnError;
+use millrace_postgres::{Error as DatabaseError, source::Rows, store::MissingParent};
+
+use super::{Group, Pass, Slice, rows::parts_of};
+use crate::{Error, Result};
+
+/// Where all of a slice's rows go in place of the steps.
+#[derive(Clone)]
+pub(super) enum Diversion {
+    /// They wait for a parent that no join has, and so are due at once.
+    Wait(MissingParent),
+    SetAside(Arc<Error>),
+}
+
+impl Pass {
+    /// As [`Self::slice`], but follows `on_error` for any refusal. Breaks if the checkpoints must be grouped anew.
+    pub(super) async fn slice_or_narrow(&self, group: &mut Group, slice: Slice) -> Result<ControlFlow<()>> {
+        if self.plan.definition.on_error == OnError::Fail {
+            let rows = self.show_range(slice.rows.as_ref());
+            return match (self.slice(group, slice).await, rows) {
+                (Err(Error::Database(error @ DatabaseError::Sql { .. })), Some(at)) if error.is_data() => {
+                    Err(Error::Data { at, cause: error.to_string() })
+                }
+                (other, _) => other.map(ControlFlow::Continue),
+            };
+        }
+        let mut parts = vec![slice];
+        while let Some(slice) = parts.pop() {
+            let error = match self.slice(group, slice.clone()).await {
+                Ok(()) => continue,
+                Err(error @ Error::Data { .. }) => error,
+                Err(Error::Database(error @ DatabaseError::Sql { .. })) if error.is_data() => error.into(),
+                Err(error) => return Err(error),
+            };
+            if slice.retried.is_empty() || group.members.len() > 1 {
+                return self.defer(group, slice).await.map(ControlFlow::Break);
+            } else if slice.retried.len() == 1 {
+                self.slice(group, Slice { diversion: Some(Diversion::SetAside(Arc::new(error))), ..slice }).await?;
+            } else {
+                parts.extend(halves(slice));
+            }
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+
+    /// Has the slice's rows wait, for each output that did not commit them.
+    async fn defer(&self, group: &mut Group, slice: Slice) -> Result<()> {
+        let current = self.checkpoints().await?;
+        for member in std::mem::take(&mut group.members) {
+            let first = &member.checkpoints[0];
+            if current.iter().any(|checkpoint| (checkpoint.id, checkpoint.revision) == (first.id, first.revision)) {
+                // With a ledger like no other's, the output shares no read, and a refusal is its own.
+                let parent = MissingParent { parent: format!("#output {}", member.sink.id), parent_key: "[]".into() };
+                let slice = Slice { diversion: Some(Diversion::Wait(parent)), ..slice.clone() };
+                self.slice(&mut Group { members: vec![member], ..*group }, slice).await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn show_range(&self, rows: Option<&Rows>) -> Option<String> {
+        let (Rows::Range { after, through }, cursor) = (rows?, self.cursor()) else { return None };
+        let after = after.map_or(String::new(), |after| format!("after {} and ", after.show(&cursor.ty)));
+        Some(format!("among the rows with {} {after}up to {}", cursor.name, through.show(&cursor.ty)))
+    }
+}
+
+/// The later half of some rows from the ledger, then the earlier.
+fn halves(mut slice: Slice) -> [Slice; 2] {
+    let mut earlier = slice.retried.drain().collect_vec();
+    earlier.sort_by(|(one, ours), (other, theirs)| (ours.position, one).cmp(&(theirs.position, other)));
+    slice.rows = None;
+    [earlier.split_off(earlier.len() / 2), earlier].map(|due| Slice {
+        rows: Some(Rows::Listed(due.iter().map(|(identity, _)| parts_of(identity)).collect())),
+        retried: due.into_iter().collect(),
+        ..slice.clone()
+    })
+}
