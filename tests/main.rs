@@ -1,11 +1,16 @@
 //! The end-to-end tests: the built binary against a real PostgreSQL. One binary, so that it is linked once.
 
 mod authoring;
+mod cases;
 mod codec;
+mod commands;
+mod connections;
 mod console;
 mod drill4j;
 mod harness;
+mod incremental;
 mod publishing;
+mod races;
 mod sandbox;
 mod schedule_command;
 mod scheduler;

@@ -1,5 +1,7 @@
 //! A plugin can only fail its own run, and compiling one is bounded.
 
+mod runs;
+
 use std::time::Duration;
 
 use millrace_model::{Size, Span};

@@ -12,6 +12,7 @@ mod db;
 mod process;
 mod project;
 mod server;
+mod sums;
 
 use std::{
     net::TcpListener,
@@ -25,6 +26,7 @@ pub use nix::sys::signal::Signal;
 pub use process::{Child, Outcome};
 pub use project::Project;
 pub use server::Server;
+pub use sums::Sums;
 use tokio::runtime::Runtime;
 
 /// How long anything may take before the test fails. Generous, because it is reached only then.

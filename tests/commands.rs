@@ -1,0 +1,87 @@
+//! The commands as a newcomer meets them.
+
+use std::{env, path::Path, process::Command};
+
+use crate::support::{Child, Db, Project, Sums};
+
+#[test]
+fn what_init_prints_works_in_the_embedded_database() {
+    let project = Project::empty();
+    let printed = project.millrace(&["init"]).success().stdout;
+    let steps = printed.split_once("Next:").unwrap().1;
+    let bin = Path::new(env!("CARGO_BIN_EXE_millrace")).parent().unwrap();
+    let mut shell = Command::new("/bin/sh");
+    for (name, value) in project.command(&[]).get_envs() {
+        match value {
+            Some(value) => shell.env(name, value),
+            None => shell.env_remove(name),
+        };
+    }
+    shell.env("PATH", format!("{}:{}", bin.display(), env::var("PATH").unwrap()));
+    shell.args(["-ec", steps]).current_dir(project.dir());
+    Child::spawn(shell).wait().success().says("slowest_ms").never_says("/health");
+
+    let total = project.millrace(&["sql", "select sum(requests) as n from metrics.hourly", "--json"]).success();
+    assert_eq!(total.json()[0]["n"], "15000");
+    let mut folders = std::fs::read_dir(project.path(".millrace")).unwrap().map(|entry| entry.unwrap().path());
+    let data = folders.find_map(|dir| [dir.join("data"), dir].into_iter().find(|dir| dir.join("PG_VERSION").exists()));
+    assert!(!data.unwrap().join("postmaster.pid").exists(), "the embedded database is still running");
+
+    let file = project.read("millrace.toml");
+    project.millrace(&["init"]).failure(2).says("already exists");
+    assert_eq!(project.read("millrace.toml"), file);
+}
+
+#[test]
+fn the_demo_prints_coverage_and_touches_nothing_of_the_users() {
+    let (db, project) = (Db::new(), Project::empty());
+    let demo = project.env("DATABASE_URL", db.url()).millrace(&["demo"]).success();
+    let report = demo.stdout.split_once("Coverage by build and package").unwrap().1;
+    assert!(report.lines().filter(|line| line.contains(|c: char| c.is_ascii_digit())).count() >= 6, "{demo}");
+    assert_eq!(db.value("select count(*) from pg_namespace where nspname in ('millrace', 'raw_data')"), "0");
+    assert_eq!(std::fs::read_dir(project.dir()).unwrap().count(), 0);
+}
+
+#[test]
+fn completions_name_the_commands() {
+    for shell in ["bash", "zsh", "fish"] {
+        Project::empty().millrace(&["completions", shell]).success().says("set-aside").says("adopt");
+    }
+}
+
+#[test]
+fn bad_usage_exits_with_2() {
+    Project::empty().millrace(&["run"]).failure(2).says("millrace.toml");
+    let Sums { project, .. } = Sums::new(Db::new(), "id", &[]);
+    project.millrace(&["run", "event"]).failure(2).says("the closest name is `events`");
+    project.millrace(&["run", "--from", "2027-01-01"]).failure(2).says("add `--reset`");
+    project.millrace(&["run", "--reset", "--adopt"]).failure(2);
+    project.millrace(&["runs", "99"]).failure(2).says("there is no run 99");
+    project.millrace(&["sql", "selec 1"]).failure(1).says("syntax error");
+}
+
+#[test]
+fn reports_come_as_tables_and_as_json() {
+    let sums = Sums::new(Db::new(), "id", &[]);
+    let said = |arguments: &[&str]| sums.project.millrace(arguments).success();
+    said(&["status"]).says("Nothing has run yet");
+    assert!(said(&["check", "--json"]).json().to_string().contains("exactly once"));
+    sums.add(1234);
+    said(&["run"]).says("1,234");
+    sums.add(5);
+    assert_eq!(said(&["run", "--json"]).json()["runs"][0]["outputs"][0]["rows_passed"], 5);
+    said(&["status"]).says("metrics.sums").says("1239");
+    assert_eq!(said(&["runs", "--json"]).json()["runs"][1]["rows_read"], 1234);
+    said(&["runs", "1"]).says("extract").says("load");
+    assert_eq!(
+        said(&["sql", "select 1.50 as a, null as b", "--json"]).json().to_string(),
+        r#"[{"a":"1.50","b":null}]"#
+    );
+
+    let writer = sums.db.session();
+    writer.execute(&format!("begin; {}", Sums::insert(1)));
+    sums.add(1);
+    said(&["run"]);
+    let pid = writer.value("select pg_backend_pid()");
+    said(&["status"]).says(&format!("held back by an open transaction of `postgres` (pid {pid})"));
+}

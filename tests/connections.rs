@@ -1,0 +1,162 @@
+//! Reaching a database, and losing it.
+
+use std::{
+    env,
+    io::{self, Write},
+    net::TcpStream,
+    path::PathBuf,
+    process::Command,
+};
+
+use crate::support::{Child, Db, Project, Server, Sums, free_port, wait_for};
+
+/// Stops a read at the row with id 2500 for as long as another session holds advisory lock 1.
+const GATE: &str =
+    r#"{}.source.computed.n = "case when id = 2500 then n + length(pg_advisory_xact_lock_shared(1)::text) else n end""#;
+const AT_GATE: &str = "select count(*) > 0 from pg_locks where locktype = 'advisory' and objid = 1 and not granted";
+const SMALL_COMMITS: &str = "tuning = { commit_rows = 1000, batch_rows = 100 }";
+
+#[test]
+fn a_run_outlives_a_restart_and_a_crash_of_the_server() {
+    let server = Server::start(&[]);
+    for stop in [Server::stop, Server::stop_immediately] {
+        let sums = Sums::new(server.db(), "id", &[GATE, SMALL_COMMITS]);
+        let gate = sums.add(5000).db.session();
+        gate.execute("select pg_advisory_lock(1)");
+        let mut run = sums.project.spawn(&["run"]);
+        sums.db.wait_until(AT_GATE);
+        assert_eq!(sums.db.value("select position from millrace.checkpoints"), "2000");
+        stop(&server);
+        server.restart();
+        run.wait().success().says("trying again");
+        sums.assert_exact();
+        assert_eq!(
+            sums.db.value("select state, o.rows_read from millrace.runs, millrace.run_outputs o"),
+            "complete|5000"
+        );
+    }
+}
+
+#[test]
+fn a_read_that_a_standby_cancels_is_tried_again() {
+    let primary = Server::start(&[]);
+    let sums = Sums::new(primary.db(), "id", &[GATE, SMALL_COMMITS, r#"{}.source.database = "${STANDBY}""#]);
+    sums.add(5000);
+    let standby = primary.standby(&[("max_standby_streaming_delay", "0")]);
+    let copy = sums.db.on(&standby);
+    sums.project.env("STANDBY", copy.url()).millrace(&["check"]).success().says("at most once: a standby cannot see");
+
+    let gate = copy.session();
+    gate.execute("select pg_advisory_lock(1)");
+    let mut run = sums.project.spawn(&["run"]);
+    copy.wait_until(AT_GATE);
+    sums.db.execute("begin; lock events; select pg_current_xact_id(); commit");
+    run.wait_for_log("conflict with recovery");
+    drop(gate);
+    run.wait().success();
+    sums.assert_exact();
+}
+
+#[test]
+fn tls_is_used_and_verified() {
+    let server = Server::start_with_tls(&[]);
+    let sums = Sums::new(server.db(), "id", &[]);
+    let run =
+        |options: &str| sums.project.env("DATABASE_URL", format!("{}?{options}", sums.db.url())).millrace(&["run"]);
+    run("sslmode=disable").failure(1).says("no encryption");
+    run("sslmode=verify-full").failure(1).says("certificate");
+    for options in
+        [&format!("sslmode=verify-full&sslrootcert={}", server.root_certificate().display()), "sslmode=require", ""]
+    {
+        sums.add(100);
+        run(options).success();
+        sums.assert_exact();
+    }
+}
+
+#[test]
+fn a_password_is_used_but_never_shown_or_stored() {
+    let server = Server::start(&[]);
+    server.set_hba("host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256");
+    let db = server.db();
+    let source = format!(r#"{{}}.source.database = "{}""#, db.url_as("reader:s%40fe-hunter2"));
+    let sums = Sums::new(db, "id", &[&source]);
+    sums.add(10).db.execute("create role reader login password 'another'");
+    let run = || sums.project.millrace(&["run"]).never_says("hunter2");
+    run().failure(1).says("as `reader`: password authentication failed");
+    sums.db.execute("alter role reader password 's@fe-hunter2'");
+    run().failure(2).says("permission denied for table events");
+    sums.db.execute("grant select on events to reader");
+    run().success();
+    sums.assert_exact();
+
+    let stored = sums.db.rows("select database_to_xml(true, false, '')").concat();
+    assert!(stored.contains("postgres://reader:") && !stored.contains("hunter2"));
+    sums.project.millrace(&["status", "--json"]).success().never_says("hunter2");
+}
+
+#[test]
+fn a_database_out_of_reach_is_named_without_its_password() {
+    let sums = Sums::new(Db::new(), "id", &[]);
+    let port = free_port();
+    let urls = [
+        (
+            format!("postgres://app:hunter2@127.0.0.1:{port}/shop"),
+            format!("database `shop` at 127.0.0.1:{port} as `app`"),
+        ),
+        (sums.db.url_as("postgres:hunter2") + "_missing", "_missing\" does not exist".to_owned()),
+        ("postgres://app:hunter2@127.0.0.1:port/shop".to_owned(), "URL is not valid".to_owned()),
+        ("host=127.0.0.1 password=hunter2".to_owned(), "does not begin with postgres://".to_owned()),
+    ];
+    for (url, message) in urls {
+        sums.project.env("DATABASE_URL", url).millrace(&["run"]).failure(1).says(&message).never_says("hunter2");
+    }
+}
+
+#[test]
+fn pgbouncer_works_in_session_mode_and_is_named_in_transaction_mode() {
+    let Some(program) = pgbouncer() else { return };
+    let sums = Sums::new(Db::new(), "id", &[]);
+    let (port, upstream) = (free_port(), format!("host=127.0.0.1 port={} dbname={}", sums.db.port(), sums.db.name()));
+    let folder = Project::empty();
+    folder.write("users.txt", "\"postgres\" \"\"\n").write(
+        "pgbouncer.ini",
+        format!(
+            "[databases]\nby_session = {upstream} pool_mode=session\nby_transaction = {upstream} pool_mode=transaction\n\
+             [pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n\
+             auth_type = trust\nauth_file = users.txt\n"
+        ),
+    );
+    let mut command = Command::new(program);
+    command.arg("pgbouncer.ini").current_dir(folder.dir());
+    if nix::unistd::geteuid().is_root() {
+        // It will not run as root.
+        command.args(["--user", "nobody"]);
+        std::fs::set_permissions(folder.dir(), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    let mut pooler = Child::spawn(command);
+    wait_for("PgBouncer", || TcpStream::connect(("127.0.0.1", port)).is_ok() || !pooler.is_running());
+
+    let run = |pool: &str| {
+        sums.add(100).project.env("DATABASE_URL", format!("postgres://postgres@127.0.0.1:{port}/{pool}"));
+        sums.project.millrace(&["run"])
+    };
+    run("by_transaction").failure(1).says("behind a pooler in transaction mode");
+    assert_eq!(sums.db.value("select to_regnamespace('millrace')"), "NULL");
+    run("by_session").success();
+    run("by_session").success();
+    sums.assert_exact();
+}
+
+/// `None` means that it is not installed, which fails the test in CI.
+fn pgbouncer() -> Option<PathBuf> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let dirs = env::split_paths(&path).chain(["/usr/sbin".into()]);
+    let found = dirs.map(|dir| dir.join("pgbouncer")).find(|program| program.is_file());
+    if found.is_none() {
+        assert_ne!(env::var("CI").as_deref(), Ok("true"), "pgbouncer is not installed");
+        // Not `eprintln!`, which the test harness would swallow.
+        io::stderr().write_all(b"SKIPPED the PgBouncer test: pgbouncer is not installed\n").unwrap();
+    }
+    found
+}
