@@ -189,7 +189,9 @@ impl Table {
                 format!("array[{}::text]", self.column(alias, part.column))
             }
             column if column.not_null || part.blank_is_null => part.expression(self.column(alias, part.column)),
-            column if column.sql_type.ty == Type::Text => { format!("(coalesce({0}, ''), {0} is null)", self.column(alias, part.column)) }
+            column if column.sql_type.ty == Type::Text => {
+                format!("(coalesce({0}, ''), {0} is null)", self.column(alias, part.column))
+            }
             _ => format!("array[{}]", self.column(alias, part.column)),
         };
         let same_key = sql::all(key.iter().map(|part| format!("{} = {}", side("t", part), side("s", part))));

@@ -25,6 +25,12 @@ impl Table {
         if sql_type.binary { value } else { format!("({value})::{}", sql_type.name) }
     }
 
+    /// A stored value without its domain. An array of a domain, or a domain of an enum, has no operators of its own.
+    fn undomained(&self, index: usize, value: &str) -> String {
+        let sql_type = &self.columns[index].sql_type;
+        if sql_type.copyable { value.to_owned() } else { format!("({value})::{}", sql_type.name) }
+    }
+
     pub(super) fn insert_from(&self, staging: &str) -> String {
         format!(
             "insert into {} ({}) select {} from {staging} as s",
@@ -74,8 +80,10 @@ impl Table {
 
     pub(super) fn same_key(&self, nulls: &NullPattern) -> String {
         sql::all(self.key.iter().flatten().zip(nulls).map(|(part, &null)| {
-            let (stored, staged) =
-                (self.column("t", part.column), self.stored(part.column, self.column("s", part.column)));
+            let (stored, staged) = (
+                self.undomained(part.column, &self.column("t", part.column)),
+                self.stored(part.column, self.column("s", part.column)),
+            );
             if null {
                 format!("{stored} is null")
             } else {
@@ -88,7 +96,7 @@ impl Table {
     pub(super) fn differs(&self, index: usize, one: &str, other: &str) -> String {
         let sql_type = &self.columns[index].sql_type;
         match sql_type.has_equality() && !matches!(sql_type.ty, Type::Numeric | Type::Interval) {
-            true => format!("{one} is distinct from {other}"),
+            true => format!("{} is distinct from {}", self.undomained(index, one), self.undomained(index, other)),
             false => format!("({one})::text is distinct from ({other})::text"),
         }
     }
@@ -100,7 +108,11 @@ impl Table {
     /// What a column becomes when a staged row meets a stored one, unless it stays as it is.
     fn merged(&self, index: usize) -> Option<String> {
         let (sql_type, s) = (&self.columns[index].sql_type, self.column("s", index));
-        let t = if sql_type.binary { self.column("t", index) } else { self.columns[index].read_from("t") };
+        let t = if sql_type.binary {
+            self.undomained(index, &self.column("t", index))
+        } else {
+            self.columns[index].read_from("t")
+        };
         let item = if let Type::Array(item) = &sql_type.ty { item } else { &sql_type.ty };
         let by_bytes = if *item == Type::Text { " collate \"C\"" } else { "" };
         let unless_null = |both: String| format!("coalesce({both}, {t}, {s})");
