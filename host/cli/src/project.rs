@@ -145,7 +145,7 @@ impl Project {
     /// Applies the file before running anything, and warns where what is in force is not what the file says.
     pub async fn prepare(&self, before_reset: bool) -> Result<(), Failure> {
         for Applied { object, name, action } in
-            self.apply(ApplyOptions { before_reset, ..ApplyOptions::default() }).await?
+            self.apply(ApplyOptions { before_reset, before_run: true, ..ApplyOptions::default() }).await?
         {
             match action {
                 Action::Leave => tracing::warn!(

@@ -33,6 +33,8 @@ pub struct ApplyOptions {
     pub force: bool,
     /// Whether the tables are about to be replaced, so that what they hold does not matter.
     pub before_reset: bool,
+    /// Whether a plugin that cannot even be opened is left to fail its own run and no other.
+    pub before_run: bool,
     pub by: String,
 }
 
@@ -106,10 +108,17 @@ impl Engine {
                 stored(Object::Pipeline).any(|changed| changed == name)
                     || candidates.keys().any(|plugin| uses(pipeline, plugin))
             });
-            if !after.is_empty() {
-                let how = Examination { before_reset: options.before_reset, ..Examination::default() };
-                Error::unless_empty(self.examine(&after, &candidates, how).await?.errors)?;
+            let how = Examination { before_reset: options.before_reset, ..Examination::default() };
+            let each: Vec<IndexMap<_, _>> = after.into_iter().map(|pipeline| [pipeline].into()).collect();
+            let examining: Vec<_> = each.iter().map(|one| self.examine(one, &candidates, how)).collect();
+            let mut problems = Vec::new();
+            for findings in futures::future::join_all(examining).await {
+                match findings {
+                    Err(Error::Plugin { .. }) if options.before_run => {}
+                    findings => problems.extend(findings?.errors),
+                }
             }
+            Error::unless_empty(problems)?;
             if options.dry_run {
                 return Ok(changes);
             }
