@@ -11,8 +11,10 @@ use std::{
 use crate::support::{Child, Db, Project, Server, Sums, free_port, wait_for};
 
 /// Stops a read at the row with id 2500 for as long as another session holds advisory lock 1.
-const GATE: &str =
-    r#"{}.source.computed.n = "case when id = 2500 then n + length(pg_advisory_xact_lock_shared(1)::text) else n end""#;
+const GATE: &str = r#"{}.source.computed.n = "case when id = 2500 then gate(n) else n end""#;
+/// Stable, so that only the read calls it, and not the questions before it.
+const GATE_FUNCTION: &str = "create function gate(n bigint) returns bigint stable language plpgsql
+                             as 'begin perform pg_advisory_xact_lock_shared(1); return n; end'";
 const AT_GATE: &str = "select count(*) > 0 from pg_locks where locktype = 'advisory' and objid = 1 and not granted";
 const SMALL_COMMITS: &str = "tuning = { commit_rows = 1000, batch_rows = 100 }";
 
@@ -22,6 +24,7 @@ fn a_run_outlives_a_restart_and_a_crash_of_the_server() {
     for stop in [Server::stop, Server::stop_immediately] {
         let sums = Sums::new(server.db(), "id", &[GATE, SMALL_COMMITS]);
         let gate = sums.add(5000).db.session();
+        gate.execute(GATE_FUNCTION);
         gate.execute("select pg_advisory_lock(1)");
         let mut run = sums.project.spawn(&["run"]);
         sums.db.wait_until(AT_GATE);
@@ -41,7 +44,7 @@ fn a_run_outlives_a_restart_and_a_crash_of_the_server() {
 fn a_read_that_a_standby_cancels_is_tried_again() {
     let primary = Server::start(&[]);
     let sums = Sums::new(primary.db(), "id", &[GATE, SMALL_COMMITS, r#"{}.source.database = "${STANDBY}""#]);
-    sums.add(5000);
+    sums.add(5000).db.execute(GATE_FUNCTION);
     let standby = primary.standby(&[("max_standby_streaming_delay", "0")]);
     let copy = sums.db.on(&standby);
     sums.project.env("STANDBY", copy.url()).millrace(&["check"]).success().says("at most once: a standby cannot see");
@@ -50,6 +53,7 @@ fn a_read_that_a_standby_cancels_is_tried_again() {
     gate.execute("select pg_advisory_lock(1)");
     let mut run = sums.project.spawn(&["run"]);
     copy.wait_until(AT_GATE);
+    assert_eq!(sums.db.value("select position from millrace.checkpoints"), "2000");
     sums.db.execute("begin; lock events; select pg_current_xact_id(); commit");
     run.wait_for_log("conflict with recovery");
     drop(gate);

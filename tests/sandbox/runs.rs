@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use super::VILLAIN;
 use crate::support::{Db, Project};
 
-const BRIEF: &str = "time = '300ms'";
+const BRIEF: &str = "time = '1s'";
 
 /// One database, in which each villain gets three new rows.
 struct Scene {
@@ -91,13 +91,13 @@ impl Scene {
 #[test]
 fn a_plugin_that_never_returns_fails_only_its_own_run() {
     Scene::new().each_fails_alone(&[
-        ("loop-open", BRIEF, "time limit of 300ms in `open`"),
-        ("loop-push", BRIEF, "time limit of 300ms in `push`"),
-        ("loop-next", BRIEF, "time limit of 300ms in `next`"),
-        ("loop-realloc", BRIEF, "time limit of 300ms in `push`"),
-        ("loop-post-return", BRIEF, "time limit of 300ms in `next`"),
-        ("loop-naps", BRIEF, "time limit of 300ms in `push`"),
-        ("flood-forever", BRIEF, "time limit of 300ms in `push`"),
+        ("loop-open", BRIEF, "time limit of 1s in `open`"),
+        ("loop-push", BRIEF, "time limit of 1s in `push`"),
+        ("loop-next", BRIEF, "time limit of 1s in `next`"),
+        ("loop-realloc", BRIEF, "time limit of 1s in `push`"),
+        ("loop-post-return", BRIEF, "time limit of 1s in `next`"),
+        ("loop-naps", BRIEF, "time limit of 1s in `push`"),
+        ("flood-forever", BRIEF, "time limit of 1s in `push`"),
         ("sleep", "", "time limit of 10s in `push`"),
     ]);
 }
@@ -108,7 +108,7 @@ fn a_plugin_that_never_starts_fails_only_its_own_run() {
     let at = wasm.windows(13).position(|bytes| bytes == b"at-start:calm").unwrap();
     wasm[at..at + 13].copy_from_slice(b"at-start:loop");
     scene.project.write("villain.wasm", wasm);
-    scene.fails_alone("behave", "", BRIEF, "time limit of 300ms in `start`");
+    scene.fails_alone("behave", "", BRIEF, "time limit of 1s in `start`");
     scene.project.write("villain.wasm", VILLAIN);
     scene.recovers();
 }
@@ -117,8 +117,8 @@ fn a_plugin_that_never_starts_fails_only_its_own_run() {
 fn an_aggregator_that_fails_to_flush_or_merge_fails_only_its_own_run() {
     let scene = Scene::new();
     let villains = [
-        ("loop-flush", BRIEF, "time limit of 300ms in `flush`"),
-        ("loop-merge", BRIEF, "time limit of 300ms in `merge`"),
+        ("loop-flush", BRIEF, "time limit of 1s in `flush`"),
+        ("loop-merge", BRIEF, "time limit of 1s in `merge`"),
         ("sum-short-merge", "", "`merge` returned 0 rows for 1"),
     ];
     scene.add_rows();
