@@ -147,9 +147,9 @@ await inBrowser(async (page, { press, follow, see, row, dialog }) => {
   await dialog.getByLabel("Keep raw rows for").fill("soon");
   await press("Save", dialog);
   await see("soon", dialog.getByRole("alert"));
-  await dialog.getByLabel("Keep raw rows for").fill("30d");
+  await dialog.getByLabel("Keep raw rows for").fill("365d");
   await press("Save", dialog);
-  await see(/^30 ?d/, row(MARKUP));
+  await see("365 days", row(MARKUP));
   await press(`Remove ${MARKUP} in calls`);
   await press("Remove", dialog);
   await see("No tenant has periods of its own");

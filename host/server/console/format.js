@@ -77,5 +77,19 @@ export function relative(time) {
  */
 export const instant = (local) => (local ? (new Date(local).toJSON() ?? local) : null);
 
+/** @type {Record<string, number>} */
+const UNIT_SECONDS = { year: 31_557_600, month: 2_630_016, day: 86_400, h: 3600, m: 60, s: 1 };
+
+/**
+ * The server writes `365d` as `11months 30days 3h 50m 24s`. This gives whole days back as days.
+ * @param {string | null | undefined} length
+ */
+export function inDays(length) {
+  const parts = (length ?? "").split(" ").map((part) => /^(\d+)(?:(year|month|day)s?|([hms]))$/.exec(part) ?? []);
+  const days =
+    sum(parts.map(([, number, long, short]) => Number(number) * (UNIT_SECONDS[long ?? short ?? ""] ?? NaN))) / 86_400;
+  return Number.isInteger(days) ? `${days} ${days === 1 ? "day" : "days"}` : length;
+}
+
 /** @param {unknown} error */
 export const explain = (error) => capital(error instanceof Error ? error.message : String(error));

@@ -2,6 +2,7 @@ import { tenantsOf } from "../actions.js";
 import { all, may, path, send } from "../api.js";
 import { openDialog } from "../dialog.js";
 import { h } from "../dom.js";
+import { inDays } from "../format.js";
 import {
   ago,
   button,
@@ -80,7 +81,7 @@ async function draw() {
 }
 
 /** @type {(length: string | null | undefined, otherwise: string) => import("../dom.js").Child} */
-const period = (length, otherwise) => length?.replaceAll(/(\d)([a-z])/g, "$1 $2") ?? muted(otherwise);
+const period = (length, otherwise) => inDays(length) ?? muted(otherwise);
 
 /** @param {{ tenant: string | null, pipeline: Pipeline }} it */
 const describe = ({ tenant, pipeline }) => (tenant === null ? pipeline.name : `${tenant} in ${pipeline.name}`);
@@ -110,12 +111,12 @@ function edit(pipelines, setting) {
         {},
         field(
           "Keep raw rows for",
-          input({ name: "raw", value: setting?.raw, placeholder: "Default" }),
+          input({ name: "raw", value: inDays(setting?.raw), placeholder: "Default" }),
           "Such as 30d or 12h.",
         ),
         field(
           "Keep metrics for",
-          input({ name: "metrics", value: setting?.metrics, placeholder: "Default" }),
+          input({ name: "metrics", value: inDays(setting?.metrics), placeholder: "Default" }),
           "Such as 365d.",
         ),
       ),
