@@ -10,6 +10,13 @@ await inBrowser(async (page, { press, follow, see, row }) => {
   await see("Complete", row("coverage"));
   assert.doesNotMatch(page.url(), /key/);
 
+  // Rows that arrived after the link was printed are loaded with nobody asking.
+  await page.goto(page.url().replace("#/", "#/runs?pipeline=builds&state=complete"));
+  await row("schedule")
+    .filter({ has: page.getByRole("cell", { name: /^[1-9]$/ }) })
+    .first()
+    .waitFor();
+
   await follow("Plugins");
   await follow("skip-package");
   await press("Diff version 2");
