@@ -5,7 +5,6 @@ use std::{
     io::Write,
     os::unix::fs::PermissionsExt,
     path::Path,
-    sync::LazyLock,
 };
 
 use anyhow::{Context, Result};
@@ -26,12 +25,8 @@ pub(crate) fn files(folder: &str) -> impl Iterator<Item = (&'static str, &'stati
 
 /// The plugin contract.
 pub(crate) fn wit() -> &'static str {
-    static WIT: LazyLock<String> = LazyLock::new(|| {
-        let (_, content) = files("wit").find(|(path, _)| *path == "plugin.wit").expect("the contract is embedded");
-        // Newer WIT parsers take `map` for a keyword. Escaped, it is the same name to all of them.
-        String::from_utf8_lossy(content).replace(" map,\n", " %map,\n")
-    });
-    &WIT
+    let (_, content) = files("wit").find(|(path, _)| *path == "plugin.wit").expect("the contract is embedded");
+    str::from_utf8(content).expect("the contract is text")
 }
 
 /// Writes the SDK to `folder` if that is missing or holds another Millrace's SDK. One without a stamp is the user's

@@ -29,9 +29,7 @@ fn build(guests: &Path) -> Vec<u8> {
     assert!(clang.status().expect("clang is installed").success());
 
     let mut wit = wit_parser::Resolve::new();
-    let contract = fs::read_to_string(guests.join("../../wit/plugin.wit")).unwrap();
-    // This parser takes `map` for a keyword.
-    wit.push_str("plugin.wit", &contract.replace("  map,", "  %map,")).unwrap();
+    wit.push_file(guests.join("../../wit/plugin.wit")).unwrap();
     let package = wit.push_file(guests.join("villain.wit")).unwrap();
     let world = wit.select_world(&[package], None).unwrap();
     let mut module = fs::read(module).unwrap();
