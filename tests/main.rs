@@ -1,5 +1,6 @@
 //! The end-to-end tests: the built binary against a real PostgreSQL. One binary, so that it is linked once.
 
+mod api;
 mod authoring;
 mod cases;
 mod codec;

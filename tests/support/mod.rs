@@ -9,9 +9,11 @@
 //! ```
 
 mod db;
+pub mod plugins;
 mod process;
 mod project;
 mod server;
+mod service;
 mod sums;
 
 use std::{
@@ -26,6 +28,7 @@ pub use nix::sys::signal::Signal;
 pub use process::{Child, Outcome};
 pub use project::Project;
 pub use server::Server;
+pub use service::{Client, Reply, Service};
 pub use sums::Sums;
 use tokio::runtime::Runtime;
 

@@ -12,6 +12,7 @@ mod toolchain;
 
 pub use case::write_sample_case;
 pub use command::Command;
+pub use project::Project as PluginFolder;
 pub use toolchain::{Language, component::wrap};
 
 /// Bad usage or a bad definition, which exits with 2 where a failed build or test exits with 1.

@@ -17,7 +17,7 @@ pub(crate) const MANIFEST: &str = "plugin.toml";
 
 /// A plugin's folder, with what its `plugin.toml` says.
 #[derive(Clone, Debug)]
-pub(crate) struct Project {
+pub struct Project {
     /// Absolute.
     pub dir: PathBuf,
     pub name: String,

@@ -5,6 +5,7 @@ pub mod apply;
 pub mod check;
 pub mod demo;
 pub mod init;
+pub mod keys;
 pub mod plugin;
 pub mod retention;
 pub mod run;

@@ -12,7 +12,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use commands::{
-    abort, apply, check, demo, init, plugin, retention, run, runs, schedule, serve, set_aside, sql, status, verify,
+    abort, apply, check, demo, init, keys, plugin, retention, run, runs, schedule, serve, set_aside, sql, status,
+    verify,
 };
 use failure::Failure;
 
@@ -56,7 +57,10 @@ enum Command {
     SetAside(set_aside::SetAside),
     /// Runs SQL in the metrics database.
     Sql(sql::Sql),
-    /// Writes, builds and tests plugins.
+    /// Creates, lists and revokes API keys, straight in the database.
+    #[command(subcommand)]
+    Keys(keys::KeysCommand),
+    /// Writes, builds and tests plugins, and changes those of a server.
     #[command(subcommand)]
     Plugin(plugin::PluginCommand),
     /// Prints the next fire times of a cron expression.
@@ -87,6 +91,7 @@ pub fn main() -> ExitCode {
         Command::Abort(command) => finish(command.run()),
         Command::SetAside(command) => finish(command.run()),
         Command::Sql(command) => finish(command.run()),
+        Command::Keys(command) => finish(command.run()),
         Command::Plugin(command) => command.run(),
         Command::Schedule(command) => command.run(),
         Command::Completions { shell } => finish(async {

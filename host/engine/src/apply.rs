@@ -65,6 +65,12 @@ pub enum Action {
     Overridden,
 }
 
+impl Action {
+    fn stores(self) -> bool {
+        !matches!(self, Self::Leave | Self::Overridden)
+    }
+}
+
 millrace_model::shown_by_name!(Object, Action);
 
 impl Engine {
@@ -123,7 +129,7 @@ impl Engine {
                 return Ok(changes);
             }
             store.migrate().await?;
-            if changes.iter().all(|change| matches!(change.action, Action::Leave | Action::Overridden)) {
+            if !changes.iter().any(|change| change.action.stores()) {
                 return Ok(changes);
             }
 
@@ -146,6 +152,9 @@ impl Engine {
             }
             for name in removed(Object::Plugin) {
                 store.remove_plugin(&mut tx, name, None).await?;
+            }
+            for Applied { object, name, action } in changes.iter().filter(|change| change.action.stores()) {
+                store.audit(&mut tx, &options.by, &format!("{action}_{object}"), name).await?;
             }
             tx.end("commit").await?;
             return Ok(changes);

@@ -14,6 +14,11 @@ use crate::Resolved;
 /// A run's own lines in its log. What plugins print has a limit of its own.
 const MAX_NOTES: usize = 200;
 
+/// How the lines of a run's log begin that a plugin printed.
+pub fn printed_by(plugin: &str) -> String {
+    format!("plugin {plugin}: ")
+}
+
 /// A run in progress, which any thread may add to or look at.
 pub struct Journal {
     pub id: i64,
@@ -143,13 +148,13 @@ impl Journal {
     pub(crate) fn close(&self, run: &mut Run, state: RunState, error: Option<String>) {
         let printed = self.guest_log.take();
         for line in &printed {
-            tracing::info!(pipeline = self.pipeline, run = self.id, "plugin: {line}");
+            tracing::info!(pipeline = self.pipeline, run = self.id, "{line}");
         }
         let mut pages = self.pages();
         pages.ended = true;
         (run.state, run.error, run.finished_at, run.progress) = (state, error, Some(Utc::now()), pages.progress);
         (run.stages, run.plugins) = (pages.stages.clone(), pages.plugins.clone());
-        run.log = pages.notes.iter().cloned().chain(printed.iter().map(|line| format!("plugin: {line}"))).collect();
+        run.log = pages.notes.iter().cloned().chain(printed).collect();
     }
 
     fn pages(&self) -> MutexGuard<'_, Pages> {

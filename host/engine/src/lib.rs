@@ -31,7 +31,7 @@ pub use check::{Examination, Findings};
 use connections::Connections;
 pub use error::{Error, Result};
 pub use guard::{Guard, Guarded, Permit};
-pub use journal::Journal;
+pub use journal::{Journal, printed_by};
 pub use lifecycle::uses;
 use millrace_model::{Variables, definition::Tuning};
 pub use millrace_postgres::{Error as DatabaseError, TextRows, source::Tenant, store};

@@ -62,7 +62,7 @@ fn opening(
         extensions: extensions.to_vec(),
         limits: definition.limits.clone(),
         flush_after: surroundings.flush_after,
-        log: surroundings.log.clone(),
+        log: surroundings.log.with_prefix(&crate::printed_by(&definition.plugin)),
         abort: surroundings.abort.clone(),
     }
 }

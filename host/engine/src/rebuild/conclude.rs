@@ -9,7 +9,7 @@ use millrace_postgres::{
     sink::{Change, Sample},
     store::{Checkpoint, Claim},
 };
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Aside, Purpose, RebuildRequest, aside::TablePair, writers};
 use crate::{
@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// How a rebuilt table differs from the live one.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TableDifference {
     pub table: String,
     pub added: u64,
@@ -36,7 +36,7 @@ pub struct TableDifference {
 }
 
 /// One row that differs, with each value as PostgreSQL writes it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RowChange {
     pub change: Change,
     pub before: Option<IndexMap<String, Option<String>>>,

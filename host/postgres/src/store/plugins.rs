@@ -5,7 +5,7 @@ use serde::Deserialize;
 use sqlx::PgConnection;
 
 use super::Store;
-use crate::Result;
+use crate::{Error, Result};
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct StoredPlugin {
@@ -99,10 +99,11 @@ impl Store {
     /// Makes a version the active one. With `rollback`, the one that was active is forgotten, so that the next
     /// rollback goes further back.
     pub async fn activate_plugin(&self, tx: &mut PgConnection, name: &str, version: u32, rollback: bool) -> Result<()> {
-        sqlx::query(
+        let done = sqlx::query(
             "update millrace.plugins
              set activated = array_remove(activated[:cardinality(activated) - $4::int], $3) || $3
-             where (project, name) = ($1, $2)",
+             where (project, name, $3) in (select project, name, version from millrace.plugin_versions)
+               and (project, name) = ($1, $2)",
         )
         .bind(self.project())
         .bind(name)
@@ -110,6 +111,9 @@ impl Store {
         .bind(rollback)
         .execute(tx)
         .await?;
+        if done.rows_affected() == 0 {
+            return Err(Error::Unsuitable(format!("version {version} of plugin `{name}` has been deleted")));
+        }
         Ok(())
     }
 

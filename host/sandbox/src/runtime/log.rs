@@ -21,7 +21,10 @@ use crate::text::{self, MESSAGE_BYTES};
 ///
 /// Once it has been given `limits.log` in all, by however many instances, it adds a line to say so and drops the rest.
 #[derive(Clone, Debug, Default)]
-pub struct GuestLog(Arc<Mutex<Lines>>);
+pub struct GuestLog {
+    lines: Arc<Mutex<Lines>>,
+    prefix: Arc<str>,
+}
 
 #[derive(Debug, Default)]
 struct Lines {
@@ -35,21 +38,26 @@ impl GuestLog {
         Self::default()
     }
 
+    /// The same log, for a guest whose lines are to begin with `prefix`.
+    pub fn with_prefix(&self, prefix: &str) -> Self {
+        Self { lines: self.lines.clone(), prefix: prefix.into() }
+    }
+
     /// The lines since the last call. Taking them makes no room for more.
     pub fn take(&self) -> Vec<String> {
-        mem::take(&mut lock(&self.0).kept)
+        mem::take(&mut lock(&self.lines).kept)
     }
 
     /// Returns whether there is room for more.
     fn add(&self, line: &[u8], limit: Size) -> bool {
-        let mut lines = lock(&self.0);
+        let mut lines = lock(&self.lines);
         if !lines.full {
             let line = text::escape(String::from_utf8_lossy(line).trim_end(), MESSAGE_BYTES, &['\t']);
-            lines.bytes += line.len() + 1;
+            lines.bytes += self.prefix.len() + line.len() + 1;
             lines.full = lines.bytes > limit.0;
             let notice = || format!("[the rest is not kept: the plugin printed more than `limits.log`, {limit}]");
             let line = if lines.full { notice() } else { line };
-            lines.kept.push(line);
+            lines.kept.push(format!("{}{line}", self.prefix));
         }
         !lines.full
     }

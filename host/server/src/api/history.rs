@@ -103,7 +103,7 @@ pub async fn list_plugin_logs(
     if STANDARD_PLUGINS.iter().all(|(standard, _)| *standard != name) {
         stored_plugin(&server, &name).await?;
     }
-    let prefix = "plugin: ".to_owned();
+    let prefix = millrace_engine::printed_by(&name);
     let ids = server.store().runs_that_logged(&prefix, paging.cursor, paging.wanted()?).await?;
     let runs = server.store().runs(&RunFilter { ids: Some(ids), ..RunFilter::default() }).await?;
     Ok(Json(paging.by_id(runs, |run| run.id).map(|run| PluginLog {

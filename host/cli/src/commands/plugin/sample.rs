@@ -1,0 +1,39 @@
+//! `millrace plugin sample`.
+
+use crate::{Failure, output::Format, project::ProjectArgs};
+
+#[derive(clap::Args)]
+pub struct Sample {
+    /// A pipeline in force that uses the plugin. Its step's settings and lookups go into the case.
+    pipeline: String,
+    /// How many source rows to read.
+    #[arg(long, default_value_t = 20, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    rows: u32,
+    /// Names the file in tests/. Default: the pipeline's name.
+    #[arg(long, value_name = "NAME")]
+    case: Option<String>,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    project: ProjectArgs,
+}
+
+impl Sample {
+    pub async fn run(self) -> Result<(), Failure> {
+        let (folder, project) = (super::current_folder()?, self.project.open_stored().await?);
+        let sample = project.engine.sample(&self.pipeline, &folder.name, self.rows).await;
+        let sample = sample.map_err(|error| project.explain(error))?;
+        let (case, rows) = (self.case.as_ref().unwrap_or(&self.pipeline), sample.input.rows());
+        let path = millrace_authoring::write_sample_case(
+            &folder.cases(),
+            case,
+            &sample.settings,
+            &sample.lookups,
+            &sample.input,
+        );
+        let path = path.map_err(|error| Failure::failed(format!("{error:#}")))?.display().to_string();
+        self.format.print(&serde_json::json!({ "case": path, "rows": rows }), || {
+            format!("Wrote {rows} row(s) to {path}.\nNext: `millrace plugin test --update` records what the plugin makes of them.")
+        })
+    }
+}
