@@ -12,6 +12,8 @@ mod harness;
 mod incremental;
 mod publishing;
 mod races;
+mod reset;
+mod retention;
 mod sandbox;
 mod schedule_command;
 mod scheduler;

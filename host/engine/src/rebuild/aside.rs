@@ -48,7 +48,7 @@ impl Aside {
         earlier
             .retain(|rebuild| rebuild.purpose == purpose && rebuild.pipelines.iter().any(|name| names.contains(name)));
         let resumed = match earlier.iter().position(|rebuild| resume && rebuild.fingerprint == fingerprint) {
-            Some(index) if !is_ahead_of_source(live, earlier[index].id).await? => Some(earlier.remove(index)),
+            Some(index) if !is_outdated(live, earlier[index].id).await? => Some(earlier.remove(index)),
             _ => None,
         };
         let mut tx = store.begin().await?;
@@ -111,11 +111,16 @@ impl Aside {
     }
 }
 
-/// Whether a source was restored, or its sequence restarted, since an interrupted rebuild read it.
-async fn is_ahead_of_source(live: &[Pass], rebuild: i64) -> Result<bool> {
+/// Whether, since an interrupted rebuild read a source, that has gone back or something has made its rows stale.
+async fn is_outdated(live: &[Pass], rebuild: i64) -> Result<bool> {
     for pass in live {
         let (source, checkpoints) =
             (&pass.plan.source, pass.engine.store().checkpoints(&pass.output_ids(), Some(rebuild)).await?);
+        let made =
+            pass.engine.store().made_with(&checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec()).await?;
+        if made.iter().any(|(_, _, stale)| !stale.is_empty()) {
+            return Ok(true);
+        }
         let Some(cursor) = &source.cursor else { continue };
         let Some(reached) = checkpoints.iter().filter_map(|checkpoint| checkpoint.position).max() else { continue };
         let (before, indexed) = (Position(reached.0.saturating_sub(1)), source.indexed_tenants().await?);

@@ -11,7 +11,7 @@ use millrace_postgres::{
 };
 
 use super::Target;
-use crate::{Engine, Result, pass::parts_of, plan::basis};
+use crate::{Engine, Error, Result, pass::parts_of, plan::basis};
 
 /// How many rows of a ledger are spared one by one. Past them, all later rows are.
 const MAX_LISTED: usize = 20_000;
@@ -49,7 +49,7 @@ impl Engine {
                 };
                 let source = match self.describe_source(&pipeline.name, &pipeline.definition).await {
                     Ok(source) => source,
-                    Err(error) if mentions(&pipeline, &expiry.table) => {
+                    Err(error) if !matches!(error, Error::Definition(_)) || mentions(&pipeline, &expiry.table) => {
                         expiry.hold_all(format!("{who} may need them, and cannot be examined: {error}"));
                         continue;
                     }
@@ -119,6 +119,10 @@ impl Engine {
             }
         } else if *reach == Reach::Directly {
             source.hold_unread(expiry, unread, &consumed);
+            if let Some(highest) = checkpoints.iter().filter_map(|checkpoint| checkpoint.position).max() {
+                let reason = format!("the newest row shows {who} that its source has not gone back");
+                source.hold_newest(expiry, reason, highest).await?;
+            }
             for (waiting, rows) in unloaded.iter().into_group_map_by(|(_, _, waiting)| *waiting) {
                 let reason = if waiting { "wait for a parent" } else { "are set aside" };
                 let identities = rows.iter().map(|(identity, ..)| parts_of(identity)).collect_vec();

@@ -64,6 +64,17 @@ impl Source {
         expiry.hold(reason, self.unread(consumed, |name| self.expression(name)));
     }
 
+    /// Holds the row at the furthest checkpoint, if [`Self::check_not_rewound`] has nothing else to go by.
+    pub async fn hold_newest(&self, expiry: &mut Expiry, reason: String, highest: Position) -> Result<()> {
+        let Some(cursor) = self.cursor.as_ref().filter(|cursor| cursor.clock.is_none()) else { return Ok(()) };
+        let sequence = cursor.sequence.map_or("null".to_owned(), |oid| oid.0.to_string());
+        let visible = self.ask_one(format!("select has_sequence_privilege({sequence}::oid, 'select, usage') is true"));
+        if let (false,) = visible.await? {
+            expiry.hold(reason, format!("({} = {}) is true", self.expression(&cursor.name), cursor.literal(highest)));
+        }
+        Ok(())
+    }
+
     /// Holds the rows of its own table with these identities, each the text of its columns.
     pub fn hold_listed(&self, expiry: &mut Expiry, reason: String, identities: &[Vec<String>]) {
         let columns = || self.identity.iter().filter_map(|name| self.column(name)).enumerate();
