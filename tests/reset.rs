@@ -111,6 +111,7 @@ fn every_writer_of_a_table_is_rebuilt_with_it() {
 
     let other = Project::new(&db, &format!("version = 1\nname = \"other\"\n{}", pipeline("web")));
     other.millrace(&["run", "--reset"]).failure(1).says("project `p` also writes");
+    project.millrace(&["run", "--reset"]).success();
 }
 
 #[test]

@@ -157,8 +157,13 @@ fn parents_stay_while_a_row_joins_or_refers_to_them() {
          CREATE TABLE notes (customer int REFERENCES customers ON DELETE CASCADE); INSERT INTO notes VALUES (5);
          CREATE TABLE plans AS SELECT unnest(ARRAY['free', 'old', 'kept', '/a']) AS name, 'a' AS tenant, '2000-01-01'::timestamp AS since",
     );
+    it.project.write(
+        "millrace.toml",
+        it.project.read("millrace.toml") + "[pipelines.events.watch]\nall.query = \"table customers\"",
+    );
     it.run(&["run"]).success();
     it.run(&["retention"]).success().says("still join to them").says("`public.notes` refer to them");
+    assert_eq!(it.stale(), [""; 0]);
     assert_eq!(it.db.rows("SELECT id FROM customers ORDER BY 1"), ["1", "2", "3", "5"]);
     assert_eq!(it.db.rows("SELECT name FROM plans ORDER BY length(name), name"), ["/a", "free", "kept"]);
 }
@@ -222,7 +227,7 @@ fn rows_go_in_small_transactions_from_any_partition() {
         .write("millrace.toml", it.project.read("millrace.toml").replace("commit_rows = 100", "commit_rows = 100000"));
     it.run(&["run"]).success();
     it.run_with_fault("retention.before_commit=kill@2", &["retention"]).wait().failure(137);
-    assert!((1201..=2000).contains(&events(&it).parse::<u32>().unwrap()));
+    assert_eq!(events(&it), "2000");
     it.run(&["retention"]).success();
     assert_eq!(it.db.value("SELECT count(*), min(at) = today() - interval '1 day' FROM events"), "1200|t");
 }

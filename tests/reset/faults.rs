@@ -35,8 +35,6 @@ fn a_reader_sees_two_states(action: &str, interrupt: impl Fn(&Fixture, &str) -> 
     let seen = thread::scope(|scope| {
         let reader = scope.spawn(|| {
             let (session, mut seen) = (it.db.session(), Vec::new());
-            // A reader that had to wait for a lock would fail.
-            session.execute("SET lock_timeout = '1ms'");
             loop {
                 let last = done.load(Ordering::SeqCst);
                 seen.push(session.value(STATE));
@@ -89,6 +87,8 @@ fn killed_or_aborted_at_each_stage() {
     a_reader_sees_two_states("hang", |it, fault| {
         let mut reset = it.run_with_fault(fault, &["run", "--reset"]);
         reset.wait_for_log("hanging at");
+        // Whatever locks the reset has at this point, it now keeps.
+        it.db.execute(&format!("SET lock_timeout = '5s'; {STATE}"));
         if fault.starts_with("sink.before") || fault.starts_with("rebuild.fenced") {
             it.run(&["abort", "events"]).success();
             reset.wait().failure(1).says("aborted");

@@ -30,7 +30,7 @@ fn a_setting_is_stale_until_it_is_changed_back_or_reset() {
 
 #[test]
 fn a_lookup_makes_only_its_tenant_stale() {
-    let step = r#"with.lookup = { name = "rules", equals = { path = "path" } },
+    let step = r#"with.lookup = { name = "rules", equals = { tenant = "owner" }, matches = { path = "path" } },
                   lookups.rules = { query = "select * from rules", tenant = "owner" }"#;
     let it = Fixture::new(
         &PIPELINE.replace(r#"with.rules = [{ column = "path", equals = "/none" }]"#, &step.replace('\n', "")),

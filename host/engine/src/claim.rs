@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// The basis of a claim on a filled table whose first reset has not finished.
-const AWAITS_RESET: &str = "an unfinished reset";
+pub(crate) const AWAITS_RESET: &str = "an unfinished reset";
 
 /// An output with its table.
 #[derive(Clone)]

@@ -27,7 +27,7 @@ use millrace_postgres::{
     sink::Fit,
     source::Memory,
     sql::TableName,
-    store::{Run, RunKind, StoredPipeline},
+    store::{Checkpoint, Run, RunKind, StoredPipeline},
 };
 pub use scope::Scope;
 
@@ -257,6 +257,24 @@ impl Engine {
         Ok(sinks)
     }
 
+    /// Makes a rebuild cover exactly the rows of the live checkpoints, for where those stay.
+    async fn reach_live(&self, aside: &Pass, live: &[Checkpoint], purpose: Purpose) -> Result<()> {
+        let goal = Goal::Live(live.iter().map(|c| ((c.output_id, c.tenant.clone()), c.position)).collect());
+        if purpose == Purpose::Reset {
+            // It brings its own ledger.
+            return aside.catch_up(&goal).await;
+        }
+        // Outputs share a read only if the same rows wait in each, as they do unless a run ended between their commits.
+        let of = |sink: &Sink| live.iter().filter(|checkpoint| checkpoint.output_id == sink.id).collect_vec();
+        let ledger = |sink: &Sink| of(sink).iter().fold(0, |digest, checkpoint| digest ^ checkpoint.ledger_digest);
+        for sinks in aside.sinks.iter().cloned().into_group_map_by(ledger).into_values() {
+            let checkpoints = of(&sinks[0]).iter().map(|checkpoint| checkpoint.id).collect_vec();
+            let withheld = Arc::new(self.store().pending_rows(&checkpoints).await?);
+            Pass { sinks, withheld, ..aside.clone() }.catch_up(&goal).await?;
+        }
+        Ok(())
+    }
+
     /// Brings a rebuild as far as it may go for now.
     async fn advance(&self, (live, aside): (&Pass, &Pass), request: &RebuildRequest) -> Result<()> {
         let (source, store) = (&live.plan.source, self.store());
@@ -266,10 +284,6 @@ impl Engine {
             if live.plan.refreshes() {
                 return aside.read_all(None).await;
             }
-            // The live checkpoints stay, so the rebuild must cover exactly their rows. A reset brings its own ledger.
-            let compared = checkpoints.iter().filter(|_| request.purpose != Purpose::Reset);
-            let withheld = store.pending_rows(&compared.map(|checkpoint| checkpoint.id).collect_vec()).await?;
-            let aside = Pass { withheld: Arc::new(withheld), ..aside.clone() };
             if source.definition.mode == Mode::Updated {
                 // A row that has changed since has left their range. Overwriting it early does no harm; losing it would.
                 let outlook = Outlook::of(source, cursor, live.sinks.len(), &checkpoints).await?;
@@ -284,10 +298,7 @@ impl Engine {
                     return aside.catch_up(&Goal::Through(bound.through.max(outlook.highest))).await;
                 }
             }
-            let positions = checkpoints
-                .into_iter()
-                .map(|checkpoint| ((checkpoint.output_id, checkpoint.tenant), checkpoint.position));
-            return aside.catch_up(&Goal::Live(positions.collect())).await;
+            return self.reach_live(aside, &checkpoints, request.purpose).await;
         }
 
         let outlook = Outlook::of(

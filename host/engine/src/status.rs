@@ -151,8 +151,7 @@ impl Engine {
         }
 
         for (cause, tenants) in self.watched_changes(&plan).await? {
-            let affects =
-                |tenant: &Tenant| tenants.iter().any(|other| other.is_none() || tenant.is_none() || other == tenant);
+            let affects = |tenant: &Tenant| tenants.iter().any(|other| other.is_none() || other == tenant);
             for (id, ..) in made.iter().filter(|(id, ..)| affects(&by_id[id].tenant)) {
                 stale.entry(*id).or_default().insert(changed(&cause));
             }

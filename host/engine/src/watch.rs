@@ -4,6 +4,7 @@ use itertools::Itertools;
 use millrace_model::Place;
 use millrace_postgres::{
     Doing,
+    expiry::Expiry,
     source::{Tenant, or_problem},
     sql::TableName,
     store::Digests,
@@ -23,7 +24,7 @@ impl Engine {
         let mut tx = store.begin_watching(&plan.name, &fingerprints).await?;
         for (name, fingerprint) in watches.keys().zip(&fingerprints) {
             let (then, now) = (store.watched(&mut tx, &plan.name, fingerprint).await?, digests(plan, name).await?);
-            store.mark_stale(&mut tx, outputs, &changed(&then, &now), &cause(name)).await?;
+            store.mark_stale(&mut tx, outputs, &changed(plan, &then, &now), &cause(name)).await?;
             let differing = then.keys().chain(now.keys()).unique().filter(|tenant| then.get(tenant) != now.get(tenant));
             for tenant in differing.collect_vec() {
                 let digests = now.get(tenant).map_or(&[][..], Vec::as_slice);
@@ -33,38 +34,36 @@ impl Engine {
         Ok(tx.end("commit").await?)
     }
 
-    /// Removes expired rows from a table. That is no change, even to a watch that names the table.
-    pub(crate) async fn unwatched<T>(
-        &self,
-        plan: &Plan,
-        table: &str,
-        removal: impl Future<Output = Result<T>>,
-    ) -> Result<T> {
-        let name = TableName::parse(table).map_or(String::new(), |name| name.table.to_lowercase());
-        if !plan.definition.watch.values().any(|watch| watch.query.to_lowercase().contains(&name)) {
-            return removal.await;
-        }
-        // A run meanwhile would take the removal for a change.
-        let mut locks = self.store().locks().await?;
-        locks.run(std::slice::from_ref(&plan.name)).await?;
-        let claims = self.store().outputs().await?;
-        let own = claims.iter().filter(|claim| claim.pipeline == plan.name).map(|claim| claim.id).collect_vec();
-        self.watch(plan, &own).await?;
-        let removed = removal.await;
-        self.watch(plan, &[]).await?;
-        locks.release().await?;
-        removed
-    }
-
     /// For each watch, what has changed since [`Self::watch`] and for which tenants; the null tenant stands for all.
     pub(crate) async fn watched_changes(&self, plan: &Plan) -> Result<Vec<(String, Vec<Tenant>)>> {
         let (store, mut changes) = (self.store(), Vec::new());
         for watch @ (name, _) in &plan.definition.watch {
             let then =
                 store.watched(&mut *store.database().connection().await?, &plan.name, &fingerprint(&watch)).await?;
-            changes.push((cause(name), changed(&then, &digests(plan, name).await?)));
+            changes.push((cause(name), changed(plan, &then, &digests(plan, name).await?)));
         }
         Ok(changes)
+    }
+
+    /// The pipelines with a watch that reads an expiring table, each brought up to date with its watches.
+    pub(crate) async fn watchers_of(&self, expiry: &Expiry) -> Result<Vec<Plan>> {
+        let (claims, mut watchers) = (self.store().outputs().await?, Vec::new());
+        for pipeline in self.store().pipelines().await? {
+            let outputs =
+                claims.iter().filter(|claim| claim.pipeline == pipeline.name).map(|claim| claim.id).collect_vec();
+            if pipeline.definition.watch.is_empty() || outputs.is_empty() {
+                continue;
+            }
+            let plan = self.plan_in_force(&pipeline.name, &pipeline.definition).await?;
+            for watch in pipeline.definition.watch.values() {
+                if expiry.is_read_by(plan.source.database(), &watch.query).await? {
+                    self.watch(&plan, &outputs).await?;
+                    watchers.push(plan);
+                    break;
+                }
+            }
+        }
+        Ok(watchers)
     }
 
     pub(crate) async fn examine_watches(&self, plan: &Plan, findings: &mut Findings) -> Result<()> {
@@ -87,8 +86,8 @@ fn cause(name: &str) -> String {
     format!("a row of watch `{name}`")
 }
 
-fn changed(then: &Digests, now: &Digests) -> Vec<Tenant> {
+fn changed(plan: &Plan, then: &Digests, now: &Digests) -> Vec<Tenant> {
     let is_there = |tenant, digest| now.get(tenant).is_some_and(|now| now.binary_search(digest).is_ok());
     let changed = then.iter().filter(|(tenant, digests)| !digests.iter().all(|digest| is_there(*tenant, digest)));
-    changed.map(|(tenant, _)| tenant.clone()).collect()
+    changed.map(|(tenant, _)| tenant.clone().filter(|_| plan.tenant().is_some())).collect()
 }

@@ -121,6 +121,11 @@ impl Expiry {
         }
     }
 
+    pub async fn is_read_by(&self, database: &Database, query: &str) -> Result<bool> {
+        let from = format!("{} as q", sql::enclosed(query));
+        Ok(!tables_behind(&mut *database.connection().await?, &from).await?.is_disjoint(&self.parts))
+    }
+
     /// How many rows of each tenant have expired.
     pub async fn expired(&self) -> Result<BTreeMap<Tenant, u64>> {
         self.count(&self.expired).await
@@ -157,8 +162,8 @@ impl Expiry {
         });
         // The conditions are asked again, since a row may have changed or gained a child since it was listed.
         let statement = format!(
-            "with \"#gone\" as (delete from {table} where ctid = any($1::text[]::tid[]) and tableoid = any($2) and {free}
-                                returning {}) {}",
+            "with \"#gone\" as (delete from {table} where ctid = any($1::text[]::tid[]) and {free}
+                                  and ((ctid, tableoid) in (select * from unnest($1::tid[], $2))) is true returning {}) {}",
             { returned }.join(", "),
             { counted }.join(" union all "),
         );
@@ -200,10 +205,10 @@ impl Removal {
         if listed.is_empty() {
             return Ok(None);
         }
-        let (places, parts): (Vec<_>, Vec<_>) = listed.into_iter().unzip();
+        let (places, parts): (Vec<_>, Vec<Oid>) = listed.into_iter().unzip();
         self.session.run("begin").await?;
         let delete = sqlx::query_as(AssertSqlSafe(self.statement.clone())).persistent(false);
-        let delete = delete.bind(places).bind(parts.into_iter().unique().collect_vec());
+        let delete = delete.bind(places).bind(parts);
         delete.fetch_all(&mut *self.session).await.map(Some).doing(|| format!("deleting from {}", self.table))
     }
 

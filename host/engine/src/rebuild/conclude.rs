@@ -13,7 +13,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Aside, Purpose, RebuildRequest, aside::TablePair, writers};
 use crate::{
-    Engine, Error, Examination, Result, fault,
+    Engine, Error, Examination, Result,
+    claim::AWAITS_RESET,
+    fault,
     journal::Work,
     pass::{Pass, SourceState},
     plan::basis,
@@ -60,6 +62,11 @@ impl Engine {
         }
         for table in writers(live).into_iter().map(|(_, sink)| &sink.table.name).unique().collect_vec() {
             if let Some(project) = self.store().other_writers(table).await?.first() {
+                // A claim that was made just for this reset would keep that project from its own.
+                let claims = self.store().outputs().await?;
+                let void = claims.iter().filter(|claim| rebuilt(&claim.pipeline) && claim.claim.basis == AWAITS_RESET);
+                let void = void.map(|claim| claim.id).collect_vec();
+                self.store().remove_outputs(&mut *self.store().database().connection().await?, &void).await?;
                 return Err(Error::Refused(format!(
                     "project `{project}` also writes table `{table}`, and its rows would be lost"
                 )));

@@ -87,7 +87,7 @@ impl Store {
         let marked = sqlx::query(
             "update millrace.checkpoints set stale = stale || $3
              where output_id = any($1) and $3 <> all(stale) and (made_with is not null or generation is not null)
-               and (tenant is null or tenant = any($2) or array_position($2, null) is not null)",
+               and (tenant = any($2) or array_position($2, null) is not null)",
         );
         Ok(marked.bind(outputs).bind(tenants).bind(cause).execute(tx).await.map(drop)?)
     }
