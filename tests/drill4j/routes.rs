@@ -240,7 +240,7 @@ fn a_deletion_leaves_what_a_full_reload_would() {
 }
 
 #[test]
-fn a_late_branch_a_late_session_and_a_replaced_link_are_noticed() {
+fn a_late_branch_a_late_session_and_a_replaced_link_are_put_right_unasked() {
     let drill = Drill::made();
     drill.cover(r#""test_session_id": "late", "created_at": "2020-01-01""#);
     drill.raw("insert into test_session_builds values ('bank-session-1', 'bank:orders:2', 'bank')").run();
@@ -253,6 +253,15 @@ fn a_late_branch_a_late_session_and_a_replaced_link_are_noticed() {
     drill.project.millrace(&["status"]).success().says("branches").says("links").says("stopped waiting");
     assert!(!drill.expect().differences().is_empty());
 
-    drill.project.millrace(&["run", "--reset"]).success();
+    drill.raw("insert into test_launches (id, group_id) values ('by the schedule', 'shop')").expect();
+    drill.project.env("DRILL_SCHEDULER_ETL_JOB_CRON", "0/5 * * * * ?");
+    let _service = Service::as_configured(&drill);
+    drill.db.wait_until(
+        "select (select count(*) from metrics.test_session_builds) = (select count(*) from expected.test_session_builds)
+                and exists (select from metrics.test_launches where test_launch_id = 'by the schedule')
+                and exists (select from metrics.method_daily_coverage where branch = 'named later')
+                and not exists (select from metrics.test_session_builds
+                                where (test_session_id, build_id) = ('bank-session-1', 'bank:orders:2'))",
+    );
     assert_eq!(drill.differences(), NONE);
 }

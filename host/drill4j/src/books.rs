@@ -97,7 +97,12 @@ impl Page {
 impl Permit for Page {
     fn leave<'a>(mut self: Box<Self>, runs: &'a [Run], failure: Option<&'a Error>) -> BoxFuture<'a, Result<()>> {
         let leaving = async move {
-            let tells = self.catches_up && !matches!(failure, Some(Error::Aborted | Error::Refused(_)));
+            let tells = match failure {
+                Some(Error::Aborted) => false,
+                // A reset that is refused leaves the metrics as fresh as they were.
+                Some(Error::Refused(_)) => runs.iter().all(|run| run.kind == RunKind::Incremental),
+                _ => self.catches_up,
+            };
             let recorded = if tells { self.record(runs, failure).await } else { Ok(()) };
             if let Some(lease) = self.lease {
                 lease.give_back().await?;
