@@ -165,6 +165,31 @@ fn after_follows_a_success_from_anywhere_and_an_orphan_is_an_error() {
 }
 
 #[test]
+fn removes_what_has_expired_and_rebuilds_what_is_stale() {
+    let db = Db::new();
+    let expiring = "[pipelines.old]
+                    schedule = 'continuous'
+                    retention = { raw = '1d', schedule = '* * * * * ?' }
+                    source = { table = 'visits', cursor = 'id', time = 'at' }
+                    outputs.copy = { table = 'metrics.visits', key = ['id'] }";
+    db.execute(
+        "create table visits (id serial primary key, at timestamptz);
+         insert into visits (at) values (now() - interval '2 days'), (now())",
+    );
+    let rebuilding = pipeline("a", "schedule = 'continuous'\nrebuild_stale = true");
+    let project = project(&db, &[expiring, &rebuilding]);
+    let _server = Serving::start(&project);
+    db.wait_until("select array_agg(id) = '{2}' from visits");
+    assert_eq!(db.rows("select id from metrics.visits order by id"), ["1", "2"]);
+
+    db.wait_until("select n = 3 from metrics.a");
+    let narrower = rebuilding.replace("cursor = 'id'", "cursor = 'id', where = 'id > 1'");
+    project.write("millrace.toml", file(&[expiring, &narrower])).millrace(&["apply"]).success();
+    db.execute("update millrace.schedule_marks set at = at - interval '1 minute' where task = 'rebuild_stale'");
+    db.wait_until("select n = 2 from metrics.a");
+}
+
+#[test]
 fn pruning_keeps_errors_and_the_last_run() {
     let db = Db::new();
     let project = project(&db, &["history.runs = 2", &pipeline("a", "on_success.sql = 'table ready'")]);
