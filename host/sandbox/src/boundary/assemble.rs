@@ -133,8 +133,9 @@ impl Assembler {
     }
 
     fn decode(&mut self, raw: super::records::Batch) -> Result<Batch, PluginError> {
+        let sent = size::sent_bytes(&raw);
         let batch = decode(raw, &self.output, self.piece_limit)?;
-        self.total_bytes = self.total_bytes.saturating_add(size::batch_bytes(&batch).max(PIECE_BYTES));
+        self.total_bytes = self.total_bytes.saturating_add(size::batch_bytes(&batch).max(sent).max(PIECE_BYTES));
         if self.total_bytes > self.total_limit.0 {
             return Err(Limit::TotalOutput(self.total_limit).into());
         }

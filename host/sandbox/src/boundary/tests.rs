@@ -281,3 +281,22 @@ fn a_map_may_answer_in_pieces_and_replace_and_drop_columns() {
     assert_eq!(assembler.pop().unwrap().to_record_batch(), expected.to_record_batch());
     assembler.finish().unwrap();
 }
+
+#[test]
+fn bytes_that_no_row_uses_count_towards_the_total() {
+    let padding = vec![0xff; 600 << 10];
+    let padded = [
+        records::Column { keys: Some(vec![0]), ..varying(&[&[][..], &padding[..]]) },
+        records::Column { validity: padding.clone(), ..varying(&[""]) },
+        records::Column { values: padding, ..varying(&[""]) },
+    ];
+    let plan = check_plan(plan(Kind::Aggregator, &[Field::new("c", Type::Bytes)]), &[]).unwrap();
+    let limits = Limits { total_output: Size::mib(1), ..Limits::default() };
+    for column in padded {
+        let piece = Output::Rows(records::Batch { rows: 1, columns: vec![column] });
+        let mut assembler = Assembler::new(&plan, &Batch::empty([]), &limits);
+        assembler.accept(piece.clone()).unwrap();
+        assert_eq!(assembler.pop().unwrap().rows(), 1);
+        assert_eq!(assembler.accept(piece), Err(Limit::TotalOutput(limits.total_output).into()));
+    }
+}

@@ -202,15 +202,25 @@ impl State {
             // No guest code was running, so Wasmtime refused what it returned.
             return malformed(format!("`{}` broke the component ABI: {cause}", self.call.0));
         }
-        let last_words = text::message(&String::from_utf8_lossy(last_words));
+        let last_words = text::message(from_panic(&String::from_utf8_lossy(last_words)));
         let message = match trap {
             _ if last_words.is_empty() => cause,
             // This is how a language ends a panic, so it adds nothing to the panic's own message.
             Some(Trap::UnreachableCodeReached) => last_words,
             _ => format!("{last_words}\n{cause}"),
         };
-        PluginError::Failed { message, stack: frames.iter().map(frame_name).collect() }
+        PluginError::Failed { message, stack: below_panic(frames.iter().map(frame_name).collect()) }
     }
+}
+
+/// Rust's log shares standard error with its panics. Earlier lines are in the log, and are no part of the message.
+fn from_panic(last_words: &str) -> &str {
+    last_words.rfind("\npanicked at ").map_or(last_words, |start| &last_words[start + 1..])
+}
+
+/// Leaves out the frames with which Rust raises a panic, so that the first is the one at fault.
+fn below_panic(mut stack: Vec<String>) -> Vec<String> {
+    stack.split_off(stack.iter().rposition(|frame| frame.starts_with("core::panicking::")).map_or(0, |last| last + 1))
 }
 
 fn frame_name(frame: &FrameInfo) -> String {
@@ -239,6 +249,16 @@ mod tests {
 
     use super::*;
     use crate::runtime::compiler;
+
+    #[test]
+    fn a_rust_panic_comes_without_earlier_lines_and_its_own_frames() {
+        let panic = "panicked at src/lib.rs:8:97:\nunlucky\n";
+        assert_eq!(from_panic(&format!("saw 666\n{panic}")), panic);
+        assert_eq!(from_panic("fatal\nerror"), "fatal\nerror");
+        let stack = ["__rustc::rust_panic", "core::panicking::panic_fmt", "top::check", "push"].map(String::from);
+        assert_eq!(below_panic(stack.to_vec()), stack[2..]);
+        assert_eq!(below_panic(stack[2..].to_vec()), stack[2..]);
+    }
 
     #[test]
     fn host_calls_with_no_loop_around_them_meet_the_deadline() {
