@@ -155,7 +155,11 @@ fn judge(case: &Case, result: &Result<Made>) -> Result<(), Fault> {
             help: Some("add `rows` or `error` under [expect], or have `--update` write them".into()),
             ..Fault::new("the case expects nothing")
         }),
-        (Expect::Rows(_) | Expect::Nothing, Err(error)) => Err(Fault::new(describe(error))),
+        (Expect::Nothing, Err(error)) => Err(Fault {
+            help: Some("if the case should fail, give a part of the message as `error` under [expect]".into()),
+            ..Fault::new(describe(error))
+        }),
+        (Expect::Rows(_), Err(error)) => Err(Fault::new(describe(error))),
     }
 }
 
@@ -190,7 +194,8 @@ fn differences(expected: &Batch, actual: &Batch, pairs: &[Pair]) -> Option<Fault
     Some(Fault { differences: differences.collect(), ..Fault::new(message) })
 }
 
-/// Returns whether it wrote. A failure never takes the place of expected rows, and a crash is never written down.
+/// Returns whether it wrote. An error only ever replaces an expected error, since a script's stray exception looks
+/// just like a refusal that was meant.
 fn rewrite(case: &Case, result: &Result<Made>) -> Result<bool> {
     match (&case.expect, result, plugin_error(result)) {
         (expect, Ok(made), _) => {
@@ -205,11 +210,9 @@ fn rewrite(case: &Case, result: &Result<Made>) -> Result<bool> {
             });
             case.expect_rows(&compared(case, &made.rows), &pairs)?;
         }
-        (
-            Expect::Error { .. } | Expect::Nothing,
-            _,
-            Some(PluginError::Settings(message) | PluginError::Row { message, .. }),
-        ) => case.expect_error(message.lines().next().unwrap_or_default(), blamed_row(result))?,
+        (Expect::Error { .. }, _, Some(PluginError::Settings(message) | PluginError::Row { message, .. })) => {
+            case.expect_error(message.lines().next().unwrap_or_default(), blamed_row(result))?;
+        }
         _ => return Ok(false),
     }
     Ok(true)

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::{Language, usage};
+use crate::{Language, report, usage};
 
 /// The file that makes a folder a plugin's.
 pub(crate) const MANIFEST: &str = "plugin.toml";
@@ -75,7 +75,9 @@ impl Project {
         const NOT_SOURCE: [&str; 7] = ["build", "node_modules", "sdk", "target", "tests", "venv", "README.md"];
         let wasm = self.wasm();
         changed_times(&self.dir, |entry| {
-            entry.path() != wasm && (entry.depth() != 1 || !NOT_SOURCE.iter().any(|name| entry.file_name() == *name))
+            entry.path() != wasm
+                && !report::is_junit(entry.path())
+                && (entry.depth() != 1 || !NOT_SOURCE.iter().any(|name| entry.file_name() == *name))
         })
     }
 

@@ -2,6 +2,8 @@
 
 use std::{
     fmt::{self, Write},
+    fs::File,
+    io::Read,
     path::Path,
     time::Duration,
 };
@@ -18,6 +20,8 @@ use crate::{
 
 /// The most characters of a row that are shown. JSON reports have whole rows.
 const ROW_WIDTH: usize = 1000;
+
+const JUNIT_NAME: &str = "millrace plugin test";
 
 const GREEN: Style = AnsiColor::Green.on_default();
 const RED: Style = AnsiColor::Red.on_default();
@@ -61,10 +65,18 @@ impl Summary {
             }
             suite.add_test_case(case);
         }
-        let mut report = Report::new("millrace plugin test");
+        let mut report = Report::new(JUNIT_NAME);
         report.add_test_suite(suite);
         kit::write(path, report.to_string()?.as_bytes())
     }
+}
+
+/// Whether `--junit` wrote this file, which is then no source of the plugin in whose folder it lies.
+pub(crate) fn is_junit(path: &Path) -> bool {
+    let mut start = [0; 100];
+    path.extension().is_some_and(|extension| extension == "xml")
+        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && String::from_utf8_lossy(&start).contains(JUNIT_NAME)
 }
 
 /// The last line of a report.

@@ -169,11 +169,13 @@ fn an_update_changes_only_what_differs() {
 }
 
 #[test]
-fn an_update_never_writes_down_a_crash_or_drops_rows_for_an_error() {
+fn an_update_writes_an_error_only_in_the_place_of_one() {
     let refusal = || Err(PluginError::Row { row: 0, message: "no\nstack".into() }.into());
-    assert_eq!(updated(INPUT, &refusal()), format!("{INPUT}\n[expect]\nerror = \"no\"\nrow = 1\n"));
+    let other = format!("{INPUT}\n[expect]\nerror = \"other\"\n");
+    assert_eq!(updated(&other, &refusal()), format!("{INPUT}\n[expect]\nerror = \"no\"\nrow = 1\n"));
     let crash = Err(PluginError::Failed { message: "oops".into(), stack: Vec::new() }.into());
-    for (expect, result) in [("", crash), ("[expect]\nrows = []", refusal())] {
+    for (expect, result) in [("[expect]\nerror = 'other'", crash), ("", refusal()), ("[expect]\nrows = []", refusal())]
+    {
         let file = file(&format!("{INPUT}{expect}"));
         assert!(!rewrite(&Case::load(file.path()).unwrap(), &result).unwrap());
     }
@@ -253,4 +255,14 @@ proptest! {
             prop_assert_eq!(after.matches(&format!("# <{comment}>")).count(), 1, "{}\n=>\n{}", before, after);
         }
     }
+}
+
+#[test]
+fn a_junit_report_is_not_a_source() {
+    let dir = tempfile::tempdir().unwrap();
+    let rules = dir.path().join("rules.xml");
+    fs::write(&rules, "<rule/>".repeat(50)).unwrap();
+    crate::report::Summary::new("p".into(), Vec::new()).write_junit(&dir.path().join("out/report.xml")).unwrap();
+    let project = crate::project::Project { dir: dir.path().into(), name: "p".into(), language: crate::Language::C };
+    assert_eq!(project.sources().into_iter().map(|(path, _)| path).collect::<Vec<_>>(), [rules]);
 }
