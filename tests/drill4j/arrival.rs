@@ -81,7 +81,7 @@ fn arrive_in_pieces(drill: &Drill, seed: u64) {
 fn real(test: &str) -> Option<(Drill, Value)> {
     let Some(folder) = env::var_os("MILLRACE_COVERAGE_DATA").map(PathBuf::from) else {
         // Past the harness, which hides what a passing test prints.
-        writeln!(std::io::stderr(), "skipped {test}: MILLRACE_COVERAGE_DATA is not set").unwrap();
+        std::io::stderr().write_all(format!("SKIPPED {test}: MILLRACE_COVERAGE_DATA is not set\n").as_bytes()).unwrap();
         return None;
     };
     let drill = Drill::empty(Db::new());
