@@ -148,6 +148,7 @@ impl Fixture {
             variables: Default::default(),
             sandbox: Sandbox::new(SandboxOptions { cache_dir, compiler, ..SandboxOptions::default() }),
             node: "test".to_owned(),
+            guard: None,
             spill_dir: self.project.dir().to_owned(),
         };
         block_on(Engine::connect(options)).unwrap()

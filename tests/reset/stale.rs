@@ -51,7 +51,7 @@ fn a_parent_that_comes_after_the_wait_makes_its_tenant_stale() {
     it.run(&["run"]).success();
     assert_eq!(it.stale(), FRESH);
     it.db.execute("INSERT INTO customers VALUES (2, 'b', 'paid')");
-    assert_eq!(it.stale(), ["b: a row of table `public.customers` came after its children had stopped waiting"]);
+    assert_eq!(it.stale(), ["b: a row of public.customers (id) came after its children had stopped waiting"]);
     it.run(&["run", "--reset", "--tenant", "b"]).success();
     assert_eq!(it.stale(), FRESH);
     it.assert_exact("true");

@@ -95,13 +95,11 @@ impl Engine {
         for target in targets {
             let mut expiry = target.describe(plan.source.database()).await?;
             let mut readers = self.hold_for_readers(&mut expiry, plan.source.database(), &target).await?;
-            let watchers = if request.dry_run { Vec::new() } else { self.watchers_of(&expiry).await? };
-            let expired = remove((Side::Raw, &target), &expiry, &writable, &readers, request).await?;
-            // Rows that expire are no change, so the watches forget them and mark no output.
-            for watcher in watchers.iter().filter(|_| expired.iter().any(|expired| expired.removed > 0)).collect_vec() {
-                self.watch(watcher, &[]).await?;
-            }
-            report.extend(expired);
+            let removal = remove((Side::Raw, &target), &expiry, &writable, &readers, request);
+            report.extend(match request.dry_run {
+                true => removal.await?,
+                false => self.unwatched(plan, &expiry.table, removal).await?,
+            });
             while let Some(reader) = readers.pop() {
                 reader.locks.release().await?;
             }

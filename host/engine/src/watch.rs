@@ -4,7 +4,6 @@ use itertools::Itertools;
 use millrace_model::Place;
 use millrace_postgres::{
     Doing,
-    expiry::Expiry,
     source::{Tenant, or_problem},
     sql::TableName,
     store::Digests,
@@ -34,6 +33,29 @@ impl Engine {
         Ok(tx.end("commit").await?)
     }
 
+    /// Removes expired rows from a table. That is no change, even to a watch that names the table.
+    pub(crate) async fn unwatched<T>(
+        &self,
+        plan: &Plan,
+        table: &str,
+        removal: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let name = TableName::parse(table).map_or(String::new(), |name| name.table.to_lowercase());
+        if !plan.definition.watch.values().any(|watch| watch.query.to_lowercase().contains(&name)) {
+            return removal.await;
+        }
+        // A run meanwhile would take the removal for a change.
+        let mut locks = self.store().locks().await?;
+        locks.run(std::slice::from_ref(&plan.name)).await?;
+        let claims = self.store().outputs().await?;
+        let own = claims.iter().filter(|claim| claim.pipeline == plan.name).map(|claim| claim.id).collect_vec();
+        self.watch(plan, &own).await?;
+        let removed = removal.await;
+        self.watch(plan, &[]).await?;
+        locks.release().await?;
+        removed
+    }
+
     /// For each watch, what has changed since [`Self::watch`] and for which tenants; the null tenant stands for all.
     pub(crate) async fn watched_changes(&self, plan: &Plan) -> Result<Vec<(String, Vec<Tenant>)>> {
         let (store, mut changes) = (self.store(), Vec::new());
@@ -43,27 +65,6 @@ impl Engine {
             changes.push((cause(name), changed(plan, &then, &digests(plan, name).await?)));
         }
         Ok(changes)
-    }
-
-    /// The pipelines with a watch that reads an expiring table, each brought up to date with its watches.
-    pub(crate) async fn watchers_of(&self, expiry: &Expiry) -> Result<Vec<Plan>> {
-        let (claims, mut watchers) = (self.store().outputs().await?, Vec::new());
-        for pipeline in self.store().pipelines().await? {
-            let outputs =
-                claims.iter().filter(|claim| claim.pipeline == pipeline.name).map(|claim| claim.id).collect_vec();
-            if pipeline.definition.watch.is_empty() || outputs.is_empty() {
-                continue;
-            }
-            let plan = self.plan_in_force(&pipeline.name, &pipeline.definition).await?;
-            for watch in pipeline.definition.watch.values() {
-                if expiry.is_read_by(plan.source.database(), &watch.query).await? {
-                    self.watch(&plan, &outputs).await?;
-                    watchers.push(plan);
-                    break;
-                }
-            }
-        }
-        Ok(watchers)
     }
 
     pub(crate) async fn examine_watches(&self, plan: &Plan, findings: &mut Findings) -> Result<()> {

@@ -121,11 +121,6 @@ impl Expiry {
         }
     }
 
-    pub async fn is_read_by(&self, database: &Database, query: &str) -> Result<bool> {
-        let from = format!("{} as q", sql::enclosed(query));
-        Ok(!tables_behind(&mut *database.connection().await?, &from).await?.is_disjoint(&self.parts))
-    }
-
     /// How many rows of each tenant have expired.
     pub async fn expired(&self) -> Result<BTreeMap<Tenant, u64>> {
         self.count(&self.expired).await
