@@ -14,7 +14,9 @@ pub fn filter(column: &str, comparison: &str, operand: i64) -> Vec<u8> {
     let mut module =
         wat::parse_str(text.replace("COMPARISON", comparison).replace("OPERAND", &operand.to_string())).unwrap();
     let mut resolve = wit_parser::Resolve::new();
-    let package = resolve.push_str("plugin.wit", include_str!("../../wit/plugin.wit")).unwrap();
+    // This parser takes `map` for a keyword.
+    let wit = include_str!("../../wit/plugin.wit").replace(" map,\n", " %map,\n");
+    let package = resolve.push_str("plugin.wit", &wit).unwrap();
     let world = resolve.select_world(&[package], Some("plugin")).unwrap();
     embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8).unwrap();
     ComponentEncoder::default().validate(true).module(&module).unwrap().encode().unwrap()

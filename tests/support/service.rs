@@ -29,6 +29,7 @@ impl Service {
     pub fn of(mut process: Child) -> Self {
         let line = process.wait_for_log("listening on ");
         let url = line.split_once("listening on ").unwrap().1.split([' ', '"']).next().unwrap().to_owned();
+        #[allow(deprecated, reason = "it is the provider that the database driver uses")]
         rustls::crypto::ring::default_provider().install_default().ok();
         let http = reqwest::Client::builder().no_proxy().timeout(PATIENCE).pool_max_idle_per_host(0).build().unwrap();
         Self { process, client: Client { url, http, headers: vec![("x-api-key".into(), Self::KEY.into())] } }
