@@ -12,7 +12,6 @@ mod tutorial;
 use std::{
     collections::BTreeMap,
     env, fs,
-    io::{self, Write},
     path::{Path, PathBuf},
     sync::{Arc, Mutex, OnceLock},
 };
@@ -42,15 +41,8 @@ fn workshop() -> Project {
 fn build(project: &Project, dir: &str) -> Option<Outcome> {
     let outcome = project.millrace(&["plugin", "build", dir]);
     let missing = outcome.stderr.lines().find(|line| line.starts_with("error:") && line.ends_with("is not installed"));
-    match missing {
-        Some(line) if env::var("CI").as_deref() != Ok("true") => {
-            // Not `eprintln!`, which the test harness would swallow.
-            let notice = format!("SKIPPED the tests that need `{dir}`: {}\n", &line["error: ".len()..]);
-            io::stderr().write_all(notice.as_bytes()).unwrap();
-            None
-        }
-        _ => Some(outcome.success()),
-    }
+    crate::support::need(missing.map_or(Ok(()), Err))?;
+    Some(outcome.success())
 }
 
 /// A starter plugin that has passed its cases, built once for all tests.

@@ -1,12 +1,6 @@
 //! Reaching a database, and losing it.
 
-use std::{
-    env,
-    io::{self, Write},
-    net::TcpStream,
-    path::PathBuf,
-    process::Command,
-};
+use std::{net::TcpStream, process::Command};
 
 use crate::support::{Child, Db, Project, Server, Sums, free_port, wait_for};
 
@@ -119,7 +113,7 @@ fn a_database_out_of_reach_is_named_without_its_password() {
 
 #[test]
 fn pgbouncer_works_in_session_mode_and_is_named_in_transaction_mode() {
-    let Some(program) = pgbouncer() else { return };
+    let Some(program) = crate::support::need_program("pgbouncer") else { return };
     let sums = Sums::new(Db::new(), "id", &[]);
     let (port, upstream) = (free_port(), format!("host=127.0.0.1 port={} dbname={}", sums.db.port(), sums.db.name()));
     let folder = Project::empty();
@@ -150,17 +144,4 @@ fn pgbouncer_works_in_session_mode_and_is_named_in_transaction_mode() {
     run("by_session").success();
     run("by_session").success();
     sums.assert_exact();
-}
-
-/// `None` means that it is not installed, which fails the test in CI.
-fn pgbouncer() -> Option<PathBuf> {
-    let path = env::var_os("PATH").unwrap_or_default();
-    let dirs = env::split_paths(&path).chain(["/usr/sbin".into()]);
-    let found = dirs.map(|dir| dir.join("pgbouncer")).find(|program| program.is_file());
-    if found.is_none() {
-        assert_ne!(env::var("CI").as_deref(), Ok("true"), "pgbouncer is not installed");
-        // Not `eprintln!`, which the test harness would swallow.
-        io::stderr().write_all(b"SKIPPED the PgBouncer test: pgbouncer is not installed\n").unwrap();
-    }
-    found
 }

@@ -17,6 +17,8 @@ mod service;
 mod sums;
 
 use std::{
+    env,
+    io::{self, Write},
     net::TcpListener,
     sync::LazyLock,
     thread,
@@ -56,6 +58,25 @@ fn holds_in_time(mut condition: impl FnMut() -> bool) -> bool {
         thread::sleep((started.elapsed() / 10).clamp(Duration::from_millis(2), Duration::from_millis(50)));
     }
     true
+}
+
+/// What a test needs from the machine. Without it the test says that it is skipped, or fails if `CI=true`.
+#[track_caller]
+pub fn need<T>(found: Result<T, impl std::fmt::Display>) -> Option<T> {
+    if let Err(lack) = &found {
+        assert_ne!(env::var("CI").as_deref(), Ok("true"), "{lack}");
+        // Not `eprintln!`, which the test harness would swallow.
+        writeln!(io::stderr(), "SKIPPED {}: {lack}", thread::current().name().unwrap_or("a test")).unwrap();
+    }
+    found.ok()
+}
+
+/// A program on `PATH` or in `/usr/sbin`, as [`need`] gives it.
+#[track_caller]
+pub fn need_program(name: &str) -> Option<std::path::PathBuf> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let mut candidates = env::split_paths(&path).chain(["/usr/sbin".into()]).map(|dir| dir.join(name));
+    need(candidates.find(|program| program.is_file()).ok_or_else(|| format!("{name} is not installed")))
 }
 
 /// A loopback port that was free a moment ago.

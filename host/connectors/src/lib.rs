@@ -1,3 +1,10 @@
 //! The places other than PostgreSQL where rows come from and go to.
 
 pub mod files;
+pub mod storage;
+
+/// Has TLS use ring, unless the process has chosen already.
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but it is what the database client uses")]
+pub fn choose_cryptography() {
+    rustls::crypto::ring::default_provider().install_default().ok();
+}

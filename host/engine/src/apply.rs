@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use indexmap::IndexMap;
 use millrace_model::{Place, Problem, definition::Pipeline};
 use millrace_postgres::{
@@ -75,90 +76,100 @@ millrace_model::shown_by_name!(Object, Action);
 
 impl Engine {
     /// Checks what would change, with the pipelines that it affects, and stores all of it or none.
-    pub async fn apply(&self, mut file: Definitions, options: &ApplyOptions) -> Result<Vec<Applied>> {
-        for pipeline in file.pipelines.values_mut() {
-            self.hide_passwords(pipeline);
-        }
-        let digests: IndexMap<&String, String> = file.plugins.iter().map(|(name, wasm)| (name, digest(wasm))).collect();
-        let store = self.store();
-        loop {
-            let (pipelines, plugins) = self.in_force().await?;
-            let changes = compare(&file, &digests, (&pipelines, &plugins), options)?;
-            let stored = |object| {
-                changes
-                    .iter()
-                    .filter(move |c| c.object == object && matches!(c.action, Action::Add | Action::Change))
-                    .map(|c| &c.name)
-            };
-            let removed = |object| {
-                changes.iter().filter(move |c| c.object == object && c.action == Action::Remove).map(|c| &c.name)
-            };
+    pub fn apply<'a>(
+        &'a self,
+        mut file: Definitions,
+        options: &'a ApplyOptions,
+    ) -> BoxFuture<'a, Result<Vec<Applied>>> {
+        Box::pin(async move {
+            for pipeline in file.pipelines.values_mut() {
+                self.hide_passwords(pipeline);
+            }
+            let digests: IndexMap<&String, String> =
+                file.plugins.iter().map(|(name, wasm)| (name, digest(wasm))).collect();
+            let store = self.store();
+            loop {
+                let (pipelines, plugins) = self.in_force().await?;
+                let changes = compare(&file, &digests, (&pipelines, &plugins), options)?;
+                let stored = |object| {
+                    changes
+                        .iter()
+                        .filter(move |c| c.object == object && matches!(c.action, Action::Add | Action::Change))
+                        .map(|c| &c.name)
+                };
+                let removed = |object| {
+                    changes.iter().filter(move |c| c.object == object && c.action == Action::Remove).map(|c| &c.name)
+                };
 
-            let candidates = self.candidates(stored(Object::Plugin).map(|name| (name, &file.plugins[name]))).await?;
-            let live = pipelines
-                .iter()
-                .filter(|pipeline| !pipeline.removed && !removed(Object::Pipeline).any(|name| *name == pipeline.name));
-            let mut after: IndexMap<String, Pipeline> =
-                live.map(|pipeline| (pipeline.name.clone(), pipeline.definition.clone())).collect();
-            after.extend(stored(Object::Pipeline).map(|name| (name.clone(), file.pipelines[name].clone())));
-            let in_use = removed(Object::Plugin)
-                .filter_map(|plugin| Some((plugin, after.iter().find(|(_, pipeline)| uses(pipeline, plugin))?.0)));
-            let in_use = in_use.map(|(plugin, user)| {
-                Place::pipeline(user).problem(format!("plugin `{plugin}` cannot be pruned: pipeline `{user}` uses it"))
-            });
-            Error::unless_empty(in_use.collect())?;
-            let left = changes.iter().filter(|c| c.object == Object::Pipeline && c.action == Action::Leave);
-            let renamed = itertools::iproduct!(left, stored(Object::Pipeline));
-            Error::unless_empty(renamed.filter_map(|(old, new)| doubled(&old.name, new, &after)).collect())?;
-            after.retain(|name, pipeline| {
-                stored(Object::Pipeline).any(|changed| changed == name)
-                    || candidates.keys().any(|plugin| uses(pipeline, plugin))
-            });
-            let how = Examination { before_reset: options.before_reset, ..Examination::default() };
-            let each: Vec<IndexMap<_, _>> = after.into_iter().map(|pipeline| [pipeline].into()).collect();
-            let examining: Vec<_> = each.iter().map(|one| self.examine(one, &candidates, how)).collect();
-            let mut problems = Vec::new();
-            for findings in futures::future::join_all(examining).await {
-                match findings {
-                    Err(Error::Plugin { .. }) if options.before_run => {}
-                    findings => problems.extend(findings?.errors),
+                let candidates =
+                    self.candidates(stored(Object::Plugin).map(|name| (name, &file.plugins[name]))).await?;
+                let live = pipelines.iter().filter(|pipeline| {
+                    !pipeline.removed && !removed(Object::Pipeline).any(|name| *name == pipeline.name)
+                });
+                let mut after: IndexMap<String, Pipeline> =
+                    live.map(|pipeline| (pipeline.name.clone(), pipeline.definition.clone())).collect();
+                after.extend(stored(Object::Pipeline).map(|name| (name.clone(), file.pipelines[name].clone())));
+                let in_use = removed(Object::Plugin)
+                    .filter_map(|plugin| Some((plugin, after.iter().find(|(_, pipeline)| uses(pipeline, plugin))?.0)));
+                let in_use = in_use.map(|(plugin, user)| {
+                    Place::pipeline(user)
+                        .problem(format!("plugin `{plugin}` cannot be pruned: pipeline `{user}` uses it"))
+                });
+                Error::unless_empty(in_use.collect())?;
+                let left = changes.iter().filter(|c| c.object == Object::Pipeline && c.action == Action::Leave);
+                let renamed = itertools::iproduct!(left, stored(Object::Pipeline));
+                Error::unless_empty(renamed.filter_map(|(old, new)| doubled(&old.name, new, &after)).collect())?;
+                after.retain(|name, pipeline| {
+                    stored(Object::Pipeline).any(|changed| changed == name)
+                        || candidates.keys().any(|plugin| uses(pipeline, plugin))
+                });
+                let how = Examination { before_reset: options.before_reset, ..Examination::default() };
+                let each: Vec<IndexMap<_, _>> = after.into_iter().map(|pipeline| [pipeline].into()).collect();
+                let examining: Vec<_> = each.iter().map(|one| self.examine(one, &candidates, how)).collect();
+                let mut problems = Vec::new();
+                for findings in futures::future::join_all(examining).await {
+                    match findings {
+                        Err(Error::Plugin { .. }) if options.before_run => {}
+                        findings => problems.extend(findings?.errors),
+                    }
                 }
-            }
-            Error::unless_empty(problems)?;
-            if options.dry_run {
-                return Ok(changes);
-            }
-            store.migrate().await?;
-            if !changes.iter().any(|change| change.action.stores()) {
-                return Ok(changes);
-            }
+                Error::unless_empty(problems)?;
+                if options.dry_run {
+                    return Ok(changes);
+                }
+                store.migrate().await?;
+                if !changes.iter().any(|change| change.action.stores()) {
+                    return Ok(changes);
+                }
 
-            let mut tx = store.begin_setup().await?;
-            let (pipelines, plugins) = self.in_force().await?;
-            if compare(&file, &digests, (&pipelines, &plugins), options)? != changes {
-                continue;
+                let mut tx = store.begin_setup().await?;
+                let (pipelines, plugins) = self.in_force().await?;
+                if compare(&file, &digests, (&pipelines, &plugins), options)? != changes {
+                    continue;
+                }
+                for name in stored(Object::Plugin) {
+                    let version = store
+                        .add_plugin_version(&mut tx, name, &digests[name], &file.plugins[name], &options.by)
+                        .await?;
+                    store.activate_plugin(&mut tx, name, version, false).await?;
+                    store.set_applied_plugin(&mut tx, name, Some(&digests[name])).await?;
+                }
+                for name in stored(Object::Pipeline) {
+                    store.put_pipeline(&mut tx, name, &file.pipelines[name], true, &options.by).await?;
+                }
+                for name in removed(Object::Pipeline) {
+                    store.remove_pipeline(&mut tx, name, true).await?;
+                }
+                for name in removed(Object::Plugin) {
+                    store.remove_plugin(&mut tx, name, None).await?;
+                }
+                for Applied { object, name, action } in changes.iter().filter(|change| change.action.stores()) {
+                    store.audit(&mut tx, &options.by, &format!("{action}_{object}"), name).await?;
+                }
+                tx.end("commit").await?;
+                return Ok(changes);
             }
-            for name in stored(Object::Plugin) {
-                let version =
-                    store.add_plugin_version(&mut tx, name, &digests[name], &file.plugins[name], &options.by).await?;
-                store.activate_plugin(&mut tx, name, version, false).await?;
-                store.set_applied_plugin(&mut tx, name, Some(&digests[name])).await?;
-            }
-            for name in stored(Object::Pipeline) {
-                store.put_pipeline(&mut tx, name, &file.pipelines[name], true, &options.by).await?;
-            }
-            for name in removed(Object::Pipeline) {
-                store.remove_pipeline(&mut tx, name, true).await?;
-            }
-            for name in removed(Object::Plugin) {
-                store.remove_plugin(&mut tx, name, None).await?;
-            }
-            for Applied { object, name, action } in changes.iter().filter(|change| change.action.stores()) {
-                store.audit(&mut tx, &options.by, &format!("{action}_{object}"), name).await?;
-            }
-            tx.end("commit").await?;
-            return Ok(changes);
-        }
+        })
     }
 
     /// Compiles the plugins of a project file.

@@ -1,5 +1,6 @@
 //! Holds definitions against their databases and plugins, changing nothing.
 
+use futures::future::BoxFuture;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use millrace_model::{
@@ -39,51 +40,54 @@ pub struct Examination {
 
 impl Engine {
     /// Fails only if the metrics database does.
-    pub async fn examine(
-        &self,
-        pipelines: &IndexMap<String, Pipeline>,
-        candidates: &Candidates,
+    pub fn examine<'a>(
+        &'a self,
+        pipelines: &'a IndexMap<String, Pipeline>,
+        candidates: &'a Candidates,
         how: Examination,
-    ) -> Result<Findings> {
-        let (stored, claims) = match self.store().is_current().await? {
-            true => (self.store().plugins().await?, self.store().outputs().await?),
-            false => Default::default(),
-        };
-        let each = pipelines
-            .iter()
-            .map(|(name, definition)| self.examine_one((name, definition), (&stored, &claims), candidates, how));
-        let each = futures::future::join_all(each.collect_vec()).await;
+    ) -> BoxFuture<'a, Result<Findings>> {
+        Box::pin(async move {
+            let (stored, claims) = match self.store().is_current().await? {
+                true => (self.store().plugins().await?, self.store().outputs().await?),
+                false => Default::default(),
+            };
+            let each = pipelines
+                .iter()
+                .map(|(name, definition)| self.examine_one((name, definition), (&stored, &claims), candidates, how));
+            let each = futures::future::join_all(each.collect_vec()).await;
 
-        let mut findings = Findings::default();
-        for ((name, definition), found) in pipelines.iter().zip(each) {
-            let place = Place::pipeline(name);
-            let has_run = |other: &String| claims.iter().any(|claim| claim.pipeline == *other && claim.table_exists);
-            match found {
-                Ok(found) => {
-                    findings.errors.extend(found.errors);
-                    findings.warnings.extend(found.warnings);
-                    findings.notes.extend(found.notes);
-                }
-                Err(Error::Definition(problems)) => match definition.after.iter().find(|other| !has_run(other)) {
-                    // It may read tables that do not exist until then.
-                    Some(other)
-                        if problems
-                            .iter()
-                            .all(|problem| problem.place.0.get(2).is_some_and(|part| part == "source")) =>
-                    {
-                        let problem =
-                            place.problem(format!("pipeline `{name}` can be checked only once `{other}` has run"));
-                        findings.warnings.push(problem.help(format!("for now, {}", problems[0].message)));
+            let mut findings = Findings::default();
+            for ((name, definition), found) in pipelines.iter().zip(each) {
+                let place = Place::pipeline(name);
+                let has_run =
+                    |other: &String| claims.iter().any(|claim| claim.pipeline == *other && claim.table_exists);
+                match found {
+                    Ok(found) => {
+                        findings.errors.extend(found.errors);
+                        findings.warnings.extend(found.warnings);
+                        findings.notes.extend(found.notes);
                     }
-                    _ => findings.errors.extend(problems),
-                },
-                Err(error @ (Error::Plugin { .. } | Error::Compile { .. })) if how.all_tenants => {
-                    findings.errors.push(place.problem(error.to_string()))
+                    Err(Error::Definition(problems)) => match definition.after.iter().find(|other| !has_run(other)) {
+                        // It may read tables that do not exist until then.
+                        Some(other)
+                            if problems
+                                .iter()
+                                .all(|problem| problem.place.0.get(2).is_some_and(|part| part == "source")) =>
+                        {
+                            let problem =
+                                place.problem(format!("pipeline `{name}` can be checked only once `{other}` has run"));
+                            findings.warnings.push(problem.help(format!("for now, {}", problems[0].message)));
+                        }
+                        _ => findings.errors.extend(problems),
+                    },
+                    Err(error @ (Error::Plugin { .. } | Error::Compile { .. })) if how.all_tenants => {
+                        findings.errors.push(place.problem(error.to_string()))
+                    }
+                    Err(error) => return Err(error),
                 }
-                Err(error) => return Err(error),
             }
-        }
-        Ok(findings)
+            Ok(findings)
+        })
     }
 
     async fn examine_one(

@@ -1,5 +1,6 @@
 //! Plans, runs and rebuilds pipelines. The CLI, the API and the scheduler all work through [`Engine`].
 //!
+//! The long calls return boxed futures, since an `async fn` is compiled anew in each crate that awaits it.
 //! `docs/architecture.md` has the map and the invariants.
 
 mod apply;

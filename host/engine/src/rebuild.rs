@@ -20,7 +20,10 @@ use std::sync::Arc;
 
 use aside::Aside;
 pub use conclude::{RowChange, TableDifference};
-use futures::{FutureExt, future::try_join_all};
+use futures::{
+    FutureExt,
+    future::{BoxFuture, try_join_all},
+};
 use itertools::Itertools;
 use millrace_model::definition::Mode;
 use millrace_postgres::{
@@ -96,26 +99,32 @@ impl Engine {
     }
 
     /// Gives the difference for each table, as it was before any was written.
-    pub async fn rebuild(&self, request: &RebuildRequest, call: &Call) -> Outcome<Vec<TableDifference>> {
-        let pipelines = match self.with_fellow_writers(&request.pipelines).await {
-            Ok(pipelines) if pipelines.is_empty() => return Outcome { runs: Vec::new(), result: Ok(Vec::new()) },
-            Ok(pipelines) => pipelines,
-            Err(error) => return error.into(),
-        };
-        let kind = match request.purpose {
-            Purpose::Reset => RunKind::Reset,
-            Purpose::Verify => RunKind::Verify,
-            Purpose::Diff => RunKind::Diff,
-        };
-        let work = |attempt| self.try_rebuild(&pipelines, kind, request, attempt).boxed();
-        let guarded = Guarded { pipelines: &pipelines, kind, scope: &request.scope };
-        let outcome = self.supervise((guarded, None), call, &work).await;
-        if outcome.result.is_err()
-            && let Err(error) = self.sweep_rebuilds().await
-        {
-            tracing::warn!("the tables of a failed rebuild are left for the next one to remove: {error}");
-        }
-        outcome
+    pub fn rebuild<'a>(
+        &'a self,
+        request: &'a RebuildRequest,
+        call: &'a Call,
+    ) -> BoxFuture<'a, Outcome<Vec<TableDifference>>> {
+        Box::pin(async move {
+            let pipelines = match self.with_fellow_writers(&request.pipelines).await {
+                Ok(pipelines) if pipelines.is_empty() => return Outcome { runs: Vec::new(), result: Ok(Vec::new()) },
+                Ok(pipelines) => pipelines,
+                Err(error) => return error.into(),
+            };
+            let kind = match request.purpose {
+                Purpose::Reset => RunKind::Reset,
+                Purpose::Verify => RunKind::Verify,
+                Purpose::Diff => RunKind::Diff,
+            };
+            let work = |attempt| self.try_rebuild(&pipelines, kind, request, attempt).boxed();
+            let guarded = Guarded { pipelines: &pipelines, kind, scope: &request.scope };
+            let outcome = self.supervise((guarded, None), call, &work).await;
+            if outcome.result.is_err()
+                && let Err(error) = self.sweep_rebuilds().await
+            {
+                tracing::warn!("the tables of a failed rebuild are left for the next one to remove: {error}");
+            }
+            outcome
+        })
     }
 
     /// The pipelines, and all others that have written or will write any of their tables.

@@ -6,6 +6,7 @@ mod periods;
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
+use futures::future::BoxFuture;
 use holds::Reader;
 use itertools::Itertools;
 use millrace_model::{Place, Problem, definition::ExpiringTable};
@@ -68,22 +69,29 @@ impl Engine {
     /// Removes what has expired for a pipeline, and lists each table and tenant that had such rows.
     ///
     /// If it fails or is cancelled, what it has removed stays removed, and the next call goes on from there.
-    pub async fn retain(&self, pipeline: &str, request: &RetainRequest, call: &Call) -> Result<Vec<Expired>> {
-        let work = async {
-            let definition = self.definition_of(pipeline).await?;
-            if definition.retention.is_none() && self.store().retention_settings(pipeline).await?.is_empty() {
-                return Ok(Vec::new());
-            }
-            let plan = self.plan_in_force(pipeline, &definition).await?;
-            let mut turn = self.store().locks().await?;
-            turn.retention().await?;
-            let mut report = Vec::new();
-            self.retain_raw(&plan, request, &mut report).await?;
-            self.retain_metrics(&plan, request, &mut report).await?;
-            turn.release().await?;
-            Ok(report)
-        };
-        call.cancel.run_until_cancelled(work).await.unwrap_or(Err(Error::Aborted))
+    pub fn retain<'a>(
+        &'a self,
+        pipeline: &'a str,
+        request: &'a RetainRequest,
+        call: &'a Call,
+    ) -> BoxFuture<'a, Result<Vec<Expired>>> {
+        Box::pin(async move {
+            let work = async {
+                let definition = self.definition_of(pipeline).await?;
+                if definition.retention.is_none() && self.store().retention_settings(pipeline).await?.is_empty() {
+                    return Ok(Vec::new());
+                }
+                let plan = self.plan_in_force(pipeline, &definition).await?;
+                let mut turn = self.store().locks().await?;
+                turn.retention().await?;
+                let mut report = Vec::new();
+                self.retain_raw(&plan, request, &mut report).await?;
+                self.retain_metrics(&plan, request, &mut report).await?;
+                turn.release().await?;
+                Ok(report)
+            };
+            call.cancel.run_until_cancelled(work).await.unwrap_or(Err(Error::Aborted))
+        })
     }
 
     async fn retain_raw(&self, plan: &Plan, request: &RetainRequest, report: &mut Vec<Expired>) -> Result<()> {

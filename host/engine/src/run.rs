@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
+use futures::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use millrace_model::definition::Pipeline;
 use millrace_postgres::{
     source::{Source, Tenant},
@@ -100,21 +100,30 @@ impl Engine {
     }
 
     /// Catches up with all that was committed before the call, once any other run of the pipeline has ended.
-    pub async fn run(&self, pipeline: &StoredPipeline, request: &RunRequest, call: &Call) -> Outcome {
-        let names = [pipeline.name.clone()];
-        let work = |attempt| self.try_run(&pipeline.name, request, attempt).boxed();
-        let tenant = request.tenant.clone().filter(|_| pipeline.definition.source.tenant.is_some());
-        let scope = Scope { tenant, ..Scope::default() };
-        let guarded = Guarded { pipelines: &names, kind: RunKind::Incremental, scope: &scope };
-        self.supervise((guarded, pipeline.definition.timeout), call, &work).await
+    pub fn run<'a>(
+        &'a self,
+        pipeline: &'a StoredPipeline,
+        request: &'a RunRequest,
+        call: &'a Call,
+    ) -> BoxFuture<'a, Outcome> {
+        Box::pin(async move {
+            let names = [pipeline.name.clone()];
+            let work = |attempt| self.try_run(&pipeline.name, request, attempt).boxed();
+            let tenant = request.tenant.clone().filter(|_| pipeline.definition.source.tenant.is_some());
+            let scope = Scope { tenant, ..Scope::default() };
+            let guarded = Guarded { pipelines: &names, kind: RunKind::Incremental, scope: &scope };
+            self.supervise((guarded, pipeline.definition.timeout), call, &work).await
+        })
     }
 
     /// Looks for work. It is far cheaper than a run, and leaves no record.
-    pub async fn pending(&self, pipeline: &StoredPipeline) -> Result<Pending> {
-        let source = self.describe_source(&pipeline.name, &pipeline.definition).await?;
-        let (settled, outlook) = self.look(&pipeline.name, &pipeline.definition, &source).await?;
-        let newest = outlook.as_ref().and_then(|outlook| Some(outlook.probe.newest?.0));
-        Ok(Pending { newest, has_other_work: !settled || outlook.is_none_or(|outlook| outlook.has_backlog) })
+    pub fn pending<'a>(&'a self, pipeline: &'a StoredPipeline) -> BoxFuture<'a, Result<Pending>> {
+        Box::pin(async move {
+            let source = self.describe_source(&pipeline.name, &pipeline.definition).await?;
+            let (settled, outlook) = self.look(&pipeline.name, &pipeline.definition, &source).await?;
+            let newest = outlook.as_ref().and_then(|outlook| Some(outlook.probe.newest?.0));
+            Ok(Pending { newest, has_other_work: !settled || outlook.is_none_or(|outlook| outlook.has_backlog) })
+        })
     }
 
     async fn try_run(&self, name: &str, request: &RunRequest, attempt: Attempt) -> Result<()> {

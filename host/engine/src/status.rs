@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use chrono::{DateTime, Utc};
+use futures::future::BoxFuture;
 use itertools::Itertools;
 use millrace_postgres::{
     source::Tenant,
@@ -57,58 +58,62 @@ pub struct CheckpointStatus {
 }
 
 impl Engine {
-    pub async fn status(&self, pipeline: &StoredPipeline) -> Result<PipelineStatus> {
-        let (store, name) = (self.store(), &pipeline.name);
-        let mut claims = store.outputs().await?;
-        claims.retain(|claim| claim.pipeline == *name && pipeline.definition.outputs.contains_key(&claim.name));
-        let checkpoints = store.checkpoints(&claims.iter().map(|claim| claim.id).collect_vec(), None).await?;
-        let ids = checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec();
-        let (ledgers, state): (_, SourceState) = (store.ledger_counts(&ids).await?, store.source_state(name).await?);
-        let mut stale = HashMap::new();
-        let problem =
-            self.find_stale(pipeline, &claims, &checkpoints, &mut stale).await.err().map(|error| error.to_string());
+    pub fn status<'a>(&'a self, pipeline: &'a StoredPipeline) -> BoxFuture<'a, Result<PipelineStatus>> {
+        Box::pin(async move {
+            let (store, name) = (self.store(), &pipeline.name);
+            let mut claims = store.outputs().await?;
+            claims.retain(|claim| claim.pipeline == *name && pipeline.definition.outputs.contains_key(&claim.name));
+            let checkpoints = store.checkpoints(&claims.iter().map(|claim| claim.id).collect_vec(), None).await?;
+            let ids = checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec();
+            let (ledgers, state): (_, SourceState) =
+                (store.ledger_counts(&ids).await?, store.source_state(name).await?);
+            let mut stale = HashMap::new();
+            let problem =
+                self.find_stale(pipeline, &claims, &checkpoints, &mut stale).await.err().map(|error| error.to_string());
 
-        let describe = |checkpoint: &Checkpoint| CheckpointStatus {
-            tenant: checkpoint.tenant.clone(),
-            position: checkpoint.position.zip(state.cursor_type.as_ref()).map(|(position, ty)| position.show(ty)),
-            updated_at: checkpoint.updated_at,
-            ledger: ledgers.get(&checkpoint.id).copied().unwrap_or_default(),
-            stale: stale.get(&checkpoint.id).into_iter().flatten().cloned().collect(),
-        };
-        let outputs = pipeline.definition.outputs.iter().filter_map(|(name, output)| {
-            let id = claims.iter().find(|claim| claim.name == *name).map(|claim| claim.id);
-            let own = checkpoints
-                .iter()
-                .filter(|checkpoint| Some(checkpoint.output_id) == id)
-                .sorted_by_key(|checkpoint| &checkpoint.tenant);
-            Some(OutputStatus {
+            let describe = |checkpoint: &Checkpoint| CheckpointStatus {
+                tenant: checkpoint.tenant.clone(),
+                position: checkpoint.position.zip(state.cursor_type.as_ref()).map(|(position, ty)| position.show(ty)),
+                updated_at: checkpoint.updated_at,
+                ledger: ledgers.get(&checkpoint.id).copied().unwrap_or_default(),
+                stale: stale.get(&checkpoint.id).into_iter().flatten().cloned().collect(),
+            };
+            let outputs = pipeline.definition.outputs.iter().filter_map(|(name, output)| {
+                let id = claims.iter().find(|claim| claim.name == *name).map(|claim| claim.id);
+                let own = checkpoints
+                    .iter()
+                    .filter(|checkpoint| Some(checkpoint.output_id) == id)
+                    .sorted_by_key(|checkpoint| &checkpoint.tenant);
+                Some(OutputStatus {
+                    name: name.clone(),
+                    table: output.table.clone()?,
+                    checkpoints: own.map(describe).collect(),
+                })
+            });
+            let outputs = outputs.collect();
+
+            let runs = |ended, limit| RunFilter {
+                pipeline: Some(name.clone()),
+                ended: Some(ended),
+                limit,
+                ..RunFilter::default()
+            };
+            let is_reset = |rebuild: &StoredRebuild| {
+                rebuild.purpose == RunKind::Reset.to_string() && rebuild.pipelines.contains(name)
+            };
+            Ok(PipelineStatus {
                 name: name.clone(),
-                table: output.table.clone()?,
-                checkpoints: own.map(describe).collect(),
+                enabled: pipeline.definition.enabled,
+                paused: pipeline.paused,
+                last_run: store.runs(&runs(true, Some(1))).await?.pop(),
+                running: store.runs(&runs(false, None)).await?,
+                caught_up_at: store.caught_up_at(name).await?,
+                held_by: state.held_by,
+                null_cursors: state.null_cursors,
+                reset: store.rebuilds().await?.into_iter().find(is_reset),
+                problem,
+                outputs,
             })
-        });
-        let outputs = outputs.collect();
-
-        let runs = |ended, limit| RunFilter {
-            pipeline: Some(name.clone()),
-            ended: Some(ended),
-            limit,
-            ..RunFilter::default()
-        };
-        let is_reset =
-            |rebuild: &StoredRebuild| rebuild.purpose == RunKind::Reset.to_string() && rebuild.pipelines.contains(name);
-        Ok(PipelineStatus {
-            name: name.clone(),
-            enabled: pipeline.definition.enabled,
-            paused: pipeline.paused,
-            last_run: store.runs(&runs(true, Some(1))).await?.pop(),
-            running: store.runs(&runs(false, None)).await?,
-            caught_up_at: store.caught_up_at(name).await?,
-            held_by: state.held_by,
-            null_cursors: state.null_cursors,
-            reset: store.rebuilds().await?.into_iter().find(is_reset),
-            problem,
-            outputs,
         })
     }
 

@@ -44,6 +44,11 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/3_operations.sql"),
     include_str!("../migrations/4_retention.sql"),
     include_str!("../migrations/5_console.sql"),
+    include_str!("../migrations/6_shards.sql"),
+    include_str!("../migrations/7_nodes.sql"),
+    include_str!("../migrations/8_inbox.sql"),
+    include_str!("../migrations/9_changes.sql"),
+    include_str!("../migrations/10_exports.sql"),
 ];
 
 /// The advisory lock under which migrations run and tables are claimed.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{TimeDelta, Utc};
+use futures::future::BoxFuture;
 use itertools::Itertools;
 use millrace_postgres::store::{Run, RunFilter, RunKind, RunState, StoredPipeline};
 
@@ -15,32 +16,38 @@ const PAUSE: TimeDelta = TimeDelta::minutes(15);
 impl Engine {
     /// Resets what is stale, if the pipeline has `rebuild_stale` and no reset of it is running: tenant by tenant
     /// where that is possible, and never at a loss of history. It records no run if there is nothing to do.
-    pub async fn rebuild_stale(&self, pipeline: &StoredPipeline, call: &Call) -> Outcome<Vec<TableDifference>> {
-        let (scopes, recent) = match self.stale_scopes(pipeline).await {
-            Ok(found) => found,
-            Err(error) => return error.into(),
-        };
-        let (mut runs, mut tables, mut failure) = (Vec::new(), Vec::new(), None);
-        for (scope, text) in scopes {
-            if recent.iter().find(|run| run.call == text).is_some_and(|run| run.state != RunState::Complete) {
-                continue;
-            }
-            let request = RebuildRequest {
-                purpose: Purpose::Reset,
-                pipelines: vec![pipeline.name.clone()],
-                scope,
-                ..Default::default()
+    pub fn rebuild_stale<'a>(
+        &'a self,
+        pipeline: &'a StoredPipeline,
+        call: &'a Call,
+    ) -> BoxFuture<'a, Outcome<Vec<TableDifference>>> {
+        Box::pin(async move {
+            let (scopes, recent) = match self.stale_scopes(pipeline).await {
+                Ok(found) => found,
+                Err(error) => return error.into(),
             };
-            let outcome = self.rebuild(&request, &Call { text, ..call.clone() }).await;
-            runs.extend(outcome.runs);
-            match outcome.result {
-                Ok(found) if request.scope.is_whole() => return Outcome { runs, result: Ok(found) },
-                Ok(found) => tables.extend(found),
-                Err(Error::Aborted) => return Outcome { runs, result: Err(Error::Aborted) },
-                Err(error) => failure = Some(error),
+            let (mut runs, mut tables, mut failure) = (Vec::new(), Vec::new(), None);
+            for (scope, text) in scopes {
+                if recent.iter().find(|run| run.call == text).is_some_and(|run| run.state != RunState::Complete) {
+                    continue;
+                }
+                let request = RebuildRequest {
+                    purpose: Purpose::Reset,
+                    pipelines: vec![pipeline.name.clone()],
+                    scope,
+                    ..Default::default()
+                };
+                let outcome = self.rebuild(&request, &Call { text, ..call.clone() }).await;
+                runs.extend(outcome.runs);
+                match outcome.result {
+                    Ok(found) if request.scope.is_whole() => return Outcome { runs, result: Ok(found) },
+                    Ok(found) => tables.extend(found),
+                    Err(Error::Aborted) => return Outcome { runs, result: Err(Error::Aborted) },
+                    Err(error) => failure = Some(error),
+                }
             }
-        }
-        Outcome { runs, result: failure.map_or(Ok(tables), Err) }
+            Outcome { runs, result: failure.map_or(Ok(tables), Err) }
+        })
     }
 
     /// The scopes to try in order, each with the text of its call; and the resets of late, newest first.

@@ -1,0 +1,88 @@
+//! A folder, wherever it is: on this machine, on an SFTP server or in an S3 bucket.
+
+use std::time::Duration;
+
+use opendal::{
+    Operator,
+    layers::{RetryLayer, TimeoutLayer},
+    services::{Fs, S3, Sftp},
+};
+use percent_encoding::percent_decode_str;
+use url::Url;
+
+/// How long a server may say nothing before a call to it fails.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Debug, thiserror::Error)]
+pub enum LocationError {
+    #[error("this is not a URL: {0}")]
+    Url(#[from] url::ParseError),
+    #[error("`{0}` is not a kind of storage; write a folder, `sftp://user@host/folder` or `s3://bucket/folder`")]
+    Scheme(String),
+    #[error("a `{scheme}` URL has no option `{option}`")]
+    Option { scheme: String, option: String },
+    #[error("SFTP signs in with a key, not a password; name it with `?key=FILE`")]
+    Password,
+    #[error(transparent)]
+    Storage(#[from] Box<opendal::Error>),
+}
+
+/// Opens a path, `sftp://user@host[:port]/folder` or `s3://[key:secret@]bucket/folder`, without connecting yet.
+pub fn open(location: &str) -> Result<Operator, LocationError> {
+    if !location.contains("://") {
+        return Ok(Operator::new(Fs::default().root(location)).map_err(Box::new)?);
+    }
+    let url = Url::parse(location)?;
+    let operator = match url.scheme() {
+        "s3" => Operator::new(s3(&url)?),
+        "sftp" => Operator::new(sftp(&url)?),
+        other => return Err(LocationError::Scheme(other.to_owned())),
+    };
+    let patience = TimeoutLayer::new().with_timeout(PATIENCE).with_io_timeout(PATIENCE);
+    Ok(operator.map_err(Box::new)?.layer(patience).layer(RetryLayer::new()))
+}
+
+fn s3(url: &Url) -> Result<S3, LocationError> {
+    crate::choose_cryptography();
+    opendal::install_default();
+    let mut s3 = S3::default().bucket(url.host_str().unwrap_or_default()).root(&decoded(url.path()));
+    if let Some(secret) = url.password() {
+        s3 = s3.access_key_id(&decoded(url.username())).secret_access_key(&decoded(secret));
+    }
+    // Off EC2, asking the instance for its role only delays the error that says there are no keys.
+    let mut instance_role = false;
+    for (option, value) in url.query_pairs() {
+        match &*option {
+            "endpoint" => s3 = s3.endpoint(&value),
+            "region" => s3 = s3.region(&value),
+            "instance_role" => instance_role = value == "true",
+            _ => return Err(unknown(url, &option)),
+        }
+    }
+    Ok(if instance_role { s3 } else { s3.disable_ec2_metadata() })
+}
+
+fn sftp(url: &Url) -> Result<Sftp, LocationError> {
+    if url.password().is_some() {
+        return Err(LocationError::Password);
+    }
+    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    let endpoint = format!("ssh://{}{port}", url.host_str().unwrap_or_default());
+    let mut sftp = Sftp::default().endpoint(&endpoint).user(&decoded(url.username())).root(&decoded(url.path()));
+    for (option, value) in url.query_pairs() {
+        sftp = match &*option {
+            "key" => sftp.key(&value),
+            "known_hosts" => sftp.known_hosts_strategy(&value),
+            _ => return Err(unknown(url, &option)),
+        };
+    }
+    Ok(sftp)
+}
+
+fn decoded(part: &str) -> String {
+    percent_decode_str(part).decode_utf8_lossy().into_owned()
+}
+
+fn unknown(url: &Url, option: &str) -> LocationError {
+    LocationError::Option { scheme: url.scheme().to_owned(), option: option.to_owned() }
+}
