@@ -149,6 +149,7 @@ impl Fixture {
             sandbox: Sandbox::new(SandboxOptions { cache_dir, compiler, ..SandboxOptions::default() }),
             node: "test".to_owned(),
             guard: None,
+            dir: self.project.dir().to_owned(),
             spill_dir: self.project.dir().to_owned(),
         };
         block_on(Engine::connect(options)).unwrap()

@@ -92,6 +92,7 @@ impl Project {
             variables,
             sandbox: Sandbox::new(SandboxOptions::default()),
             node: node.unwrap_or_else(|| format!("{}:{}", host(), std::process::id())),
+            dir: loaded.dir.clone(),
             spill_dir: std::env::temp_dir(),
             guard: drill4j.clone().map(|installation| Box::new(Books::new(installation)) as _),
         });

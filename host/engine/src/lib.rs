@@ -58,6 +58,7 @@ struct Parts {
     compiled: plugins::Compiled,
     tuning: Tuning,
     node: String,
+    dir: PathBuf,
     spill_dir: PathBuf,
     guard: Option<Box<dyn Guard>>,
 }
@@ -72,6 +73,8 @@ pub struct EngineOptions {
     pub sandbox: Sandbox,
     /// Names this process in the history of runs.
     pub node: String,
+    /// What relative paths in definitions start from.
+    pub dir: PathBuf,
     /// Where results that outgrow memory wait for their commit.
     pub spill_dir: PathBuf,
     pub guard: Option<Box<dyn Guard>>,
@@ -80,7 +83,7 @@ pub struct EngineOptions {
 impl Engine {
     /// Connects to the metrics database, and changes nothing there.
     pub async fn connect(options: EngineOptions) -> Result<Self> {
-        let EngineOptions { database, project, tuning, variables, sandbox, node, spill_dir, guard } = options;
+        let EngineOptions { database, project, tuning, variables, sandbox, node, dir, spill_dir, guard } = options;
         let store = Store::connect(&database, &project, tuning.store_connections).await?;
         let connections = Connections::new(store.database(), database, variables, tuning.source_connections);
         Ok(Self(Arc::new(Parts {
@@ -90,6 +93,7 @@ impl Engine {
             compiled: Default::default(),
             tuning,
             node,
+            dir,
             spill_dir,
             guard,
         })))
@@ -101,6 +105,10 @@ impl Engine {
 
     pub fn tuning(&self) -> &Tuning {
         &self.0.tuning
+    }
+
+    pub fn dir(&self) -> &std::path::Path {
+        &self.0.dir
     }
 
     pub fn node(&self) -> &str {
