@@ -17,6 +17,7 @@ mod retention;
 mod sandbox;
 mod schedule_command;
 mod scheduler;
+mod shards;
 mod standard_plugins;
 pub mod support;
 mod web_traffic;

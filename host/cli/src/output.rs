@@ -71,7 +71,7 @@ pub fn balances<'a>(runs: impl IntoIterator<Item = &'a Run>) -> String {
         ["pipeline", "state", "time", "output", "read", "ignored", "waiting", "set aside", "passed", "written"];
     let mut rows = Vec::new();
     for run in runs {
-        let mut first = vec![run.pipeline.clone(), run.state.to_string(), duration(run)];
+        let mut first = vec![of_shard(&run.pipeline, &run.shard), run.state.to_string(), duration(run)];
         if run.outputs.is_empty() {
             rows.push([first.clone(), vec![String::new(), "0".to_owned()]].concat());
         }
@@ -86,6 +86,11 @@ pub fn balances<'a>(runs: impl IntoIterator<Item = &'a Run>) -> String {
         }
     }
     table(&header, rows)
+}
+
+/// A pipeline's name, with its shard's if it has one.
+pub fn of_shard(pipeline: &str, shard: &str) -> String {
+    if shard.is_empty() { pipeline.to_owned() } else { format!("{pipeline} ({shard})") }
 }
 
 /// The counts for each table, then each table's samples.

@@ -254,7 +254,7 @@ fn doubled(old: &str, new: &str, pipelines: &IndexMap<String, Pipeline>) -> Opti
     let named = |table: &Option<String>| TableName::parse(table.as_ref()?).ok();
     let reads = |name: &str| {
         let source = &pipelines[name].source;
-        (&source.database, named(&source.table), &source.query)
+        (&source.database, &source.shards, named(&source.table), &source.query)
     };
     let writes = |name: &str| pipelines[name].outputs.values().filter_map(|output| named(&output.table));
     let table = writes(new).find(|table| reads(old) == reads(new) && writes(old).any(|other| other == *table))?;

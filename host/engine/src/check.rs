@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use millrace_model::{
     Place, Problem,
-    definition::{Mode, Pipeline},
+    definition::{Mode, Pipeline, Shard},
 };
 use millrace_postgres::{
     sink::Fit,
@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Candidates, Engine, Error, Result,
     claim::{obstacle, unalterable},
+    error::Remedy,
     plan::{Plan, Planning},
 };
 
@@ -28,6 +29,18 @@ pub struct Findings {
     pub warnings: Vec<Problem>,
     /// Each source's guarantee.
     pub notes: Vec<Problem>,
+}
+
+impl Findings {
+    /// Leaves out what has been said already, as of another shard.
+    fn add(&mut self, other: Self) {
+        let pairs =
+            [(&mut self.errors, other.errors), (&mut self.warnings, other.warnings), (&mut self.notes, other.notes)];
+        for (ours, mut theirs) in pairs {
+            theirs.retain(|problem| !ours.contains(problem));
+            ours.extend(theirs);
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -53,7 +66,7 @@ impl Engine {
             };
             let each = pipelines
                 .iter()
-                .map(|(name, definition)| self.examine_one((name, definition), (&stored, &claims), candidates, how));
+                .map(|(name, definition)| self.examine_shards((name, definition), (&stored, &claims), candidates, how));
             let each = futures::future::join_all(each.collect_vec()).await;
 
             let mut findings = Findings::default();
@@ -62,11 +75,7 @@ impl Engine {
                 let has_run =
                     |other: &String| claims.iter().any(|claim| claim.pipeline == *other && claim.table_exists);
                 match found {
-                    Ok(found) => {
-                        findings.errors.extend(found.errors);
-                        findings.warnings.extend(found.warnings);
-                        findings.notes.extend(found.notes);
-                    }
+                    Ok(found) => findings.add(found),
                     Err(Error::Definition(problems)) => match definition.after.iter().find(|other| !has_run(other)) {
                         // It may read tables that do not exist until then.
                         Some(other)
@@ -90,9 +99,38 @@ impl Engine {
         })
     }
 
-    async fn examine_one(
+    /// A shard that is down is only warned of, so that it holds back no change to the others.
+    async fn examine_shards(
         &self,
         (name, definition): (&str, &Pipeline),
+        stored: (&[StoredPlugin], &[StoredOutput]),
+        candidates: &Candidates,
+        how: Examination,
+    ) -> Result<Findings> {
+        let (shards, mut findings, mut outages) = (definition.source.shards(), Findings::default(), Vec::new());
+        let each = shards.iter().map(|shard| self.examine_one((name, definition, shard), stored, candidates, how));
+        for (index, found) in futures::future::join_all(each.collect_vec()).await.into_iter().enumerate() {
+            let shard = &shards[index].name;
+            match found {
+                Ok(found) => findings.add(found),
+                Err(error) if error.remedy() == Remedy::Retry && outages.len() + 1 < shards.len() => {
+                    let place = Place::pipeline(name).at("source").at("shards").at(index);
+                    outages.push(place.problem(format!("shard `{shard}` could not be checked: {error}")));
+                }
+                Err(Error::Definition(mut problems)) if !shard.is_empty() => {
+                    problems.iter_mut().for_each(|it| it.message = format!("shard `{shard}`: {}", it.message));
+                    return Err(Error::Definition(problems));
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        findings.warnings.extend(outages);
+        Ok(findings)
+    }
+
+    async fn examine_one(
+        &self,
+        (name, definition, shard): (&str, &Pipeline, &Shard),
         (stored, claims): (&[StoredPlugin], &[StoredOutput]),
         candidates: &Candidates,
         how: Examination,
@@ -100,8 +138,9 @@ impl Engine {
         let abort = CancellationToken::new();
         let (surroundings, _stop_plugins) = (self.surroundings(None, &abort), abort.drop_guard());
         let planning = Planning { stored, candidates, all_tenants: how.all_tenants, surroundings: &surroundings };
-        let plan = self.plan(name, definition, self.describe_source(name, definition).await?, planning).await?;
-        let mut findings = Findings::default();
+        let source = self.describe_source(name, definition, shard).await?;
+        let plan = self.plan(name, definition, (shard, source), planning).await?;
+        let mut findings = Findings { warnings: plan.shard_warnings(), ..Findings::default() };
         describe_source(&plan, &mut findings);
         self.examine_retention(&plan, &mut findings).await?;
         self.examine_watches(&plan, &mut findings).await?;

@@ -2,7 +2,10 @@
 
 use std::{collections::HashMap, ops::Range, sync::RwLock};
 
-use millrace_model::{Place, Template, Variables, definition::Pipeline};
+use millrace_model::{
+    Place, Template, Variables,
+    definition::{Pipeline, ShardEntry},
+};
 use millrace_postgres::{Database, Role};
 use tokio::sync::Mutex;
 
@@ -58,8 +61,9 @@ pub(crate) fn replace_passwords(pipeline: &mut Pipeline, mut found: impl FnMut(&
     let lookups = steps.flat_map(|step| step.lookups.values_mut()).map(|lookup| &mut lookup.database);
     let deleting = pipeline.retention.as_mut().map(|retention| &mut retention.database);
     let lookups = lookups.chain(pipeline.on_success.iter_mut().map(|hook| &mut hook.url));
+    let shards = pipeline.source.shards.iter_mut().map(ShardEntry::url_mut);
     let mut any = false;
-    for Template(url) in lookups.chain([&mut pipeline.source.database]).chain(deleting).flatten() {
+    for Template(url) in lookups.chain([&mut pipeline.source.database]).chain(deleting).flatten().chain(shards) {
         while let Some(range) = written_password(url) {
             let name =
                 format!("MILLRACE_PASSWORD_{}", fingerprint(&(&url[..range.start], &url[range.end..])).to_uppercase());

@@ -35,9 +35,15 @@ pub enum Error {
     /// These tenants failed; the others were brought up to date.
     #[error("{}", .0.iter().map(|(tenant, error)| format!("tenant {}: {error}", show_tenant(tenant))).join("\n"))]
     Tenants(Vec<(Tenant, Error)>),
-    /// A definition or plugin changed under the run, which begins again from its checkpoint.
+    /// A definition or plugin changed under the run, or another shard counted one of its rows. It begins again from its checkpoint.
     #[error("the definition changed during the run")]
     Superseded,
+    /// Outputs that share a read differ in the moved rows that they have counted, and must each read for themselves.
+    #[error("the outputs have counted different rows")]
+    Diverged,
+    /// These shards failed; the others were brought up to date.
+    #[error("{}", .0.iter().map(|(shard, error)| format!("shard `{shard}`: {error}")).join("\n"))]
+    Shards(Vec<(String, Error)>),
     #[error("the run was aborted")]
     Aborted,
     #[error("the run passed its timeout of {0}")]
@@ -83,6 +89,8 @@ impl Error {
             | Self::Compile { .. }
             | Self::Host(_)
             | Self::Tenants(_)
+            | Self::Shards(_)
+            | Self::Diverged
             | Self::Aborted
             | Self::Timeout(_) => Remedy::GiveUp,
         }

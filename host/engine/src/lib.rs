@@ -21,6 +21,7 @@ mod retention;
 mod run;
 mod sample;
 mod sequel;
+mod shards;
 mod status;
 mod supervisor;
 mod watch;
@@ -43,6 +44,7 @@ pub use retention::{Expired, RetainRequest, Side};
 pub use run::{Pending, RunRequest};
 pub use sample::Sample;
 pub use sequel::{Chain, ChainName};
+pub use shards::Share;
 pub use status::{CheckpointStatus, OutputStatus, PipelineStatus};
 use store::Store;
 pub use supervisor::{Call, Outcome};
@@ -57,6 +59,7 @@ struct Parts {
     sandbox: Sandbox,
     compiled: plugins::Compiled,
     tuning: Tuning,
+    shard_turns: tokio::sync::Semaphore,
     node: String,
     dir: PathBuf,
     spill_dir: PathBuf,
@@ -91,6 +94,7 @@ impl Engine {
             connections,
             sandbox,
             compiled: Default::default(),
+            shard_turns: tokio::sync::Semaphore::new(tuning.parallel_pipelines),
             tuning,
             node,
             dir,

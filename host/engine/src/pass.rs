@@ -11,6 +11,7 @@ mod commit;
 mod feed;
 mod flow;
 mod groups;
+mod moves;
 mod narrow;
 mod outlook;
 mod retry;
@@ -18,7 +19,11 @@ mod rows;
 mod sift;
 mod slice;
 
-use std::{collections::HashMap, ops::ControlFlow, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::ControlFlow,
+    sync::Arc,
+};
 
 use groups::Group;
 use itertools::Itertools;
@@ -48,6 +53,8 @@ pub(crate) struct Pass {
     pub sinks: Vec<Sink>,
     pub generation: Generation,
     pub scope: Scope,
+    /// The tenants to bring up to date, where other runs see to the rest. Default: all in the scope.
+    pub tenants: Option<Arc<HashSet<Tenant>>>,
     pub journal: Arc<Journal>,
     pub surroundings: Surroundings,
     /// The identities of rows to leave waiting, so that a comparison covers just the rows that the live tables do.
@@ -79,6 +86,21 @@ impl Goal {
 }
 
 impl Pass {
+    /// A pass over the live tables that has no sinks yet.
+    pub fn new(engine: &Engine, plan: Plan, scope: Scope, journal: &Arc<Journal>, surroundings: Surroundings) -> Self {
+        Self {
+            engine: engine.clone(),
+            plan: Arc::new(plan),
+            sinks: Vec::new(),
+            generation: None,
+            scope,
+            tenants: None,
+            journal: journal.clone(),
+            surroundings,
+            withheld: Arc::default(),
+        }
+    }
+
     pub fn output_ids(&self) -> Vec<i64> {
         self.sinks.iter().map(|sink| sink.id).collect()
     }
@@ -87,7 +109,9 @@ impl Pass {
     pub async fn catch_up(&self, goal: &Goal) -> Result<()> {
         let found = self.discover(goal).await?;
         let in_scope = |tenant: &Tenant| {
-            self.plan.tenant().is_none() || self.scope.tenant.as_ref().is_none_or(|only| only == tenant)
+            self.plan.tenant().is_none()
+                || self.scope.tenant.as_ref().is_none_or(|only| only == tenant)
+                    && self.tenants.as_ref().is_none_or(|ours| ours.contains(tenant))
         };
         self.journal.expect(found.values().filter(|found| in_scope(&found.tenant)).map(|found| found.rows).sum());
 
@@ -123,7 +147,7 @@ impl Pass {
     /// Reads the whole scope in one slice, whatever the cursors, and leaves the checkpoints at `position`.
     pub async fn read_all(&self, position: Option<Position>) -> Result<()> {
         let new: Vec<_> = self.sinks.iter().map(|sink| (sink.id, None, None)).collect();
-        self.engine.store().add_checkpoints(self.generation, &new).await?;
+        self.engine.store().add_checkpoints(&self.plan.shard, self.generation, &new).await?;
         for mut group in groups::of(self.checkpoints().await?, &self.sinks, &Goal::Through(None)) {
             // Rows that an earlier try committed would count twice.
             if group.members[0].checkpoints[0].revision == 0 {
@@ -134,8 +158,9 @@ impl Pass {
         Ok(())
     }
 
-    async fn checkpoints(&self) -> Result<Vec<Checkpoint>> {
-        Ok(self.engine.store().checkpoints(&self.output_ids(), self.generation).await?)
+    /// Those of its shard and generation.
+    pub async fn checkpoints(&self) -> Result<Vec<Checkpoint>> {
+        Ok(self.engine.store().shard_checkpoints(&self.output_ids(), &self.plan.shard, self.generation).await?)
     }
 
     fn cursor(&self) -> &Cursor {
@@ -149,7 +174,8 @@ impl Pass {
     async fn discover(&self, goal: &Goal) -> Result<HashMap<Tenant, TenantRows>> {
         let (source, cursor, checkpoints) = (&self.plan.source, self.cursor(), self.checkpoints().await?);
         let indexed = source.indexed_tenants().await?;
-        let lowest = outlook::lowest(self.sinks.len(), &checkpoints, indexed.as_deref(), cursor);
+        let lowest =
+            outlook::lowest(self.sinks.len(), (&checkpoints, self.tenants.as_deref()), indexed.as_deref(), cursor);
         let looking_back =
             checkpoints.iter().map(|checkpoint| checkpoint.position).max().flatten().filter(|_| cursor.window > 0);
         let found = match goal.furthest().max(looking_back) {
@@ -176,7 +202,7 @@ impl Pass {
             );
         }
         if !new.is_empty() {
-            self.engine.store().add_checkpoints(self.generation, &new).await?;
+            self.engine.store().add_checkpoints(&self.plan.shard, self.generation, &new).await?;
         }
         Ok(found.into_iter().map(|found| (found.tenant.clone(), found)).collect())
     }
@@ -196,7 +222,8 @@ impl Pass {
             .collect_vec();
         let mut rows_left: u64 = busy.iter().map(|found| found.rows).sum();
         let tenants: Vec<Tenant> = busy.iter().map(|found| found.tenant.clone()).collect();
-        let commit_rows = self.engine.tuning().commit_rows;
+        let most = if self.plan.definition.source.follows_moves() { moves::MAX_SLICE_ROWS } else { u64::MAX };
+        let commit_rows = self.engine.tuning().commit_rows.min(most);
 
         while group.position < Some(goal) || after < group.position && rows_left > 0 {
             let through = match rows_left > commit_rows {

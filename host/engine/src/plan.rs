@@ -7,9 +7,10 @@ mod stream;
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use futures::future::{BoxFuture, select_ok};
 use millrace_model::{
     Place, Problem, StepKind,
-    definition::{Missing, Mode, OnError, Pipeline},
+    definition::{Missing, Mode, OnError, Pipeline, Shard},
 };
 use millrace_postgres::{source::Source, store::StoredPlugin};
 pub(crate) use provenance::basis;
@@ -23,6 +24,8 @@ use crate::{Candidates, Engine, Error, Result, retention::Cutoffs};
 pub(crate) struct Plan {
     pub name: String,
     pub definition: Pipeline,
+    /// The name of the shard that `source` reads.
+    pub shard: String,
     pub source: Source,
     pub shared: Vec<Arc<PlannedStep>>,
     /// Each after the one that feeds it.
@@ -51,23 +54,37 @@ pub(crate) struct Planning<'a> {
 }
 
 impl Engine {
-    pub(crate) async fn describe_source(&self, name: &str, definition: &Pipeline) -> Result<Source> {
+    pub(crate) async fn describe_source(&self, name: &str, definition: &Pipeline, shard: &Shard) -> Result<Source> {
         let (place, mut problems) = (Place::pipeline(name).at("source"), Vec::new());
-        let database = self.source_database(definition.source.database.as_ref(), &place.at("database")).await?;
+        let database = self.shard_database(name, shard).await?;
         Source::describe(&database, &definition.source, &place, &mut problems).await?.ok_or(Error::Definition(problems))
     }
 
-    /// A plan with the active plugins, to look at and not to run.
+    /// A plan with the active plugins, to look at and not to run, for whichever shard answers first.
     pub(crate) async fn plan_in_force(&self, name: &str, definition: &Pipeline) -> Result<Plan> {
-        let (abort, stored) = (tokio_util::sync::CancellationToken::new(), self.store().plugins().await?);
-        let (surroundings, _stop_plugins) = (self.surroundings(None, &abort), abort.drop_guard());
-        let planning = Planning {
-            stored: &stored,
-            candidates: &Candidates::new(),
-            all_tenants: false,
-            surroundings: &surroundings,
-        };
-        self.plan(name, definition, self.describe_source(name, definition).await?, planning).await
+        let shards = definition.source.shards();
+        let plans: Vec<_> = shards.iter().map(|shard| self.shard_plan_in_force(name, definition, shard)).collect();
+        Ok(select_ok(plans).await?.0)
+    }
+
+    pub(crate) fn shard_plan_in_force<'a>(
+        &'a self,
+        name: &'a str,
+        definition: &'a Pipeline,
+        shard: &'a Shard,
+    ) -> BoxFuture<'a, Result<Plan>> {
+        Box::pin(async move {
+            let source = self.describe_source(name, definition, shard).await?;
+            let (abort, stored) = (tokio_util::sync::CancellationToken::new(), self.store().plugins().await?);
+            let (surroundings, _stop_plugins) = (self.surroundings(None, &abort), abort.drop_guard());
+            let planning = Planning {
+                stored: &stored,
+                candidates: &Candidates::new(),
+                all_tenants: false,
+                surroundings: &surroundings,
+            };
+            self.plan(name, definition, (shard, source), planning).await
+        })
     }
 
     /// Fails with every problem that can be found.
@@ -75,13 +92,14 @@ impl Engine {
         &self,
         name: &str,
         definition: &Pipeline,
-        source: Source,
+        (shard, source): (&Shard, Source),
         planning: Planning<'_>,
     ) -> Result<Plan> {
         let (place, mut problems) = (Place::pipeline(name), Vec::new());
         let mut plan = Plan {
             name: name.to_owned(),
             definition: definition.clone(),
+            shard: shard.name.clone(),
             source,
             shared: Vec::new(),
             outputs: Vec::new(),
@@ -118,6 +136,7 @@ impl Engine {
                 streams.push(stream);
             }
         }
+        plan.check_shards(&mut problems);
         self.plan_retention(&mut plan, &mut problems).await?;
         Error::unless_empty(problems).map(|()| plan)
     }
@@ -172,6 +191,7 @@ impl Plan {
             (source.joins.iter().any(|join| join.definition.missing == Missing::Wait), "rows wait for their parents"),
             (source.cursor.as_ref().is_some_and(|cursor| cursor.window > 0), "`window` finds rows late"),
             (self.definition.on_error == OnError::SetAside, "rows that are set aside are replayed later"),
+            (self.definition.source.follows_moves(), "rows may move between shards"),
         ];
         reasons.into_iter().find_map(|(holds, reason)| holds.then_some(reason))
     }

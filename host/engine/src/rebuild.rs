@@ -162,38 +162,31 @@ impl Engine {
         let (scope, stored) = (&request.scope, self.store().plugins().await?);
         let mut live = Vec::new();
         for journal in &attempt.journals {
+            let definition = self.definition_of(&journal.pipeline).await?;
+            self.wait_for_shards(&definition, journal).await?;
             journal.doing("opening plugins");
             let (name, surroundings) = (&journal.pipeline, self.surroundings(Some(journal), &attempt.abort));
-            let definition = self.definition_of(name).await?;
             let planning = Planning {
                 stored: &stored,
                 candidates: &request.candidates,
                 all_tenants: false,
                 surroundings: &surroundings,
             };
-            let plan =
-                Arc::new(self.plan(name, &definition, self.describe_source(name, &definition).await?, planning).await?);
-            scope.check(&plan)?;
-            if let Some(Some(tenant)) = &scope.tenant {
-                // The table would take `007` for 7, and the checkpoints would not.
-                let spelling = plan.source.spelling(tenant).await?;
-                if spelling != *tenant {
-                    return Err(Error::Refused(format!(
-                        "there is no tenant `{tenant}`\n  help: write it as `{spelling}`"
-                    )));
+            for shard in definition.source.shards() {
+                let source = self.describe_source(name, &definition, &shard).await?;
+                let plan = self.plan(name, &definition, (&shard, source), planning).await?;
+                scope.check(&plan)?;
+                if let Some(Some(tenant)) = &scope.tenant {
+                    // The table would take `007` for 7, and the checkpoints would not.
+                    let spelling = plan.source.spelling(tenant).await?;
+                    if spelling != *tenant {
+                        return Err(Error::Refused(format!(
+                            "there is no tenant `{tenant}`\n  help: write it as `{spelling}`"
+                        )));
+                    }
                 }
+                live.push(Pass::new(self, plan, scope.clone(), journal, surroundings.clone()));
             }
-            let (scope, journal) = (scope.clone(), journal.clone());
-            live.push(Pass {
-                engine: self.clone(),
-                plan,
-                sinks: Vec::new(),
-                generation: None,
-                scope,
-                journal,
-                surroundings,
-                withheld: Arc::default(),
-            });
         }
         for pass in &mut live {
             pass.sinks = match request.purpose {
@@ -288,7 +281,7 @@ impl Engine {
     async fn advance(&self, (live, aside): (&Pass, &Pass), request: &RebuildRequest) -> Result<()> {
         let (source, store) = (&live.plan.source, self.store());
         let Some(cursor) = &source.cursor else { return aside.read_all(None).await };
-        let checkpoints = store.checkpoints(&live.output_ids(), None).await?;
+        let (_turn, checkpoints) = (self.turn_to_read(&live.plan).await, live.checkpoints().await?);
         if request.purpose != Purpose::Reset || request.scope.is_ranged() {
             if live.plan.refreshes() {
                 return aside.read_all(None).await;
@@ -310,19 +303,13 @@ impl Engine {
             return self.reach_live(aside, &checkpoints, request.purpose).await;
         }
 
-        let outlook = Outlook::of(
-            source,
-            cursor,
-            live.sinks.len(),
-            &store.checkpoints(&live.output_ids(), aside.generation).await?,
-        )
-        .await?;
+        let outlook = Outlook::of(source, cursor, live.sinks.len(), &aside.checkpoints().await?).await?;
         let bound = self.bound(source, cursor, &outlook.probe, &mut Memory::default(), &aside.journal).await?;
         let mut through = bound.through;
         if let Some(holder) = bound.held_by {
             // What the live checkpoints have passed is safe. Without that, the reset would take rows from readers.
             let passed = checkpoints.iter().map(|checkpoint| checkpoint.position).max().flatten();
-            let mut memory = store.source_state::<SourceState>(&live.plan.name).await?.memory;
+            let mut memory = store.source_state::<SourceState>(&live.plan.name, &live.plan.shard).await?.memory;
             let claims = store.outputs().await?;
             let same_basis = claims
                 .iter()
@@ -344,7 +331,12 @@ impl Engine {
     }
 }
 
-/// Every output that is rebuilt, with its pass.
+/// The passes of each pipeline, one for each of its shards.
+fn by_pipeline(passes: &[Pass]) -> Vec<&[Pass]> {
+    passes.chunk_by(|one, other| one.plan.name == other.plan.name).collect()
+}
+
+/// Every output that is rebuilt, with its pass; once for each shard.
 fn writers(passes: &[Pass]) -> Vec<(&Pass, &Sink)> {
     passes.iter().flat_map(|pass| pass.sinks.iter().map(move |sink| (pass, sink))).collect()
 }

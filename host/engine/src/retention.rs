@@ -34,6 +34,8 @@ pub struct RetainRequest {
 #[derive(Clone, Debug, Serialize)]
 pub struct Expired {
     pub side: Side,
+    /// The shard whose raw rows they are. Empty if the source has none, and for metrics.
+    pub shard: String,
     /// The table, or `statement N`.
     pub table: String,
     pub tenant: Tenant,
@@ -85,10 +87,23 @@ impl Engine {
                 let mut turn = self.store().locks().await?;
                 turn.retention().await?;
                 let mut report = Vec::new();
-                self.retain_raw(&plan, request, &mut report).await?;
+                let mut failures = Vec::new();
+                for shard in definition.source.shards() {
+                    let retained = match shard.name == plan.shard {
+                        true => self.retain_raw(&plan, request, &mut report).await,
+                        false => match self.shard_plan_in_force(pipeline, &definition, &shard).await {
+                            Ok(plan) => Box::pin(self.retain_raw(&plan, request, &mut report)).await,
+                            Err(error) => Err(error),
+                        },
+                    };
+                    match retained {
+                        Err(error) if definition.source.is_sharded() => failures.push((shard.name, error)),
+                        other => other?,
+                    }
+                }
                 self.retain_metrics(&plan, request, &mut report).await?;
                 turn.release().await?;
-                Ok(report)
+                if failures.is_empty() { Ok(report) } else { Err(Error::Shards(failures)) }
             };
             call.cancel.run_until_cancelled(work).await.unwrap_or(Err(Error::Aborted))
         })
@@ -104,10 +119,11 @@ impl Engine {
             let mut expiry = target.describe(plan.source.database()).await?;
             let mut readers = self.hold_for_readers(&mut expiry, plan.source.database(), &target).await?;
             let removal = remove((Side::Raw, &target), &expiry, &writable, &readers, request);
-            report.extend(match request.dry_run {
+            let removed = match request.dry_run {
                 true => removal.await?,
                 false => self.unwatched(plan, &expiry.table, removal).await?,
-            });
+            };
+            report.extend(removed.into_iter().map(|expired| Expired { shard: plan.shard.clone(), ..expired }));
             while let Some(reader) = readers.pop() {
                 reader.locks.release().await?;
             }
@@ -145,6 +161,7 @@ impl Engine {
             if removed > 0 {
                 report.push(Expired {
                     side: Side::Metrics,
+                    shard: String::new(),
                     table,
                     tenant,
                     cutoff,
@@ -301,7 +318,7 @@ async fn remove(
         let removed = removed.get(&tenant).copied().unwrap_or_default();
         let held_by = held_by.iter().filter_map(|(reason, rows)| Some((reason.to_string(), *rows.get(&tenant)?)));
         let (table, cutoff, held) = (expiry.table.clone(), target.horizon.of(&tenant), expired.saturating_sub(removed));
-        Expired { side, table, cutoff, removed, held, held_by: held_by.collect(), tenant }
+        Expired { side, shard: String::new(), table, cutoff, removed, held, held_by: held_by.collect(), tenant }
     });
     Ok(report.collect())
 }

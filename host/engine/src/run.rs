@@ -1,19 +1,27 @@
 //! Incremental runs.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
-use futures::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
-use millrace_model::definition::Pipeline;
+use futures::{
+    FutureExt, StreamExt,
+    future::{BoxFuture, join_all},
+    stream::FuturesUnordered,
+};
+use millrace_model::definition::{Mode, Pipeline};
 use millrace_postgres::{
     source::{Source, Tenant},
     store::{RunKind, StoredOutput, StoredPipeline},
 };
 
 use crate::{
-    Call, Candidates, Engine, Error, Guarded, Outcome, Result, Scope,
+    Call, Candidates, Engine, Error, Guarded, Outcome, Result, Scope, Share,
     claim::Taking,
     pass::{Goal, Outlook, Pass, SourceState},
     plan::{Plan, Planning, basis},
+    shards::shard_named,
     supervisor::Attempt,
 };
 
@@ -23,6 +31,8 @@ pub struct RunRequest {
     pub tenant: Option<Tenant>,
     /// Whether to take over tables that are already filled.
     pub adopt: bool,
+    /// Default: every shard and tenant.
+    pub share: Option<Share>,
 }
 
 /// What a run would find to do. The default is nothing.
@@ -99,7 +109,8 @@ impl Engine {
         }
     }
 
-    /// Catches up with all that was committed before the call, once any other run of the pipeline has ended.
+    /// Catches up with all that was committed before the call, once any other run of the same rows has ended.
+    /// Each shard has a run of its own, and one that fails holds back no other.
     pub fn run<'a>(
         &'a self,
         pipeline: &'a StoredPipeline,
@@ -107,49 +118,95 @@ impl Engine {
         call: &'a Call,
     ) -> BoxFuture<'a, Outcome> {
         Box::pin(async move {
-            let names = [pipeline.name.clone()];
-            let work = |attempt| self.try_run(&pipeline.name, request, attempt).boxed();
-            let tenant = request.tenant.clone().filter(|_| pipeline.definition.source.tenant.is_some());
-            let scope = Scope { tenant, ..Scope::default() };
-            let guarded = Guarded { pipelines: &names, kind: RunKind::Incremental, scope: &scope };
-            self.supervise((guarded, pipeline.definition.timeout), call, &work).await
+            let shares = shares(&pipeline.definition, request.share.as_ref());
+            let each: Vec<_> = shares.iter().map(|share| self.run_share(pipeline, share, request, call)).collect();
+            let mut outcomes = join_all(each).await;
+            if !pipeline.definition.source.is_sharded() || request.share.is_some() {
+                return outcomes.remove(0);
+            }
+            let (mut runs, mut failures) = (Vec::new(), Vec::new());
+            for (share, outcome) in shares.into_iter().zip(outcomes) {
+                runs.extend(outcome.runs);
+                failures.extend(outcome.result.err().map(|error| (share.shard, error)));
+            }
+            runs.sort_by_key(|run| run.id);
+            let result = match failures.is_empty() {
+                true => Ok(()),
+                false if call.cancel.is_cancelled() => Err(Error::Aborted),
+                false => Err(Error::Shards(failures)),
+            };
+            Outcome { runs, result }
         })
     }
 
-    /// Looks for work. It is far cheaper than a run, and leaves no record.
-    pub fn pending<'a>(&'a self, pipeline: &'a StoredPipeline) -> BoxFuture<'a, Result<Pending>> {
+    async fn run_share(&self, pipeline: &StoredPipeline, share: &Share, request: &RunRequest, call: &Call) -> Outcome {
+        let names = [pipeline.name.clone()];
+        let work = |attempt| self.try_run(pipeline, share, request, attempt).boxed();
+        let tenant = request.tenant.clone().filter(|_| pipeline.definition.source.tenant.is_some());
+        let scope = Scope { tenant, ..Scope::default() };
+        let guarded = Guarded { pipelines: &names, kind: RunKind::Incremental, scope: &scope };
+        self.supervise((guarded, pipeline.definition.timeout), call, &work).await
+    }
+
+    /// Looks for work, in one share or in any. It is far cheaper than a run, and leaves no record.
+    pub fn pending<'a>(
+        &'a self,
+        pipeline: &'a StoredPipeline,
+        share: Option<&'a Share>,
+    ) -> BoxFuture<'a, Result<Pending>> {
         Box::pin(async move {
-            let source = self.describe_source(&pipeline.name, &pipeline.definition).await?;
-            let (settled, outlook) = self.look(&pipeline.name, &pipeline.definition, &source).await?;
-            let newest = outlook.as_ref().and_then(|outlook| Some(outlook.probe.newest?.0));
-            Ok(Pending { newest, has_other_work: !settled || outlook.is_none_or(|outlook| outlook.has_backlog) })
+            let (name, definition, mut pending) = (&pipeline.name, &pipeline.definition, Pending::default());
+            for share in shares(definition, share) {
+                let source = self.describe_source(name, definition, &shard_named(definition, &share.shard)?).await?;
+                let (settled, outlook) = self.look(name, definition, (&share, &source)).await?;
+                pending.newest = pending.newest.max(outlook.as_ref().and_then(|outlook| Some(outlook.probe.newest?.0)));
+                pending.has_other_work |= !settled || outlook.is_none_or(|outlook| outlook.has_backlog);
+            }
+            Ok(pending)
         })
     }
 
-    async fn try_run(&self, name: &str, request: &RunRequest, attempt: Attempt) -> Result<()> {
-        attempt.locks.lock().await.run(&[name.to_owned()]).await?;
-        let (store, journal) = (self.store(), attempt.journals[0].clone());
+    async fn try_run(
+        &self,
+        pipeline: &StoredPipeline,
+        share: &Share,
+        request: &RunRequest,
+        attempt: Attempt,
+    ) -> Result<()> {
+        let (name, store, journal) = (&pipeline.name, self.store(), attempt.journals[0].clone());
+        if !share.shard.is_empty() {
+            store.note_shard(journal.id, &share.shard).await?;
+        }
+        // Where rows change, a run may rebuild for every tenant.
+        let some_tenants =
+            tenants_of(&pipeline.definition, share).is_some() && pipeline.definition.source.mode == Mode::Append;
+        attempt.locks.lock().await.run_shard(name, &share.shard, some_tenants).await?;
         journal.doing("looking for new rows");
         let definition = self.definition_of(name).await?;
-        let source = self.describe_source(name, &definition).await?;
-        let (settled, outlook) = self.look(name, &definition, &source).await?;
+        if request.adopt && definition.source.is_sharded() {
+            return Err(Error::Refused(
+                "shards cannot adopt a filled table\n  help: fill it with `--reset`".to_owned(),
+            ));
+        }
+        let shard = shard_named(&definition, &share.shard)?;
+        let source = self.describe_source(name, &definition, &shard).await?;
+        let (settled, outlook) = self.look(name, &definition, (share, &source)).await?;
 
         let mut through = None;
         if let Some((cursor, outlook)) = source.cursor.as_ref().zip(outlook.as_ref()) {
-            let before: SourceState = store.source_state(name).await?;
-            let mut memory = before.memory.clone();
-            source.check_not_rewound(cursor, outlook.highest, &mut memory).await?;
-            let bound = self.bound(&source, cursor, &outlook.probe, &mut memory, &journal).await?;
-            let state = SourceState {
-                memory,
+            let before: SourceState = store.source_state(name, &shard.name).await?;
+            let mut state = SourceState {
                 cursor_type: Some(cursor.ty.clone()),
-                held_by: bound.held_by,
                 null_cursors: outlook.probe.null_cursors,
+                ..before.clone()
             };
+            self.recognise(name, &shard.name, &source, &mut state).await?;
+            source.check_not_rewound(cursor, outlook.highest, &mut state.memory).await?;
+            let bound = self.bound(&source, cursor, &outlook.probe, &mut state.memory, &journal).await?;
+            (through, state.held_by) = (bound.through, bound.held_by);
             if state != before {
-                store.put_source_state(name, &state).await?;
+                store.put_source_state(name, &shard.name, &state).await?;
             }
-            through = bound.through;
             if settled && through.is_none() && !outlook.has_backlog {
                 return Ok(());
             }
@@ -163,32 +220,33 @@ impl Engine {
             all_tenants: false,
             surroundings: &surroundings,
         };
-        let plan = Arc::new(self.plan(name, &definition, source, planning).await?);
+        let plan = self.plan(name, &definition, (&shard, source), planning).await?;
         let newest = outlook.as_ref().and_then(|outlook| outlook.probe.newest);
         let sinks =
             self.claim(&plan, if request.adopt { Taking::Adopt(newest) } else { Taking::Refuse }, newest).await?;
         let scope =
             Scope { tenant: request.tenant.clone().filter(|_| definition.source.tenant.is_some()), ..Scope::default() };
-        let pass = Pass {
-            engine: self.clone(),
-            plan,
-            sinks,
-            generation: None,
-            scope,
-            journal,
-            surroundings,
-            withheld: Arc::default(),
-        };
+        let tenants = tenants_of(&definition, share).map(Arc::new);
+        let pass = Pass { sinks, tenants, ..Pass::new(self, plan, scope, &journal, surroundings) };
         self.watch(&pass.plan, &pass.output_ids()).await?;
         if pass.plan.refreshes() {
-            self.refresh(pass, through).await
-        } else {
-            pass.catch_up(&Goal::Through(through)).await
+            return self.refresh(pass, through).await;
         }
+        let _turn = self.turn_to_read(&pass.plan).await;
+        pass.catch_up(&Goal::Through(through)).await?;
+        if let Some(age) = definition.source.moves_within {
+            store.forget_counted(&pass.output_ids(), age.0).await?;
+        }
+        Ok(())
     }
 
     /// Whether every output has its table and a claim that still holds; and the outlook, if the source has a cursor.
-    async fn look(&self, name: &str, definition: &Pipeline, source: &Source) -> Result<(bool, Option<Outlook>)> {
+    async fn look(
+        &self,
+        name: &str,
+        definition: &Pipeline,
+        (share, source): (&Share, &Source),
+    ) -> Result<(bool, Option<Outlook>)> {
         let (claims, basis) = (self.store().outputs().await?, basis(source));
         let holds = |claim: &&StoredOutput| claim.pipeline == name && claim.table_exists && claim.claim.basis == basis;
         let stored =
@@ -200,8 +258,9 @@ impl Engine {
         let settled = found.iter().all(Option::is_some);
         let Some(cursor) = &source.cursor else { return Ok((settled, None)) };
         let ids: Vec<i64> = found.iter().flatten().copied().collect();
-        let checkpoints = self.store().checkpoints(&ids, None).await?;
-        Ok((settled, Some(Outlook::of(source, cursor, found.len(), &checkpoints).await?)))
+        let (checkpoints, only) =
+            (self.store().shard_checkpoints(&ids, &share.shard, None).await?, tenants_of(definition, share));
+        Ok((settled, Some(Outlook::for_tenants(source, cursor, found.len(), (&checkpoints, only.as_ref())).await?)))
     }
 
     pub(crate) async fn definition_of(&self, name: &str) -> Result<Pipeline> {
@@ -215,4 +274,15 @@ impl Engine {
             plan.is_current(&self.definition_of(&plan.name).await?, &self.store().plugins().await?, candidates);
         if current { Ok(()) } else { Err(Error::Superseded) }
     }
+}
+
+/// The share that was asked for, or else each shard that still gets rows.
+fn shares(definition: &Pipeline, asked: Option<&Share>) -> Vec<Share> {
+    let active = definition.source.shards().into_iter().filter(|shard| !shard.retired);
+    let all = active.map(|shard| Share { shard: shard.name, ..Share::default() });
+    asked.map_or_else(|| all.collect(), |share| vec![share.clone()])
+}
+
+fn tenants_of(definition: &Pipeline, share: &Share) -> Option<HashSet<Tenant>> {
+    share.tenants.as_ref().filter(|_| definition.source.tenant.is_some()).map(|some| some.iter().cloned().collect())
 }

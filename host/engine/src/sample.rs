@@ -29,7 +29,9 @@ impl Engine {
                 all_tenants: true,
                 surroundings: &surroundings,
             };
-            let plan = self.plan(name, &definition, self.describe_source(name, &definition).await?, planning).await?;
+            let shard = definition.source.shards().remove(0);
+            let source = self.describe_source(name, &definition, &shard).await?;
+            let plan = self.plan(name, &definition, (&shard, source), planning).await?;
             let path = (0..plan.outputs.len()).find_map(|output| {
                 let mut path: Vec<_> = plan.steps_to(output).cloned().collect();
                 path.reverse();

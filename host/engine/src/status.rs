@@ -3,18 +3,23 @@
 use std::collections::{BTreeSet, HashMap};
 
 use chrono::{DateTime, Utc};
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, join_all};
 use itertools::Itertools;
+use millrace_model::definition::Shard;
 use millrace_postgres::{
     source::Tenant,
     store::{Checkpoint, LedgerCounts, Run, RunFilter, RunKind, StoredOutput, StoredPipeline, StoredRebuild},
 };
 use serde::Serialize;
+use tokio::time::timeout;
 
 use crate::{
-    Engine, Result,
+    Engine, Error, Result,
     pass::{PAGE, SourceState, arrived},
 };
+
+/// How long a shard that is down may hold up the status of the others.
+const SHARD_PATIENCE: std::time::Duration = std::time::Duration::from_secs(3);
 
 #[derive(Clone, Debug, Serialize)]
 pub struct PipelineStatus {
@@ -47,6 +52,8 @@ pub struct OutputStatus {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct CheckpointStatus {
+    /// Empty if the source has no shards.
+    pub shard: String,
     pub tenant: Tenant,
     /// The cursor's value, as PostgreSQL writes it.
     pub position: Option<String>,
@@ -65,15 +72,14 @@ impl Engine {
             claims.retain(|claim| claim.pipeline == *name && pipeline.definition.outputs.contains_key(&claim.name));
             let checkpoints = store.checkpoints(&claims.iter().map(|claim| claim.id).collect_vec(), None).await?;
             let ids = checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec();
-            let (ledgers, state): (_, SourceState) =
-                (store.ledger_counts(&ids).await?, store.source_state(name).await?);
-            let mut stale = HashMap::new();
-            let problem =
-                self.find_stale(pipeline, &claims, &checkpoints, &mut stale).await.err().map(|error| error.to_string());
+            let (ledgers, states) = (store.ledger_counts(&ids).await?, self.source_states(pipeline).await?);
+            let cursor_type = states.iter().find_map(|state| state.cursor_type.as_ref());
+            let (stale, problem) = self.staleness(pipeline, &claims, &checkpoints).await;
 
             let describe = |checkpoint: &Checkpoint| CheckpointStatus {
+                shard: checkpoint.shard.clone(),
                 tenant: checkpoint.tenant.clone(),
-                position: checkpoint.position.zip(state.cursor_type.as_ref()).map(|(position, ty)| position.show(ty)),
+                position: checkpoint.position.zip(cursor_type).map(|(position, ty)| position.show(ty)),
                 updated_at: checkpoint.updated_at,
                 ledger: ledgers.get(&checkpoint.id).copied().unwrap_or_default(),
                 stale: stale.get(&checkpoint.id).into_iter().flatten().cloned().collect(),
@@ -83,7 +89,7 @@ impl Engine {
                 let own = checkpoints
                     .iter()
                     .filter(|checkpoint| Some(checkpoint.output_id) == id)
-                    .sorted_by_key(|checkpoint| &checkpoint.tenant);
+                    .sorted_by_key(|checkpoint| (&checkpoint.shard, &checkpoint.tenant));
                 Some(OutputStatus {
                     name: name.clone(),
                     table: output.table.clone()?,
@@ -108,8 +114,8 @@ impl Engine {
                 last_run: store.runs(&runs(true, Some(1))).await?.pop(),
                 running: store.runs(&runs(false, None)).await?,
                 caught_up_at: store.caught_up_at(name).await?,
-                held_by: state.held_by,
-                null_cursors: state.null_cursors,
+                held_by: states.iter().find_map(|state| state.held_by.clone()),
+                null_cursors: states.iter().map(|state| state.null_cursors).sum(),
                 reset: store.rebuilds().await?.into_iter().find(is_reset),
                 problem,
                 outputs,
@@ -119,13 +125,47 @@ impl Engine {
 
     /// The open transactions that kept a pipeline's last run from the newest rows, if any did.
     pub async fn held_by(&self, pipeline: &str) -> Result<Option<String>> {
-        Ok(self.store().source_state::<SourceState>(pipeline).await?.held_by)
+        Ok(self.store().source_states::<SourceState>(pipeline).await?.into_iter().find_map(|(_, state)| state.held_by))
+    }
+
+    /// Those of the shards that are listed.
+    async fn source_states(&self, pipeline: &StoredPipeline) -> Result<Vec<SourceState>> {
+        let (states, shards) = (self.store().source_states(&pipeline.name).await?, pipeline.definition.source.shards());
+        let listed = states.into_iter().filter(|(name, _)| shards.iter().any(|shard| shard.name == *name));
+        Ok(listed.map(|(_, state)| state).collect())
+    }
+
+    /// The causes for each checkpoint's id, and why they could not all be found.
+    async fn staleness(
+        &self,
+        pipeline: &StoredPipeline,
+        claims: &[StoredOutput],
+        checkpoints: &[Checkpoint],
+    ) -> (HashMap<i64, BTreeSet<String>>, Option<String>) {
+        let (shards, mut each) = (pipeline.definition.source.shards(), Vec::new());
+        for shard in &shards {
+            each.push(async move {
+                let own = checkpoints.iter().filter(|checkpoint| checkpoint.shard == shard.name).cloned().collect_vec();
+                let mut stale = HashMap::new();
+                let found = self.find_stale((pipeline, shard), claims, &own, &mut stale);
+                let problem = match pipeline.definition.source.is_sharded() {
+                    false => found.await.err().map(|error| error.to_string()),
+                    true => (timeout(SHARD_PATIENCE, found).await)
+                        .unwrap_or_else(|_| Err(Error::Host("it did not answer in time".to_owned())))
+                        .err()
+                        .map(|error| format!("shard `{}`: {error}", shard.name)),
+                };
+                (stale, problem)
+            });
+        }
+        let (stale, problems): (Vec<_>, Vec<_>) = join_all(each).await.into_iter().unzip();
+        (stale.into_iter().flatten().collect(), problems.into_iter().flatten().next())
     }
 
     /// Adds the causes for each checkpoint's id. Those found before a failure stay.
     async fn find_stale(
         &self,
-        pipeline: &StoredPipeline,
+        (pipeline, shard): (&StoredPipeline, &Shard),
         claims: &[StoredOutput],
         checkpoints: &[Checkpoint],
         stale: &mut HashMap<i64, BTreeSet<String>>,
@@ -140,7 +180,7 @@ impl Engine {
             stale.entry(*id).or_default().extend(causes.iter().map(changed));
         }
 
-        let plan = self.plan_in_force(&pipeline.name, &pipeline.definition).await?;
+        let plan = self.shard_plan_in_force(&pipeline.name, &pipeline.definition, shard).await?;
         let by_id: HashMap<i64, &Checkpoint> =
             checkpoints.iter().map(|checkpoint| (checkpoint.id, checkpoint)).collect();
         for (id, then, _) in &made {

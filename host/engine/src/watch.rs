@@ -19,8 +19,9 @@ impl Engine {
         if watches.is_empty() {
             return Ok(());
         }
-        let fingerprints = watches.iter().map(|watch| fingerprint(&watch)).collect_vec();
-        let mut tx = store.begin_watching(&plan.name, &fingerprints).await?;
+        let of = |shard: &str| watches.iter().map(|watch| fingerprint(&(watch, shard))).collect_vec();
+        let all = plan.definition.source.shards().iter().flat_map(|shard| of(&shard.name)).collect_vec();
+        let (mut tx, fingerprints) = (store.begin_watching(&plan.name, &all).await?, of(&plan.shard));
         for (name, fingerprint) in watches.keys().zip(&fingerprints) {
             let (then, now) = (store.watched(&mut tx, &plan.name, fingerprint).await?, digests(plan, name).await?);
             store.mark_stale(&mut tx, outputs, &changed(plan, &then, &now), &cause(name)).await?;
@@ -60,8 +61,9 @@ impl Engine {
     pub(crate) async fn watched_changes(&self, plan: &Plan) -> Result<Vec<(String, Vec<Tenant>)>> {
         let (store, mut changes) = (self.store(), Vec::new());
         for watch @ (name, _) in &plan.definition.watch {
-            let then =
-                store.watched(&mut *store.database().connection().await?, &plan.name, &fingerprint(&watch)).await?;
+            let then = store
+                .watched(&mut *store.database().connection().await?, &plan.name, &fingerprint(&(watch, &plan.shard)))
+                .await?;
             changes.push((cause(name), changed(plan, &then, &digests(plan, name).await?)));
         }
         Ok(changes)

@@ -5,6 +5,7 @@
 mod operations;
 mod output;
 mod retention;
+mod shard;
 mod source;
 mod step;
 
@@ -18,6 +19,7 @@ pub use output::{Output, Selection};
 pub use retention::{ExpiringTable, Retention};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub use shard::{Shard, ShardEntry, ShardTable};
 pub use source::{Join, Missing, Mode, NullCursor, Source, Window};
 pub use step::{Limits, Lookup, Step};
 
@@ -73,6 +75,9 @@ pub struct Pipeline {
     /// Stops a run that takes longer. Default: no limit.
     #[serde(default)]
     pub timeout: Option<Span>,
+    /// The node that should run it while that is healthy. Default: any.
+    #[serde(default)]
+    pub node: Option<String>,
     /// What a row that a step or a table refuses does to the run.
     #[serde(default)]
     pub on_error: OnError,

@@ -4,6 +4,7 @@ mod access;
 mod browse;
 mod checkpoints;
 mod console;
+mod counted;
 mod definitions;
 mod ledger;
 mod locks;
@@ -14,6 +15,7 @@ mod rebuilds;
 mod retention;
 mod runs;
 mod schedules;
+mod sources;
 mod statistics;
 mod watches;
 

@@ -1,5 +1,7 @@
 //! The rules of a definition that need neither a database nor a plugin.
 
+mod shards;
+
 use std::{collections::HashSet, slice};
 
 use indexmap::IndexMap;
@@ -108,6 +110,7 @@ impl Check {
         }
         self.upkeep(pipeline, &place);
         self.source(&pipeline.source, &place.at("source"));
+        self.shards(pipeline, &place);
         self.steps(&pipeline.steps, &place);
         self.outputs(&pipeline.outputs, &place.at("outputs"));
     }

@@ -62,7 +62,7 @@ async fn watch(engine: Engine, pipeline: StoredPipeline, memory: Memory) -> Memo
     loop {
         let asked = Instant::now();
         // Whatever is wrong, the run will meet it too, and put it on record.
-        let Ok(pending) = engine.pending(&pipeline).await else { return memory };
+        let Ok(pending) = engine.pending(&pipeline, None).await else { return memory };
         if let Some(memory) = memory.runs_for(pending, began.elapsed()) {
             return memory;
         }

@@ -63,7 +63,7 @@ impl Retention {
 fn report(lines: &[Line], dry_run: bool) -> String {
     let rows = lines.iter().map(|Line { pipeline, expired }| {
         vec![
-            pipeline.clone(),
+            output::of_shard(pipeline, &expired.shard),
             expired.side.to_string(),
             expired.table.clone(),
             expired.tenant.clone().unwrap_or_default(),

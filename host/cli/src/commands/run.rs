@@ -148,7 +148,7 @@ impl Selection {
 
     pub async fn catch_up(&self, project: &Project, adopt: bool, stop: &CancellationToken) -> Result<Summary, Failure> {
         let pipelines = project.engine.select(&self.pipelines, &self.skip).await?;
-        let request = RunRequest { tenant: self.scope.scope().tenant, adopt };
+        let request = RunRequest { tenant: self.scope.scope().tenant, adopt, share: None };
         let mut summary = Summary::default();
         for (pipeline, outcome) in
             with_call(stop, async |call| project.engine.run_all(&pipelines, &request, &self.chained(call)).await).await

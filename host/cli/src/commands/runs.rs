@@ -69,7 +69,7 @@ fn list(runs: &[Run]) -> String {
         let (started, rows) = (run.started_at.format("%F %T").to_string(), count(run.progress.rows_read));
         vec![
             run.id.to_string(),
-            run.pipeline.clone(),
+            output::of_shard(&run.pipeline, &run.shard),
             run.kind.to_string(),
             run.trigger.clone(),
             run.state.to_string(),

@@ -105,7 +105,9 @@ impl Pass {
 
         let mut entries = self.drain(member, entries, |rows| rows);
         while let Some(entries) = entries.recv().await.transpose()? {
-            store.add_entries(tx, &member.ids(), &entries).await?;
+            if !store.add_entries(tx, &member.ids(), &entries, self.plan.definition.source.follows_moves()).await? {
+                return Err(Error::Superseded);
+            }
         }
         Ok(balance)
     }

@@ -16,6 +16,7 @@ use tokio::sync::mpsc;
 
 use super::{
     Pass, Slice,
+    moves::Moves,
     narrow::Diversion,
     rows::{ROW, joined},
 };
@@ -36,6 +37,7 @@ pub(super) struct Feed<'a> {
     pass: &'a Pass,
     slice: &'a Slice,
     joiner: Joiner<'a>,
+    moves: Option<Moves<'a>>,
     /// The columns that are still needed after the joins.
     kept: &'a [String],
     now: DateTime<Utc>,
@@ -44,8 +46,14 @@ pub(super) struct Feed<'a> {
 }
 
 impl<'a> Feed<'a> {
-    pub fn new(pass: &'a Pass, slice: &'a Slice, joiner: Joiner<'a>, kept: &'a [String], now: DateTime<Utc>) -> Self {
-        Self { pass, slice, joiner, kept, now, numbered: 0, read: Work::default() }
+    pub fn new(
+        pass: &'a Pass,
+        (slice, moves): (&'a Slice, Option<Moves<'a>>),
+        joiner: Joiner<'a>,
+        kept: &'a [String],
+        now: DateTime<Utc>,
+    ) -> Self {
+        Self { pass, slice, joiner, moves, kept, now, numbered: 0, read: Work::default() }
     }
 
     /// Stops early if `fed` is closed.
@@ -77,6 +85,9 @@ impl<'a> Feed<'a> {
         if let Some((_, keep)) = fed.batch.get(KEEP) {
             goes_on.iter_mut().enumerate().for_each(|(row, on)| *on &= keep.values.as_boolean().value(keep.entry(row)));
             fed.changed = Some(fed.batch.clone());
+        }
+        if let Some(moves) = &mut self.moves {
+            moves.pass_over(&fed, &mut goes_on).await?;
         }
         for unreadable in errors.into_iter() {
             if std::mem::take(&mut goes_on[unreadable.row]) {
@@ -112,6 +123,9 @@ impl<'a> Feed<'a> {
             );
         }
 
+        if let Some(moves) = &self.moves {
+            moves.count(&mut fed)?;
+        }
         let rows = fed.batch.rows();
         let numbers = Column::plain(Arc::new(Int64Array::from_iter_values(self.numbered..self.numbered + rows as i64)));
         self.numbered += rows as i64;

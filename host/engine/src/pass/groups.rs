@@ -19,6 +19,7 @@ pub(super) struct Group {
     pub members: Vec<Member>,
 }
 
+#[derive(Clone)]
 pub(super) struct Member {
     pub sink: Sink,
     /// One for each of the group's tenants.

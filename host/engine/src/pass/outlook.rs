@@ -21,6 +21,8 @@ pub(crate) struct SourceState {
     pub held_by: Option<String>,
     /// How many rows it left out for their null cursor.
     pub null_cursors: i64,
+    /// The server and database that it was first read from.
+    pub database: Option<(i64, String)>,
 }
 
 /// A source as it was at one moment, set against some checkpoints.
@@ -32,10 +34,10 @@ pub(crate) struct Outlook {
     pub highest: Option<Position>,
 }
 
-/// The position past which rows may be unread for any of so many outputs.
+/// The position past which rows may be unread for any of so many outputs, of all tenants or `only` some.
 pub(super) fn lowest(
     outputs: usize,
-    checkpoints: &[Checkpoint],
+    (checkpoints, only): (&[Checkpoint], Option<&HashSet<Tenant>>),
     indexed: Option<&[Tenant]>,
     cursor: &Cursor,
 ) -> Option<Position> {
@@ -44,17 +46,33 @@ pub(super) fn lowest(
     let all_known = shared || indexed.into_iter().flatten().all(|tenant| known.contains(tenant));
     let complete = all_known && checkpoints.len() == known.len() * outputs;
     let start = |checkpoint: &Checkpoint| if cursor.window > 0 { checkpoint.settled } else { checkpoint.position };
-    checkpoints.iter().map(start).min().flatten().filter(|_| complete)
+    of_tenants(checkpoints, only).into_iter().map(start).min().flatten().filter(|_| complete)
+}
+
+/// All of them if the tenants have none, since the run then looks for new tenants.
+fn of_tenants<'a>(checkpoints: &'a [Checkpoint], only: Option<&HashSet<Tenant>>) -> Vec<&'a Checkpoint> {
+    let only = only.filter(|only| checkpoints.iter().any(|checkpoint| only.contains(&checkpoint.tenant)));
+    checkpoints.iter().filter(|checkpoint| only.is_none_or(|only| only.contains(&checkpoint.tenant))).collect()
 }
 
 impl Outlook {
     pub async fn of(source: &Source, cursor: &Cursor, outputs: usize, checkpoints: &[Checkpoint]) -> Result<Self> {
+        Self::for_tenants(source, cursor, outputs, (checkpoints, None)).await
+    }
+
+    pub async fn for_tenants(
+        source: &Source,
+        cursor: &Cursor,
+        outputs: usize,
+        (checkpoints, only): (&[Checkpoint], Option<&HashSet<Tenant>>),
+    ) -> Result<Self> {
         let indexed = source.indexed_tenants().await?;
-        let probe =
-            source.probe(cursor, lowest(outputs, checkpoints, indexed.as_deref(), cursor), indexed.as_deref()).await?;
+        let probe = source
+            .probe(cursor, lowest(outputs, (checkpoints, only), indexed.as_deref(), cursor), indexed.as_deref())
+            .await?;
         Ok(Self {
             probe,
-            has_backlog: checkpoints.iter().any(|checkpoint| checkpoint.has_unfinished),
+            has_backlog: of_tenants(checkpoints, only).iter().any(|checkpoint| checkpoint.has_unfinished),
             highest: checkpoints.iter().map(|checkpoint| checkpoint.position).max().flatten(),
         })
     }

@@ -15,6 +15,7 @@ use super::{
     Group, Pass,
     feed::Feed,
     flow::{Flow, Gathered},
+    moves::Moves,
     narrow::Diversion,
 };
 use crate::{Error, Result, blocking, error::Remedy, journal::Work};
@@ -37,7 +38,21 @@ pub(super) struct Slice {
 
 impl Pass {
     /// Each output commits all of the slice or none. Unless all did, `group` is out of date.
-    pub(super) async fn slice(&self, group: &mut Group, mut slice: Slice) -> Result<()> {
+    pub(super) async fn slice(&self, group: &mut Group, slice: Slice) -> Result<()> {
+        match self.slice_together(group, slice.clone()).await {
+            Err(Error::Diverged) => {}
+            other => return other,
+        }
+        for index in 0..group.members.len() {
+            let mut alone = Group { members: vec![group.members[index].clone()], ..*group };
+            Box::pin(self.slice_together(&mut alone, slice.clone())).await?;
+            group.members[index] = alone.members.remove(0);
+        }
+        (group.position, group.settled) = (slice.position, slice.settled);
+        Ok(())
+    }
+
+    async fn slice_together(&self, group: &mut Group, mut slice: Slice) -> Result<()> {
         let gathered: Vec<Option<Gathered>> = match slice.rows.take() {
             Some(rows) => self.gather(group, &slice, rows).await?.into_iter().map(Some).collect(),
             None => group.members.iter().map(|_| None).collect(),
@@ -84,7 +99,8 @@ impl Pass {
         let feeding = async {
             let mut snapshot = plan.source.snapshot().await?;
             let joiner = Joiner::new(&plan.source, &snapshot, &reading.columns, tuning.join_cache_rows).await?;
-            let mut feed = Feed::new(self, slice, joiner, &kept, snapshot.now);
+            let moves = Moves::of(self, group.members.iter().map(|member| member.sink.id).collect());
+            let mut feed = Feed::new(self, (slice, moves), joiner, &kept, snapshot.now);
             let streaming =
                 async { Ok::<_, Error>(plan.source.read(&mut snapshot, &selection, &reading, chunks).await?) };
             tokio::try_join!(streaming, feed.run(unjoined, &fed))?;

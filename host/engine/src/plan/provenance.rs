@@ -15,7 +15,8 @@ pub(crate) fn basis(source: &Source) -> String {
     let cursor = source.cursor.as_ref().map_or("no cursor".to_owned(), |cursor| format!("cursor `{}`", cursor.name));
     let tenant = definition.tenant.iter().map(|tenant| format!(", tenant `{tenant}`"));
     let identity = definition.identity.iter().map(|column| format!(", identity `{column}`"));
-    format!("{}, {cursor}{}", source.label, tenant.chain(identity).collect::<String>())
+    let moves = definition.follows_moves().then(|| " across shards".to_owned());
+    format!("{}, {cursor}{}", source.label, tenant.chain(identity).chain(moves).collect::<String>())
 }
 
 impl Plan {

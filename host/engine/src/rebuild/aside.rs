@@ -32,7 +32,7 @@ impl Aside {
     /// locks that keep other rebuilds of this `purpose` from the pipelines.
     pub async fn prepare(engine: &Engine, live: &[Pass], purpose: &str, resume: bool) -> Result<Self> {
         let (store, scope) = (engine.store(), &live[0].scope);
-        let names: Vec<String> = live.iter().map(|pass| pass.plan.name.clone()).collect();
+        let names: Vec<String> = live.iter().map(|pass| pass.plan.name.clone()).dedup().collect();
         let writers = || writers(live).into_iter();
         let logic = writers().map(|(pass, sink)| {
             let (plan, types) = (&pass.plan, sink.table.fields().iter().map(|field| field.ty.sql()).collect_vec());
@@ -114,8 +114,10 @@ impl Aside {
 /// Whether, since an interrupted rebuild read a source, that has gone back or something has made its rows stale.
 async fn is_outdated(live: &[Pass], rebuild: i64) -> Result<bool> {
     for pass in live {
-        let (source, checkpoints) =
-            (&pass.plan.source, pass.engine.store().checkpoints(&pass.output_ids(), Some(rebuild)).await?);
+        let (source, checkpoints) = (
+            &pass.plan.source,
+            pass.engine.store().shard_checkpoints(&pass.output_ids(), &pass.plan.shard, Some(rebuild)).await?,
+        );
         let made =
             pass.engine.store().made_with(&checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec()).await?;
         if made.iter().any(|(_, _, stale)| !stale.is_empty()) {

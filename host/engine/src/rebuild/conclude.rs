@@ -11,7 +11,7 @@ use millrace_postgres::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Aside, Purpose, RebuildRequest, aside::TablePair, writers};
+use super::{Aside, Purpose, RebuildRequest, aside::TablePair, by_pipeline, writers};
 use crate::{
     Engine, Error, Examination, Result,
     claim::AWAITS_RESET,
@@ -113,7 +113,7 @@ impl Engine {
         fault::point("rebuild.before_commit").await?;
         tx.end("commit").await?;
         fault::point("rebuild.after_commit").await?;
-        for pass in live {
+        for pass in by_pipeline(live).into_iter().map(|shards| &shards[0]) {
             let own = differences
                 .iter()
                 .filter(|difference| pass.sinks.iter().any(|sink| sink.table.name == difference.table));
@@ -130,11 +130,11 @@ impl Engine {
 
     /// One tenant's checkpoint is about to pass rows of tenants that no live run has met yet.
     async fn register_other_tenants(&self, live: &Pass, aside: &Pass) -> Result<()> {
-        let found = self.store().checkpoints(&live.output_ids(), aside.generation).await?;
+        let found = aside.checkpoints().await?;
         let start = |output: i64| live.sinks.iter().find(|sink| sink.id == output).and_then(|sink| sink.adopted_at);
         let new =
             found.into_iter().map(|checkpoint| (checkpoint.output_id, checkpoint.tenant, start(checkpoint.output_id)));
-        Ok(self.store().add_checkpoints(None, &new.collect_vec()).await?)
+        Ok(self.store().add_checkpoints(&live.plan.shard, None, &new.collect_vec()).await?)
     }
 
     /// After a reset of some rows: records the logic and the state format that are now stored beside the others'.
@@ -145,7 +145,8 @@ impl Engine {
             let in_scope = |c: &&Checkpoint| {
                 pass.plan.refreshes() || pass.scope.tenant.as_ref().is_none_or(|only| *only == c.tenant)
             };
-            let own = checkpoints.iter().filter(|checkpoint| checkpoint.output_id == sink.id).filter(in_scope);
+            let own =
+                checkpoints.iter().filter(|c| c.output_id == sink.id && c.shard == pass.plan.shard).filter(in_scope);
             let made =
                 own.map(|checkpoint| (checkpoint.id, pass.plan.made_with(sink.output, Some(&checkpoint.tenant))));
             store.note_made_with(tx, &made.collect_vec()).await?;
@@ -176,8 +177,12 @@ impl Engine {
             store.promote_ledger(tx, aside.id, (scope.from, scope.to), scope.tenant.as_ref()).await?;
         }
         // Where runs rebuild, one checkpoint serves all tenants, and only a rebuild of them all may move it.
-        for pass in live.iter().filter(|pass| !scope.is_ranged() && (scope.tenant.is_none() || !pass.plan.refreshes()))
-        {
+        let moves = |pass: &Pass| !scope.is_ranged() && (scope.tenant.is_none() || !pass.plan.refreshes());
+        for shards in by_pipeline(live) {
+            let pass = &shards[0];
+            if !moves(pass) {
+                continue;
+            }
             store.promote_checkpoints(tx, aside.id, &pass.output_ids(), scope.tenant.as_ref()).await?;
             store.forget_removals(tx, &pass.plan.name, scope.tenant.as_ref()).await?;
             if pass.plan.refreshes() {
@@ -205,11 +210,16 @@ impl Engine {
                     .await?;
                 store.set_adopted_at(tx, sink.id, None).await?;
             }
-            for pass in live {
-                let cursor_type = pass.plan.source.cursor.as_ref().map(|cursor| cursor.ty.clone());
-                store
-                    .put_source_state_in(tx, &pass.plan.name, &SourceState { cursor_type, ..SourceState::default() })
-                    .await?;
+            for shards in by_pipeline(live) {
+                store.forget_source_states(tx, &shards[0].plan.name).await?;
+            }
+            for Pass { plan, .. } in live {
+                let state = SourceState {
+                    cursor_type: plan.source.cursor.as_ref().map(|cursor| cursor.ty.clone()),
+                    database: plan.source.database().identity().await.ok(),
+                    ..SourceState::default()
+                };
+                store.put_source_state_in(tx, &plan.name, &plan.shard, &state).await?;
             }
         }
         for (name, version) in request.candidates.values().filter_map(|code| Some((&code.name, code.version?))) {

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use itertools::Itertools;
 use millrace_postgres::{Horizon, sink::Extent, source::Tenant};
 
-use super::{Aside, writers};
+use super::{Aside, by_pipeline, writers};
 use crate::{Engine, Error, Result, claim::Sink, error::show_tenant, pass::Pass};
 
 /// Rows of one table that a rebuild could not make again.
@@ -18,7 +18,14 @@ impl Engine {
     /// Refuses a reset that would lose history, and gives a range that would not, if there is one.
     pub(super) async fn check_history(&self, live: &[Pass]) -> Result<()> {
         let mut losses = Vec::new();
-        for (pass, sink) in writers(live).into_iter().filter(|(pass, _)| !pass.plan.refreshes()).collect_vec() {
+        for shards in by_pipeline(live) {
+            losses.extend(self.departed_shards(shards).await?.into_iter().map(|shard| Loss {
+                why: format!("the metrics count rows of shard `{shard}`, which is no longer listed; unless they have moved to other shards, list it as `retired`"),
+                safe_from: None,
+            }));
+        }
+        let outputs = writers(live).into_iter().unique_by(|(_, sink)| sink.id);
+        for (pass, sink) in outputs.filter(|(pass, _)| !pass.plan.refreshes()).collect_vec() {
             losses.extend(self.losses(live, pass, sink).await?);
         }
         let Some(first) = losses.first() else { return Ok(()) };
@@ -84,6 +91,13 @@ impl Engine {
 
     /// Leaves out of a comparison the rows that count raw rows which retention has removed or keeps from being read.
     pub(super) async fn skip_lost_history(&self, live: &[Pass], aside: &mut Aside) -> Result<()> {
+        for shards in by_pipeline(live) {
+            for shard in self.departed_shards(shards).await? {
+                shards[0]
+                    .journal
+                    .warn(format!("shard `{shard}` is no longer listed, so rows that it still has will differ"));
+            }
+        }
         for pass in live {
             let (plan, removed) = (&pass.plan, self.store().removals(&pass.plan.name).await?);
             let (horizon, mut unread) = (&plan.source.horizon, Horizon::default());

@@ -1,7 +1,7 @@
 //! What keeps an expired raw row: any pipeline, of any project in the metrics database, that still needs it.
 
 use itertools::Itertools;
-use millrace_model::definition::Mode;
+use millrace_model::definition::{Mode, Shard};
 use millrace_postgres::{
     Database,
     expiry::Expiry,
@@ -11,7 +11,11 @@ use millrace_postgres::{
 };
 
 use super::Target;
-use crate::{Engine, Error, Result, pass::parts_of, plan::basis};
+use crate::{
+    Engine, Error, Result,
+    pass::{SourceState, parts_of},
+    plan::basis,
+};
 
 /// How many rows of a ledger are spared one by one. Past them, all later rows are.
 const MAX_LISTED: usize = 20_000;
@@ -20,6 +24,7 @@ const MAX_LISTED: usize = 20_000;
 pub(super) struct Reader {
     pub store: Store,
     pub name: String,
+    pub shard: Shard,
     pub source: Source,
     pub reach: Reach,
     /// Keeps rebuilds from starting while rows are removed under them.
@@ -47,17 +52,15 @@ impl Engine {
                     true => format!("pipeline `{}`", pipeline.name),
                     false => format!("pipeline `{}` of project `{}`", pipeline.name, store.project()),
                 };
-                let source = match self.describe_source(&pipeline.name, &pipeline.definition).await {
-                    Ok(source) => source,
+                let (shard, source) = match self.shard_in(&store, &pipeline, (database, &identity)).await {
+                    Ok(Some(found)) => found,
+                    Ok(None) => continue,
                     Err(error) if !matches!(error, Error::Definition(_)) || mentions(&pipeline, &expiry.table) => {
                         expiry.hold_all(format!("{who} may need them, and cannot be examined: {error}"));
                         continue;
                     }
                     Err(_) => continue,
                 };
-                if source.database().identity().await? != identity {
-                    continue;
-                }
                 let (reach, joins) = source.reach(expiry).await?;
                 if target.keep.is_none() && joins.iter().chain([&reach]).contains(&Reach::Indirectly) {
                     expiry.hold_all(format!(
@@ -69,7 +72,8 @@ impl Engine {
                 }
                 if reach != Reach::Not {
                     let locks = store.locks().await?;
-                    let mut reader = Reader { store: store.clone(), name: pipeline.name.clone(), source, reach, locks };
+                    let mut reader =
+                        Reader { store: store.clone(), name: pipeline.name.clone(), shard, source, reach, locks };
                     self.hold_unconsumed(expiry, (&mut reader, &pipeline, &who), target).await?;
                     readers.push(reader);
                 }
@@ -78,13 +82,37 @@ impl Engine {
         Ok(readers)
     }
 
+    /// The shard of a pipeline's source that `database` is, if any.
+    async fn shard_in(
+        &self,
+        store: &Store,
+        pipeline: &StoredPipeline,
+        (database, identity): (&Database, &(i64, String)),
+    ) -> Result<Option<(Shard, Source)>> {
+        let (definition, mut found) = (&pipeline.definition, Vec::new());
+        for shard in definition.source.shards() {
+            // One that is known to be another database is not asked, since it may be down.
+            let known = store.source_state::<SourceState>(&pipeline.name, &shard.name).await?.database;
+            if definition.source.is_sharded() && known.is_some_and(|known| known != *identity) {
+                continue;
+            }
+            let source = self.describe_source(&pipeline.name, definition, &shard).await?;
+            if source.database().identity().await? == *identity {
+                found.push((shard, source));
+            }
+        }
+        // Shards that began as copies of one server differ only in their address.
+        found.sort_by_key(|(_, source)| source.database().label() == database.label());
+        Ok(found.pop())
+    }
+
     async fn hold_unconsumed(
         &self,
         expiry: &mut Expiry,
         (reader, pipeline, who): (&mut Reader, &StoredPipeline, &str),
         target: &Target,
     ) -> Result<()> {
-        let Reader { store, name, source, reach, locks } = reader;
+        let Reader { store, name, shard, source, reach, locks } = reader;
         if !locks.try_rebuild(std::slice::from_ref(name)).await? {
             expiry.hold_all(format!("{who} is being rebuilt"));
             return Ok(());
@@ -104,7 +132,8 @@ impl Engine {
             claim.pipeline == *name && claim.table_exists && claim.claim.basis == basis(source) && is_current
         });
         // The checkpoints first: a row that they have passed is by then loaded, or in the ledger.
-        let checkpoints = store.checkpoints(&claims.iter().map(|claim| claim.id).collect_vec(), None).await?;
+        let checkpoints =
+            store.shard_checkpoints(&claims.iter().map(|claim| claim.id).collect_vec(), &shard.name, None).await?;
         let unloaded =
             store.unloaded(&checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec(), MAX_LISTED).await?;
         let (mut consumed, unread) = (consumed(&checkpoints, outputs.len()), format!("{who} has yet to read them"));
@@ -112,9 +141,11 @@ impl Engine {
         if source.definition.mode == Mode::Full || checkpoints.iter().any(|checkpoint| checkpoint.shared) {
             let reason = format!("each run of {who} rebuilds its metrics from them");
             match reach {
-                Reach::Directly if store.project() == self.store().project() => {
-                    self.plan_in_force(name, &pipeline.definition).await?.source.hold_current(expiry, reason)
-                }
+                Reach::Directly if store.project() == self.store().project() => self
+                    .shard_plan_in_force(name, &pipeline.definition, shard)
+                    .await?
+                    .source
+                    .hold_current(expiry, reason),
                 _ => expiry.hold_all(reason),
             }
         } else if *reach == Reach::Directly {

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Selection;
+use super::{Selection, ShardEntry};
 use crate::{Span, Template, Zone};
 
 /// A table or query, and the parent tables joined to it.
@@ -14,6 +14,12 @@ pub struct Source {
     /// The URL of the database to read. Default, or if empty: the metrics database.
     #[serde(default)]
     pub database: Option<Template>,
+    /// In place of `database`, the databases that the source is split over: each a URL, or a table.
+    #[serde(default)]
+    pub shards: Vec<ShardEntry>,
+    /// With `shards` and `identity`, how long after it is read a row may still move to another shard. Default: for ever.
+    #[serde(default)]
+    pub moves_within: Option<Span>,
     /// The table or view that drives the pipeline, named as in SQL.
     #[serde(default)]
     pub table: Option<String>,
@@ -29,7 +35,8 @@ pub struct Source {
     /// What rows whose cursor is null do to a run.
     #[serde(default)]
     pub null_cursor: NullCursor,
-    /// The columns that identify a row. Default: the table's primary key.
+    /// The columns that identify a row. Default: the table's primary key. With `shards`, declare them to have a
+    /// row that moves count once; they must then be unique across all shards.
     #[serde(default)]
     pub identity: Vec<String>,
     /// The column that says when a row happened; needed for `--from`, `--to` and retention.

@@ -18,11 +18,13 @@ pub type Generation = Option<i64>;
 /// A fingerprint of each thing that decides an output's rows, by the name that people know it by.
 pub type MadeWith = BTreeMap<String, String>;
 
-/// How far an output has consumed one tenant's rows.
+/// How far an output has consumed one tenant's rows in one shard.
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Checkpoint {
     pub id: i64,
     pub output_id: i64,
+    /// Empty if the source has no shards.
+    pub shard: String,
     pub tenant: Tenant,
     /// None before the first row.
     pub position: Option<Position>,
@@ -48,30 +50,57 @@ pub struct LedgerCounts {
 }
 
 impl Store {
+    /// Those of every shard.
     pub async fn checkpoints(&self, outputs: &[i64], generation: Generation) -> Result<Vec<Checkpoint>> {
+        self.find_checkpoints(outputs, None, generation).await
+    }
+
+    pub async fn shard_checkpoints(
+        &self,
+        outputs: &[i64],
+        shard: &str,
+        generation: Generation,
+    ) -> Result<Vec<Checkpoint>> {
+        self.find_checkpoints(outputs, Some(shard), generation).await
+    }
+
+    async fn find_checkpoints(
+        &self,
+        outputs: &[i64],
+        shard: Option<&str>,
+        generation: Generation,
+    ) -> Result<Vec<Checkpoint>> {
         let found = sqlx::query_as(
-            "select c.id, c.output_id, c.tenant, c.position, c.settled, c.revision, c.shared, c.updated_at,
+            "select c.id, c.output_id, c.shard, c.tenant, c.position, c.settled, c.revision, c.shared, c.updated_at,
                     coalesce(l.digest, 0) as ledger_digest, l.unfinished is true as has_unfinished
              from millrace.checkpoints c, lateral (
                  select bit_xor(hashtextextended(concat(kind, identity, position, parent, parent_key), 0)) as digest,
                         bool_or(kind <> 'seen') as unfinished
                  from millrace.ledger where checkpoint_id = c.id and kind in ('waiting', 'replay', 'seen')) l
-             where c.output_id = any($1) and c.generation is not distinct from $2 order by c.id",
+             where c.output_id = any($1) and c.generation is not distinct from $2 and c.shard = coalesce($3, c.shard)
+             order by c.id",
         );
-        Ok(found.bind(outputs).bind(generation).fetch_all(&mut *self.connection().await?).await?)
+        Ok(found.bind(outputs).bind(generation).bind(shard).fetch_all(&mut *self.connection().await?).await?)
     }
 
     /// Adds the checkpoints that are not there yet.
-    pub async fn add_checkpoints(&self, generation: Generation, new: &[(i64, Tenant, Option<Position>)]) -> Result<()> {
+    pub async fn add_checkpoints(
+        &self,
+        shard: &str,
+        generation: Generation,
+        new: &[(i64, Tenant, Option<Position>)],
+    ) -> Result<()> {
         let (outputs, tenants, positions): (Vec<_>, Vec<_>, Vec<_>) = itertools::multiunzip(new.iter().cloned());
         sqlx::query(
-            "insert into millrace.checkpoints (generation, output_id, tenant, position, settled)
-             select $1, * from unnest($2::bigint[], $3::text[], $4::bigint[], $4::bigint[]) on conflict do nothing",
+            "insert into millrace.checkpoints (generation, shard, output_id, tenant, position, settled)
+             select $1, $5, * from unnest($2::bigint[], $3::text[], $4::bigint[], $4::bigint[]) new (output, tenant)
+             order by output, tenant on conflict do nothing",
         )
         .bind(generation)
         .bind(outputs)
         .bind(tenants)
         .bind(positions)
+        .bind(shard)
         .execute(&mut *self.connection().await?)
         .await?;
         Ok(())

@@ -1,9 +1,8 @@
-//! The pipelines in force, and what runs remember of their sources.
+//! The pipelines in force.
 
 use chrono::{DateTime, Utc};
 use millrace_model::definition::Pipeline;
-use serde::{Serialize, de::DeserializeOwned};
-use sqlx::{PgConnection, types::Json};
+use sqlx::PgConnection;
 
 use super::Store;
 use crate::Result;
@@ -98,38 +97,5 @@ impl Store {
             .await?
             .rows_affected()
             == 1)
-    }
-
-    pub async fn source_state<T>(&self, pipeline: &str) -> Result<T>
-    where
-        T: DeserializeOwned + Default + Send + Unpin + 'static,
-    {
-        let found =
-            sqlx::query_scalar("select state from millrace.sources where (project, pipeline, shard) = ($1, $2, '')");
-        let found: Option<Json<T>> =
-            found.bind(self.project()).bind(pipeline).fetch_optional(&mut *self.connection().await?).await?;
-        Ok(found.map(|state| state.0).unwrap_or_default())
-    }
-
-    pub async fn put_source_state(&self, pipeline: &str, state: &(impl Serialize + Sync)) -> Result<()> {
-        self.put_source_state_in(&mut *self.connection().await?, pipeline, state).await
-    }
-
-    pub async fn put_source_state_in(
-        &self,
-        tx: &mut PgConnection,
-        pipeline: &str,
-        state: &(impl Serialize + Sync),
-    ) -> Result<()> {
-        sqlx::query(
-            "insert into millrace.sources (project, pipeline, state) values ($1, $2, $3)
-             on conflict (project, pipeline, shard) do update set state = excluded.state",
-        )
-        .bind(self.project())
-        .bind(pipeline)
-        .bind(Json(state))
-        .execute(tx)
-        .await?;
-        Ok(())
     }
 }

@@ -44,6 +44,8 @@ pub enum EntryKind {
     },
     /// It was read, and the next run's window will cover it again.
     Seen,
+    /// It went on to the steps, and must not again if it moves to another shard.
+    Counted,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, sqlx::FromRow)]
@@ -131,13 +133,14 @@ impl EntryKind {
             Self::Orphan { .. } => "orphan",
             Self::SetAside { .. } => "set_aside",
             Self::Seen => "seen",
+            Self::Counted => "counted",
         }
     }
 
     fn parent(&self) -> Option<&MissingParent> {
         match self {
             Self::Waiting { parent, .. } | Self::Orphan { parent } => Some(parent),
-            Self::SetAside { .. } | Self::Seen => None,
+            Self::SetAside { .. } | Self::Seen | Self::Counted => None,
         }
     }
 }
@@ -145,7 +148,15 @@ impl EntryKind {
 impl Store {
     /// Adds entries, as [`Entry::batch`] gives them, to the ledger of whichever checkpoint has their tenant.
     /// Fails if none has. Of two rows with one identity, the later is kept.
-    pub async fn add_entries(&self, tx: &mut Session, checkpoints: &[i64], entries: &Batch) -> Result<()> {
+    ///
+    /// With `moves`, gives false if another shard has counted one of the rows; the caller must then roll back.
+    pub async fn add_entries(
+        &self,
+        tx: &mut Session,
+        checkpoints: &[i64],
+        entries: &Batch,
+        moves: bool,
+    ) -> Result<bool> {
         let columns = COLUMNS.map(|(name, ty)| format!("{name} {}", ty.sql())).join(", ");
         tx.run(format!("create temp table if not exists millrace_entries ({columns}) on commit delete rows")).await?;
         let target = |(name, ty): (&str, Type)| Target {
@@ -165,14 +176,15 @@ impl Store {
                     c.id, e.kind, e.identity, e.position, e.happened_at, e.parent, e.parent_key, e.due_at, e.error, e.data::json
              from pg_temp.millrace_entries e
              left join millrace.checkpoints c on c.id = any($1) and array[c.tenant] = array[e.tenant]
-             order by c.id, e.kind, e.identity, e.position desc
+             where e.kind <> 'counted' order by c.id, e.kind, e.identity, e.position desc
              on conflict (checkpoint_id, kind, identity) do update
              set (position, happened_at, parent, parent_key, due_at, error, data) = (excluded.position,
                  excluded.happened_at, excluded.parent, excluded.parent_key, excluded.due_at, excluded.error, excluded.data)
              where excluded.position > ledger.position",
         );
         insert.bind(checkpoints).persistent(false).execute(&mut **tx).await?;
-        tx.run("truncate pg_temp.millrace_entries").await.map(drop)
+        let all_new = !moves || super::counted::add_staged(tx, checkpoints).await?;
+        tx.run("truncate pg_temp.millrace_entries").await.map(|_| all_new)
     }
 
     /// Removes the entries of rows that are being read again, other than that they were seen.

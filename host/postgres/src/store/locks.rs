@@ -25,6 +25,18 @@ impl PipelineLocks {
         self.take("run", pipelines).await
     }
 
+    /// Waits until no run has the whole pipeline, or this shard of it. Runs of `some_tenants` do not wait for one
+    /// another.
+    pub async fn run_shard(&mut self, pipeline: &str, shard: &str, some_tenants: bool) -> Result<()> {
+        let lock = sqlx::query(
+            "select pg_advisory_lock_shared(hashtextextended(concat_ws('/', 'millrace', 'run', $1, $2), 0)),
+                    case when $4 then pg_advisory_lock_shared(shard) else pg_advisory_lock(shard) end
+             from hashtextextended(concat_ws('/', 'millrace', 'shard', $1, $2, $3), 0) shard",
+        );
+        let lock = lock.bind(&self.project).bind(pipeline).bind(shard).bind(some_tenants);
+        Ok(lock.execute(&mut *self.session).await.map(drop)?)
+    }
+
     /// Waits until no other rebuild has any of the pipelines.
     pub async fn rebuild(&mut self, pipelines: &[String]) -> Result<()> {
         self.take("rebuild", pipelines).await

@@ -123,6 +123,10 @@ impl Store {
         for statement in [
             format!("delete from millrace.checkpoints where generation is null and $1::bigint is not null and {scope}"),
             format!(
+                "update millrace.counted set generation = 0
+                 where checkpoint_id in (select id from millrace.checkpoints where generation = $1 and {scope})"
+            ),
+            format!(
                 "update millrace.checkpoints set generation = null, revision = revision + 1 where generation = $1 and {scope}"
             ),
         ] {
@@ -154,6 +158,14 @@ impl Store {
             "insert into millrace.ledger
              select (json_populate_record(l, json_build_object('checkpoint_id', pair.live))).*
              from millrace.ledger l join pair on l.checkpoint_id = pair.rebuilt on conflict do nothing",
+            // Those of a shard that has gone too, since one of its rows may yet come from the shard that it moved to.
+            "delete from millrace.counted using millrace.checkpoints c
+             where checkpoint_id = c.id and c.generation is null and (not $4 or c.tenant is not distinct from $5)
+               and c.output_id in (select output_id from millrace.checkpoints join pair on id = pair.live)
+               and happened_at >= coalesce($2, '-infinity') and happened_at < coalesce($3, 'infinity')",
+            "insert into millrace.counted (output_id, generation, checkpoint_id, happened_at, identity)
+             select output_id, 0, pair.live, happened_at, identity
+             from millrace.counted join pair on checkpoint_id = pair.rebuilt on conflict do nothing",
         ] {
             let query = sqlx::query(sqlx::AssertSqlSafe(format!("{pairs} {statement}"))).bind(rebuild).bind(from).bind(to);
             query.bind(tenant.is_some()).bind(tenant.and_then(Option::as_deref)).execute(&mut *tx).await?;

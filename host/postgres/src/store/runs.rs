@@ -14,6 +14,8 @@ use crate::Result;
 pub struct Run {
     pub id: i64,
     pub pipeline: String,
+    /// The shard that it read. Empty if the source has none, and for a rebuild, which reads them all.
+    pub shard: String,
     pub kind: RunKind,
     pub trigger: String,
     pub call: String,
@@ -141,6 +143,7 @@ impl NewRun<'_> {
         Run {
             id,
             pipeline: self.pipeline.to_owned(),
+            shard: String::new(),
             kind: self.kind,
             trigger: self.trigger.to_owned(),
             call: self.call.to_owned(),
@@ -190,6 +193,11 @@ impl Store {
         locks.mark(id).await?;
         locks.session().run("commit").await?;
         Ok(id)
+    }
+
+    pub async fn note_shard(&self, id: i64, shard: &str) -> Result<()> {
+        let noted = sqlx::query("update millrace.runs set shard = $2 where id = $1").bind(id).bind(shard);
+        Ok(noted.execute(&mut *self.connection().await?).await.map(drop)?)
     }
 
     /// Marks a run as alive again, after the connection that held its locks was lost.

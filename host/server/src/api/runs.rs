@@ -10,6 +10,8 @@ use utoipa::ToSchema;
 pub struct Run {
     id: i64,
     pipeline: String,
+    /// The shard that it read. Empty if the source has none, and for a rebuild, which reads them all.
+    shard: String,
     /// Such as `incremental`, `reset`, `verify` or `diff`.
     kind: String,
     /// Such as `api`, `cli` or `schedule`.
@@ -91,6 +93,7 @@ impl From<store::Run> for Run {
             seconds_left: run.seconds_left(),
             id: run.id,
             pipeline: run.pipeline,
+            shard: run.shard,
             kind: run.kind.to_string(),
             trigger: run.trigger,
             call: run.call,

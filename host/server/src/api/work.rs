@@ -140,7 +140,7 @@ pub async fn start_run(
     } else if scope.from.is_some() || scope.to.is_some() || query.allow_loss || query.activate.is_some() {
         return Err(ApiError::bad_request("`from`, `to`, `allow_loss` and `activate` need `reset=true`"));
     } else {
-        let request = RunRequest { tenant: scope.tenant, adopt: query.adopt };
+        let request = RunRequest { tenant: scope.tenant, adopt: query.adopt, share: None };
         let starting = server.start_in(chain, call, |engine, call| async move {
             let Outcome { runs, result } = engine.run(&pipeline, &request, &call).await;
             Outcome { runs, result: result.map(|()| Vec::new()) }

@@ -1,0 +1,60 @@
+//! What the last run learnt about each shard of a source.
+
+use serde::{Serialize, de::DeserializeOwned};
+use sqlx::{PgConnection, types::Json};
+
+use super::Store;
+use crate::Result;
+
+impl Store {
+    pub async fn source_state<T>(&self, pipeline: &str, shard: &str) -> Result<T>
+    where
+        T: DeserializeOwned + Default + Send + Unpin + 'static,
+    {
+        let found =
+            sqlx::query_scalar("select state from millrace.sources where (project, pipeline, shard) = ($1, $2, $3)");
+        let found: Option<Json<T>> = found
+            .bind(self.project())
+            .bind(pipeline)
+            .bind(shard)
+            .fetch_optional(&mut *self.connection().await?)
+            .await?;
+        Ok(found.map(|state| state.0).unwrap_or_default())
+    }
+
+    /// Each with its shard's name.
+    pub async fn source_states<T>(&self, pipeline: &str) -> Result<Vec<(String, T)>>
+    where
+        T: DeserializeOwned + Send + Unpin + 'static,
+    {
+        let found = sqlx::query_as(
+            "select shard, state from millrace.sources where (project, pipeline) = ($1, $2) order by shard",
+        );
+        let found: Vec<(String, Json<T>)> =
+            found.bind(self.project()).bind(pipeline).fetch_all(&mut *self.connection().await?).await?;
+        Ok(found.into_iter().map(|(shard, state)| (shard, state.0)).collect())
+    }
+
+    pub async fn put_source_state(&self, pipeline: &str, shard: &str, state: &(impl Serialize + Sync)) -> Result<()> {
+        self.put_source_state_in(&mut *self.connection().await?, pipeline, shard, state).await
+    }
+
+    pub async fn put_source_state_in(
+        &self,
+        tx: &mut PgConnection,
+        pipeline: &str,
+        shard: &str,
+        state: &(impl Serialize + Sync),
+    ) -> Result<()> {
+        let put = sqlx::query(
+            "insert into millrace.sources (project, pipeline, shard, state) values ($1, $2, $3, $4)
+             on conflict (project, pipeline, shard) do update set state = excluded.state",
+        );
+        Ok(put.bind(self.project()).bind(pipeline).bind(shard).bind(Json(state)).execute(tx).await.map(drop)?)
+    }
+
+    pub async fn forget_source_states(&self, tx: &mut PgConnection, pipeline: &str) -> Result<()> {
+        let forget = sqlx::query("delete from millrace.sources where (project, pipeline) = ($1, $2)");
+        Ok(forget.bind(self.project()).bind(pipeline).execute(tx).await.map(drop)?)
+    }
+}
