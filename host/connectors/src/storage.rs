@@ -44,7 +44,7 @@ pub fn open(location: &str) -> Result<Operator, LocationError> {
 
 fn s3(url: &Url) -> Result<S3, LocationError> {
     crate::choose_cryptography();
-    opendal::install_default();
+    opendal_http_transport_reqwest::install_default();
     let mut s3 = S3::default().bucket(url.host_str().unwrap_or_default()).root(&decoded(url.path()));
     if let Some(secret) = url.password() {
         s3 = s3.access_key_id(&decoded(url.username())).secret_access_key(&decoded(secret));
