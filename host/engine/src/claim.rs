@@ -1,8 +1,9 @@
-//! Readies outputs' tables, and refuses to write where that would count rows twice.
+//! Readies the places that outputs write, and refuses to write where that would count rows twice.
 
 use std::sync::Arc;
 
 use itertools::Itertools;
+use millrace_codec::Target as ColumnTarget;
 use millrace_model::{Problem, definition::Output};
 use millrace_postgres::{
     Session,
@@ -11,25 +12,84 @@ use millrace_postgres::{
     sql::TableName,
     store::{Claim, StoredOutput, StoredPipeline},
 };
+use millrace_sort::{KeyColumn, Layout};
 
 use crate::{
     Engine, Error, Result,
+    export::Export,
     plan::{Plan, Storage, basis},
 };
 
 /// The basis of a claim on a filled table whose first reset has not finished.
 pub(crate) const AWAITS_RESET: &str = "an unfinished reset";
 
-/// An output with its table.
+/// An output with the place that it writes.
 #[derive(Clone)]
 pub(crate) struct Sink {
     /// Its index in the plan.
     pub output: usize,
     /// Its id in the store.
     pub id: i64,
-    pub table: Arc<Table>,
+    pub target: Target,
     /// Where a new tenant starts.
     pub adopted_at: Option<Position>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Target {
+    /// Rows commit with their checkpoint, and merge with those that are there.
+    Table(Arc<Table>),
+    /// Rows are recorded with their checkpoint, and then delivered.
+    Export(Arc<Export>),
+}
+
+impl Sink {
+    pub fn table(&self) -> Option<&Arc<Table>> {
+        if let Target::Table(table) = &self.target { Some(table) } else { None }
+    }
+
+    pub fn export(&self) -> Option<&Export> {
+        if let Target::Export(export) = &self.target { Some(export) } else { None }
+    }
+
+    /// The name under which its target is claimed.
+    pub fn name(&self) -> &str {
+        match &self.target {
+            Target::Table(table) => &table.name,
+            Target::Export(export) => &export.plan.label,
+        }
+    }
+
+    /// Its target, for a sentence.
+    pub fn label(&self) -> String {
+        self.table().map_or_else(|| self.name().to_owned(), |table| format!("table `{}`", table.name))
+    }
+
+    /// What the codec must turn each column into.
+    pub fn targets(&self) -> Vec<ColumnTarget> {
+        match &self.target {
+            Target::Table(table) => table.targets(),
+            Target::Export(export) => (export.plan.rows.fields.iter())
+                .map(|field| ColumnTarget { jsonb: false, ..ColumnTarget::new(&field.name, field.ty.clone()) })
+                .collect(),
+        }
+    }
+
+    /// How the rows of one commit are sorted and combined.
+    pub fn layout(&self) -> Layout {
+        let table = match &self.target {
+            Target::Table(table) => table,
+            Target::Export(export) => return export.plan.rows.clone(),
+        };
+        let key =
+            table.key.iter().flatten().map(|part| KeyColumn { index: part.column, blank_is_null: part.blank_is_null });
+        Layout {
+            fields: table.fields().into(),
+            key: key.collect(),
+            rules: table.rules.clone(),
+            keyed: table.key.is_some(),
+        }
+    }
 }
 
 /// What to do with rows that an output did not write, or wrote under terms that no longer hold.
@@ -45,15 +105,24 @@ pub(crate) enum Taking {
 }
 
 impl Engine {
-    /// Creates what is missing, and gives each output that has a table a claim on it.
+    /// Creates what is missing, and gives each output a claim on its table, folder or topic.
     ///
     /// `newest` is where the source stands, for an output that adopts its table by its own definition.
     pub(crate) async fn claim(&self, plan: &Plan, taking: Taking, newest: Option<Position>) -> Result<Vec<Sink>> {
         let store = self.store();
         let defined = store.pipelines().await?;
-        let mut tx = store.begin_setup().await?;
         let (mut sinks, mending) = (Vec::new(), taking == Taking::Mend);
-        for (output, storage) in plan.stored() {
+        let taking_of = |output: usize| match taking {
+            Taking::Refuse | Taking::Mend if plan.definition.outputs[&plan.outputs[output].name].adopt => {
+                Taking::Adopt(newest)
+            }
+            taking => taking,
+        };
+        for output in plan.exports().map(|(output, _)| output).collect_vec() {
+            sinks.push(self.claim_export((plan, output), taking_of(output), &defined).await?);
+        }
+        let mut tx = store.begin_setup().await?;
+        for (output, storage) in plan.tables().collect_vec() {
             let name = &plan.outputs[output].name;
             let (table, created) = self.ready_table(&mut tx, plan, output).await?;
             let mut claims = store.outputs_in(&mut tx).await?;
@@ -76,21 +145,11 @@ impl Engine {
                 state_format: storage.state_format().to_owned(),
             };
             let mut adopted_at = ours.and_then(|ours| ours.adopted_at);
-            let taking = if matches!(taking, Taking::Refuse | Taking::Mend) && plan.definition.outputs[name].adopt {
-                Taking::Adopt(newest)
-            } else {
-                taking
-            };
+            let taking = taking_of(output);
             match ours.filter(|ours| ours.claim.basis != AWAITS_RESET) {
                 Some(ours) if taking == Taking::Replace => claim = ours.claim.clone(),
                 Some(ours) => {
-                    if let Some(obstacle) = obstacle(plan, output, &ours.claim) {
-                        return Err(Error::Refused(format!(
-                            "{}\n  help: {}",
-                            obstacle.message,
-                            obstacle.help.unwrap_or_default()
-                        )));
-                    }
+                    go_on(plan, output, &ours.claim)?;
                     let added = claim.state_format.lines().filter(|_| !mending);
                     claim.state_format = ours.claim.state_format.lines().chain(added).unique().join("\n");
                 }
@@ -137,9 +196,10 @@ impl Engine {
                     id
                 }
             };
-            sinks.push(Sink { output, id, table: Arc::new(table), adopted_at });
+            sinks.push(Sink { output, id, target: Target::Table(Arc::new(table)), adopted_at });
         }
         tx.end("commit").await?;
+        sinks.sort_by_key(|sink| sink.output);
         Ok(sinks)
     }
 
@@ -167,7 +227,7 @@ impl Engine {
     }
 }
 
-fn is_defined(claim: &StoredOutput, pipelines: &[StoredPipeline]) -> bool {
+pub(crate) fn is_defined(claim: &StoredOutput, pipelines: &[StoredPipeline]) -> bool {
     pipelines
         .iter()
         .any(|pipeline| pipeline.name == claim.pipeline && pipeline.definition.outputs.contains_key(&claim.name))
@@ -187,6 +247,12 @@ fn writers_of<'a>(table: &TableName, pipelines: &'a [StoredPipeline]) -> Vec<(&'
     pipelines.iter().flat_map(of).collect()
 }
 
+/// Fails with the [`obstacle`], if there is one.
+pub(crate) fn go_on(plan: &Plan, output: usize, claim: &Claim) -> Result<()> {
+    let Some(Problem { message, help, .. }) = obstacle(plan, output, claim) else { return Ok(()) };
+    Err(Error::Refused(format!("{message}\n  help: {}", help.unwrap_or_default())))
+}
+
 /// Why an output cannot go on from its checkpoints, if it cannot.
 pub(crate) fn obstacle(plan: &Plan, output: usize, claim: &Claim) -> Option<Problem> {
     let (name, storage, basis) = (&plan.outputs[output].name, plan.storage(output), basis(&plan.source));
@@ -198,6 +264,9 @@ pub(crate) fn obstacle(plan: &Plan, output: usize, claim: &Claim) -> Option<Prob
     };
     let message = if !["", AWAITS_RESET, &basis].contains(&claim.basis.as_str()) {
         format!("the checkpoints of output `{name}` are positions in {}, but the source is now {basis}", claim.basis)
+    } else if storage.export.is_some() {
+        let (place, was, now) = (&claim.table_name, &claim.state_format, storage.state_format());
+        (was != now).then(|| format!("{place} has {was}, but output `{name}` now writes {now}"))?
     } else {
         let (format, merger) =
             claim.state_format.lines().find(|format| !readable(format)).zip(storage.merger.as_ref())?;
@@ -206,7 +275,8 @@ pub(crate) fn obstacle(plan: &Plan, output: usize, claim: &Claim) -> Option<Prob
             merger.label, claim.table_name
         )
     };
-    Some(plan.place(output).problem(message).help(format!("rebuild the table: `millrace run {} --reset`", plan.name)))
+    let what = if storage.export.is_some() { "it" } else { "the table" };
+    Some(plan.place(output).problem(message).help(format!("rebuild {what}: `millrace run {} --reset`", plan.name)))
 }
 
 /// Why a table cannot be given the columns that it lacks, if it cannot.

@@ -10,7 +10,7 @@ use event::Event;
 use futures::{StreamExt, stream::FuturesUnordered};
 use indexmap::IndexMap;
 use itertools::Itertools;
-use kafka::Kafka;
+use millrace_connectors::kafka::Producer;
 use millrace_engine::{
     Engine, Error, Result,
     store::{RunFilter, Turn},
@@ -50,7 +50,7 @@ struct Receiver {
 
 enum Address {
     Rest(Rest),
-    Kafka(Kafka),
+    Kafka(Producer),
 }
 
 /// Why an event was not taken. No message holds a URL, which may be a secret.
@@ -68,7 +68,7 @@ impl Publisher {
             let place = Place::default().at("publish").at(name);
             let address = match (url, kafka) {
                 (Some(url), _) => Address::Rest(Rest::new(&engine, url, secret.as_ref(), &place)?),
-                (None, Some(kafka)) => Address::Kafka(Kafka::new(&engine, kafka, &place.at("kafka"))?),
+                (None, Some(kafka)) => Address::Kafka(engine.producer(kafka, &place.at("kafka"))?),
                 (None, None) => return Err(Error::Definition(vec![place.problem("it has no `url` or `kafka`")])),
             };
             receivers.insert(name.clone(), Arc::new(Receiver { address, format: *format, events: events.clone() }));
@@ -164,7 +164,7 @@ impl Publisher {
             let sending = async {
                 match receiver.as_deref().map(|receiver| &receiver.address) {
                     Some(Address::Rest(rest)) => rest.send(&self.http, event).await,
-                    Some(Address::Kafka(kafka)) => kafka.send(event).await,
+                    Some(Address::Kafka(topic)) => kafka::send(topic, event).await,
                     None => Ok(()),
                 }
             };
@@ -201,10 +201,4 @@ impl Publisher {
         let rest = Rest::new(&self.engine, url, hook.secret.as_ref(), &Place::pipeline(pipeline).at("on_success"))?;
         Ok(Some(Arc::new(Receiver { address: Address::Rest(rest), format: EventFormat::Default, events: Vec::new() })))
     }
-}
-
-/// Has TLS use ring, unless the process has chosen already.
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, but it is what the database client uses")]
-fn choose_cryptography() {
-    rustls::crypto::ring::default_provider().install_default().ok();
 }

@@ -21,25 +21,86 @@ use super::{
     parquet::{written_batch, written_schema},
 };
 
+/// How much of a Parquet file is held in memory before it is written as a row group.
+const ROW_GROUP_BYTES: usize = 32 << 20;
+
 /// Writes `batch` in the format that the extension names. Replaces the file at once, or not at all.
 pub fn write(path: impl AsRef<Path>, batch: &Batch) -> Result<(), FileError> {
-    fn write_to<W: Write + Send>(out: W, format: Format, batch: &Batch) -> Result<W, FileError> {
-        let mut writer = Writer::new(out, format, batch.fields().clone())?;
-        writer.write(batch)?;
-        writer.finish()
-    }
     let path = path.as_ref();
     let format = Format::of(path)?;
     let folder = path.parent().unwrap_or(Path::new("."));
-    let draft = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    let file: &File = if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz")) {
-        write_to(GzEncoder::new(draft.as_file(), flate2::Compression::default()), format, batch)?.finish()?
-    } else {
-        write_to(draft.as_file(), format, batch)?
-    };
-    file.sync_all()?;
-    draft.persist(path).map_err(io::Error::from)?;
+    let named = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    let gzip = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
+    let mut draft = Draft::over(named.as_file().try_clone()?, format, gzip, batch.fields().clone())?;
+    draft.write(batch)?;
+    draft.finish()?.sync_all()?;
+    named.persist(path).map_err(io::Error::from)?;
     Ok(())
+}
+
+/// A file that is being written and has no name, so that a crash leaves nothing of it.
+pub struct Draft {
+    writer: Writer<Packing>,
+}
+
+enum Packing {
+    Plain(File),
+    Gzip(GzEncoder<File>),
+}
+
+impl Draft {
+    /// Creates `dir` if it is missing.
+    pub fn new(dir: &Path, format: Format, gzip: bool, fields: Fields) -> Result<Self, FileError> {
+        std::fs::create_dir_all(dir)?;
+        Self::over(tempfile::tempfile_in(dir)?, format, gzip, fields)
+    }
+
+    fn over(file: File, format: Format, gzip: bool, fields: Fields) -> Result<Self, FileError> {
+        let out = if gzip { Packing::Gzip(GzEncoder::new(file, Default::default())) } else { Packing::Plain(file) };
+        Ok(Self { writer: Writer::new(out, format, fields)? })
+    }
+
+    /// Panics unless `batch` has the draft's fields.
+    pub fn write(&mut self, batch: &Batch) -> Result<(), FileError> {
+        self.writer.write(batch)
+    }
+
+    /// About how large the file would be if it ended now.
+    pub fn bytes(&self) -> u64 {
+        match &self.writer.sink {
+            Sink::Parquet(writer) => (writer.bytes_written() + writer.in_progress_size()) as u64,
+            Sink::Delimited(out, _) | Sink::JsonLines(out) => {
+                let file = match out.get_ref() {
+                    Packing::Plain(file) => file,
+                    Packing::Gzip(gzip) => gzip.get_ref(),
+                };
+                file.metadata().map_or(0, |metadata| metadata.len())
+            }
+        }
+    }
+
+    pub fn finish(self) -> Result<File, FileError> {
+        match self.writer.finish()? {
+            Packing::Plain(file) => Ok(file),
+            Packing::Gzip(gzip) => Ok(gzip.finish()?),
+        }
+    }
+}
+
+impl Write for Packing {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self {
+            Self::Plain(file) => file.write(bytes),
+            Self::Gzip(gzip) => gzip.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        match self {
+            Self::Plain(file) => file.flush(),
+            Self::Gzip(gzip) => gzip.flush(),
+        }
+    }
 }
 
 /// Writes batches to a stream. The file is whole only after [`Self::finish`].
@@ -113,6 +174,9 @@ impl<W: Write + Send> Writer<W> {
             Sink::Parquet(writer) => {
                 let written = written_batch(batch).map_err(|error| refuse(error.row, &error.column, &error.message))?;
                 writer.write(&written).map_err(failed)?;
+                if writer.memory_size() >= ROW_GROUP_BYTES {
+                    writer.flush().map_err(failed)?;
+                }
             }
         }
         self.rows += batch.rows() as u64;

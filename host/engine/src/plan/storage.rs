@@ -12,7 +12,7 @@ use millrace_postgres::{
     sql::{MAX_NAME_BYTES, TableName},
 };
 
-use super::{Plan, PlannedStep, Stream, TimeColumn, stream::StreamColumn};
+use super::{ExportPlan, Form, Plan, PlannedStep, Stream, TimeColumn, stream::StreamColumn};
 
 pub(crate) struct Storage {
     /// The stream's name for each column of `shape`.
@@ -31,6 +31,8 @@ pub(crate) struct Storage {
     /// If a changed source row may leave stored rows behind: the source's columns that find those, each with its
     /// stored name. Otherwise empty.
     pub found_by: Vec<(String, String)>,
+    /// Set if the rows go to a folder or a topic. The name in `shape` is then that of no table.
+    pub export: Option<ExportPlan>,
 }
 
 /// A column that is stored, under its stored name.
@@ -40,7 +42,7 @@ struct Stored<'a> {
 }
 
 impl Storage {
-    /// Gives `None` if the output has no table, or if `problems` says why not.
+    /// Gives `None` if the output only feeds others, or if `problems` says why not.
     pub(super) fn plan(
         output: &Output,
         stream: &Stream,
@@ -49,9 +51,12 @@ impl Storage {
         problems: &mut Vec<Problem>,
     ) -> Option<Self> {
         let before = problems.len();
-        let name = TableName::parse(output.table.as_ref()?)
-            .map_err(|wrong| problems.push(place.at("table").problem(wrong)))
-            .ok()?;
+        let name = match &output.table {
+            Some(table) => {
+                TableName::parse(table).map_err(|wrong| problems.push(place.at("table").problem(wrong))).ok()?
+            }
+            None => TableName { schema: None, table: output.target()? },
+        };
         let stored = select(output, stream, place, problems);
         let key = key(output, stream, &stored, place, problems);
         if problems.len() > before {
@@ -118,7 +123,7 @@ impl Storage {
         if source.mode != Mode::Updated || always_replaced {
             found_by.clear();
         }
-        let storage = Self {
+        let mut storage = Self {
             taken: stored.iter().map(|stored| stored.column.field.name.clone()).collect(),
             merger: stream.aggregator.clone().filter(|_| rules.contains(&Some(MergeRule::Plugin))),
             tenant: source.tenant.as_ref().and_then(|tenant| {
@@ -136,12 +141,16 @@ impl Storage {
             ordered: ordered.is_some(),
             mirrors: by_identity && rules.iter().flatten().all(|rule| *rule == MergeRule::Last),
             found_by,
+            export: None,
             shape: Shape {
                 name,
                 columns: stored.iter().zip(&rules).map(|(stored, rule)| stored.shape(*rule, output)).collect(),
                 key,
             },
         };
+        if problems.len() == before {
+            storage.plan_export(output, plan, place, problems);
+        }
         (problems.len() == before).then_some(storage)
     }
 
@@ -151,8 +160,13 @@ impl Storage {
             && self.shape.columns.iter().all(|column| column.rule.is_none_or(MergeRule::is_idempotent))
     }
 
+    /// What later rows must agree on with those that are stored.
     pub fn state_format(&self) -> &str {
-        self.merger.as_ref().map_or("", |merger| &merger.plan.state_format)
+        match self.export.as_ref().map(|export| &export.form) {
+            Some(Form::Files(layout)) => &layout.signature,
+            Some(Form::Messages(_)) => "",
+            None => self.merger.as_ref().map_or("", |merger| &merger.plan.state_format),
+        }
     }
 }
 

@@ -4,17 +4,23 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Step;
+use super::{FilesOutput, KafkaOutput, Step};
 use crate::{Grain, MergeRule};
 
-/// More steps, then a table.
+/// More steps, then a table, files or a Kafka topic.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Output {
-    /// The table, named as in SQL. It is created, with its schema, if it is missing. Optional if another output
-    /// is fed from this one.
+    /// The table, named as in SQL. It is created, with its schema, if it is missing. An output that feeds
+    /// another needs none of `table`, `files` and `kafka`.
     #[serde(default)]
     pub table: Option<String>,
+    /// Files to write, in place of a table.
+    #[serde(default)]
+    pub files: Option<FilesOutput>,
+    /// A topic to send the rows to, in place of a table.
+    #[serde(default)]
+    pub kafka: Option<KafkaOutput>,
     /// Another output of the pipeline, whose partial result feeds this one. Default: the pipeline's steps.
     #[serde(default)]
     pub from: Option<String>,
@@ -47,9 +53,17 @@ pub struct Output {
     /// back. Default: the row is deleted.
     #[serde(default)]
     pub gone: Option<String>,
-    /// Takes over a table that is already filled, as `run --adopt` does.
+    /// Takes over a table or folder that is already filled, as `run --adopt` does. A topic is sent only later rows.
     #[serde(default)]
     pub adopt: bool,
+}
+
+impl Output {
+    /// Where its rows go, unless it only feeds others: its table as it is written, `folder PATH` or `topic NAME`.
+    pub fn target(&self) -> Option<String> {
+        let exported = || self.files.as_ref().map(FilesOutput::label).or(self.kafka.as_ref().map(KafkaOutput::label));
+        self.table.clone().or_else(exported)
+    }
 }
 
 /// A column, as `name` or `name as other`.

@@ -4,12 +4,13 @@ use std::{error::Error as _, sync::OnceLock};
 
 use chrono::Utc;
 use hmac::{Hmac, KeyInit, Mac};
+use millrace_connectors::choose_cryptography;
 use millrace_engine::{Engine, Error, Result};
 use millrace_model::{Place, Template};
 use reqwest::{Url, header::CONTENT_TYPE, redirect::Policy};
 use sha2::Sha256;
 
-use super::{Event, Undelivered, choose_cryptography};
+use super::{Event, Undelivered};
 
 pub struct Rest {
     url: Url,
