@@ -8,6 +8,7 @@ mod commands;
 mod connections;
 mod console;
 mod drill4j;
+mod exports;
 mod harness;
 mod incremental;
 mod publishing;

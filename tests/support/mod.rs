@@ -9,6 +9,7 @@
 //! ```
 
 mod db;
+mod kafka;
 pub mod plugins;
 mod process;
 mod project;
@@ -27,6 +28,7 @@ use std::{
 };
 
 pub use db::{Db, Session};
+pub use kafka::{Topic, need_python};
 pub use nix::sys::signal::Signal;
 pub use process::{Child, Outcome};
 pub use project::Project;

@@ -34,7 +34,7 @@ use self::{delimited::Delimited, input::Input, json_lines::JsonLines, parquet::P
 pub use self::{
     error::FileError,
     options::{DateOrder, DecimalMark, Format, Limits, ReadOptions},
-    write::{Writer, write},
+    write::{Draft, Writer, write},
 };
 
 /// Opens a file. A text file is read through once, to settle its columns, before this returns.

@@ -1,7 +1,13 @@
 //! The places other than PostgreSQL where rows come from and go to.
 
+mod error;
 pub mod files;
+pub mod folder;
+pub mod hive;
+pub mod kafka;
 pub mod storage;
+
+pub use error::DeliveryError;
 
 /// Has TLS use ring, unless the process has chosen already.
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it is what the database client uses")]

@@ -144,6 +144,7 @@ impl Engine {
         describe_source(&plan, &mut findings);
         self.examine_retention(&plan, &mut findings).await?;
         self.examine_watches(&plan, &mut findings).await?;
+        self.examine_exports(&plan, claims, how, &mut findings).await?;
         let columns = plan.columns_for(plan.stored().map(|(output, _)| output)).into_iter().collect_vec();
         or_problem(
             plan.source.check_rights(&columns).await,
@@ -152,7 +153,7 @@ impl Engine {
         )?;
 
         let mut connection = self.store().database().connection().await?;
-        for (output, storage) in plan.stored() {
+        for (output, storage) in plan.tables() {
             let (place, output_name) = (plan.place(output).at("table"), &plan.outputs[output].name);
             let table = match storage.shape.fit(&mut connection, &place, &mut findings.errors).await? {
                 Some(Fit::Fits(table)) => {

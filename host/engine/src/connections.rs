@@ -57,22 +57,41 @@ impl Engine {
 
 /// Calls `found` with each written-out password, and the name of the variable that takes its place.
 pub(crate) fn replace_passwords(pipeline: &mut Pipeline, mut found: impl FnMut(&str, &str)) -> bool {
+    let mut any = false;
+    for output in pipeline.outputs.values_mut() {
+        any |= output.files.as_mut().is_some_and(|files| replace_in_url(&mut files.folder, &mut found));
+        let Some(kafka) = &mut output.kafka else { continue };
+        if let Some(login) = kafka.sasl.as_mut().filter(|login| !login.password.0.contains("${")) {
+            let name = variable_for(&kafka.brokers.0, &login.user.0);
+            found(&name, &std::mem::replace(&mut login.password.0, format!("${{{name}}}")));
+            any = true;
+        }
+    }
     let steps = pipeline.steps.iter_mut().chain(pipeline.outputs.values_mut().flat_map(|output| &mut output.steps));
     let lookups = steps.flat_map(|step| step.lookups.values_mut()).map(|lookup| &mut lookup.database);
     let deleting = pipeline.retention.as_mut().map(|retention| &mut retention.database);
     let lookups = lookups.chain(pipeline.on_success.iter_mut().map(|hook| &mut hook.url));
     let shards = pipeline.source.shards.iter_mut().map(ShardEntry::url_mut);
-    let mut any = false;
-    for Template(url) in lookups.chain([&mut pipeline.source.database]).chain(deleting).flatten().chain(shards) {
-        while let Some(range) = written_password(url) {
-            let name =
-                format!("MILLRACE_PASSWORD_{}", fingerprint(&(&url[..range.start], &url[range.end..])).to_uppercase());
-            found(&name, &url[range.clone()]);
-            url.replace_range(range, &format!("${{{name}}}"));
-            any = true;
-        }
+    for url in lookups.chain([&mut pipeline.source.database]).chain(deleting).flatten().chain(shards) {
+        any |= replace_in_url(url, &mut found);
     }
     any
+}
+
+fn replace_in_url(Template(url): &mut Template, found: &mut impl FnMut(&str, &str)) -> bool {
+    let mut any = false;
+    while let Some(range) = written_password(url) {
+        let name = variable_for(&url[..range.start], &url[range.end..]);
+        found(&name, &url[range.clone()]);
+        url.replace_range(range, &format!("${{{name}}}"));
+        any = true;
+    }
+    any
+}
+
+/// Named after what stands around the password.
+fn variable_for(before: &str, after: &str) -> String {
+    format!("MILLRACE_PASSWORD_{}", fingerprint(&(before, after)).to_uppercase())
 }
 
 /// Where a URL has a password that is not just a variable.

@@ -32,6 +32,9 @@ pub enum Error {
     /// This machine failed, such as by a full disk.
     #[error("{0}")]
     Host(String),
+    /// A storage or a broker cannot be reached for now.
+    #[error("{0}")]
+    Outage(String),
     /// These tenants failed; the others were brought up to date.
     #[error("{}", .0.iter().map(|(tenant, error)| format!("tenant {}: {error}", show_tenant(tenant))).join("\n"))]
     Tenants(Vec<(Tenant, Error)>),
@@ -74,6 +77,7 @@ impl Error {
         match self {
             Self::Superseded => Remedy::Restart,
             Self::Database(error) if error.is_passing() => Remedy::Retry,
+            Self::Outage(_) => Remedy::Retry,
             Self::Database(error) if error.is_data() => Remedy::Isolate,
             Self::Data { .. } => Remedy::Isolate,
             Self::Plugin { cause, .. }

@@ -8,6 +8,7 @@ mod check;
 mod claim;
 mod connections;
 mod error;
+mod export;
 mod fault;
 mod guard;
 mod journal;

@@ -8,6 +8,7 @@
 //! ```
 
 mod commit;
+mod export;
 mod feed;
 mod flow;
 mod groups;

@@ -1,5 +1,6 @@
 //! A pipeline's definition, checked against its source and its plugins, with all that a run needs to know.
 
+mod export;
 mod provenance;
 mod steps;
 mod storage;
@@ -7,6 +8,7 @@ mod stream;
 
 use std::{collections::BTreeSet, sync::Arc};
 
+pub(crate) use export::{DELETED, ExportPlan, FileLayout, Form, MODIFIED, MessageLayout, Partition, with_deleted};
 use futures::future::{BoxFuture, select_ok};
 use millrace_model::{
     Place, Problem, StepKind,
@@ -143,7 +145,7 @@ impl Engine {
 }
 
 impl Plan {
-    /// The outputs that have a table, with their indexes.
+    /// The outputs that have a table, a folder or a topic, with their indexes.
     pub fn stored(&self) -> impl Iterator<Item = (usize, &Storage)> {
         self.outputs.iter().enumerate().filter_map(|(index, output)| Some((index, output.storage.as_ref()?)))
     }

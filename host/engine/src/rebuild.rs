@@ -11,7 +11,9 @@
 
 mod aside;
 mod conclude;
+mod exports;
 mod history;
+mod read_back;
 mod refresh;
 mod scope;
 mod stale;
@@ -27,7 +29,7 @@ use futures::{
 use itertools::Itertools;
 use millrace_model::definition::Mode;
 use millrace_postgres::{
-    sink::Fit,
+    sink::{Fit, Table},
     source::Memory,
     sql::TableName,
     store::{Checkpoint, Run, RunKind, StoredPipeline},
@@ -36,7 +38,7 @@ pub use scope::Scope;
 
 use crate::{
     Call, Candidates, Engine, Error, Guarded, Outcome, Result,
-    claim::{Sink, Taking},
+    claim::{Sink, Taking, Target},
     fault,
     pass::{Goal, Outlook, Pass, SourceState},
     plan::{Plan, Planning, basis},
@@ -132,8 +134,8 @@ impl Engine {
         let (all, claims) = (self.store().pipelines().await?, self.store().outputs().await?);
         let mut chosen = if names.is_empty() { Vec::new() } else { self.select(names, &[]).await? };
         let tables = |pipeline: &StoredPipeline| {
-            let claimed =
-                claims.iter().filter(|claim| claim.pipeline == pipeline.name).map(|claim| &claim.claim.table_name);
+            let claimed = claims.iter().filter(|claim| claim.pipeline == pipeline.name && !claim.is_export);
+            let claimed = claimed.map(|claim| &claim.claim.table_name);
             let named = pipeline.definition.outputs.values().flat_map(|output| &output.table);
             named.chain(claimed).filter_map(|table| TableName::parse(table).ok()).collect_vec()
         };
@@ -193,9 +195,12 @@ impl Engine {
                 Purpose::Reset => {
                     self.claim(&pass.plan, if scope.is_whole() { Taking::Replace } else { Taking::Mend }, None).await?
                 }
-                Purpose::Verify | Purpose::Diff => self.claimed(&pass.plan).await?,
+                Purpose::Verify | Purpose::Diff => {
+                    [self.claimed(&pass.plan).await?, self.claimed_folders(pass).await?].concat()
+                }
             };
         }
+        exports::check_comparable(&live)?;
         if request.purpose == Purpose::Reset {
             self.check_reset(&live, request).await?;
             for pass in &live {
@@ -232,7 +237,7 @@ impl Engine {
     async fn claimed(&self, plan: &Plan) -> Result<Vec<Sink>> {
         let claims = self.store().outputs().await?;
         let mut sinks = Vec::new();
-        for (output, storage) in plan.stored() {
+        for (output, storage) in plan.tables() {
             let name = &plan.outputs[output].name;
             let claim = claims.iter().find(|claim| {
                 claim.pipeline == plan.name && claim.name == *name && claim.claim.basis == basis(&plan.source)
@@ -254,7 +259,12 @@ impl Engine {
                     plan.name
                 )));
             };
-            sinks.push(Sink { output, id: claim.id, table: Arc::new(table), adopted_at: claim.adopted_at });
+            sinks.push(Sink {
+                output,
+                id: claim.id,
+                target: Target::Table(Arc::new(table)),
+                adopted_at: claim.adopted_at,
+            });
         }
         Ok(sinks)
     }
@@ -339,4 +349,9 @@ fn by_pipeline(passes: &[Pass]) -> Vec<&[Pass]> {
 /// Every output that is rebuilt, with its pass; once for each shard.
 fn writers(passes: &[Pass]) -> Vec<(&Pass, &Sink)> {
     passes.iter().flat_map(|pass| pass.sinks.iter().map(move |sink| (pass, sink))).collect()
+}
+
+/// Those of them that have a table.
+fn table_writers(passes: &[Pass]) -> Vec<(&Pass, &Sink, &Table)> {
+    writers(passes).into_iter().filter_map(|(pass, sink)| Some((pass, sink, &**sink.table()?))).collect()
 }

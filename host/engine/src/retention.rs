@@ -1,5 +1,6 @@
 //! Removes raw rows and metrics that are older than their tenant's period.
 
+mod exports;
 mod holds;
 mod periods;
 
@@ -102,6 +103,7 @@ impl Engine {
                     }
                 }
                 self.retain_metrics(&plan, request, &mut report).await?;
+                self.retain_files(&plan, request, &mut report).await?;
                 turn.release().await?;
                 if failures.is_empty() { Ok(report) } else { Err(Error::Shards(failures)) }
             };
@@ -274,7 +276,7 @@ fn raw_targets(plan: &Plan) -> Vec<Target> {
 
 fn metrics_targets(plan: &Plan, claims: &[StoredOutput]) -> Vec<Target> {
     let listed = plan.definition.retention.as_ref().map_or(&[][..], |retention| &retention.metrics_tables);
-    let own = plan.stored().filter_map(|(output, storage)| {
+    let own = plan.tables().filter_map(|(output, storage)| {
         let (name, place) = (&plan.outputs[output].name, plan.place(output));
         let claim =
             claims.iter().find(|claim| claim.pipeline == plan.name && claim.name == *name && claim.table_exists);

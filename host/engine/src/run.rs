@@ -227,20 +227,21 @@ impl Engine {
         let scope =
             Scope { tenant: request.tenant.clone().filter(|_| definition.source.tenant.is_some()), ..Scope::default() };
         let tenants = tenants_of(&definition, share).map(Arc::new);
-        let pass = Pass { sinks, tenants, ..Pass::new(self, plan, scope, &journal, surroundings) };
+        let mut pass = Pass { sinks, tenants, ..Pass::new(self, plan, scope, &journal, surroundings) };
         self.watch(&pass.plan, &pass.output_ids()).await?;
+        let stalled = pass.resume_exports().await?.map_or(Ok(()), Err);
         if pass.plan.refreshes() {
-            return self.refresh(pass, through).await;
+            return self.refresh(pass, through).await.and(stalled);
         }
         let _turn = self.turn_to_read(&pass.plan).await;
         pass.catch_up(&Goal::Through(through)).await?;
         if let Some(age) = definition.source.moves_within {
             store.forget_counted(&pass.output_ids(), age.0).await?;
         }
-        Ok(())
+        stalled
     }
 
-    /// Whether every output has its table and a claim that still holds; and the outlook, if the source has a cursor.
+    /// Whether every output has a claim that still holds and nothing to deliver; and the outlook, if the source has a cursor.
     async fn look(
         &self,
         name: &str,
@@ -249,13 +250,12 @@ impl Engine {
     ) -> Result<(bool, Option<Outlook>)> {
         let (claims, basis) = (self.store().outputs().await?, basis(source));
         let holds = |claim: &&StoredOutput| claim.pipeline == name && claim.table_exists && claim.claim.basis == basis;
-        let stored =
-            definition.outputs.iter().filter_map(|(output, definition)| Some((output, definition.table.as_ref()?)));
-        let claim_of = |(output, table): (&String, &String)| {
-            claims.iter().filter(holds).find(|claim| claim.name == *output && claim.is_on(table)).map(|claim| claim.id)
+        let stored = definition.outputs.iter().filter_map(|(output, definition)| Some((output, definition.target()?)));
+        let claim_of = |(output, table): (&String, String)| {
+            claims.iter().filter(holds).find(|claim| claim.name == *output && claim.is_on(&table)).map(|claim| claim.id)
         };
         let found: Vec<Option<i64>> = stored.map(claim_of).collect();
-        let settled = found.iter().all(Option::is_some);
+        let settled = found.iter().all(Option::is_some) && !self.has_undelivered(name, &claims).await?;
         let Some(cursor) = &source.cursor else { return Ok((settled, None)) };
         let ids: Vec<i64> = found.iter().flatten().copied().collect();
         let (checkpoints, only) =

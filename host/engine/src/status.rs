@@ -92,7 +92,7 @@ impl Engine {
                     .sorted_by_key(|checkpoint| (&checkpoint.shard, &checkpoint.tenant));
                 Some(OutputStatus {
                     name: name.clone(),
-                    table: output.table.clone()?,
+                    table: output.target()?,
                     checkpoints: own.map(describe).collect(),
                 })
             });

@@ -2,6 +2,7 @@
 //!
 //! These types are a public format. Their comments become the reference in `docs/project-file.md`.
 
+mod export;
 mod operations;
 mod output;
 mod retention;
@@ -11,6 +12,7 @@ mod step;
 
 use std::path::PathBuf;
 
+pub use export::{FilesFormat, FilesOutput, KafkaOutput, MessageFormat};
 use indexmap::IndexMap;
 pub use operations::{
     Destination, EventFormat, EventKind, History, KafkaDestination, KafkaLogin, OnSuccess, SaslMechanism,

@@ -8,6 +8,7 @@
 //! Each stage repairs what it reports, so that the next can still run and one attempt shows every problem.
 
 mod conform;
+mod exports;
 mod lists;
 mod load;
 mod parse;

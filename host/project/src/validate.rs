@@ -249,11 +249,12 @@ impl Check {
                 let problem = problem.help("remove `from` to feed this output from the pipeline's steps");
                 self.0.push(suggest(problem, from, outputs.keys().filter(|other| *other != name), self.0.len()));
             }
-            if output.table.is_none() && feeders_known && !feeders.contains(name) {
+            if output.target().is_none() && feeders_known && !feeders.contains(name) {
                 let help = format!("add `table = \"metrics.{name}\"`, or `from = \"{name}\"` to another output");
                 self.fail(&place.at("table"), format!("output `{name}` has no `table` and feeds no other"), help);
             }
             self.not_blank(&place, [("table", &output.table), ("time", &output.time)]);
+            self.0.extend(crate::exports::validate_export(output, &place));
             self.steps(&output.steps, &place);
             self.columns(output, &place);
         }

@@ -8,6 +8,7 @@ use millrace_model::{Batch, Field};
 use millrace_postgres::{
     Doing, Session,
     sink::{Encoded, Load, Table},
+    source::Tenant,
     store::{Balance, OutputBalance},
 };
 use millrace_sort::{Sorter, concat};
@@ -18,13 +19,13 @@ use super::{
     flow::{Gathered, Merger},
     groups::Member,
 };
-use crate::{Error, Result, blocking, fault, journal::Work};
+use crate::{Error, Result, blocking, claim::Target, fault, journal::Work};
 
 impl Pass {
     /// If cancelled, all of it lands or none does. Read the checkpoints again to learn which.
     pub(super) async fn commit(&self, member: &Member, slice: &Slice, gathered: Option<Gathered>) -> Result<()> {
         let (store, started) = (self.engine.store(), Instant::now());
-        let (name, table) = (&self.plan.outputs[member.sink.output].name, &member.sink.table);
+        let name = &self.plan.outputs[member.sink.output].name;
         let mut tx = store.begin().await?;
         store.advance(&mut tx, &member.checkpoints, slice.position, slice.settled).await?;
         if slice.settled != member.checkpoints[0].position
@@ -38,9 +39,9 @@ impl Pass {
         let mut balance = Balance::default();
         if let Some(gathered) = gathered {
             balance = self.load(&mut tx, member, gathered).await.map_err(|error| match error {
-                Error::Database(error) => {
-                    Error::Database(Err::<(), _>(error).doing(|| format!("loading {}", table.name)).unwrap_err())
-                }
+                Error::Database(error) => Error::Database(
+                    Err::<(), _>(error).doing(|| format!("loading {}", member.sink.name())).unwrap_err(),
+                ),
                 other => other,
             })?;
             let read = |tenant| self.plan.tenant().is_none() || slice.tenants.iter().flatten().contains(tenant);
@@ -48,7 +49,7 @@ impl Pass {
             let made = read
                 .map(|checkpoint| (checkpoint.id, self.plan.made_with(member.sink.output, Some(&checkpoint.tenant))));
             store.note_made_with(&mut tx, &made.collect_vec()).await?;
-            let table_name = self.plan.definition.outputs[name].table.clone().unwrap_or_default();
+            let table_name = self.plan.definition.outputs[name].target().unwrap_or_default();
             store
                 .add_balance(&mut tx, self.journal.id, &OutputBalance { output: name.clone(), table_name, balance })
                 .await?;
@@ -56,6 +57,9 @@ impl Pass {
         fault::point("sink.before_commit").await?;
         tx.end("commit").await?;
         fault::point("sink.after_commit").await?;
+        if self.generation.is_none() {
+            self.engine.deliver(&member.sink, Some(&self.journal)).await?;
+        }
         tracing::trace!(pipeline = self.plan.name, output = name, position = ?slice.position, ?balance, "committed");
         let work = Work { elapsed: started.elapsed(), busy: started.elapsed(), rows: balance.rows_written, bytes: 0 };
         self.journal.stage(Some(name), "load", work);
@@ -64,15 +68,37 @@ impl Pass {
 
     async fn load(&self, tx: &mut Session, member: &Member, gathered: Gathered) -> Result<Balance> {
         let Gathered { rows, entries, changed, mut balance, tenants } = gathered;
-        let (store, sink) = (self.engine.store(), &member.sink);
-        let table = sink.table.clone();
-        let mut rows = self.drain(member, rows, move |rows| (table.encode(&rows), rows));
+        let store = self.engine.store();
+        balance.rows_written = match &member.sink.target {
+            Target::Table(table) => self.load_table(tx, member, table, (rows, changed), tenants).await?,
+            Target::Export(export) => self.export(tx, member, export, (rows, changed)).await?,
+        };
+        let mut entries = self.drain(member, entries, |rows| rows);
+        while let Some(entries) = entries.recv().await.transpose()? {
+            if !store.add_entries(tx, &member.ids(), &entries, self.plan.definition.source.follows_moves()).await? {
+                return Err(Error::Superseded);
+            }
+        }
+        Ok(balance)
+    }
+
+    /// Gives how many rows were written.
+    async fn load_table(
+        &self,
+        tx: &mut Session,
+        member: &Member,
+        table: &Arc<Table>,
+        (rows, changed): (Sorter, Option<Sorter>),
+        tenants: Option<Vec<Tenant>>,
+    ) -> Result<u64> {
+        let (store, sink, encoding) = (self.engine.store(), &member.sink, table.clone());
+        let mut rows = self.drain(member, rows, move |rows| (encoding.encode(&rows), rows));
         let mut merger = {
             let (pass, sink) = (self.clone(), sink.clone());
             blocking(move || Merger::open(&pass, &sink, tenants.as_deref())).await?
         };
 
-        let mut load = Load::begin(&sink.table, tx).await?;
+        let mut load = Load::begin(table, tx).await?;
         if let Some(changed) = changed {
             let mut changed = self.drain(member, changed, |rows| rows);
             while let Some(changed) = changed.recv().await.transpose()? {
@@ -88,7 +114,7 @@ impl Pass {
         while let Some((mut encoded, fresh)) = rows.recv().await.transpose()? {
             if let Some(mut plugin) = merger.take() {
                 let (found, stored) = load.stored(&encoded).await?;
-                let (table, name) = (sink.table.clone(), self.plan.outputs[sink.output].name.clone());
+                let (table, name) = (table.clone(), self.plan.outputs[sink.output].name.clone());
                 (encoded, merger) = blocking(move || {
                     let merged = if found.is_empty() {
                         encoded
@@ -101,15 +127,7 @@ impl Pass {
             }
             load.write(encoded).await?;
         }
-        balance.rows_written = load.finish().await?;
-
-        let mut entries = self.drain(member, entries, |rows| rows);
-        while let Some(entries) = entries.recv().await.transpose()? {
-            if !store.add_entries(tx, &member.ids(), &entries, self.plan.definition.source.follows_moves()).await? {
-                return Err(Error::Superseded);
-            }
-        }
-        Ok(balance)
+        Ok(load.finish().await?)
     }
 
     /// Sorts and prepares rows on another thread, a little ahead of their use. That stops when the receiver goes.

@@ -8,7 +8,7 @@ use millrace_postgres::{
     store::{Balance, Entry},
 };
 use millrace_sandbox::Step;
-use millrace_sort::{KeyColumn, Layout, PluginMerge, Sorter};
+use millrace_sort::{Layout, PluginMerge, Sorter};
 use tokio::sync::mpsc;
 
 use super::{
@@ -103,24 +103,16 @@ impl Flow {
 impl Gathered {
     fn new(pass: &Pass, sink: &Sink, tenants: &Option<Vec<Tenant>>) -> Result<Self> {
         let (memory, dir) = (pass.engine.tuning().sort_memory.0, &pass.engine.0.spill_dir);
-        let (table, storage) = (&sink.table, pass.plan.storage(sink.output));
+        let storage = pass.plan.storage(sink.output);
         let in_order = |fields: Arc<[Field]>| {
             let layout = Layout { rules: vec![None; fields.len()], fields, key: Vec::new(), keyed: false };
             Sorter::new(layout, memory / SIDE_MEMORY_SHARE, dir.clone(), None)
-        };
-        let key =
-            table.key.iter().flatten().map(|part| KeyColumn { index: part.column, blank_is_null: part.blank_is_null });
-        let layout = Layout {
-            fields: table.fields().into(),
-            key: key.collect(),
-            rules: table.rules.clone(),
-            keyed: table.key.is_some(),
         };
         let merger =
             Merger::open(pass, sink, tenants.as_deref())?.map(|merger| Box::new(merger) as Box<dyn PluginMerge + Send>);
         let finders = storage.found_by.iter().filter_map(|(name, _)| Some(pass.plan.source.column(name)?.field()));
         Ok(Self {
-            rows: Sorter::new(layout, memory, dir.clone(), merger),
+            rows: Sorter::new(sink.layout(), memory, dir.clone(), merger),
             entries: in_order(Entry::fields()),
             changed: (!storage.found_by.is_empty() && !pass.plan.refreshes()).then(|| in_order(finders.collect())),
             balance: Balance::default(),

@@ -223,11 +223,8 @@ impl Context {
     }
 
     fn branch(&self, output: usize) -> Result<Branch> {
-        let sink = self
-            .sinks
-            .iter()
-            .position(|sink| sink.output == output)
-            .map(|index| (index, self.sinks[index].table.targets()));
+        let sink =
+            self.sinks.iter().position(|sink| sink.output == output).map(|index| (index, self.sinks[index].targets()));
         let (steps, branches) = (self.steps(Some(output))?, self.branches(Some(output))?);
         Ok(Branch { output, steps, sink, branches, sinks: self.sinks_under(output), counted: None })
     }

@@ -10,8 +10,13 @@ use millrace_postgres::{
     store::{RunKind, StoredRebuild},
 };
 
-use super::writers;
-use crate::{Engine, Error, Result, claim::Sink, fingerprint, pass::Pass};
+use super::{read_back::stand_in, table_writers, writers};
+use crate::{
+    Engine, Error, Result,
+    claim::{Sink, Target},
+    fingerprint,
+    pass::Pass,
+};
 
 pub(super) struct Aside {
     pub id: i64,
@@ -22,6 +27,8 @@ pub(super) struct Aside {
 
 /// A live table and its rebuilt twin, each with every column that any output writes.
 pub(super) struct TablePair {
+    /// That of `live`, or of the folder that it stands in for.
+    pub name: String,
     pub live: Table,
     pub rebuilt: Table,
     pub extent: Extent,
@@ -35,11 +42,11 @@ impl Aside {
         let names: Vec<String> = live.iter().map(|pass| pass.plan.name.clone()).dedup().collect();
         let writers = || writers(live).into_iter();
         let logic = writers().map(|(pass, sink)| {
-            let (plan, types) = (&pass.plan, sink.table.fields().iter().map(|field| field.ty.sql()).collect_vec());
+            let (plan, types) = (&pass.plan, sink.targets().iter().map(|column| column.ty.sql()).collect_vec());
             let defined = (&plan.definition.source, &plan.definition.outputs, plan.definition.on_error);
             let periods =
                 (plan.definition.retention.as_ref().map(|r| r.metrics), plan.cutoffs.periods.iter().collect_vec());
-            (sink.id, &sink.table.name, types, defined, periods, plan.made_with(sink.output, None))
+            (sink.id, sink.name(), types, defined, periods, plan.made_with(sink.output, None))
         });
         let fingerprint = fingerprint(&(scope, logic.collect_vec()));
         let resume = resume && live.iter().all(|pass| !pass.plan.refreshes());
@@ -55,7 +62,8 @@ impl Aside {
         for rebuild in earlier {
             store.remove_rebuild(&mut tx, rebuild.id).await?;
         }
-        let table_names: Vec<&String> = writers().map(|(_, sink)| &sink.table.name).unique().collect();
+        let table_names: Vec<&String> =
+            table_writers(live).into_iter().map(|(.., table)| &table.name).unique().collect();
         let rebuild = match resumed {
             Some(rebuild) => rebuild,
             None => {
@@ -63,7 +71,7 @@ impl Aside {
                     store.add_rebuild(&mut tx, purpose, &names, &serde_json::json!(scope), &fingerprint).await?;
                 for (number, name) in table_names.iter().enumerate() {
                     let shapes = writers()
-                        .filter(|(_, sink)| sink.table.name == **name)
+                        .filter(|(_, sink)| sink.name() == **name)
                         .map(|(pass, sink)| &pass.plan.storage(sink.output).shape);
                     Shape::create_aside(&shapes.collect_vec(), &mut tx, &rebuild.table(number)).await?;
                 }
@@ -72,11 +80,21 @@ impl Aside {
         };
 
         let (mut passes, mut tables): (Vec<Pass>, Vec<TablePair>) = Default::default();
+        let compares = [RunKind::Verify, RunKind::Diff].iter().any(|kind| kind.to_string() == purpose);
+        let mut folders = Vec::new();
         for pass in live {
             let mut sinks = Vec::new();
             for sink in &pass.sinks {
+                let Some(own) = sink.table() else {
+                    sinks.push(if compares {
+                        stand_in(&mut tx, &rebuild, (pass, sink), &mut folders).await?
+                    } else {
+                        sink.clone()
+                    });
+                    continue;
+                };
                 let storage = pass.plan.storage(sink.output);
-                let number = table_names.iter().position(|name| **name == sink.table.name).expect("listed above");
+                let number = table_names.iter().position(|name| **name == own.name).expect("listed above");
                 let (shape, mut problems) =
                     (Shape { name: rebuild.table(number), ..storage.shape.clone() }, Vec::new());
                 let Some(Fit::Fits(table)) =
@@ -84,27 +102,28 @@ impl Aside {
                 else {
                     return Err(Error::Refused(format!(
                         "the outputs that write `{}` disagree about its key or types",
-                        sink.table.name
+                        own.name
                     )));
                 };
                 match tables.get_mut(number) {
                     Some(pair) => {
                         pair.extent.expired = pair.extent.expired.zip(&pass.plan.expired_buckets(storage), Ord::min);
-                        (pair.live, pair.rebuilt) =
-                            (pair.live.merged_with(&sink.table), pair.rebuilt.merged_with(&table))
+                        (pair.live, pair.rebuilt) = (pair.live.merged_with(own), pair.rebuilt.merged_with(&table))
                     }
                     None => tables.push(TablePair {
-                        live: (*sink.table).clone(),
+                        name: own.name.clone(),
+                        live: (**own).clone(),
                         rebuilt: table.clone(),
                         extent: scope.extent(&pass.plan, sink.output),
                     }),
                 }
-                sinks.push(Sink { table: Arc::new(table.refusing_like(&sink.table)), ..sink.clone() });
+                sinks.push(Sink { target: Target::Table(Arc::new(table.refusing_like(own))), ..sink.clone() });
             }
             passes.push(Pass { sinks, generation: Some(rebuild.id), ..pass.clone() });
         }
         tx.end("commit").await?;
-        if purpose != RunKind::Verify.to_string() && purpose != RunKind::Diff.to_string() {
+        tables.extend(folders);
+        if !compares {
             add_gone_columns(engine, &mut tables).await?;
         }
         Ok(Self { id: rebuild.id, passes, tables })

@@ -11,7 +11,7 @@ use millrace_postgres::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Aside, Purpose, RebuildRequest, aside::TablePair, by_pipeline, writers};
+use super::{Aside, Purpose, RebuildRequest, aside::TablePair, by_pipeline, table_writers, writers};
 use crate::{
     Engine, Error, Examination, Result,
     claim::AWAITS_RESET,
@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// How a rebuilt table differs from the live one.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TableDifference {
     pub table: String,
     pub added: u64,
@@ -60,7 +60,7 @@ impl Engine {
             others.retain(|name, _| !rebuilt(name));
             Error::unless_empty(self.examine(&others, &request.candidates, Examination::default()).await?.errors)?;
         }
-        for table in writers(live).into_iter().map(|(_, sink)| &sink.table.name).unique().collect_vec() {
+        for table in table_writers(live).into_iter().map(|(.., table)| &table.name).unique().collect_vec() {
             if let Some(project) = self.store().other_writers(table).await?.first() {
                 // A claim that was made just for this reset would keep that project from its own.
                 let claims = self.store().outputs().await?;
@@ -84,6 +84,9 @@ impl Engine {
         mut fenced: Vec<Checkpoint>,
     ) -> Result<Vec<TableDifference>> {
         let (store, started, reset) = (self.store(), Instant::now(), request.purpose == Purpose::Reset);
+        if !reset {
+            self.read_back(live, aside).await?;
+        }
         live.iter().for_each(|pass| pass.journal.doing("comparing"));
         if reset && request.scope.tenant.is_some() {
             for (live, aside) in live.iter().zip(&aside.passes) {
@@ -98,9 +101,10 @@ impl Engine {
         // In one order, since each comparison takes its table's lock.
         for pair in aside.tables.iter().sorted_by_key(|pair| &pair.live.name) {
             let compared = compare(&mut tx, pair, request).await;
-            differences.push(compared.doing(|| format!("comparing {}", pair.live.name))?);
+            differences.push(compared.doing(|| format!("comparing {}", pair.name))?);
         }
         if reset {
+            differences.extend(self.promote_exports(&mut tx, live, aside.id).await?);
             self.promote(&mut tx, live, aside, request).await?;
             if !request.scope.is_whole() {
                 self.note_mixture(&mut tx, live, &fenced).await?;
@@ -113,10 +117,12 @@ impl Engine {
         fault::point("rebuild.before_commit").await?;
         tx.end("commit").await?;
         fault::point("rebuild.after_commit").await?;
+        if reset {
+            self.deliver_rebuilt(live).await?;
+        }
         for pass in by_pipeline(live).into_iter().map(|shards| &shards[0]) {
-            let own = differences
-                .iter()
-                .filter(|difference| pass.sinks.iter().any(|sink| sink.table.name == difference.table));
+            let own =
+                differences.iter().filter(|difference| pass.sinks.iter().any(|sink| sink.name() == difference.table));
             let work = Work {
                 elapsed: started.elapsed(),
                 busy: started.elapsed(),
@@ -250,7 +256,7 @@ pub(super) async fn compare(
         found.apply(tx).await?;
     }
     Ok(TableDifference {
-        table: pair.live.name.clone(),
+        table: pair.name.clone(),
         added: found.added,
         removed: found.removed,
         changed: found.changed,

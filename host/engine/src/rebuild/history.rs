@@ -5,7 +5,12 @@ use itertools::Itertools;
 use millrace_postgres::{Horizon, sink::Extent, source::Tenant};
 
 use super::{Aside, by_pipeline, writers};
-use crate::{Engine, Error, Result, claim::Sink, error::show_tenant, pass::Pass};
+use crate::{
+    Engine, Error, Result,
+    claim::{Sink, Target},
+    error::show_tenant,
+    pass::Pass,
+};
 
 /// Rows of one table that a rebuild could not make again.
 struct Loss {
@@ -41,19 +46,25 @@ impl Engine {
     }
 
     async fn losses(&self, live: &[Pass], pass: &Pass, sink: &Sink) -> Result<Vec<Loss>> {
-        let (plan, storage, table) = (&pass.plan, pass.plan.storage(sink.output), &sink.table.name);
+        let (plan, storage, table) = (&pass.plan, pass.plan.storage(sink.output), sink.label());
         let removed = self.store().removals(&plan.name).await?;
-        let (removed, time) =
-            (plan.for_rows_of(storage, &removed, Horizon::latest), storage.time.as_ref().map(|(_, time)| time));
+        let tenant_column = if self.has_mixed_files(pass, sink).await? { None } else { storage.tenant.clone() };
+        let removed = if tenant_column.is_some() { removed } else { Horizon::for_all(removed.latest()) };
+        let time = storage.time_of_rows();
         if time.is_none() && !removed.is_set() && !plan.outlives_period(sink.output) {
             return Ok(Vec::new());
         }
         let extent = pass.scope.extent(plan, sink.output);
-        let unexpired = Extent { skipped: extent.expired.clone(), ..extent };
-        let stored = sink.table.earliest(&mut *self.store().database().connection().await?, &unexpired).await?;
+        let unexpired = Extent { skipped: extent.expired.clone(), tenant_column: tenant_column.clone(), ..extent };
+        let stored = match &sink.target {
+            Target::Table(table) => {
+                table.earliest(&mut *self.store().database().connection().await?, &unexpired).await?
+            }
+            Target::Export(export) => self.earliest_exported((sink, export), &unexpired, &removed).await?,
+        };
 
         // Raw rows may have been removed by something else, which only their oldest can show.
-        let fellows = writers(live).into_iter().filter(|(_, other)| other.table.name == *table);
+        let fellows = writers(live).into_iter().filter(|(_, other)| other.name() == sink.name());
         let sources = fellows.map(|(pass, _)| &pass.plan.source).collect_vec();
         let (dated, mut raw) = (sources.iter().all(|source| source.definition.time.is_some()), Vec::new());
         for source in sources.iter().filter(|_| !stored.is_empty()).collect_vec() {
@@ -61,28 +72,26 @@ impl Engine {
         }
         let unread = raw.iter().filter(|(tenant, oldest)| Some(*oldest) < plan.source.horizon.of(tenant));
         let unread = unread.map(|(tenant, _)| tenant).collect_vec();
-        let owner = |tenant: &Tenant| tenant.clone().filter(|_| storage.tenant.is_some());
+        let owner = |tenant: &Tenant| tenant.clone().filter(|_| tenant_column.is_some());
         let oldest = raw.iter().map(|(tenant, time)| (owner(tenant), *time)).into_grouping_map().min();
 
         let loss = |(tenant, since): (Tenant, Option<DateTime<Utc>>)| {
             let whose =
-                storage.tenant.as_ref().map_or(String::new(), |_| format!(" for tenant {}", show_tenant(&tenant)));
+                tenant_column.as_ref().map_or(String::new(), |_| format!(" for tenant {}", show_tenant(&tenant)));
             if let Some(newest) = removed.of(&tenant).filter(|newest| since.is_none_or(|since| since <= *newest)) {
-                let why = format!(
-                    "table `{table}` counts raw rows{whose} up to {} that retention has removed",
-                    newest.to_rfc3339()
-                );
+                let why =
+                    format!("{table} counts raw rows{whose} up to {} that retention has removed", newest.to_rfc3339());
                 return Some(Loss { why, safe_from: time.map(|time| time.next(newest)) });
             }
             if plan.outlives_period(sink.output) && unread.iter().any(|other| owner(other) == tenant) {
-                let why = format!("table `{table}` may count raw rows{whose} that are older than the metrics period");
+                let why = format!("{table} may count raw rows{whose} that are older than the metrics period");
                 return Some(Loss { why, safe_from: None });
             }
             let ((time, since), oldest) = (time.zip(since).filter(|_| dated)?, oldest.get(&tenant).copied());
             let left = oldest
                 .map_or("no raw rows".to_owned(), |oldest| format!("raw rows only since {}", oldest.to_rfc3339()));
             oldest.is_none_or(|oldest| since < time.floor(oldest)).then(|| Loss {
-                why: format!("table `{table}` has rows{whose} since {}, but there are {left}", since.to_rfc3339()),
+                why: format!("{table} has rows{whose} since {}, but there are {left}", since.to_rfc3339()),
                 safe_from: oldest.map(|oldest| time.next(oldest)),
             })
         };
@@ -114,12 +123,9 @@ impl Engine {
                     None => removed.zip(&unread, Ord::max),
                 };
                 if removed.is_set() || storage.time.is_none() && unread.is_set() {
-                    pass.journal.warn(format!(
-                        "rows of table `{}` that count expired raw rows are not compared",
-                        sink.table.name
-                    ));
+                    pass.journal.warn(format!("rows of {} that count expired raw rows are not compared", sink.label()));
                 }
-                for pair in aside.tables.iter_mut().filter(|pair| pair.live.name == sink.table.name) {
+                for pair in aside.tables.iter_mut().filter(|pair| pair.name == sink.name()) {
                     pair.extent.skipped =
                         pair.extent.skipped.zip(&plan.for_rows_of(storage, &lost, Horizon::latest), Ord::max);
                 }

@@ -13,18 +13,15 @@ impl Engine {
     pub(crate) async fn refresh(&self, mut live: Pass, through: Option<Position>) -> Result<()> {
         let store = self.store();
         let claims = store.outputs().await?;
-        for sink in &live.sinks {
-            let mut fellows = claims
-                .iter()
-                .filter(|claim| claim.claim.table_name == sink.table.name && claim.pipeline != live.plan.name);
-            let other = fellows
-                .next()
-                .map(|claim| claim.pipeline.clone())
-                .or(store.other_writers(&sink.table.name).await?.pop());
+        for table in live.sinks.iter().filter_map(|sink| sink.table()).collect_vec() {
+            let mut fellows =
+                claims.iter().filter(|claim| claim.claim.table_name == table.name && claim.pipeline != live.plan.name);
+            let other =
+                fellows.next().map(|claim| claim.pipeline.clone()).or(store.other_writers(&table.name).await?.pop());
             if let Some(other) = other {
                 return Err(Error::Refused(format!(
                     "each run rebuilds table `{}`, which `{other}` also writes\n  help: give each its own table, and join them in a view",
-                    sink.table.name
+                    table.name
                 )));
             }
         }
@@ -47,10 +44,11 @@ impl Engine {
         for pair in aside.tables.iter().sorted_by_key(|pair| &pair.live.name) {
             let written =
                 compare(&mut tx, pair, &request).await.doing(|| format!("writing {}", pair.live.name))?.rows();
-            for sink in live.sinks.iter().filter(|sink| sink.table.name == pair.live.name) {
+            for sink in live.sinks.iter().filter(|sink| sink.name() == pair.name) {
                 store.set_rows_written(&mut tx, live.journal.id, &live.plan.outputs[sink.output].name, written).await?;
             }
         }
+        self.promote_exports(&mut tx, std::slice::from_ref(&live), aside.id).await?;
         if live.scope.is_whole() {
             store.promote_checkpoints(&mut tx, aside.id, &live.output_ids(), None).await?;
         } else {
@@ -66,7 +64,8 @@ impl Engine {
             return Err(millrace_postgres::Error::Fenced.into());
         }
         fault::point("rebuild.before_commit").await?;
-        Ok(tx.end("commit").await?)
+        tx.end("commit").await?;
+        self.deliver_rebuilt(std::slice::from_ref(&live)).await
     }
 
     pub(super) async fn share_checkpoints(&self, tx: &mut Session, live: &Pass) -> Result<()> {

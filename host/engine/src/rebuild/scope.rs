@@ -51,6 +51,9 @@ impl Scope {
         }
         for (index, storage) in plan.stored() {
             let output = format!("output `{}` of pipeline `{}`", plan.outputs[index].name, plan.name);
+            if let Some((why, help)) = storage.inseparable(self) {
+                return refuse(format!("{output} {why}"), help);
+            }
             if self.tenant.is_some() && storage.tenant.is_none() {
                 return refuse(
                     format!("{output} combines the rows of several tenants"),

@@ -124,8 +124,7 @@ impl Engine {
             ));
         }
 
-        let outputs =
-            pipeline.definition.outputs.iter().filter_map(|(name, output)| Some((name, output.table.as_ref()?)));
+        let outputs = pipeline.definition.outputs.iter().filter_map(|(name, output)| Some((name, output.target()?)));
         let (outputs, mut claims) = (outputs.collect_vec(), store.outputs().await?);
         claims.retain(|claim| {
             let is_current = outputs.iter().any(|(output, table)| claim.name == **output && claim.is_on(table));

@@ -15,6 +15,8 @@ pub struct StoredOutput {
     pub claim: Claim,
     /// Where a new tenant starts, if the output adopted rows that must not be counted again.
     pub adopted_at: Option<Position>,
+    /// Whether its claim is on a folder or a topic, which is taken to exist.
+    pub is_export: bool,
     pub table_exists: bool,
 }
 
@@ -33,6 +35,9 @@ pub struct Claim {
 impl StoredOutput {
     /// Whether its claim is on the table that a definition names, in any schema if that names none.
     pub fn is_on(&self, table: &str) -> bool {
+        if self.is_export {
+            return self.claim.table_name == table;
+        }
         let both = TableName::parse(table).ok().zip(TableName::parse(&self.claim.table_name).ok());
         both.is_some_and(|(named, claimed)| {
             named.table == claimed.table && (named.schema.is_none() || named.schema == claimed.schema)
@@ -47,7 +52,8 @@ impl Store {
 
     pub async fn outputs_in(&self, tx: &mut PgConnection) -> Result<Vec<StoredOutput>> {
         let found = sqlx::query_as(
-            "select *, to_regclass(table_name) is not null as table_exists from millrace.outputs where project = $1 order by id",
+            "select *, case when is_export then true else to_regclass(table_name) is not null end as table_exists
+             from millrace.outputs where project = $1 order by id",
         );
         Ok(found.bind(self.project()).fetch_all(tx).await?)
     }
