@@ -2,10 +2,8 @@
 
 use std::{
     collections::HashMap,
-    env,
-    io::{self, BufRead, BufReader, Read, Write},
+    io::{BufRead, BufReader, Read, Write},
     net::TcpListener,
-    process::Command,
     sync::{Arc, Mutex},
     thread,
 };
@@ -16,7 +14,7 @@ use sha2::Sha256;
 
 use crate::{
     scheduler::{Serving, file, pipeline, project},
-    support::{Child, Db, Project, wait_for},
+    support::{Db, Project, Topic, wait_for},
 };
 
 /// An HTTP server that keeps what it is sent.
@@ -207,35 +205,20 @@ fn the_self_check_names_a_stuck_run_a_growing_lag_and_a_lost_source() {
 
 #[test]
 fn runs_reach_a_kafka_topic() {
-    let python = env::var_os("MILLRACE_TEST_KAFKA_PYTHON").unwrap_or("python3".into());
-    if !Command::new(&python)
-        .args(["-c", "import confluent_kafka"])
-        .output()
-        .is_ok_and(|output| output.status.success())
-    {
-        let lack = "needs the Python package confluent-kafka, in python3 or MILLRACE_TEST_KAFKA_PYTHON";
-        assert!(env::var("CI").as_deref() != Ok("true"), "this test {lack}");
-        // Not `eprintln!`, which the test harness would swallow.
-        return writeln!(io::stderr(), "SKIPPED publishing to Kafka, which {lack}").unwrap();
-    }
-    let mut broker = Command::new(python);
-    broker.args(["-c", include_str!("publishing/broker.py"), "runs"]);
-    let broker = Child::spawn(broker);
-    let printed = |lines| {
-        wait_for("the broker", || broker.stdout().matches('\n').count() >= lines);
-        broker.stdout().lines().map(str::to_owned).collect::<Vec<_>>()
-    };
+    let Some(topic) = Topic::create() else { return };
     let db = Db::new();
-    let destinations = "publish.good = { kafka = { brokers = '${BROKERS}', topic = 'runs' }, format = 'extended' }
+    let destinations = "publish.good = { kafka = { brokers = '${BROKERS}', topic = '${TOPIC}' }, format = 'extended' }
                         publish.bad.kafka = { brokers = '${BROKERS}', topic = 'missing' }";
     let project = publishing(&db, &[destinations, &pipeline("a", "")]);
-    let mut server = Serving::start(project.env("BROKERS", &printed(1)[0]));
+    let mut server = Serving::start(project.env("BROKERS", &topic.brokers).env("TOPIC", &topic.name));
     for _ in 0..2 {
         server.ask("POST /api/v1/pipelines/a/runs?wait=true", 200);
     }
     server.child.wait_for_log("there is no topic `missing`");
-    let events: Vec<Value> =
-        printed(3)[1..3].iter().map(|line| line.strip_prefix("a ").unwrap().parse().unwrap()).collect();
+    wait_for("both events", || topic.records().len() == 2);
+    let records = topic.records();
+    assert!(records.iter().all(|record| record["key"] == "a"));
+    let events: Vec<Value> = records.iter().map(|record| record["value"].clone()).collect();
     assert_eq!(events.iter().map(|event| pick(event, &["run", "rows"])).collect::<Value>(), json!([[1, 3], [2, 0]]));
     assert!(events[0]["load_duration"].is_number());
 }
