@@ -61,7 +61,8 @@ pub(crate) fn replace_passwords(pipeline: &mut Pipeline, mut found: impl FnMut(&
     for output in pipeline.outputs.values_mut() {
         any |= output.files.as_mut().is_some_and(|files| replace_in_url(&mut files.folder, &mut found));
         let Some(kafka) = &mut output.kafka else { continue };
-        if let Some(login) = kafka.sasl.as_mut().filter(|login| !login.password.0.contains("${")) {
+        if let Some(login) = kafka.sasl.as_mut().filter(|it| !it.password.0.is_empty() && !it.password.0.contains("${"))
+        {
             let name = variable_for(&kafka.brokers.0, &login.user.0);
             found(&name, &std::mem::replace(&mut login.password.0, format!("${{{name}}}")));
             any = true;

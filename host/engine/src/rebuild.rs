@@ -97,7 +97,7 @@ impl Engine {
                 !stage.pipelines.contains(&pipeline.name) && runs.iter().all(|run| run.pipeline != pipeline.name)
             });
         }
-        Outcome { runs, result: Ok(tables) }
+        Outcome { result: exports::compared(&runs, tables), runs }
     }
 
     /// Gives the difference for each table, as it was before any was written.
@@ -200,7 +200,6 @@ impl Engine {
                 }
             };
         }
-        exports::check_comparable(&live)?;
         if request.purpose == Purpose::Reset {
             self.check_reset(&live, request).await?;
             for pass in &live {

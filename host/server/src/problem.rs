@@ -92,6 +92,7 @@ impl From<Error> for ApiError {
             Error::NotFound(_) => StatusCode::NOT_FOUND,
             Error::Refused(_) | Error::Superseded | Error::Aborted => StatusCode::CONFLICT,
             Error::Host(_) | Error::Compile { cause: CompileError::Host(_), .. } => StatusCode::INTERNAL_SERVER_ERROR,
+            Error::Outage(_) => StatusCode::SERVICE_UNAVAILABLE,
             Error::Database(error) if error.is_passing() || matches!(error, DatabaseError::Connect { .. }) => {
                 StatusCode::SERVICE_UNAVAILABLE
             }
