@@ -106,3 +106,13 @@ fn a_staged_file_that_is_lost_makes_the_output_stale() {
     it.run(&["run", "--reset"]).success();
     it.run(&["verify"]).success();
 }
+
+#[test]
+fn a_server_delivers_what_a_killed_command_committed_although_no_row_is_new() {
+    let it = Fixture::new(&["schedule = 'continuous'", SOURCE, LAKE]);
+    it.kill("sink.after_commit", &["run"]);
+    assert_eq!(it.files("lake/_millrace/staged").len(), 9);
+    let _server = it.project.spawn(&["serve", "--listen", "127.0.0.1:0"]);
+    it.db.wait_until("select bool_and(state = 'published') from millrace.export_files");
+    assert_eq!(it.files("lake").iter().filter(|path| path.ends_with(".parquet")).count(), 9);
+}

@@ -96,7 +96,7 @@ fn a_reset_sends_its_rows_again_in_a_later_epoch_and_a_comparison_sends_nothing(
     let it = fixture(&topic, &[SOURCE, &feed]);
     it.run(&["run"]).success();
     it.run(&["verify"]).failure(1).says("a topic is not read back");
-    it.define("", &[SOURCE, &feed, "outputs.all.table = 'copy'"]);
+    it.define("", &[SOURCE, &feed, "[pipelines.later]\nafter = ['events']", SOURCE, "outputs.all.table = 'copy'"]);
     it.run(&["run"]).success();
     it.run(&["verify"]).success().says("output `feed` is not compared");
     it.kill("rebuild.before_commit", &["run", "--reset"]);

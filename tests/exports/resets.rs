@@ -1,8 +1,11 @@
 //! What resets, renames, modes and retention do to a folder.
 
-use std::fs;
+use std::{collections::BTreeSet, fs};
+
+use millrace_engine::{Call, Candidates, Purpose, RebuildRequest, STANDARD_PLUGINS};
 
 use super::{Fixture, LAKE, SOURCE, has_duckdb};
+use crate::support::block_on;
 
 #[test]
 fn a_reset_replaces_just_the_files_of_its_tenant_and_range() {
@@ -138,4 +141,37 @@ fn retention_removes_expired_buckets_and_no_row_that_is_yet_to_be_exported() {
     it.run(&["retention"]).success();
     let left = it.files("lake");
     assert!(left.len() == 1 + 3 && !left.iter().any(|path| path.contains("day=2020")), "{left:?}");
+}
+
+#[test]
+fn a_reset_leaves_the_files_of_an_output_whose_folder_lies_within_its_own() {
+    let inner = "[pipelines.inner]\noutputs.lake.files.folder = 'lake/kind=inner'";
+    let it = Fixture::new(&[SOURCE, "outputs.lake.files.folder = 'lake'", inner, SOURCE]);
+    it.run(&["run", "inner"]).success();
+    let before = it.files("lake/kind=inner");
+    it.run(&["run", "events"]).success();
+    it.run(&["run", "events", "--reset"]).success();
+    assert_eq!((before.len(), &before), (2, &it.files("lake/kind=inner")));
+}
+
+#[test]
+fn a_plugin_version_is_compared_with_the_files_and_shows_none_of_its_own() {
+    let it = crate::reset::fixture::Fixture::loaded(
+        "[pipelines.events]
+         source = { table = 'events', cursor = 'id' }
+         outputs.lake.files.folder = 'lake'
+         outputs.lake.steps = [{ plugin = 'rollup', with.by = ['tenant'], with.columns.n = 'count' }]",
+    );
+    it.db.execute("delete from events where id = 1");
+    let files =
+        || fs::read_dir(it.project.path("lake")).unwrap().map(|entry| entry.unwrap().path()).collect::<BTreeSet<_>>();
+    let (before, engine) = (files(), it.engine());
+    let version = block_on(engine.upload("rollup", STANDARD_PLUGINS[1].1.into(), "test")).unwrap();
+    let candidates =
+        Candidates::from([("rollup".to_owned(), block_on(engine.plugin_version("rollup", version)).unwrap())]);
+    let pipelines = vec!["events".to_owned()];
+    let request = RebuildRequest { purpose: Purpose::Diff, pipelines, candidates, ..Default::default() };
+    let found = block_on(engine.rebuild(&request, &Call::default())).result.unwrap();
+    assert_eq!((&*found[0].table, found[0].added, found[0].removed, found[0].changed), ("folder lake", 0, 0, 1));
+    assert_eq!((files(), it.tables_aside()), (before, 0));
 }

@@ -8,7 +8,12 @@
 //!
 //! Every call may be repeated. Files that Millrace did not name are never listed or touched.
 
-use std::{fs::File, io::SeekFrom};
+use std::{
+    collections::BTreeSet,
+    fs::File,
+    io::{self, SeekFrom},
+    path::Path,
+};
 
 use futures::TryStreamExt;
 use opendal::{ErrorKind, Operator};
@@ -115,16 +120,36 @@ impl Folder {
         }
     }
 
-    /// The path of each file of Millrace's that readers see, oldest commit first.
+    /// Makes what has been staged, and done to `paths`, outlast a power cut. A server sees to that itself.
+    pub async fn flush(&self, paths: &[String]) -> Result<()> {
+        let info = self.0.info();
+        if info.scheme() != opendal::services::FS_SCHEME {
+            return Ok(());
+        }
+        let folders = paths.iter().flat_map(|path| Path::new(path).ancestors().skip(1));
+        let folders: BTreeSet<&Path> = folders.chain(Path::new(STAGED).ancestors()).collect();
+        for folder in folders {
+            match tokio::fs::File::open(Path::new(&info.root()).join(folder)).await {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                folder => folder?.sync_all().await?,
+            }
+        }
+        Ok(())
+    }
+
+    /// The path of each file of Millrace's that readers see, oldest commit first. A folder within this one that has an
+    /// owner of its own is left out.
     pub async fn published(&self) -> Result<Vec<String>> {
-        let mut paths = Vec::new();
+        let (mut paths, mut others) = (Vec::new(), Vec::new());
         let Some(mut entries) = unless_missing(self.0.lister_with("").recursive(true).await)? else { return Ok(paths) };
         while let Some(entry) = entries.try_next().await? {
             let in_partitions = entry.path().rsplit('/').skip(1).all(|folder| hive::value_of(folder).is_some());
             if in_partitions && commit_of(stem_of(entry.path())).is_some() {
                 paths.push(entry.path().to_owned());
             }
+            others.extend(entry.path().strip_suffix(OWNER_FILE).filter(|it| it.ends_with('/')).map(str::to_owned));
         }
+        paths.retain(|path| !others.iter().any(|other| path.starts_with(other)));
         paths.sort_by(|one, other| stem_of(one).cmp(stem_of(other)));
         Ok(paths)
     }

@@ -109,7 +109,7 @@ impl Engine {
     pub(crate) async fn has_undelivered(&self, pipeline: &str, claims: &[StoredOutput]) -> Result<bool> {
         let own = claims.iter().filter(|claim| claim.pipeline == pipeline && claim.is_export).map(|claim| claim.id);
         let own = own.collect_vec();
-        Ok(!own.is_empty() && !self.store().undelivered(&own).await?.is_empty())
+        Ok(!own.is_empty() && self.store().has_undelivered(&own).await?)
     }
 
     /// Hands over all that a sink has committed, whoever committed it. A table has nothing to hand over.
@@ -172,8 +172,12 @@ impl Engine {
             journal.map_or_else(|| tracing::warn!("{warning}"), |journal| journal.warn(warning.clone()));
             store.mark_stale(tx, &[id], &[None], label).await?;
         }
-        store.settle_files(tx, id, &due).await?;
-        Ok(!due.retired.is_empty() || !due.staged.is_empty())
+        let moved = if due.retired.is_empty() { &due.staged } else { &due.retired };
+        if !moved.is_empty() {
+            folder.flush(moved).await.map_err(failed)?;
+            store.settle_files(tx, id, &due).await?;
+        }
+        Ok(!moved.is_empty())
     }
 
     /// Finishes what earlier runs left: delivers what they committed, and sweeps what they only staged.
@@ -213,6 +217,8 @@ impl Pass {
         }
         match failure {
             Some(error) if self.sinks.is_empty() => Err(error),
+            // Each further try would rebuild the other outputs again.
+            Some(Error::Outage(message)) if self.plan.refreshes() => Ok(Some(Error::Host(message))),
             failure => Ok(failure),
         }
     }

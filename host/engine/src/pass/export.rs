@@ -92,6 +92,7 @@ impl Pass {
                     store.add_files(tx, (member.sink.id, self.generation), staging, std::mem::take(&mut files)).await?;
                 }
                 if ended {
+                    folder.flush(&[]).await.map_err(|error| export.failed(error))?;
                     return Ok(count);
                 }
             }

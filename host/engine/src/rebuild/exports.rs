@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
-use millrace_postgres::{Horizon, Session, sink::Extent, source::Tenant};
+use millrace_postgres::{Horizon, Session, sink::Extent, source::Tenant, store::Run};
 
 use super::TableDifference;
 use crate::{
@@ -19,15 +19,15 @@ pub(super) fn exports(passes: &[Pass]) -> Vec<(&Pass, &Sink, &Export)> {
     all.filter_map(|(pass, sink)| Some((pass, sink, sink.export()?))).collect()
 }
 
-/// Refuses a comparison that could find nothing, because all that it covers are topics.
-pub(super) fn check_comparable(live: &[Pass]) -> Result<()> {
-    if live.iter().any(|pass| !pass.sinks.is_empty()) {
-        return Ok(());
+/// Refuses a comparison that could find nothing, because all that it covered were topics.
+pub(super) fn compared(runs: &[Run], tables: Vec<TableDifference>) -> Result<Vec<TableDifference>> {
+    if runs.is_empty() || !tables.is_empty() {
+        return Ok(tables);
     }
     Err(Error::Refused(format!(
-        "a topic is not read back, and `{}` writes nothing else to compare\n  help: leave it out, or feed a table or a \
-         folder with the same steps",
-        live.iter().map(|pass| &pass.plan.name).unique().join("`, `")
+        "a topic is not read back, and `{}` writes nothing else to compare\n  help: feed a table or a folder with the \
+         same steps",
+        runs.iter().map(|run| &run.pipeline).unique().join("`, `")
     )))
 }
 

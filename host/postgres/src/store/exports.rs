@@ -1,7 +1,5 @@
 //! What outputs have committed for folders and topics to take, and the messages among it.
 
-use std::collections::BTreeMap;
-
 use chrono::{DateTime, Utc};
 use sqlx::PgConnection;
 
@@ -45,15 +43,14 @@ impl Store {
         .map(drop)
     }
 
-    /// For each of the outputs that has any, how many files or parcels are committed and not yet delivered.
-    pub async fn undelivered(&self, outputs: &[i64]) -> Result<BTreeMap<i64, i64>> {
-        let found = sqlx::query_as(
-            "select output_id, count(*) from (
-                 select output_id, generation from millrace.export_files where state <> 'published' union all
-                 select output_id, generation from millrace.export_messages) due
-             where output_id = any($1) and generation is null group by 1",
+    /// Whether any of the outputs has files or parcels that are committed and not yet delivered.
+    pub async fn has_undelivered(&self, outputs: &[i64]) -> Result<bool> {
+        let found = sqlx::query_scalar(
+            "select exists (select from millrace.export_files
+                            where output_id = any($1) and generation is null and state <> 'published')
+                 or exists (select from millrace.export_messages where output_id = any($1) and generation is null)",
         );
-        Ok(found.bind(outputs).fetch_all(&mut *self.connection().await?).await?.into_iter().collect())
+        Ok(found.bind(outputs).fetch_one(&mut *self.connection().await?).await?)
     }
 
     /// Gives an output the live files and the unsent messages of another. Unless the two lay their files out `alike`,
