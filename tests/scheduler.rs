@@ -65,7 +65,7 @@ fn two_servers_fire_each_time_once_and_follow_a_pause() {
     let clock = pipeline("clock", "schedule = '* * * * * ?'");
     let project = project(&db, &[&pipeline("a", "schedule = '* * * * * ?'"), &clock]);
     project.millrace(&["apply"]).success();
-    // Every start is a move of the mark.
+    // Every firing is a move of the mark.
     db.execute(
         "create table starts (at timestamptz);
          create function note() returns trigger language plpgsql as 'begin insert into starts values (new.at); return null; end';
@@ -83,7 +83,10 @@ fn two_servers_fire_each_time_once_and_follow_a_pause() {
     let paused = runs("a");
     tick();
     assert_eq!(runs("a"), paused);
-    assert_eq!(db.value("select count(distinct date_trunc('second', at)) from starts"), paused);
+    assert_eq!(db.value("select count(distinct date_trunc('second', at)) = count(*) from starts"), "t");
+    // Firings may share a run, but no run is without one of its own.
+    let firings = "select (select max(at) from starts where at <= started_at) from millrace.runs where pipeline = 'a'";
+    assert_eq!(db.value(&format!("select count(distinct at) from ({firings}) served (at)")), paused);
     assert_eq!(
         db.rows("select distinct trigger, state from millrace.runs where pipeline = 'a'"),
         ["schedule|complete"]

@@ -6,7 +6,7 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use chrono::Utc;
 use futures::future::BoxFuture;
 use millrace_model::Span;
-use millrace_postgres::store::{NewRun, PipelineLocks, Run, RunFilter, RunKind, RunState};
+use millrace_postgres::store::{NewRun, PipelineLocks, Run, RunFilter, RunKind, RunState, Verdict};
 use millrace_sandbox::FlushAfter;
 use tokio::{
     sync::{Mutex, mpsc},
@@ -14,7 +14,9 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{Chain, Engine, Error, Guarded, Journal, Permit, Result, error::Remedy, plan::Surroundings};
+use crate::{
+    Chain, Engine, Error, Guarded, Journal, Permit, Result, error::Remedy, pass::MAX_FAILED_TENANTS, plan::Surroundings,
+};
 
 /// How often a run records its progress, and so how soon it learns of an abort from another process.
 const HEARTBEAT: Duration = Duration::from_millis(300);
@@ -77,11 +79,11 @@ impl Engine {
     /// Does `work` as one run of each of the pipelines.
     pub(crate) async fn supervise<T>(
         &self,
-        (guarded @ Guarded { pipelines, kind, .. }, limit): (Guarded<'_>, Option<Span>),
+        (guarded @ Guarded { kind, .. }, limit): (Guarded<'_>, Option<Span>),
         call: &Call,
         work: &Work<'_, T>,
     ) -> Outcome<T> {
-        let (mut runs, attempt) = match self.start_runs(pipelines, kind, call).await {
+        let (mut runs, attempt) = match self.start_runs(guarded, call).await {
             Ok(started) => started,
             Err(error) => return error.into(),
         };
@@ -120,7 +122,15 @@ impl Engine {
                 "{kind} run ended: {state}"
             );
         }
-        let recorded = timeout(PATIENCE, self.finish_runs(&runs)).await;
+        let tenant_errors = match &result {
+            // A reset writes all its tenants or none, and past the limit the others were not tried.
+            Err(Error::Tenants(failures)) if kind == RunKind::Incremental && failures.len() < MAX_FAILED_TENANTS => {
+                Some(failures.iter().map(|(tenant, error)| (tenant.clone(), error.to_string())).collect())
+            }
+            _ => None,
+        };
+        let verdict = Verdict { is_seen_through: result.is_ok() || !call.cancel.is_cancelled(), tenant_errors };
+        let recorded = timeout(PATIENCE, self.finish_runs(&runs, &verdict)).await;
         match recorded.unwrap_or_else(|_| Err(Error::Host("the database did not answer".to_owned()))) {
             Ok(recorded) => runs = recorded,
             Err(error) => tracing::warn!("the end of the run was not recorded: {error}"),
@@ -155,7 +165,10 @@ impl Engine {
         self.try_until_done(attempt, &|_| guard.enter(self, guarded)).await
     }
 
-    async fn start_runs(&self, pipelines: &[String], kind: RunKind, call: &Call) -> Result<(Vec<Run>, Attempt)> {
+    async fn start_runs(&self, guarded: Guarded<'_>, call: &Call) -> Result<(Vec<Run>, Attempt)> {
+        let Guarded { pipelines, kind, scope, share } = guarded;
+        let shard = share.map_or("", |share| &share.shard);
+        let tenants = scope.tenant.as_ref().map(std::slice::from_ref).or(share.and_then(|it| it.tenants.as_deref()));
         let chain = call.chain.as_ref().map(|chain| chain.name.0.as_str());
         if let Some(chain) = chain {
             self.store().start_chain(chain).await?;
@@ -163,7 +176,16 @@ impl Engine {
         let mut locks = self.store().locks().await?;
         let (mut runs, mut journals) = (Vec::new(), Vec::new());
         for pipeline in pipelines {
-            let new = NewRun { pipeline, kind, trigger: &call.trigger, call: &call.text, node: self.node(), chain };
+            let new = NewRun {
+                pipeline,
+                shard,
+                tenants,
+                kind,
+                trigger: &call.trigger,
+                call: &call.text,
+                node: self.node(),
+                chain,
+            };
             let id = self.store().start_run(&mut locks, &new).await?;
             tracing::info!(pipeline, run = id, trigger = call.trigger, "{kind} run started");
             runs.push(new.recorded_as(id, Utc::now()));
@@ -237,9 +259,9 @@ impl Engine {
         }
     }
 
-    async fn finish_runs(&self, runs: &[Run]) -> Result<Vec<Run>> {
+    async fn finish_runs(&self, runs: &[Run], verdict: &Verdict) -> Result<Vec<Run>> {
         for run in runs {
-            self.store().finish_run(run).await?;
+            self.store().finish_run(run, verdict).await?;
         }
         let mut recorded = self
             .store()

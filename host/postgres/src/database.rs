@@ -1,15 +1,16 @@
 //! Connections to one database.
 
 use std::{
+    hash::{BuildHasher, RandomState},
     ops::{Deref, DerefMut},
-    sync::Arc,
-    time::Duration,
+    sync::{Arc, LazyLock, Mutex},
+    time::{Duration, Instant},
 };
 
 use sqlx::{
     AssertSqlSafe, ConnectOptions, Connection, PgConnection, PgPool, Postgres,
     pool::PoolConnection,
-    postgres::{PgConnectOptions, PgPoolOptions},
+    postgres::{PgConnectOptions, PgListener, PgPoolOptions},
 };
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
@@ -60,6 +61,23 @@ impl Role {
     }
 }
 
+/// Tells one process from all others, whatever their names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
+#[sqlx(transparent)]
+pub struct Process(i64);
+
+impl Process {
+    pub fn this() -> Self {
+        static THIS: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(std::process::id()));
+        Self((*THIS >> 1) as i64)
+    }
+
+    /// The statement by which a backend shows whose it is, in any database.
+    pub(crate) fn marking() -> String {
+        format!("select pg_advisory_lock_shared({})", Self::this().0)
+    }
+}
+
 /// A pool of connections, cheap to clone.
 #[derive(Clone)]
 pub struct Database {
@@ -67,6 +85,8 @@ pub struct Database {
     /// Leaves room in the pool for short statements, so that long work cannot starve or deadlock them.
     turns: Arc<Semaphore>,
     label: Arc<str>,
+    /// Connections that are older are not used again.
+    renewed: Arc<Mutex<Option<Instant>>>,
 }
 
 impl Database {
@@ -106,14 +126,56 @@ impl Database {
         // A read takes two connections: one streams rows while the other fetches their parents.
         let per_turn = if role == Role::Source { 2 } else { 1 };
         let connections = connections.max(per_turn + 1);
+        let renewed: Arc<Mutex<Option<Instant>>> = Arc::default();
+        let since = renewed.clone();
         let pool = PgPoolOptions::new()
             .max_connections(connections)
             .acquire_timeout(CONNECT_TIMEOUT)
             .after_connect(move |connection, _| {
-                Box::pin(async move { sqlx::raw_sql(role.settings()).execute(connection).await.map(drop) })
+                let settings = AssertSqlSafe(format!("{}; {}", role.settings(), Process::marking()));
+                Box::pin(async move { sqlx::raw_sql(settings).execute(connection).await.map(drop) })
+            })
+            .before_acquire(move |_, facts| {
+                let is_fresh = since.lock().expect("never poisoned").is_none_or(|since| facts.age < since.elapsed());
+                Box::pin(std::future::ready(Ok(is_fresh)))
             })
             .connect_lazy_with(options.application_name(role.application_name()).disable_statement_logging());
-        Self { pool, turns: Arc::new(Semaphore::new(((connections - 1) / per_turn) as usize)), label: label.into() }
+        let turns = Arc::new(Semaphore::new(((connections - 1) / per_turn) as usize));
+        Self { pool, turns, label: label.into(), renewed }
+    }
+
+    /// Has each open connection replaced before its next use.
+    pub(crate) fn renew_connections(&self) {
+        *self.renewed.lock().expect("never poisoned") = Some(Instant::now());
+    }
+
+    /// Ends every backend that a process has on this server. No timeout would: a client that is frozen in COPY, or
+    /// that holds a session's advisory locks, keeps them through all.
+    pub async fn end_backends(&self, process: Process) -> Result<()> {
+        let end = sqlx::query(
+            "select pg_terminate_backend(pid) from pg_locks
+             where locktype = 'advisory' and objsubid = 1 and (classid::bigint << 32 | objid::bigint) = $1",
+        );
+        Ok(end.bind(process).execute(&mut *self.connection().await?).await.map(drop)?)
+    }
+
+    /// Fails at once, with the cause, if the server turns connections away. The pool would go on trying.
+    pub async fn ping(&self) -> Result<()> {
+        if let Some(mut idle) = self.pool.try_acquire()
+            && idle.ping().await.is_ok()
+        {
+            return Ok(());
+        }
+        self.connect_aside().await?.close().await?;
+        Ok(())
+    }
+
+    /// It reports a lost connection rather than replace it.
+    pub(crate) async fn listener(&self) -> Result<PgListener> {
+        let connected = PgListener::connect_with(&self.pool).await;
+        let mut listener = connected.map_err(|cause| Error::Connect { database: self.label.to_string(), cause })?;
+        listener.eager_reconnect(false);
+        Ok(listener)
     }
 
     /// Names the database for people, without its password.

@@ -1,16 +1,20 @@
 //! What `serve` does unasked: starts runs, publishes how they ended, keeps house and checks itself.
 //!
 //! ```text
-//! definitions, standings --> agenda --> move a mark --> engine --> outbox --> publisher
-//!      (the database)        (pure)     (one server wins)
+//! definitions, standings -+-> balance --> take or give up tasks
+//!      (the database)     +-> agenda ---> move a mark: one node wins, and every task is due
+//!                             (pure) `--> run its own due tasks --> outbox --> publisher
 //! ```
 //!
-//! All that must outlast a process is in the database, so any number of servers may do this for one project.
+//! All that must outlast a process is in the database, so any number of nodes may do this for one project.
 
 mod agenda;
+mod balance;
 mod dispatch;
 mod lookout;
+mod node;
 mod publish;
+mod reach;
 mod self_check;
 mod upkeep;
 
@@ -18,9 +22,14 @@ use std::time::Duration;
 
 use millrace_engine::Engine;
 use millrace_model::definition::History;
+pub use node::Node;
 pub use publish::Publisher;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 pub use upkeep::prune;
+
+/// How long stopping waits for the database.
+const STOP_PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Scheduler {
     engine: Engine,
@@ -33,15 +42,19 @@ impl Scheduler {
         Self { engine, publisher, history }
     }
 
-    /// Works until `stop`, which aborts its runs, and returns once they are recorded. It outlasts any outage.
-    pub async fn run(self, stop: CancellationToken) {
+    /// Works until `stop`, which aborts its runs, and returns once they are recorded and the node has left. It
+    /// outlasts any outage.
+    pub async fn run(self, node: Node, stop: CancellationToken) {
         let Self { engine, publisher, history } = &self;
         let dispatched = CancellationToken::new();
+        let (holder, held) = watch::channel(Vec::new());
         let dispatching = async {
             let _done = dispatched.drop_guard_ref();
-            dispatch::run(engine, &stop).await;
+            dispatch::run(engine, &node, holder, &stop).await;
+            node.leave().await;
         };
-        let chores = async { tokio::join!(upkeep::run(engine, history), self_check::run(engine)) };
+        let chores =
+            async { tokio::join!(upkeep::run(engine, history), self_check::run(engine), reach::report(engine, held)) };
         tokio::join!(dispatching, publisher.run(&dispatched), stop.run_until_cancelled(chores));
     }
 }

@@ -4,24 +4,30 @@ use std::{collections::HashMap, time::Duration};
 
 use chrono::{DateTime, Utc};
 use futures::future::select_all;
-use millrace_engine::{Engine, Pending, store::StoredPipeline};
+use millrace_engine::{Engine, Pending, Share, Tenant, store::StoredPipeline};
 use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::back_off;
+use crate::{agenda::ShareKey, back_off};
 
 const POLL: Duration = Duration::from_millis(40);
+const LONGEST_POLL: Duration = Duration::from_millis(250);
 /// The longest that work which is not new, such as rows that wait for a parent, is left.
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// How often an idle pipeline records that it is not behind.
 const CAUGHT_UP_INTERVAL: Duration = Duration::from_secs(5);
 
-/// One task for each pipeline that waits for work.
+/// One lookout for each share that waits for work.
 pub struct Lookouts {
     engine: Engine,
-    /// Each with the time of the definition that it watches by.
-    watching: HashMap<String, (DateTime<Utc>, AbortOnDropHandle<Memory>)>,
-    memories: HashMap<String, Memory>,
+    watching: HashMap<ShareKey, Lookout>,
+    memories: HashMap<ShareKey, Memory>,
+}
+
+struct Lookout {
+    /// The time of the definition that it watches by, and the tenants that it watches.
+    terms: (DateTime<Utc>, Option<Vec<Tenant>>),
+    found: AbortOnDropHandle<Memory>,
 }
 
 impl Lookouts {
@@ -30,48 +36,52 @@ impl Lookouts {
     }
 
     /// Watches these and no others.
-    pub fn keep<'a>(&mut self, pipelines: impl IntoIterator<Item = &'a StoredPipeline>) {
+    pub fn keep<'a>(&mut self, shares: impl IntoIterator<Item = (&'a StoredPipeline, Share)>) {
         let mut before = std::mem::take(&mut self.watching);
-        for pipeline in pipelines {
-            let same = before.remove(&pipeline.name).filter(|(defined_at, _)| *defined_at == pipeline.updated_at);
-            let lookout = same.unwrap_or_else(|| {
-                let memory = self.memories.get(&pipeline.name).copied().unwrap_or_default();
-                let task = tokio::spawn(watch(self.engine.clone(), pipeline.clone(), memory));
-                (pipeline.updated_at, AbortOnDropHandle::new(task))
+        for (pipeline, share) in shares {
+            let (key, terms) =
+                ((pipeline.name.clone(), share.shard.clone()), (pipeline.updated_at, share.tenants.clone()));
+            let lookout = before.remove(&key).filter(|lookout| lookout.terms == terms).unwrap_or_else(|| {
+                let memory = self.memories.get(&key).copied().unwrap_or_default();
+                let found = tokio::spawn(watch(self.engine.clone(), pipeline.clone(), share, memory));
+                Lookout { terms, found: AbortOnDropHandle::new(found) }
             });
-            self.watching.insert(pipeline.name.clone(), lookout);
+            self.watching.insert(key, lookout);
         }
     }
 
-    /// Waits until a pipeline should run, and stops watching it. Cancelling this loses nothing.
-    pub async fn found_work(&mut self) -> String {
+    /// Waits until a share should run, and stops watching it. Cancelling this loses nothing.
+    pub async fn found_work(&mut self) -> ShareKey {
         if self.watching.is_empty() {
             return std::future::pending().await;
         }
-        let (names, tasks): (Vec<_>, Vec<_>) = self.watching.iter_mut().map(|(name, (_, task))| (name, task)).unzip();
-        let (memory, index, _) = select_all(tasks).await;
-        let name = names[index].clone();
-        self.watching.remove(&name);
-        self.memories.insert(name.clone(), memory.unwrap_or_default());
-        name
+        let (keys, found): (Vec<_>, Vec<_>) = self.watching.iter_mut().map(|(key, it)| (key, &mut it.found)).unzip();
+        let (memory, index, _) = select_all(found).await;
+        let key = keys[index].clone();
+        self.watching.remove(&key);
+        self.memories.insert(key.clone(), memory.unwrap_or_default());
+        key
     }
 }
 
-async fn watch(engine: Engine, pipeline: StoredPipeline, memory: Memory) -> Memory {
-    let (began, mut noted) = (Instant::now(), Instant::now());
+async fn watch(engine: Engine, pipeline: StoredPipeline, share: Share, memory: Memory) -> Memory {
+    let (began, mut noted, mut quickest) = (Instant::now(), Instant::now(), LONGEST_POLL);
     loop {
         let asked = Instant::now();
         // Whatever is wrong, the run will meet it too, and put it on record.
-        let Ok(pending) = engine.pending(&pipeline, None).await else { return memory };
+        let Ok(pending) = engine.pending(&pipeline, Some(&share)).await else { return memory };
         if let Some(memory) = memory.runs_for(pending, began.elapsed()) {
             return memory;
         }
+        quickest = quickest.min(asked.elapsed());
         if pending == Pending::default() && noted.elapsed() >= CAUGHT_UP_INTERVAL {
             noted = Instant::now();
+            let tasks = (pipeline.name.as_str(), share.shard.as_str(), share.tenants.as_deref());
             // If the database has gone, so will the next look.
-            engine.store().note_caught_up(&pipeline.name, asked.elapsed().as_secs_f64()).await.ok();
+            engine.store().note_caught_up(tasks, asked.elapsed().as_secs_f64()).await.ok();
         }
-        sleep(POLL).await;
+        // A look costs more with each tenant, so those at a quiet source with many are spaced out.
+        sleep((quickest * 20).min(began.elapsed()).clamp(POLL, LONGEST_POLL)).await;
     }
 }
 

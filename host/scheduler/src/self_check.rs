@@ -9,11 +9,11 @@ use millrace_engine::{
     Engine, Error, Result,
     store::{Progress, RunFilter, Standings, StoredPipeline},
 };
-use millrace_model::{Place, definition::EventKind};
+use millrace_model::definition::EventKind;
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
-use crate::agenda::timetable;
+use crate::{agenda::timetable, reach::Address};
 
 /// How long a database may take to answer.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -97,15 +97,12 @@ fn due_at(pipeline: &StoredPipeline, standings: &Standings) -> Option<DateTime<U
 
 async fn unreachable_sources(engine: &Engine, pipelines: &[StoredPipeline]) -> Vec<Value> {
     let mut checks = Vec::new();
-    for StoredPipeline { name, definition, .. } in pipelines {
+    for address in pipelines.iter().flat_map(Address::all) {
         checks.push(async move {
-            let reach = async {
-                let place = Place::pipeline(name).at("source").at("database");
-                let database = engine.source_database(definition.source.database.as_ref(), &place).await?;
-                Ok(database.run_script("select").await?)
-            };
-            let error = patiently(reach).await.err()?;
-            Some(problem("database", Some(name), format!("its source cannot be reached: {error}")))
+            let error = address.probe(engine).await.err()?;
+            let what =
+                if address.shard.is_empty() { "source".to_owned() } else { format!("shard `{}`", address.shard) };
+            Some(problem("database", Some(&address.pipeline), format!("its {what} cannot be reached: {error}")))
         });
     }
     join_all(checks).await.into_iter().flatten().collect()

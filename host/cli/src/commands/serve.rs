@@ -1,6 +1,6 @@
 //! `millrace serve`.
 
-use millrace_scheduler::Scheduler;
+use millrace_scheduler::{Node, Scheduler};
 use millrace_server::{Server, keys};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -18,8 +18,9 @@ pub struct Serve {
     /// The address and port to listen on. With port 0 a free one is chosen, and logged.
     #[arg(long, env = "MILLRACE_LISTEN", value_name = "ADDR", default_value = DEFAULT_ADDRESS)]
     listen: String,
-    /// Names this process in the history of runs. Default: the host's name and the process id.
-    #[arg(long, value_name = "NAME")]
+    /// Names this node, in the history of runs and for tasks that prefer it. Default: the host's name and the
+    /// process id.
+    #[arg(long, env = "MILLRACE_NODE", value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     node: Option<String>,
     #[command(flatten)]
     project: ProjectArgs,
@@ -32,18 +33,27 @@ impl Serve {
         let admin_key = variables.get("MILLRACE_API_KEY").map(str::trim).filter(|key| !key.is_empty());
         let admin_key = admin_key.map(str::to_owned);
         let listener = listen(&self.listen).await?;
+        let opening = Project::open(loaded, variables, self.node);
+        let Some(project) = stop.run_until_cancelled(opening).await.transpose()? else { return Ok(()) };
+        // Before the file is applied, so that a node which freezes with the setup lock is taken over from too.
+        let node = Node::join(&project.engine, &stop);
         let preparing = async {
-            let project = Project::open(loaded, variables, self.node).await?;
-            project.prepare(false).await.map(|()| project)
+            project.prepare(false).await?;
+            if admin_key.is_none()
+                && let Some(key) = keys::create_first(project.engine.store()).await?
+            {
+                // Not among the logs, which are often shipped elsewhere.
+                output::print(format_args!("The first admin key, which will not be shown again: {key}"))?;
+            }
+            Ok(())
         };
-        let Some(project) = stop.run_until_cancelled(preparing).await.transpose()? else { return Ok(()) };
-        if admin_key.is_none()
-            && let Some(key) = keys::create_first(project.engine.store()).await?
-        {
-            // Not among the logs, which are often shipped elsewhere.
-            output::print(format_args!("The first admin key, which will not be shown again: {key}"))?;
+        match stop.run_until_cancelled(preparing).await {
+            Some(Ok(())) => serve_as(node, &project, listener, admin_key.as_deref(), &stop).await,
+            unready => {
+                node.leave().await;
+                unready.unwrap_or(Ok(()))
+            }
         }
-        serve(&project, listener, admin_key.as_deref(), &stop).await
     }
 }
 
@@ -66,6 +76,16 @@ pub async fn serve(
     admin_key: Option<&str>,
     stop: &CancellationToken,
 ) -> Result<(), Failure> {
+    serve_as(Node::join(&project.engine, stop), project, listener, admin_key, stop).await
+}
+
+async fn serve_as(
+    node: Node,
+    project: &Project,
+    listener: TcpListener,
+    admin_key: Option<&str>,
+    stop: &CancellationToken,
+) -> Result<(), Failure> {
     let server = Server::new(project.engine.clone(), admin_key, stop.clone());
     for trap in project.drill4j.iter().flat_map(|drill4j| drill4j.parked_with_the_backend()) {
         tracing::warn!("{}; {}", trap.message, trap.help.unwrap_or_default());
@@ -77,5 +97,5 @@ pub async fn serve(
         let _stop_scheduler = stop.drop_guard_ref();
         server.serve(listener, drill4j).await
     };
-    tokio::join!(serving, scheduler.run(stop.clone())).0.map_err(Failure::failed)
+    tokio::join!(serving, scheduler.run(node, stop.clone())).0.map_err(Failure::failed)
 }

@@ -1,45 +1,85 @@
-//! What schedulers share: how far each schedule has been served, and how each pipeline last did.
+//! What schedulers share: how far each schedule has been served, who holds which tasks, and how those last did.
 
 use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{RunState, Store};
-use crate::Result;
+use super::{Lease, RunState, Store};
+use crate::{Process, Result, source::Tenant};
 
-/// Where a project's pipelines stood at one moment.
+/// Where a project stood at one moment.
 #[derive(Clone, Debug, Default, sqlx::FromRow)]
 pub struct Standings {
-    /// The database's clock, which is the one that all servers go by.
+    /// The database's clock, which is the one that all nodes go by.
     pub now: DateTime<Utc>,
     #[sqlx(json)]
     pub pipelines: HashMap<String, Standing>,
+    /// The nodes that take tasks, by their leases and names, oldest first.
+    #[sqlx(json)]
+    pub nodes: Vec<(Lease, String)>,
+    #[sqlx(json)]
+    pub holdings: Vec<Holding>,
+    /// What is held under the store's lease.
+    #[sqlx(json)]
+    pub shares: Vec<OwnShare>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Standing {
     /// Whether an incremental run is under way, in any process.
     pub is_running: bool,
-    pub last: Option<LastRun>,
-    pub marks: HashMap<Task, Mark>,
+    /// Whether any task is.
+    pub is_due: bool,
+    pub last: Option<LastRuns>,
+    pub marks: HashMap<Duty, Mark>,
 }
 
-/// A pipeline's latest incremental run or reset that has ended.
+/// The latest incremental runs or resets that have ended, one for each of a pipeline's tasks that has had any.
 #[derive(Clone, Debug, Deserialize)]
-pub struct LastRun {
+pub struct LastRuns {
+    /// Complete only if all are.
     pub state: RunState,
-    pub started_at: DateTime<Utc>,
-    pub finished_at: DateTime<Utc>,
+    pub first_started_at: DateTime<Utc>,
+    /// None if a task has had no run.
+    pub first_finished_at: Option<DateTime<Utc>>,
+    pub last_finished_at: DateTime<Utc>,
     /// All that was committed in the source before this has been read.
     pub caught_up_at: Option<DateTime<Utc>>,
+}
+
+/// How many of a shard's tasks have one lease, which may have ended.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Holding {
+    pub pipeline: String,
+    pub shard: String,
+    pub preferred_node: Option<String>,
+    pub lease: Option<Lease>,
+    pub tasks: u64,
+}
+
+/// The tasks of one shard that this node holds.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct OwnShare {
+    pub pipeline: String,
+    pub shard: String,
+    pub tenants: Vec<Tenant>,
+    /// Those of them that are due.
+    pub due: Vec<Tenant>,
+    /// Whether the shard has no other tasks.
+    pub is_whole: bool,
+    /// Whether a command or a request is running the shard.
+    pub is_taken: bool,
+    /// Whether any has had no run, or did not complete its last.
+    pub lacks_success: bool,
+    pub last_started_at: Option<DateTime<Utc>>,
 }
 
 /// Something that is done for a pipeline from time to time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, sqlx::Type)]
 #[serde(rename_all = "snake_case")]
 #[sqlx(type_name = "text", rename_all = "snake_case")]
-pub enum Task {
+pub enum Duty {
     Run,
     Retention,
     RebuildStale,
@@ -51,6 +91,8 @@ pub struct Mark {
     pub schedule: String,
     pub at: DateTime<Utc>,
     pub state: MarkState,
+    /// Why it fired, unless it is only armed.
+    pub cause: Option<Cause>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, sqlx::Type)]
@@ -59,45 +101,89 @@ pub struct Mark {
 pub enum MarkState {
     /// The schedule was first seen then.
     Armed,
+    /// It fired then. For runs, that made every task due.
     Started,
-    /// What started was cut short by its server, and is due again.
+    /// The housekeeping that started was cut short, and is due again.
     Owed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, sqlx::Type)]
+#[serde(rename_all = "snake_case")]
+#[sqlx(type_name = "text", rename_all = "snake_case")]
+pub enum Cause {
+    Schedule,
+    After,
+    Continuous,
 }
 
 impl Store {
     pub async fn standings(&self) -> Result<Standings> {
         let found = sqlx::query_as(
-            "select clock_timestamp() as now, coalesce(jsonb_object_agg(p.name, jsonb_build_object(
-                 'is_running', p.name in (select pipeline from millrace.runs
-                                          where project = $1 and finished_at is null and kind = 'incremental'),
-                 'last', (select to_jsonb(l) - 'error' from millrace.last_runs l where (l.project, l.pipeline) = ($1, p.name)),
-                 'marks', (select coalesce(jsonb_object_agg(task, m), '{}') from millrace.schedule_marks m
-                           where (m.project, m.pipeline) = ($1, p.name)))), '{}') as pipelines
-             from millrace.pipelines p where project = $1 and not removed",
+            "with running as (select pipeline, shard, lease from millrace.runs
+                              where project = $1 and finished_at is null and kind = 'incremental'),
+             holding as (
+                 select pipeline, shard, lease, count(*) as tasks, count(*) over (partition by pipeline, shard) = 1 as is_whole,
+                        array_agg(tenant) filter (where lease = $2) as tenants,
+                        coalesce(array_agg(tenant) filter (where lease = $2 and due_at is not null), '{}') as due,
+                        count(due_at) > 0 as is_due, max(state) filter (where state <> 'complete') as failure,
+                        count(state) = count(*) as all_ran, min(started_at) as last_started_at,
+                        min(finished_at) as first_finished_at, max(finished_at) as last_finished_at
+                 from millrace.tasks where project = $1 group by pipeline, shard, lease),
+             whole as (
+                 select pipeline as name, bool_or(is_due) as is_due, coalesce(max(failure), 'complete') as state,
+                        min(last_started_at) as first_started_at, max(last_finished_at) as last_finished_at,
+                        case when every(all_ran) then min(first_finished_at) end as first_finished_at,
+                        (select caught_up_at from millrace.last_runs l where (l.project, l.pipeline) = ($1, holding.pipeline))
+                 from holding group by pipeline)
+             select clock_timestamp() as now,
+                 (select coalesce(json_object_agg(p.name, json_build_object(
+                      'is_running', p.name in (select pipeline from running), 'is_due', is_due is true,
+                      'last', case when last_finished_at is not null then to_json(whole) end,
+                      'marks', (select coalesce(json_object_agg(task, m), '{}') from millrace.schedule_marks m
+                                where (m.project, m.pipeline) = ($1, p.name)))), '{}')
+                  from millrace.pipelines p left join whole using (name) where project = $1 and not removed) as pipelines,
+                 (select coalesce(json_agg(json_build_array(lease, name) order by joined_at, process), '[]')
+                  from millrace.nodes where project = $1 and lease is not null) as nodes,
+                 (select coalesce(json_agg(json_build_object(
+                      'pipeline', pipeline, 'shard', shard, 'preferred_node', preferred_node, 'lease', lease, 'tasks', tasks)
+                      order by pipeline, shard, lease), '[]')
+                  from holding join millrace.shards using (pipeline, shard) where project = $1) as holdings,
+                 (select coalesce(json_agg(json_build_object(
+                      'pipeline', pipeline, 'shard', shard, 'tenants', tenants, 'due', due, 'is_whole', is_whole,
+                      'is_taken', (pipeline, shard) in (select pipeline, shard from running where lease is null),
+                      'lacks_success', failure is not null or not all_ran, 'last_started_at', last_started_at)
+                      order by pipeline, shard), '[]')
+                  from holding where lease = $2) as shares",
         );
-        Ok(found.bind(self.project()).fetch_one(&mut *self.connection().await?).await?)
+        let found = found.bind(self.project()).bind(self.lease);
+        let mut standings: Standings = found.fetch_one(&mut *self.connection().await?).await?;
+        standings.shares.iter_mut().for_each(|share| share.tenants.sort());
+        Ok(standings)
     }
 
     /// Moves a mark, unless another process has moved it from `from` first. Gives whether it did.
-    pub async fn move_mark(&self, pipeline: &str, task: Task, from: Option<DateTime<Utc>>, to: &Mark) -> Result<bool> {
+    /// Housekeeping that it starts is this process's until [`Self::end_duty`].
+    pub async fn move_mark(&self, pipeline: &str, duty: Duty, from: Option<DateTime<Utc>>, to: &Mark) -> Result<bool> {
         let moved = sqlx::query(
             "insert into millrace.schedule_marks as m
-             select project, name, $3, $4, $5, $6 from millrace.pipelines where (project, name) = ($1, $2)
-             on conflict (project, pipeline, task) do update set (schedule, at, state) = ($4, $5, $6) where m.at = $7",
+             select project, name, $3, $4, $5, $6, $8, $9 from millrace.pipelines where (project, name) = ($1, $2)
+             on conflict (project, pipeline, task) do update
+             set (schedule, at, state, cause, process) = ($4, $5, $6, $8, $9) where m.at = $7",
         );
-        let moved = moved.bind(self.project()).bind(pipeline).bind(task);
-        let moved = moved.bind(&to.schedule).bind(to.at).bind(to.state).bind(from);
+        let process = (duty != Duty::Run && to.state == MarkState::Started).then(Process::this);
+        let moved = moved.bind(self.project()).bind(pipeline).bind(duty);
+        let moved = moved.bind(&to.schedule).bind(to.at).bind(to.state).bind(from).bind(to.cause).bind(process);
         Ok(moved.execute(&mut *self.connection().await?).await?.rows_affected() == 1)
     }
 
-    /// Records that a pipeline had nothing to read so many seconds ago.
-    pub async fn note_caught_up(&self, pipeline: &str, seconds_ago: f64) -> Result<()> {
-        let note = sqlx::query(
-            "update millrace.last_runs set caught_up_at = greatest(caught_up_at, now() - make_interval(secs => $3))
-             where (project, pipeline) = ($1, $2)",
+    /// Ends this process's housekeeping, and leaves its mark in `state`.
+    pub async fn end_duty(&self, pipeline: &str, duty: Duty, state: MarkState) -> Result<()> {
+        let end = sqlx::query(
+            "update millrace.schedule_marks set state = $5, process = null
+             where (project, pipeline, task, process) = ($1, $2, $3, $4)",
         );
-        note.bind(self.project()).bind(pipeline).bind(seconds_ago).execute(&mut *self.connection().await?).await?;
-        Ok(())
+        let end = end.bind(self.project()).bind(pipeline).bind(duty).bind(Process::this()).bind(state);
+        Ok(end.execute(&mut *self.connection().await?).await.map(drop)?)
     }
 
     /// A time before which all that was committed in the pipeline's source has been read.
@@ -105,5 +191,14 @@ impl Store {
         let found =
             sqlx::query_scalar("select max(caught_up_at) from millrace.last_runs where (project, pipeline) = ($1, $2)");
         Ok(found.bind(self.project()).bind(pipeline).fetch_one(&mut *self.connection().await?).await?)
+    }
+
+    /// The run that keeps a pipeline failing, if runs of its other tasks have succeeded since.
+    pub async fn failing_run(&self, pipeline: &str) -> Result<Option<i64>> {
+        let found = sqlx::query_scalar(
+            "select run_id from millrace.last_runs l where (project, pipeline) = ($1, $2) and state <> 'complete'
+               and exists (select from millrace.tasks where (project, pipeline) = ($1, $2) and run_id <> l.run_id)",
+        );
+        Ok(found.bind(self.project()).bind(pipeline).fetch_optional(&mut *self.connection().await?).await?)
     }
 }

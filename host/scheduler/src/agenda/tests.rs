@@ -1,6 +1,7 @@
 //! The agenda against a clock that the tests move, and a database that they play.
 
-use millrace_engine::store::LastRun;
+use chrono::TimeDelta;
+use millrace_engine::store::{LastRuns, RunState, Standing};
 use serde_json::{Value, json};
 
 use super::*;
@@ -17,7 +18,7 @@ struct World {
 impl World {
     /// A server that has just seen these pipelines for the first time.
     fn new(now: &str, parallel: usize, pipelines: Value) -> Self {
-        let standings = Standings { now: now.parse().unwrap(), pipelines: HashMap::new() };
+        let standings = Standings { now: now.parse().unwrap(), ..Standings::default() };
         let mut world = Self { agenda: Agenda::new(parallel), pipelines: Vec::new(), standings };
         for (name, settings) in pipelines.as_object().unwrap() {
             world.define(name, settings.clone());
@@ -42,7 +43,26 @@ impl World {
             updated_at: self.standings.now,
             updated_by: String::new(),
         });
-        self.standings.pipelines.entry(name.to_owned()).or_default();
+        if !self.standings.pipelines.contains_key(name) {
+            self.standings.pipelines.insert(name.to_owned(), Standing::default());
+            self.hold(name, "", &[None]);
+        }
+    }
+
+    /// Gives this node all the tasks of a shard.
+    fn hold(&mut self, name: &str, shard: &str, tenants: &[Option<&str>]) -> &mut OwnShare {
+        let (pipeline, shard) = (name.to_owned(), shard.to_owned());
+        let tenants = tenants.iter().map(|tenant| tenant.map(str::to_owned)).collect();
+        self.standings.shares.retain(|share| (&share.pipeline, &share.shard) != (&pipeline, &shard));
+        self.standings.shares.push_mut(OwnShare { pipeline, shard, tenants, is_whole: true, ..OwnShare::default() })
+    }
+
+    fn share(&mut self, name: &str, shard: &str) -> &mut OwnShare {
+        self.standings.shares.iter_mut().find(|share| share.pipeline == name && share.shard == shard).unwrap()
+    }
+
+    fn watched(&mut self) -> Vec<String> {
+        self.round().watch.into_iter().map(|(pipeline, _)| pipeline).collect()
     }
 
     fn standing(&mut self, name: &str) -> &mut Standing {
@@ -57,25 +77,40 @@ impl World {
     fn pass(&mut self, seconds: i64) -> Vec<String> {
         self.standings.now += TimeDelta::seconds(seconds);
         let mut started = Vec::new();
-        for Move { pipeline, task, to, cause, .. } in self.round().moves {
-            self.standing(&pipeline).marks.insert(task, to);
-            if cause.is_some() {
-                self.agenda.started(&pipeline, task);
-                self.standing(&pipeline).is_running |= task == Task::Run;
-                started.push(if task == Task::Run { pipeline } else { format!("{pipeline} {task:?}") });
+        for Move { pipeline, duty, to, .. } in self.round().moves {
+            if to.cause.is_some() && duty == Duty::Run {
+                let shares = self.standings.shares.iter_mut().filter(|share| share.pipeline == pipeline);
+                shares.for_each(|share| share.due = share.tenants.clone());
+                self.standing(&pipeline).is_due = true;
+            } else if to.cause.is_some() {
+                self.agenda.housekeeping_started(&pipeline, duty);
+                started.push(format!("{pipeline} {duty:?}"));
             }
+            self.standing(&pipeline).marks.insert(duty, to);
         }
-        started
+        let now = self.standings.now;
+        for Start { pipeline, share: Share { shard, tenants }, .. } in self.round().starts {
+            self.agenda.run_started((pipeline.clone(), shard.clone()));
+            let (standing, tenants) = (self.standing(&pipeline), tenants.into_iter().flatten().flatten());
+            (standing.is_running, standing.is_due) = (true, false);
+            let share = self.share(&pipeline, &shard);
+            (share.due, share.last_started_at) = (Vec::new(), Some(now));
+            started.push([pipeline, shard].into_iter().chain(tenants).filter(|word| !word.is_empty()).join(" "));
+        }
+        started.into_iter().sorted().collect()
     }
 
     /// Ends a run that took a second, whoever started it.
     fn end(&mut self, name: &str, state: RunState) {
-        let (started_at, finished_at) = (self.standings.now, self.standings.now + TimeDelta::seconds(1));
-        self.standings.now = finished_at;
+        let (first_started_at, last_finished_at) = (self.standings.now, self.standings.now + TimeDelta::seconds(1));
+        let first_finished_at = Some(last_finished_at);
+        self.standings.now = last_finished_at;
         let standing = self.standing(name);
         standing.is_running = false;
-        standing.last = Some(LastRun { state, started_at, finished_at, caught_up_at: None });
-        self.agenda.ended(name, Task::Run, state == RunState::Complete, finished_at);
+        standing.last =
+            Some(LastRuns { state, first_started_at, first_finished_at, last_finished_at, caught_up_at: None });
+        self.share(name, "").is_taken = false;
+        self.agenda.run_ended(&key(name), state == RunState::Complete, last_finished_at);
     }
 
     fn succeed(&mut self, name: &str) {
@@ -92,6 +127,10 @@ impl World {
         };
         (0..count).map(next).collect()
     }
+}
+
+fn key(pipeline: &str) -> ShareKey {
+    (pipeline.to_owned(), String::new())
 }
 
 #[test]
@@ -143,13 +182,13 @@ fn times_missed_by_a_server_that_was_down_become_one_run() {
 #[test]
 fn waits_for_a_run_of_another_process_and_repeats_one_that_is_owed() {
     let mut world = World::at_noon(json!({ "a": { "schedule": EVERY_MINUTE } }));
-    world.standing("a").is_running = true;
+    world.share("a", "").is_taken = true;
     assert_eq!(world.pass(60), NOTHING);
     world.succeed("a");
     assert_eq!(world.pass(0), ["a"]);
     world.end("a", RunState::Aborted);
     assert_eq!(world.pass(0), NOTHING);
-    world.standing("a").marks.get_mut(&Task::Run).unwrap().state = MarkState::Owed;
+    world.share("a", "").due = vec![None];
     assert_eq!(world.pass(0), ["a"]);
 }
 
@@ -229,18 +268,18 @@ fn an_idle_continuous_pipeline_does_not_hold_up_its_follower() {
 fn continuous_runs_for_work_and_rests_after_failures() {
     let mut world = World::at_noon(json!({ "a": { "schedule": "continuous" } }));
     assert_eq!(world.pass(3600), NOTHING);
-    assert_eq!(world.round().watch, ["a"]);
-    world.agenda.found_work("a", world.standings.now);
+    assert_eq!(world.watched(), ["a"]);
+    world.agenda.found_work(&key("a"), world.standings.now);
     assert_eq!(world.pass(0), ["a"]);
     for rest in [1, 2, 4, 8, 16, 32, 60, 60] {
         world.end("a", RunState::Error);
-        assert_eq!(world.round().watch, NOTHING);
+        assert_eq!(world.watched(), NOTHING);
         assert_eq!(world.pass(rest - 1), NOTHING);
         assert_eq!(world.pass(1), ["a"]);
     }
     world.succeed("a");
     assert_eq!(world.pass(3600), NOTHING);
-    assert_eq!(world.round().watch, ["a"]);
+    assert_eq!(world.watched(), ["a"]);
 }
 
 #[test]
@@ -249,6 +288,66 @@ fn housekeeping_takes_no_place_from_runs() {
     let mut world = World::new("2027-01-01T12:00:00Z", 1, json!({ "a": all, "b": all }));
     assert_eq!(world.pass(15), ["a RebuildStale"]);
     assert_eq!(world.pass(45), ["a", "a Retention"]);
-    world.agenda.ended("a", Task::Retention, true, world.standings.now);
+    world.agenda.housekeeping_ended("a", Duty::Retention);
     assert_eq!(world.pass(0), ["b Retention"]);
+}
+
+#[test]
+fn a_shard_that_hangs_holds_up_no_other() {
+    let every_minute = json!({ "schedule": EVERY_MINUTE });
+    let mut world = World::new("2027-01-01T12:00:00Z", 1, json!({ "a": every_minute }));
+    world.hold("a", "down", &[None]);
+    assert_eq!(world.pass(60), ["a", "a down"]);
+    for _ in 0..2 {
+        world.succeed("a");
+        assert_eq!(world.pass(59), ["a"]);
+    }
+}
+
+#[test]
+fn a_node_runs_its_due_tenants_together_and_no_others() {
+    let mut world = World::at_noon(json!({ "a": { "schedule": EVERY_MINUTE } }));
+    world.hold("a", "", &[Some("x"), Some("y")]).is_whole = false;
+    assert_eq!(world.pass(60), ["a x y"]);
+    world.succeed("a");
+    // It takes over the rest, which was not served.
+    world.hold("a", "", &[Some("x"), Some("y"), Some("z")]).due = vec![Some("z".to_owned())];
+    assert_eq!(world.pass(0), ["a z"]);
+    world.succeed("a");
+    assert_eq!(world.pass(58), ["a"]);
+}
+
+#[test]
+fn after_waits_for_every_task() {
+    let mut world = World::at_noon(json!({ "a": {}, "b": { "after": ["a"] } }));
+    world.succeed("a");
+    let first = world.standing("a").last.as_mut().unwrap().first_finished_at.take();
+    assert_eq!(world.pass(1), NOTHING);
+    world.standing("a").last.as_mut().unwrap().first_finished_at = first;
+    assert_eq!(world.pass(1), ["b"]);
+    world.succeed("b");
+    // Only one of them succeeds again.
+    world.succeed("a");
+    world.standing("a").last.as_mut().unwrap().first_finished_at = first;
+    assert_eq!(world.pass(1), NOTHING);
+}
+
+#[test]
+fn a_follower_that_is_due_does_not_start_after_a_failure() {
+    let mut world = World::at_noon(json!({ "a": {}, "b": { "after": ["a"] } }));
+    world.share("b", "").is_taken = true;
+    world.succeed("a");
+    assert_eq!(world.pass(1), NOTHING);
+    world.end("a", RunState::Error);
+    world.share("b", "").is_taken = false;
+    assert_eq!(world.pass(1), NOTHING);
+    world.succeed("a");
+    assert_eq!(world.pass(1), ["b"]);
+}
+
+#[test]
+fn a_continuous_task_that_failed_elsewhere_runs_without_new_rows() {
+    let mut world = World::at_noon(json!({ "a": { "schedule": "continuous" } }));
+    world.share("a", "").lacks_success = true;
+    assert_eq!(world.pass(0), ["a"]);
 }

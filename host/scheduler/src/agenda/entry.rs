@@ -1,0 +1,139 @@
+//! When one pipeline's duties fall due.
+
+use std::collections::HashSet;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use millrace_engine::store::{Cause, Duty, Mark, MarkState, RunState, Standing, Standings, StoredPipeline};
+use millrace_model::definition::Schedules;
+use millrace_schedule::Timetable;
+
+use super::Move;
+
+/// How often stale metrics are looked for.
+const STALE_INTERVAL: TimeDelta = TimeDelta::seconds(15);
+/// What `continuous` means for retention.
+const RETENTION_INTERVAL: TimeDelta = TimeDelta::minutes(1);
+
+/// A pipeline, and where it stands.
+pub struct Entry<'a> {
+    pub pipeline: &'a StoredPipeline,
+    standing: &'a Standing,
+    timetable: Timetable,
+}
+
+impl<'a> Entry<'a> {
+    pub fn of(pipeline: &'a StoredPipeline, standings: &'a Standings) -> Option<Self> {
+        let timetable = timetable(pipeline.definition.schedule.as_ref());
+        Some(Self { pipeline, standing: standings.pipelines.get(&pipeline.name)?, timetable })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.pipeline.name
+    }
+
+    pub fn has(&self, duty: Duty) -> bool {
+        has(self.pipeline, duty)
+    }
+
+    pub fn is_continuous(&self) -> bool {
+        self.timetable.is_continuous()
+    }
+
+    fn schedule_text(&self, duty: Duty) -> String {
+        serde_json::json!(schedules(self.pipeline, duty)).to_string()
+    }
+
+    /// Its mark, unless that is a place in another schedule.
+    pub fn mark(&self, duty: Duty) -> Option<&Mark> {
+        self.standing.marks.get(&duty).filter(|mark| mark.schedule == self.schedule_text(duty))
+    }
+
+    pub fn moved(&self, duty: Duty, at: DateTime<Utc>, cause: Option<Cause>) -> Move {
+        let state = if cause.is_some() { MarkState::Started } else { MarkState::Armed };
+        let from = self.standing.marks.get(&duty).map(|mark| mark.at);
+        let to = Mark { schedule: self.schedule_text(duty), at, state, cause };
+        Move { pipeline: self.name().to_owned(), duty, from, to }
+    }
+
+    /// The first time that has not been served. However many more have passed, one start serves them all.
+    pub fn next_time(&self, duty: Duty) -> Option<DateTime<Utc>> {
+        let mark = self.mark(duty)?;
+        match duty {
+            _ if mark.state == MarkState::Owed => Some(mark.at),
+            Duty::Run => self.timetable.next_after(mark.at),
+            Duty::Retention => match timetable(schedules(self.pipeline, duty)) {
+                timetable if timetable.is_continuous() => Some(mark.at + RETENTION_INTERVAL),
+                timetable => timetable.next_after(mark.at),
+            },
+            Duty::RebuildStale => Some(mark.at + STALE_INTERVAL),
+        }
+    }
+
+    /// Those that it comes `after`.
+    pub fn before<'b>(&self, entries: &'b [Self]) -> Vec<&'b Self> {
+        let named = |name| entries.iter().find(|other| other.name() == name);
+        self.pipeline
+            .definition
+            .after
+            .iter()
+            .collect::<HashSet<_>>()
+            .into_iter()
+            .filter_map(|name| named(name.as_str()))
+            .collect()
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.standing.last.as_ref().is_some_and(|last| last.state != RunState::Complete)
+    }
+
+    /// Whether it is running or about to, other than continuously.
+    pub fn is_coming(&self, now: DateTime<Utc>) -> bool {
+        let is_due = || self.standing.is_due || self.next_time(Duty::Run).is_some_and(|time| time <= now);
+        !self.is_continuous() && (self.standing.is_running || self.has(Duty::Run) && is_due())
+    }
+
+    /// When the other last ended, if all its tasks have since this one last began. Those of a continuous one run only
+    /// when they have rows, so there it is enough that one has.
+    pub fn news_from(&self, other: &Self) -> Option<DateTime<Utc>> {
+        let fired = self.standing.marks.get(&Duty::Run).filter(|mark| mark.state != MarkState::Armed);
+        let began = self.standing.last.as_ref().map(|last| last.first_started_at).max(fired.map(|mark| mark.at));
+        let last = other.standing.last.as_ref()?;
+        let first = last.first_finished_at?;
+        let ended = if other.is_continuous() { last.last_finished_at } else { first };
+        (Some(ended) > began).then_some(last.last_finished_at)
+    }
+
+    /// When the last of those that it follows brought news, if all have. A continuous one with nothing to do makes no
+    /// runs, so it need only have run once.
+    pub fn released_by(&self, before: &[&Self]) -> Option<DateTime<Utc>> {
+        let has_run = |other: &Self| other.standing.last.as_ref().is_some_and(|last| last.first_finished_at.is_some());
+        let is_done = |other: &&Self| self.news_from(other).is_some() || other.is_continuous() && has_run(other);
+        let all_done = before.len() == self.pipeline.definition.after.iter().collect::<HashSet<_>>().len()
+            && before.iter().all(is_done);
+        before.iter().filter_map(|other| self.news_from(other)).max().filter(|_| all_done)
+    }
+}
+
+/// A schedule that is stored but cannot be read never fires.
+pub fn timetable(schedules: Option<&Schedules>) -> Timetable {
+    schedules.and_then(|schedules| Timetable::new(schedules.as_slice()).ok()).unwrap_or_default()
+}
+
+/// Whether the duty is ever to be started unasked.
+pub fn has(pipeline: &StoredPipeline, duty: Duty) -> bool {
+    let definition = &pipeline.definition;
+    let unscheduled = match duty {
+        Duty::Run => !definition.after.is_empty(),
+        Duty::Retention => false,
+        Duty::RebuildStale => definition.rebuild_stale,
+    };
+    definition.enabled && !pipeline.paused && (unscheduled || schedules(pipeline, duty).is_some())
+}
+
+fn schedules(pipeline: &StoredPipeline, duty: Duty) -> Option<&Schedules> {
+    match duty {
+        Duty::Run => pipeline.definition.schedule.as_ref(),
+        Duty::Retention => pipeline.definition.retention.as_ref()?.schedule.as_ref(),
+        Duty::RebuildStale => None,
+    }
+}
