@@ -5,6 +5,7 @@ import { closeDialogs } from "./dialog.js";
 import { h, part, render } from "./dom.js";
 import { explain } from "./format.js";
 import { audit } from "./pages/audit.js";
+import { nodes } from "./pages/nodes.js";
 import { overview } from "./pages/overview.js";
 import { pipeline } from "./pages/pipeline.js";
 import { plugin } from "./pages/plugin.js";
@@ -23,6 +24,7 @@ import { act, show } from "./view.js";
 const SECTIONS = [
   { label: "Overview", role: "read", paths: ["", "pipelines"], list: overview, one: pipeline },
   { label: "Runs", role: "read", paths: ["runs"], list: runs, one: run },
+  { label: "Nodes", role: "read", paths: ["nodes"], list: nodes },
   { label: "Plugins", role: "read", paths: ["plugins"], list: plugins, one: plugin },
   { label: "Retention", role: "read", paths: ["retention"], list: retention },
   { label: "Audit log", role: "admin", paths: ["audit"], list: audit },

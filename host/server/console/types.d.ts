@@ -41,7 +41,38 @@ interface Definition {
   retention?: { raw?: string | null; metrics?: string | null; query?: string | null } | null;
 }
 
+interface ServingNode {
+  name: string;
+  release: string;
+  state: "serving" | "standby" | "silent" | "lost";
+  tasks: number;
+  joined_at: string;
+  renewed_at: string;
+}
+interface Placement {
+  pipeline: string;
+  shard: string;
+  node: string | null;
+  preferred_node: string | null;
+  connection: "connected" | "unreachable" | "unknown";
+  connection_error: string | null;
+  lag_seconds: number | null;
+  error: string | null;
+  failed_at: string | null;
+}
+interface Share extends Placement {
+  tasks: number;
+  failing: number;
+}
+interface Task extends Placement {
+  tenant: string | null;
+  checkpoint: string | null;
+  run_id: number | null;
+  state: RunState | null;
+}
+
 interface Checkpoint {
+  shard: string;
   tenant: string | null;
   position: string | null;
   updated_at: string;
@@ -67,6 +98,7 @@ interface Pipeline {
   stale: boolean;
   problem: string | null;
   outputs: { name: string; table: string; checkpoints: Checkpoint[] }[];
+  shares: Share[];
 }
 interface RowsRead {
   started_at: string;

@@ -1,7 +1,12 @@
 //! `millrace status`.
 
+mod tasks;
+
 use itertools::Itertools;
-use millrace_engine::{PipelineStatus, store::RunState};
+use millrace_engine::{
+    PipelineStatus,
+    store::{RunState, TaskFilter},
+};
 
 use crate::{
     Failure,
@@ -14,6 +19,9 @@ pub struct Status {
     /// Default: all.
     #[arg(value_name = "PIPELINE")]
     pipelines: Vec<String>,
+    /// Lists each task, with its node, connection, checkpoint, lag and last error.
+    #[arg(long)]
+    tasks: bool,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
@@ -29,10 +37,29 @@ impl Status {
         } else {
             engine.select(&self.pipelines, &[]).await?
         };
+        if self.tasks {
+            let mut tasks = Vec::new();
+            for pipeline in pipelines {
+                tasks.extend(
+                    engine.tasks(&TaskFilter { pipeline: Some(pipeline.name), ..TaskFilter::default() }).await?,
+                );
+            }
+            return self.format.print(&serde_json::json!({ "tasks": tasks }), || tasks::tasks(&tasks));
+        }
+        let (nodes, mut shares) = (engine.store().nodes().await?, engine.store().shares(None).await?);
+        shares.retain(|share| pipelines.iter().any(|pipeline| pipeline.name == share.placement.pipeline));
         let statuses = futures::future::try_join_all(pipelines.iter().map(|pipeline| engine.status(pipeline))).await?;
-        self.format.print(&serde_json::json!({ "pipelines": statuses }), || match statuses.is_empty() {
-            true => "Nothing has run yet; `millrace run` starts.".to_owned(),
-            false => [table(&statuses)].into_iter().chain(statuses.iter().flat_map(remarks)).join("\n"),
+        self.format.print(&serde_json::json!({ "pipelines": statuses, "nodes": nodes, "shares": shares }), || {
+            if statuses.is_empty() {
+                return "Nothing has run yet; `millrace run` starts.".to_owned();
+            }
+            let is_spread = !nodes.is_empty() || shares.iter().any(|share| !share.placement.shard.is_empty());
+            let tables = [
+                Some(table(&statuses)),
+                is_spread.then(|| tasks::shares(&shares)),
+                (!nodes.is_empty()).then(|| tasks::nodes(&nodes)),
+            ];
+            [tables.into_iter().flatten().join("\n\n")].into_iter().chain(statuses.iter().flat_map(remarks)).join("\n")
         })
     }
 }
@@ -53,7 +80,8 @@ fn table(statuses: &[PipelineStatus]) -> String {
         for output in &status.outputs {
             let lines = output.checkpoints.iter().map(|checkpoint| {
                 let stale = if checkpoint.stale.is_empty() { "" } else { "stale" };
-                let place = [&checkpoint.tenant, &checkpoint.position].map(|text| text.clone().unwrap_or_default());
+                let place = [&Some(checkpoint.shard.clone()), &checkpoint.tenant, &checkpoint.position]
+                    .map(|text| text.clone().unwrap_or_default());
                 [
                     place.to_vec(),
                     vec![count(checkpoint.ledger.waiting), count(checkpoint.ledger.set_aside), stale.to_owned()],
@@ -67,7 +95,10 @@ fn table(statuses: &[PipelineStatus]) -> String {
             }
         }
     }
-    output::table(&["pipeline", "last run (UTC)", "table", "tenant", "checkpoint", "waiting", "set aside", ""], rows)
+    output::table(
+        &["pipeline", "last run (UTC)", "table", "shard", "tenant", "checkpoint", "waiting", "set aside", ""],
+        rows,
+    )
 }
 
 /// What needs attention, one line each.

@@ -20,6 +20,7 @@ import {
   tiles,
 } from "../parts.js";
 import { diagram } from "./diagram.js";
+import { shareTable, tasks } from "./nodes.js";
 import { condition, lag, lastRun, nextStart } from "./overview.js";
 import { outputRows, setAsideRows } from "./rows.js";
 import { runTable } from "./runs.js";
@@ -33,6 +34,7 @@ const CHECKPOINTS_SHOWN = 200;
 /** @type {{ segment: string, label: string, live: boolean, draw: (it: Pipeline, route: Route) => Promise<Child> }[]} */
 const TABS = [
   { segment: "", label: "Summary", live: true, draw: summary },
+  { segment: "tasks", label: "Tasks", live: true, draw: tasks },
   { segment: "checkpoints", label: "Checkpoints", live: true, draw: checkpoints },
   { segment: "rows", label: "Output rows", live: false, draw: outputRows },
   { segment: "set-aside", label: "Set-aside rows", live: true, draw: setAsideRows },
@@ -70,8 +72,10 @@ function notices(it) {
   const reasons = [...new Set(checkpointsOf(it).flatMap((checkpoint) => checkpoint.stale))];
   const reset = may("operate") && button("Reset…", () => askToReset(it));
   const failed = it.last_run?.state !== "aborted" && it.last_run;
+  const unreachable = it.shares.flatMap((share) => share.connection_error ?? []);
   return [
     failed && failed.error && notice("bad", "The last run failed", failed.error, runLink(failed.id)),
+    unreachable.length > 0 && notice("bad", "A source cannot be reached", [...new Set(unreachable)].join("\n")),
     it.problem && notice("bad", "Its state could not be judged in full", it.problem),
     it.stale && notice("warn", "Stored metrics are stale until a reset", reasons.join("\n"), reset),
     it.held_by && notice("warn", "Open transactions hold back the newest rows", it.held_by),
@@ -93,6 +97,7 @@ async function summary(it) {
   const runs = await get("/runs", { pipeline: it.name, limit: 5 });
   return [
     h("div.split", {}, section("Steps", muted("Choose a box to see its settings"), diagram(it)), scheduleSection(it)),
+    it.shares.length > 1 && section("Tasks by shard and node", null, shareTable(it.shares)),
     section(
       "Latest runs",
       link(withQuery("/runs", { pipeline: it.name }), "All runs"),
@@ -117,6 +122,7 @@ async function checkpoints(it) {
     {},
     table("Checkpoints", shown, [
       ["Output", (row) => h("strong", {}, row.output), "lead"],
+      ["Shard", (row) => row.shard || muted()],
       ["Tenant", (row) => (it.definition.source.tenant ? cell(row.tenant) : muted())],
       ["Position", (row) => (row.position === null ? muted() : code(row.position))],
       ["Moved", (row) => ago(row.updated_at)],

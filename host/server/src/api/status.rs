@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::{Result, runs::Run};
+use super::{Result, runs::Run, tasks::Share};
 
 /// A pipeline's table of the project file, as JSON. The document takes its schema from that of the file.
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -26,7 +26,7 @@ pub struct PipelineStatus {
     paused: bool,
     /// When its schedule fires next, unless it is paused, disabled, continuous or has none.
     next_start: Option<DateTime<Utc>>,
-    /// The latest run that has ended.
+    /// The latest run that has ended, or the latest that left a task failing.
     last_run: Option<Run>,
     /// Runs that have not, with their progress.
     running: Vec<Run>,
@@ -43,6 +43,8 @@ pub struct PipelineStatus {
     /// Why staleness could not be judged in full.
     problem: Option<String>,
     outputs: Vec<OutputStatus>,
+    /// Its tasks, by shard and node.
+    shares: Vec<Share>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -63,6 +65,8 @@ pub struct OutputStatus {
 
 #[derive(Serialize, ToSchema)]
 pub struct CheckpointStatus {
+    /// Empty for a source without shards.
+    shard: String,
     tenant: Option<String>,
     /// The cursor's value, as PostgreSQL writes it.
     position: Option<String>,
@@ -82,6 +86,7 @@ impl PipelineStatus {
         let schedules = pipeline.definition.schedule.as_ref().filter(|_| status.enabled && !status.paused);
         let next_start = schedules.and_then(|it| Timetable::new(it.as_slice()).ok()?.next_after(Utc::now()));
         Ok(Self {
+            shares: engine.store().shares(Some(&pipeline.name)).await?.into_iter().map(Into::into).collect(),
             definition: Definition(json!(pipeline.definition)),
             in_file: pipeline.applied.is_some(),
             name: pipeline.name,
@@ -106,6 +111,7 @@ impl PipelineStatus {
 impl From<engine::OutputStatus> for OutputStatus {
     fn from(output: engine::OutputStatus) -> Self {
         let checkpoints = output.checkpoints.into_iter().map(|checkpoint| CheckpointStatus {
+            shard: checkpoint.shard,
             tenant: checkpoint.tenant,
             position: checkpoint.position,
             updated_at: checkpoint.updated_at,
