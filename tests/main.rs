@@ -11,6 +11,7 @@ mod drill4j;
 mod exports;
 mod harness;
 mod incremental;
+mod nodes;
 mod publishing;
 mod races;
 mod reset;

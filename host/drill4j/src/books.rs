@@ -40,9 +40,10 @@ impl Books {
         if !writes || !runs.pipelines.iter().any(|pipeline| is_the_presets(pipeline)) {
             return Ok(None);
         }
-        let groups = match &runs.scope.tenant {
-            Some(tenant) => tenant.iter().cloned().collect(),
-            None => self.installation.groups(engine).await?,
+        let groups = match (&runs.scope.tenant, runs.share.and_then(|share| share.tenants.as_ref())) {
+            (Some(tenant), _) => tenant.iter().cloned().collect(),
+            (None, Some(tenants)) => tenants.iter().flatten().cloned().collect(),
+            (None, None) => self.installation.groups(engine).await?,
         };
         let database = engine.store().database();
         let tables = Tables::find(&mut *database.connection().await?).await?;

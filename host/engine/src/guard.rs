@@ -3,7 +3,7 @@
 use futures::future::BoxFuture;
 use millrace_postgres::store::{Run, RunKind};
 
-use crate::{Engine, Error, Result, Scope};
+use crate::{Engine, Error, Result, Scope, Share};
 
 /// Is asked before every run, however it was started.
 pub trait Guard: Send + Sync {
@@ -19,6 +19,8 @@ pub struct Guarded<'a> {
     pub pipelines: &'a [String],
     pub kind: RunKind,
     pub scope: &'a Scope,
+    /// None for a rebuild, which reads every shard.
+    pub share: Option<&'a Share>,
 }
 
 /// What a guard holds while runs last. It is dropped unreturned if their task is.

@@ -25,6 +25,7 @@ mod sequel;
 mod shards;
 mod status;
 mod supervisor;
+mod tasks;
 mod watch;
 
 use std::{path::PathBuf, sync::Arc};
@@ -37,7 +38,7 @@ pub use guard::{Guard, Guarded, Permit};
 pub use journal::{Journal, printed_by};
 pub use lifecycle::uses;
 use millrace_model::{Variables, definition::Tuning};
-pub use millrace_postgres::{Error as DatabaseError, TextRows, source::Tenant, store};
+pub use millrace_postgres::{Error as DatabaseError, Process, TextRows, source::Tenant, store};
 use millrace_sandbox::Sandbox;
 pub use plugins::{Candidates, Resolved, STANDARD_PLUGINS};
 pub use rebuild::{Purpose, RebuildRequest, RowChange, Scope, TableDifference};
@@ -49,13 +50,13 @@ pub use shards::Share;
 pub use status::{CheckpointStatus, OutputStatus, PipelineStatus};
 use store::Store;
 pub use supervisor::{Call, Outcome};
+pub use tasks::TaskStatus;
 
 /// One project in one metrics database, cheap to clone. It holds no state that another process would need.
 #[derive(Clone)]
-pub struct Engine(Arc<Parts>);
+pub struct Engine(Arc<Parts>, Store);
 
 struct Parts {
-    store: Store,
     connections: Connections,
     sandbox: Sandbox,
     compiled: plugins::Compiled,
@@ -90,8 +91,7 @@ impl Engine {
         let EngineOptions { database, project, tuning, variables, sandbox, node, dir, spill_dir, guard } = options;
         let store = Store::connect(&database, &project, tuning.store_connections).await?;
         let connections = Connections::new(store.database(), database, variables, tuning.source_connections);
-        Ok(Self(Arc::new(Parts {
-            store,
+        let parts = Parts {
             connections,
             sandbox,
             compiled: Default::default(),
@@ -101,11 +101,12 @@ impl Engine {
             dir,
             spill_dir,
             guard,
-        })))
+        };
+        Ok(Self(Arc::new(parts), store))
     }
 
     pub fn store(&self) -> &Store {
-        &self.0.store
+        &self.1
     }
 
     pub fn tuning(&self) -> &Tuning {

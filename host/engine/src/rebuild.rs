@@ -118,7 +118,7 @@ impl Engine {
                 Purpose::Diff => RunKind::Diff,
             };
             let work = |attempt| self.try_rebuild(&pipelines, kind, request, attempt).boxed();
-            let guarded = Guarded { pipelines: &pipelines, kind, scope: &request.scope };
+            let guarded = Guarded { pipelines: &pipelines, kind, scope: &request.scope, share: None };
             let outcome = self.supervise((guarded, None), call, &work).await;
             if outcome.result.is_err()
                 && let Err(error) = self.sweep_rebuilds().await

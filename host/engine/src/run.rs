@@ -144,7 +144,7 @@ impl Engine {
         let work = |attempt| self.try_run(pipeline, share, request, attempt).boxed();
         let tenant = request.tenant.clone().filter(|_| pipeline.definition.source.tenant.is_some());
         let scope = Scope { tenant, ..Scope::default() };
-        let guarded = Guarded { pipelines: &names, kind: RunKind::Incremental, scope: &scope };
+        let guarded = Guarded { pipelines: &names, kind: RunKind::Incremental, scope: &scope, share: Some(share) };
         self.supervise((guarded, pipeline.definition.timeout), call, &work).await
     }
 
@@ -174,9 +174,6 @@ impl Engine {
         attempt: Attempt,
     ) -> Result<()> {
         let (name, store, journal) = (&pipeline.name, self.store(), attempt.journals[0].clone());
-        if !share.shard.is_empty() {
-            store.note_shard(journal.id, &share.shard).await?;
-        }
         // Where rows change, a run may rebuild for every tenant.
         let some_tenants =
             tenants_of(&pipeline.definition, share).is_some() && pipeline.definition.source.mode == Mode::Append;

@@ -26,7 +26,7 @@ pub struct PipelineStatus {
     pub name: String,
     pub enabled: bool,
     pub paused: bool,
-    /// The latest run that has ended.
+    /// The latest run that has ended, or the latest that left a task failing.
     pub last_run: Option<Run>,
     /// Runs that have not, with their progress.
     pub running: Vec<Run>,
@@ -107,11 +107,12 @@ impl Engine {
             let is_reset = |rebuild: &StoredRebuild| {
                 rebuild.purpose == RunKind::Reset.to_string() && rebuild.pipelines.contains(name)
             };
+            let failing = store.failing_run(name).await?.map(|run| vec![run]);
             Ok(PipelineStatus {
                 name: name.clone(),
                 enabled: pipeline.definition.enabled,
                 paused: pipeline.paused,
-                last_run: store.runs(&runs(true, Some(1))).await?.pop(),
+                last_run: store.runs(&RunFilter { ids: failing, ..runs(true, Some(1)) }).await?.pop(),
                 running: store.runs(&runs(false, None)).await?,
                 caught_up_at: store.caught_up_at(name).await?,
                 held_by: states.iter().find_map(|state| state.held_by.clone()),

@@ -195,6 +195,8 @@ pub struct Tuning {
     pub progress_interval: Span,
     /// How often `serve` checks its databases, runs and lags.
     pub self_check_interval: Span,
+    /// How long a node may be silent before others take over its tasks; from 1 second to 1 hour.
+    pub lease: Span,
 }
 
 impl Default for Tuning {
@@ -216,6 +218,7 @@ impl Default for Tuning {
             retries: 8,
             progress_interval: Span::seconds(10),
             self_check_interval: Span::seconds(300),
+            lease: Span::seconds(10),
         }
     }
 }

@@ -89,7 +89,6 @@ create index on millrace.outbox (run_id);
 create function millrace.note_end_of_run() returns trigger language plpgsql as $$
 declare
     succeeded constant boolean := new.state = 'complete';
-    held boolean;
     defined json;
 begin
     insert into millrace.totals as t
@@ -112,18 +111,6 @@ begin
     if new.kind not in ('incremental', 'reset') then
         return null;
     end if;
-
-    held := exists (select from millrace.sources
-                    where (project, pipeline) = (new.project, new.pipeline) and state ->> 'held_by' is not null);
-    insert into millrace.last_runs as l
-    values (new.project, new.pipeline, new.id, new.kind, new.trigger, new.state, new.started_at, new.finished_at,
-            new.rows_read, new.error, case when succeeded then new.finished_at end,
-            case when succeeded and not held then new.started_at end)
-    on conflict (project, pipeline) do update
-    set (run_id, kind, trigger, state, started_at, finished_at, rows_read, error) =
-        (new.id, new.kind, new.trigger, new.state, new.started_at, new.finished_at, new.rows_read, new.error),
-        succeeded_at = greatest(l.succeeded_at, excluded.succeeded_at),
-        caught_up_at = greatest(l.caught_up_at, excluded.caught_up_at);
 
     select definition into defined from millrace.pipelines where (project, name) = (new.project, new.pipeline);
     if succeeded and defined -> 'on_success' ->> 'url' is not null then

@@ -33,6 +33,8 @@ impl Error {
         match self {
             Self::Connect { cause, .. } | Self::Sql { cause, .. } => match cause {
                 sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut | sqlx::Error::Protocol(_) => true,
+                // A newer release has added a column under a prepared statement.
+                _ if server_error(cause).is_some_and(|it| it.routine() == Some("RevalidateCachedQuery")) => true,
                 _ => self.code().is_some_and(|code| {
                     // Lost connections; deadlocks and standby conflicts; shutdowns; no connection or lock to be
                     // had; a primary that has become a standby.

@@ -12,7 +12,7 @@ pub mod sql;
 pub mod store;
 
 pub use catalog::{SqlColumn, SqlType};
-pub use database::{Database, Role, Session};
+pub use database::{Database, Process, Role, Session};
 pub use error::{Doing, Error, Result};
 pub use horizon::Horizon;
 pub use query::TextRows;

@@ -41,6 +41,13 @@ pub fn validate_project(project: &Project) -> Vec<Problem> {
         let place = root.at("tuning").at("self_check_interval");
         check.fail(&place, "`self_check_interval` is zero", "give a time such as `5m`");
     }
+    if !(1..=3600).contains(&project.tuning.lease.0.as_secs()) {
+        check.fail(
+            &root.at("tuning").at("lease"),
+            "`lease` must be from 1 second to 1 hour",
+            "give a time such as `10s`",
+        );
+    }
     if project.history.keep.0.is_zero() {
         check.fail(&root.at("history").at("keep"), "`keep` is zero", "give a time such as `30d`");
     }

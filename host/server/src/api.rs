@@ -17,6 +17,7 @@ mod rows;
 pub mod runs;
 mod schedules;
 mod status;
+mod tasks;
 mod throughput;
 mod timing;
 mod work;
@@ -52,6 +53,9 @@ pub(crate) fn router(server: &Server) -> Router<Server> {
         (Admin, routes!(retention::put_retention_setting)),
         (Admin, routes!(retention::delete_retention_setting)),
         (Read, routes!(throughput::get_throughput)),
+        (Read, routes!(tasks::list_nodes)),
+        (Read, routes!(tasks::list_shares)),
+        (Read, routes!(tasks::list_tasks)),
         (Operate, routes!(work::start_run)),
         (Operate, routes!(work::reset)),
         (Operate, routes!(work::verify)),

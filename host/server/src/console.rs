@@ -26,7 +26,7 @@ const FILES: &[(&str, &str)] = &embedded![
     "actions.js" "api.js" "app.js" "dialog.js" "dom.js" "format.js" "parts.js" "view.js"
     "pages/audit.js" "pages/diagram.js" "pages/difference.js" "pages/overview.js" "pages/pipeline.js" "pages/plugin.js"
     "pages/plugins.js" "pages/retention.js" "pages/rows.js" "pages/run.js" "pages/runs.js" "pages/schedule.js"
-    "pages/sign-in.js"
+    "pages/nodes.js" "pages/sign-in.js"
 ];
 
 pub(crate) fn router() -> Router<Server> {

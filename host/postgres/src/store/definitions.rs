@@ -62,9 +62,9 @@ impl Store {
         .bind(serde_json::to_string(definition).expect("a definition is plain data"))
         .bind(from_file)
         .bind(by)
-        .execute(tx)
+        .execute(&mut *tx)
         .await?;
-        Ok(())
+        self.define_tasks(tx, name, definition).await
     }
 
     /// Removes the definition and its checkpoints. Its tables and its history stay.

@@ -4,7 +4,7 @@
 //! its lock, is fenced by its checkpoints' revisions.
 
 use super::Store;
-use crate::{Result, Session};
+use crate::{Process, Result, Session};
 
 /// Locks that last until they are released or dropped, or the process dies.
 pub struct PipelineLocks {
@@ -67,7 +67,7 @@ impl PipelineLocks {
     }
 
     pub async fn release(self) -> Result<()> {
-        self.session.end("select pg_advisory_unlock_all()").await
+        self.session.end(&format!("select pg_advisory_unlock_all(); {}", Process::marking())).await
     }
 
     /// In one order, so that two holders of several cannot deadlock.

@@ -6,7 +6,7 @@ use millrace_model::definition::{EventKind, History};
 use serde_json::{Map, Value};
 
 use super::Store;
-use crate::Result;
+use crate::{Process, Result};
 
 /// The turn to send one destination its events, until [`Store::end_turn`] or the end of its lease.
 #[derive(Clone, Debug, sqlx::FromRow)]
@@ -98,14 +98,14 @@ impl Store {
     /// Takes the turn of each hook and `known` destination that is due and has events.
     pub async fn take_turns(&self, known: &[String], lease: Duration) -> Result<Vec<Turn>> {
         let taken = sqlx::query_as(
-            "update millrace.destinations set due_at = now() + make_interval(secs => $3) where id in (
+            "update millrace.destinations set due_at = now() + make_interval(secs => $3), process = $4 where id in (
                  select id from millrace.destinations d
                  where project = $1 and due_at <= now() and (is_hook or name = any ($2))
                    and exists (select from millrace.outbox where destination_id = d.id and due_at <= now())
                  for no key update skip locked)
              returning id, name, is_hook, failures",
         );
-        let taken = taken.bind(self.project()).bind(known).bind(lease.as_secs_f64());
+        let taken = taken.bind(self.project()).bind(known).bind(lease.as_secs_f64()).bind(Process::this());
         Ok(taken.fetch_all(&mut *self.connection().await?).await?)
     }
 
@@ -131,12 +131,13 @@ impl Store {
                   refused as (update millrace.outbox set due_at = now() + least(now() - created_at + '1s', '1h')
                               where destination_id = $1 and id = any ($3))
              update millrace.destinations
-             set due_at = now() + make_interval(secs => $5), error = $4, failures = case when $4 is null then 0 else failures + 1 end
-             where id = $1",
+             set due_at = now() + make_interval(secs => $5), error = $4, failures = case when $4 is null then 0 else failures + 1 end,
+                 process = null
+             where id = $1 and process = $6",
         );
         let (error, pause) = failure.unzip();
         let end = end.bind(turn.id).bind(sent).bind(refused).bind(error).bind(pause.unwrap_or_default().as_secs_f64());
-        end.execute(&mut *self.connection().await?).await?;
+        end.bind(Process::this()).execute(&mut *self.connection().await?).await?;
         Ok(())
     }
 

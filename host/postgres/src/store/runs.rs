@@ -6,8 +6,8 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use sqlx::{PgConnection, types::Json};
 
-use super::{PipelineLocks, Store, locks::RUN_MARKS};
-use crate::Result;
+use super::{PipelineLocks, Store, Verdict, locks::RUN_MARKS};
+use crate::{Result, source::Tenant};
 
 /// One execution of a pipeline.
 #[derive(Clone, Debug, Serialize, sqlx::FromRow)]
@@ -130,6 +130,9 @@ pub struct Stage {
 
 pub struct NewRun<'a> {
     pub pipeline: &'a str,
+    pub shard: &'a str,
+    /// Default: all.
+    pub tenants: Option<&'a [Tenant]>,
     pub kind: RunKind,
     pub trigger: &'a str,
     pub call: &'a str,
@@ -143,7 +146,7 @@ impl NewRun<'_> {
         Run {
             id,
             pipeline: self.pipeline.to_owned(),
-            shard: String::new(),
+            shard: self.shard.to_owned(),
             kind: self.kind,
             trigger: self.trigger.to_owned(),
             call: self.call.to_owned(),
@@ -184,20 +187,21 @@ impl Store {
         // Marked before it can be seen, so that it never looks orphaned. Losing it in a crash loses nothing.
         locks.session().run("begin; set local synchronous_commit = off").await?;
         let id = sqlx::query_scalar(
-            "insert into millrace.runs (project, pipeline, kind, trigger, call, node, chain, state)
-             values ($1, $2, $3, $4, $5, $6, $7, 'waiting') returning id",
+            "insert into millrace.runs (project, pipeline, kind, trigger, call, node, chain, shard, tenants, lease, state)
+             values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 'waiting') returning id",
         );
         let id =
             id.bind(self.project()).bind(run.pipeline).bind(run.kind).bind(run.trigger).bind(run.call).bind(run.node);
-        let id = id.bind(run.chain).fetch_one(&mut **locks.session()).await?;
+        let id = id
+            .bind(run.chain)
+            .bind(run.shard)
+            .bind(run.tenants)
+            .bind(self.lease)
+            .fetch_one(&mut **locks.session())
+            .await?;
         locks.mark(id).await?;
         locks.session().run("commit").await?;
         Ok(id)
-    }
-
-    pub async fn note_shard(&self, id: i64, shard: &str) -> Result<()> {
-        let noted = sqlx::query("update millrace.runs set shard = $2 where id = $1").bind(id).bind(shard);
-        Ok(noted.execute(&mut *self.connection().await?).await.map(drop)?)
     }
 
     /// Marks a run as alive again, after the connection that held its locks was lost.
@@ -241,11 +245,12 @@ impl Store {
     }
 
     /// Stores everything about a run that has ended, other than its balances.
-    pub async fn finish_run(&self, run: &Run) -> Result<()> {
+    pub async fn finish_run(&self, run: &Run, verdict: &Verdict) -> Result<()> {
         sqlx::query(
             "with run as (
                  update millrace.runs
-                 set (state, finished_at, rows_expected, rows_read, bytes_read, plugins, error, log) = ($2, clock_timestamp(), $3, $4, $5, $6, $7, $8)
+                 set (state, finished_at, rows_expected, rows_read, bytes_read, plugins, error, log) = ($2, clock_timestamp(), $3, $4, $5, $6, $7, $8),
+                     (seen_through, tenant_errors) = ($10, $11)
                  where id = $1 returning id)
              insert into millrace.run_stages
              select run.id, output, stage, started_at, finished_at, make_interval(secs => busy_seconds), rows, bytes
@@ -261,6 +266,8 @@ impl Store {
         .bind(&run.error)
         .bind(&run.log)
         .bind(Json(&run.stages))
+        .bind(verdict.is_seen_through)
+        .bind(verdict.tenant_errors.as_ref().map(Json))
         .execute(&mut *self.connection().await?)
         .await?;
         Ok(())
