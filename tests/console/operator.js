@@ -50,6 +50,15 @@ await inBrowser(async (page, { press, follow, see, row, dialog }) => {
   await see("Processing", row("endless"));
   await hasFocus(runCalls);
 
+  // From the nodes to a failing task.
+  await follow("Nodes");
+  await see("Serving");
+  await see("1 failing", row("broken"));
+  await see("Connected", row("broken"));
+  await follow("broken");
+  await seeMarkupAsText(page.getByRole("table", { name: "Tasks", exact: true }));
+  await page.getByRole("banner").getByRole("link", { name: "Overview" }).click();
+
   // Aborting and pausing.
   await press("Abort endless");
   await see("Aborted", row("endless"));
@@ -165,6 +174,8 @@ await inBrowser(async (page, { press, follow, see, row, dialog }) => {
     "/pipelines/calls": "calls",
     "/runs": "Runs",
     "/runs/1": "Run 1",
+    "/nodes": "Nodes",
+    "/pipelines/broken/tasks": "broken",
     "/plugins/skip": "skip",
   };
   for (const [address, name] of Object.entries(pages)) {
