@@ -6,6 +6,7 @@ mod input;
 mod pipelines;
 mod plugins;
 mod runs;
+mod standing;
 mod swaps;
 
 use serde_json::Value;
@@ -101,6 +102,12 @@ impl Site {
         self.db.wait_until(&format!("SELECT finished_at IS NOT NULL FROM millrace.runs WHERE id = {}", run["id"]));
         self.api.get(&format!("runs/{}", run["id"])).expect(200)
     }
+}
+
+/// Pipeline `events` with a tenant for each kind, and a time in its only output.
+fn by_tenant(more: &str) -> Site {
+    let totals = TOML.find("outputs.totals").unwrap();
+    Site::with(&format!("{}{more}", TOML[..totals].replace("cursor = ", "tenant = \"kind\", cursor = ")))
 }
 
 /// One member of each item of a list.

@@ -26,7 +26,7 @@ pub struct PipelineStatus {
     pub name: String,
     pub enabled: bool,
     pub paused: bool,
-    /// The latest run that has ended, or the latest that left a task failing.
+    /// The latest incremental run or reset that has ended, or the latest that left a task failing.
     pub last_run: Option<Run>,
     /// Runs that have not, with their progress.
     pub running: Vec<Run>,
@@ -101,6 +101,7 @@ impl Engine {
             let runs = |ended, limit| RunFilter {
                 pipeline: Some(name.clone()),
                 ended: Some(ended),
+                kinds: ended.then(|| vec![RunKind::Incremental, RunKind::Reset]),
                 limit,
                 ..RunFilter::default()
             };

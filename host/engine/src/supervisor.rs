@@ -169,6 +169,7 @@ impl Engine {
         let Guarded { pipelines, kind, scope, share } = guarded;
         let shard = share.map_or("", |share| &share.shard);
         let tenants = scope.tenant.as_ref().map(std::slice::from_ref).or(share.and_then(|it| it.tenants.as_deref()));
+        let scope = (!scope.is_whole()).then(|| serde_json::json!(scope));
         let chain = call.chain.as_ref().map(|chain| chain.name.0.as_str());
         if let Some(chain) = chain {
             self.store().start_chain(chain).await?;
@@ -185,6 +186,7 @@ impl Engine {
                 call: &call.text,
                 node: self.node(),
                 chain,
+                scope: scope.as_ref(),
             };
             let id = self.store().start_run(&mut locks, &new).await?;
             tracing::info!(pipeline, run = id, trigger = call.trigger, "{kind} run started");

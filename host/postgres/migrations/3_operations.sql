@@ -1,5 +1,7 @@
 -- The name that an orchestrator gave the runs that belong together.
 alter table millrace.runs add column chain text;
+-- The `tenant`, `from` and `to` that it was limited to; null if it covered everything.
+alter table millrace.runs add column scope jsonb;
 
 -- The chains that have started and not finished.
 create table millrace.chains (
@@ -9,7 +11,7 @@ create table millrace.chains (
     primary key (project, name)
 );
 
--- Each pipeline's latest incremental run or reset that has ended.
+-- Where each pipeline stands: its latest incremental run that has ended, or reset that has succeeded.
 create table millrace.last_runs (
     project text not null,
     pipeline text not null,
@@ -96,7 +98,8 @@ begin
         values ('runs', new.state, 1::float8), ('rows_read', '', new.rows_read), ('bytes_read', '', new.bytes_read),
                ('run_seconds', '', extract(epoch from new.finished_at - new.started_at))
         union all
-        select 'rows_written', output, rows_written from millrace.run_outputs where run_id = new.id
+        select 'rows_written', output, rows_written from millrace.run_outputs
+        where run_id = new.id and new.kind in ('incremental', 'reset')
         union all
         select 'plugin_seconds', used ->> 'name', (used ->> 'busy_seconds')::float8 from jsonb_array_elements(new.plugins) used
     ) added (measure, part, value)

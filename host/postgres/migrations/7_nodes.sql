@@ -47,7 +47,7 @@ create table millrace.tasks (
     lease bigint,
     -- It is due until a run under a lease, begun no earlier than this, has been seen through.
     due_at timestamptz,
-    -- The latest incremental run or reset that covered it and has ended, and how that went for this tenant.
+    -- The latest incremental run, or successful reset, that covered it and has ended, and how that went for this tenant.
     run_id bigint,
     state text,
     started_at timestamptz,
@@ -184,8 +184,11 @@ begin
     return null;
 end $$;
 
+-- A reset that fails has changed nothing, and one of a range says nothing of the other rows.
 create trigger note_in_tasks after update of finished_at on millrace.runs for each row
-    when (new.finished_at > coalesce(old.finished_at, '-infinity') and new.kind in ('incremental', 'reset'))
+    when (new.finished_at > coalesce(old.finished_at, '-infinity')
+          and (new.kind = 'incremental'
+               or new.kind = 'reset' and new.state = 'complete' and coalesce(new.scope ->> 'from', new.scope ->> 'to') is null))
     execute function millrace.note_run_in_tasks();
 
 -- A schedule fires by making every task due, in the statement that moves its mark.

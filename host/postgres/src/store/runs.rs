@@ -138,6 +138,8 @@ pub struct NewRun<'a> {
     pub call: &'a str,
     pub node: &'a str,
     pub chain: Option<&'a str>,
+    /// What it is limited to, unless it covers everything.
+    pub scope: Option<&'a serde_json::Value>,
 }
 
 impl NewRun<'_> {
@@ -187,8 +189,8 @@ impl Store {
         // Marked before it can be seen, so that it never looks orphaned. Losing it in a crash loses nothing.
         locks.session().run("begin; set local synchronous_commit = off").await?;
         let id = sqlx::query_scalar(
-            "insert into millrace.runs (project, pipeline, kind, trigger, call, node, chain, shard, tenants, lease, state)
-             values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 'waiting') returning id",
+            "insert into millrace.runs (project, pipeline, kind, trigger, call, node, chain, shard, tenants, lease, scope, state)
+             values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 'waiting') returning id",
         );
         let id =
             id.bind(self.project()).bind(run.pipeline).bind(run.kind).bind(run.trigger).bind(run.call).bind(run.node);
@@ -197,6 +199,7 @@ impl Store {
             .bind(run.shard)
             .bind(run.tenants)
             .bind(self.lease)
+            .bind(run.scope)
             .fetch_one(&mut **locks.session())
             .await?;
         locks.mark(id).await?;

@@ -20,12 +20,13 @@ impl Store {
     /// The figures of the pipelines in force and of the destinations. It reads no source and opens no plugin.
     pub async fn figures(&self) -> Result<Vec<Figure>> {
         let found = sqlx::query_as(
-            "with p as (select name as pipeline, paused, updated_at from millrace.pipelines where project = $1 and not removed),
+            "with p as (select name as pipeline, paused, updated_at, (definition ->> 'enabled')::bool as enabled
+                        from millrace.pipelines where project = $1 and not removed),
                   l as (select * from millrace.last_runs where project = $1)
              select measure, pipeline as subject, part, value from millrace.totals join p using (pipeline) where project = $1
              union all
              select measure, pipeline, '', value::float8 from p left join l using (pipeline), lateral (
-                 values ('lag', extract(epoch from clock_timestamp() - coalesce(caught_up_at, updated_at))),
+                 values ('lag', case when enabled then extract(epoch from clock_timestamp() - coalesce(caught_up_at, updated_at)) end),
                         ('last_success', extract(epoch from succeeded_at)),
                         ('last_run_failed', (state <> 'complete')::int),
                         ('paused', paused::int),
