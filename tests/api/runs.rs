@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Site, each};
+use super::{Site, by_tenant, each};
 
 #[test]
 fn runs_outlive_their_requests_are_bounded_and_can_be_aborted() {
@@ -62,4 +62,16 @@ fn a_schedule_is_previewed_in_its_zone() {
     let path = "schedules/preview?cron=0+0+9+*+*+%3F&zone=Europe/Berlin&after=2027-03-27&count=2";
     let times = json!(["2027-03-27T09:00:00+01:00", "2027-03-28T09:00:00+02:00"]);
     assert_eq!(Site::new().api.get(path).expect(200)["times"], times);
+}
+
+#[test]
+fn a_scope_that_a_follower_refuses_is_refused_before_anything_is_written() {
+    let site = by_tenant(
+        "[pipelines.copy]\nafter = ['events']\nsource = { table = 'metrics.kept', mode = 'full' }\noutputs.all.table = 'copy'",
+    );
+    site.insert(3);
+    site.run();
+    site.db.execute("DELETE FROM metrics.kept");
+    site.api.post("reset?tenant=0").problem(409, "pipeline `copy` has no tenants");
+    assert_eq!(site.db.value("SELECT count(*) FROM metrics.kept"), "0");
 }

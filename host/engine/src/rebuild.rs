@@ -78,6 +78,9 @@ impl Engine {
             Err(error) => return error.into(),
         };
         waiting.retain(|pipeline| request.pipelines.contains(&pipeline.name));
+        if let Err(refusal) = self.check_followers(&waiting, &request.scope).await {
+            return refusal.into();
+        }
         let (mut runs, mut tables) = (Vec::<Run>::new(), Vec::new());
         while !waiting.is_empty() {
             let is_waiting = |name: &String| waiting.iter().any(|pipeline| pipeline.name == *name);

@@ -1,12 +1,13 @@
 //! The part of the metrics that a rebuild covers, and whether it can be rebuilt on its own.
 
 use chrono::{DateTime, Datelike, Days, Months, NaiveDateTime, NaiveTime, TimeDelta, TimeZone, Timelike, Utc};
+use futures::future::BoxFuture;
 use millrace_model::{Grain, Zone};
-use millrace_postgres::{sink::Extent, source::Tenant};
+use millrace_postgres::{sink::Extent, source::Tenant, store::StoredPipeline};
 use serde::Serialize;
 
 use crate::{
-    Error, Result,
+    Engine, Error, Result,
     plan::{Plan, TimeColumn},
 };
 
@@ -91,6 +92,29 @@ impl Scope {
             from: self.from,
             to: self.to,
         }
+    }
+}
+
+impl Engine {
+    /// Refuses at once a scope that a later stage would refuse, when the earlier ones had been written.
+    pub(super) fn check_followers<'a>(
+        &'a self,
+        pipelines: &'a [StoredPipeline],
+        scope: &'a Scope,
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            for StoredPipeline { name, definition, .. } in pipelines {
+                let follows = pipelines.iter().any(|other| definition.after.contains(&other.name));
+                // The table that it reads may be made only by an earlier stage.
+                if follows
+                    && !scope.is_whole()
+                    && let Ok(plan) = self.plan_in_force(name, definition).await
+                {
+                    scope.check(&plan)?;
+                }
+            }
+            Ok(())
+        })
     }
 }
 
