@@ -136,3 +136,18 @@ fn logs_hold_only_what_that_plugin_printed() {
     assert_eq!(site.api.get("plugins/gate/logs").expect(200)["items"], json!([]));
     site.project.millrace(&["plugin", "logs", "noisy"]).success().says("of `loud`").says("the rest is not kept");
 }
+
+#[test]
+fn a_panic_is_logged_once_however_often_its_rows_are_tried() {
+    let site = Site::loaded();
+    site.api.upload("plugins/rash?activate=true", VILLAIN).expect(200);
+    let pipeline = json!({
+        "source": { "table": "events", "cursor": "id" },
+        "steps": [{ "plugin": "rash", "with": { "act": "panic" } }],
+        "outputs": { "copy": { "table": "metrics.copy" } },
+    });
+    site.api.json("PUT", "pipelines/doomed", &pipeline).expect(201);
+    site.api.post("pipelines/doomed/runs?wait=true").problem(422, "no such luck");
+    let lines = site.api.get("plugins/rash/logs").expect(200)["items"][0]["lines"].take();
+    assert!(lines[0].as_str().unwrap().ends_with(" times]") && lines[1].is_null(), "{lines}");
+}

@@ -6,6 +6,7 @@ use std::{
 };
 
 use chrono::Utc;
+use itertools::Itertools;
 use millrace_postgres::store::{PluginUse, Progress, Run, RunState, Stage};
 use millrace_sandbox::{GuestLog, Usage};
 
@@ -146,7 +147,10 @@ impl Journal {
 
     /// Writes all that the journal holds into the run's record.
     pub(crate) fn close(&self, run: &mut Run, state: RunState, error: Option<String>) {
-        let printed = self.guest_log.take();
+        // A plugin that fails is run again on fewer rows, to find the one at fault.
+        let printed = self.guest_log.take().into_iter().dedup_with_count();
+        let printed =
+            printed.map(|(times, line)| if times > 1 { format!("{line} [{times} times]") } else { line }).collect_vec();
         for line in &printed {
             tracing::info!(pipeline = self.pipeline, run = self.id, "{line}");
         }
