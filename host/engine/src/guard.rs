@@ -19,7 +19,7 @@ pub struct Guarded<'a> {
     pub pipelines: &'a [String],
     pub kind: RunKind,
     pub scope: &'a Scope,
-    /// None for a rebuild, which reads every shard.
+    /// None for a rebuild or retention, which cover every shard.
     pub share: Option<&'a Share>,
 }
 

@@ -145,6 +145,12 @@ impl Journal {
         }
     }
 
+    /// Keeps a line with the run.
+    pub(crate) fn note(&self, line: String) {
+        let notes = &mut self.pages().notes;
+        notes.extend((notes.len() < MAX_NOTES).then_some(line));
+    }
+
     /// Writes all that the journal holds into the run's record.
     pub(crate) fn close(&self, run: &mut Run, state: RunState, error: Option<String>) {
         // A plugin that fails is run again on fewer rows, to find the one at fault.

@@ -3,11 +3,11 @@
 mod exports;
 mod holds;
 mod periods;
+mod run;
 
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
-use futures::future::BoxFuture;
 use holds::Reader;
 use itertools::Itertools;
 use millrace_model::{Place, Problem, definition::ExpiringTable};
@@ -19,9 +19,10 @@ use millrace_postgres::{
     store::StoredOutput,
 };
 pub(crate) use periods::Cutoffs;
+use run::Report;
 use serde::Serialize;
 
-use crate::{Call, Engine, Error, Findings, Result, fault, plan::Plan};
+use crate::{Engine, Error, Findings, Result, fault, plan::Plan};
 
 #[derive(Clone, Debug, Default)]
 pub struct RetainRequest {
@@ -69,49 +70,7 @@ struct Target {
 }
 
 impl Engine {
-    /// Removes what has expired for a pipeline, and lists each table and tenant that had such rows.
-    ///
-    /// If it fails or is cancelled, what it has removed stays removed, and the next call goes on from there.
-    pub fn retain<'a>(
-        &'a self,
-        pipeline: &'a str,
-        request: &'a RetainRequest,
-        call: &'a Call,
-    ) -> BoxFuture<'a, Result<Vec<Expired>>> {
-        Box::pin(async move {
-            let work = async {
-                let definition = self.definition_of(pipeline).await?;
-                if definition.retention.is_none() && self.store().retention_settings(pipeline).await?.is_empty() {
-                    return Ok(Vec::new());
-                }
-                let plan = self.plan_in_force(pipeline, &definition).await?;
-                let mut turn = self.store().locks().await?;
-                turn.retention().await?;
-                let mut report = Vec::new();
-                let mut failures = Vec::new();
-                for shard in definition.source.shards() {
-                    let retained = match shard.name == plan.shard {
-                        true => self.retain_raw(&plan, request, &mut report).await,
-                        false => match self.shard_plan_in_force(pipeline, &definition, &shard).await {
-                            Ok(plan) => Box::pin(self.retain_raw(&plan, request, &mut report)).await,
-                            Err(error) => Err(error),
-                        },
-                    };
-                    match retained {
-                        Err(error) if definition.source.is_sharded() => failures.push((shard.name, error)),
-                        other => other?,
-                    }
-                }
-                self.retain_metrics(&plan, request, &mut report).await?;
-                self.retain_files(&plan, request, &mut report).await?;
-                turn.release().await?;
-                if failures.is_empty() { Ok(report) } else { Err(Error::Shards(failures)) }
-            };
-            call.cancel.run_until_cancelled(work).await.unwrap_or(Err(Error::Aborted))
-        })
-    }
-
-    async fn retain_raw(&self, plan: &Plan, request: &RetainRequest, report: &mut Vec<Expired>) -> Result<()> {
+    async fn retain_raw(&self, plan: &Plan, request: &RetainRequest, report: &mut Report<'_>) -> Result<()> {
         let targets = due(raw_targets(plan), plan, request);
         if targets.is_empty() {
             return Ok(());
@@ -133,7 +92,7 @@ impl Engine {
         Ok(())
     }
 
-    async fn retain_metrics(&self, plan: &Plan, request: &RetainRequest, report: &mut Vec<Expired>) -> Result<()> {
+    async fn retain_metrics(&self, plan: &Plan, request: &RetainRequest, report: &mut Report<'_>) -> Result<()> {
         let store = self.store();
         let (claims, database) = (store.outputs().await?, store.database().sibling(Role::Store, 3));
         for mut target in due(metrics_targets(plan, &claims), plan, request) {
@@ -161,7 +120,7 @@ impl Engine {
             let done = database.run_for_tenant(statement, (&tenant, cutoff), request.dry_run).await;
             let (removed, cutoff) = (done.doing(|| format!("retention's {table}"))?, Some(cutoff));
             if removed > 0 {
-                report.push(Expired {
+                report.extend([Expired {
                     side: Side::Metrics,
                     shard: String::new(),
                     table,
@@ -170,7 +129,7 @@ impl Engine {
                     removed,
                     held: 0,
                     held_by: [].into(),
-                });
+                }]);
             }
         }
         Ok(())

@@ -195,7 +195,9 @@ impl Dispatcher<'_> {
         self.work.spawn(async move {
             let work = async {
                 match duty {
-                    Duty::Retention => engine.retain(&pipeline.name, &RetainRequest::default(), &call).await.map(drop),
+                    Duty::Retention => {
+                        engine.retain(&pipeline.name, &RetainRequest::default(), &call).await.result.map(drop)
+                    }
                     _ => engine.rebuild_stale(&pipeline, &call).await.result.map(drop),
                 }
             };

@@ -42,7 +42,7 @@ impl Retention {
         let request = RetainRequest { tenant: self.tenant.map(Some), dry_run: self.dry_run };
         let (mut lines, mut errors) = (Vec::new(), Vec::new());
         for pipeline in project.engine.select(&self.pipelines, &[]).await?.into_iter().map(|pipeline| pipeline.name) {
-            match with_call(&stop, async |call| project.engine.retain(&pipeline, &request, call).await).await {
+            match with_call(&stop, async |call| project.engine.retain(&pipeline, &request, call).await).await.result {
                 Ok(found) => {
                     lines.extend(found.into_iter().map(|expired| Line { pipeline: pipeline.clone(), expired }))
                 }

@@ -2,8 +2,8 @@
 
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
-use millrace_engine::store::{Run, RunFilter, RunState};
-use serde::{Deserialize, de::IntoDeserializer};
+use millrace_engine::store::{Run, RunFilter, RunKind, RunState};
+use serde::de::{DeserializeOwned, IntoDeserializer};
 
 use super::run::parse_time;
 use crate::{
@@ -20,8 +20,11 @@ pub struct Runs {
     #[arg(long)]
     pipeline: Option<String>,
     /// Only runs in this state: waiting, processing, complete, error, aborted or timeout.
-    #[arg(long, visible_alias = "state", value_parser = parse_state)]
+    #[arg(long, visible_alias = "state", value_parser = parse_name::<RunState>)]
     status: Option<RunState>,
+    /// Only runs of this kind: incremental, reset, verify, diff or retention.
+    #[arg(long, value_parser = parse_name::<RunKind>)]
+    kind: Option<RunKind>,
     /// Only runs that started at or after this time.
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     from: Option<DateTime<Utc>>,
@@ -37,17 +40,18 @@ pub struct Runs {
     project: ProjectArgs,
 }
 
-fn parse_state(text: &str) -> Result<RunState, serde::de::value::Error> {
-    RunState::deserialize(text.into_deserializer())
+fn parse_name<T: DeserializeOwned>(text: &str) -> Result<T, serde::de::value::Error> {
+    T::deserialize(text.into_deserializer())
 }
 
 impl Runs {
     pub async fn run(self) -> Result<(), Failure> {
-        let Self { id, pipeline, status, from, to, limit, format, project } = self;
+        let Self { id, pipeline, status, kind, from, to, limit, format, project } = self;
         let filter = RunFilter {
             ids: id.map(|id| vec![id]),
             pipeline,
             state: status,
+            kinds: kind.map(|kind| vec![kind]),
             since: from,
             until: to,
             limit: Some(limit),

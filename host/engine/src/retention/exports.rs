@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Expired, RetainRequest, Side};
+use super::{Expired, Report, RetainRequest, Side};
 use crate::{
     Engine, Result,
     claim::{Sink, Target},
@@ -14,7 +14,7 @@ impl Engine {
         &self,
         plan: &Plan,
         request: &RetainRequest,
-        report: &mut Vec<Expired>,
+        report: &mut Report<'_>,
     ) -> Result<()> {
         for (output, export) in plan.exports().filter(|(_, it)| matches!(it.form, Form::Files(_))).collect_vec() {
             let (storage, name) = (plan.storage(output), &plan.outputs[output].name);

@@ -57,6 +57,7 @@ pub enum RunKind {
     Reset,
     Verify,
     Diff,
+    Retention,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, sqlx::Type)]
