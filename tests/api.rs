@@ -5,6 +5,7 @@ mod commands;
 mod input;
 mod pipelines;
 mod plugins;
+mod retention;
 mod runs;
 mod standing;
 mod swaps;

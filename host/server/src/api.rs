@@ -52,6 +52,7 @@ pub(crate) fn router(server: &Server) -> Router<Server> {
         (Read, routes!(retention::list_retention_settings)),
         (Admin, routes!(retention::put_retention_setting)),
         (Admin, routes!(retention::delete_retention_setting)),
+        (Operate, routes!(retention::run_retention)),
         (Read, routes!(throughput::get_throughput)),
         (Read, routes!(tasks::list_nodes)),
         (Read, routes!(tasks::list_shares)),

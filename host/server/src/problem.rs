@@ -11,7 +11,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures::FutureExt;
-use millrace_engine::{DatabaseError, Error};
+use millrace_engine::{DatabaseError, Error, store::Run};
 use millrace_model::Problem;
 use millrace_sandbox::CompileError;
 use serde::{Deserialize, Serialize};
@@ -79,6 +79,11 @@ impl ApiError {
 
     pub fn internal(detail: impl Display) -> Self {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, detail)
+    }
+
+    /// The failure of some runs.
+    pub(crate) fn of_runs(error: Error, runs: &[Run]) -> Self {
+        Self { runs: runs.iter().map(|run| run.id).collect(), ..error.into() }
     }
 
     pub fn status(&self) -> StatusCode {

@@ -1,13 +1,15 @@
-//! Tenants' own retention periods.
+//! Tenants' own retention periods, and removing what has expired.
+
+use std::collections::BTreeMap;
 
 use axum::{
     Extension, Json,
-    extract::{Path, Query, State},
+    extract::{OriginalUri, Path, Query, State},
     http::StatusCode,
 };
 use chrono::{DateTime, Utc};
-use millrace_engine::store;
-use millrace_model::Span;
+use millrace_engine::{self as engine, Candidates, Examination, Outcome, RetainRequest, store};
+use millrace_model::{Place, Problem, Span};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -17,7 +19,7 @@ use super::{
     page::{Page, Paging},
     pipelines::stored_pipeline,
 };
-use crate::{ApiError, Audited, Caller, Server};
+use crate::{ApiError, Audited, Caller, Mistake, Server};
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -48,6 +50,72 @@ pub struct RetentionSetting {
     updated_by: String,
 }
 
+#[derive(Serialize, ToSchema)]
+pub struct SavedPeriods {
+    #[serde(flatten)]
+    periods: Periods,
+    /// What may lose history, or keep the periods from having an effect.
+    warnings: Vec<Mistake>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct RetainQuery {
+    /// Only this tenant's rows.
+    tenant: Option<String>,
+    /// Counts what would be removed, and removes nothing.
+    #[serde(default)]
+    dry_run: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct RetentionReport {
+    /// The id of its run, or null if the pipeline has no retention.
+    run: Option<i64>,
+    tables: Vec<Expired>,
+}
+
+/// What became of one tenant's expired rows in one table.
+#[derive(Serialize, ToSchema)]
+pub struct Expired {
+    /// Which period applies: `raw` or `metrics`.
+    side: String,
+    /// The shard whose raw rows they are. Empty if the source has none, and for metrics.
+    shard: String,
+    table: String,
+    tenant: Option<String>,
+    /// Rows before this have expired.
+    cutoff: Option<DateTime<Utc>>,
+    /// In a dry run, how many would be.
+    removed: u64,
+    /// How many stay for now.
+    held: u64,
+    /// Why, each reason with its rows. A row may have several.
+    held_by: BTreeMap<String, u64>,
+}
+
+/// Removes what has expired, and replies when that is done. It goes on if the client goes away.
+#[utoipa::path(post, path = "/pipelines/{name}/retention/runs", tag = "runs", params(RetainQuery),
+    responses((status = OK, description = "Each table and tenant that had expired rows.", body = RetentionReport)))]
+pub async fn run_retention(
+    State(server): State<Server>,
+    OriginalUri(uri): OriginalUri,
+    Path(name): Path<String>,
+    Query(RetainQuery { tenant, dry_run }): Query<RetainQuery>,
+) -> Result<Json<RetentionReport>> {
+    stored_pipeline(&server, &name).await?;
+    let request = RetainRequest { tenant: tenant.map(Some), dry_run };
+    let started =
+        server.start(format!("POST {uri}"), |engine, call| async move { engine.retain(&name, &request, &call).await });
+    let Outcome { runs, result } = started.await?.outcome().await;
+    let tables = result.map_err(|error| ApiError::of_runs(error, &runs))?.into_iter().map(|expired| {
+        let engine::Expired { side, shard, table, tenant, cutoff, removed, held, held_by } = expired;
+        Expired { side: side.to_string(), shard, table, tenant, cutoff, removed, held, held_by }
+    });
+    Ok(Json(RetentionReport { run: runs.first().map(|run| run.id), tables: tables.collect() }))
+}
+
 /// Lists the tenants that have periods of their own.
 #[utoipa::path(get, path = "/pipelines/{name}/retention", tag = "pipelines", params(Paging),
     responses((status = OK, description = "A page of settings.", body = Page<RetentionSetting>)))]
@@ -66,15 +134,16 @@ pub async fn list_retention_settings(
 
 /// Sets how long one tenant's rows are kept. Older ones are removed when retention next runs.
 #[utoipa::path(put, path = "/pipelines/{name}/retention", tag = "pipelines", params(TenantQuery),
-    request_body = Periods, responses((status = OK, description = "The periods.", body = Periods)))]
+    request_body = Periods, responses((status = OK, description = "The periods.", body = SavedPeriods)))]
 pub async fn put_retention_setting(
     State(server): State<Server>,
     caller: Caller,
     Path(name): Path<String>,
     Query(TenantQuery { tenant }): Query<TenantQuery>,
     JsonBody(periods): JsonBody<Periods>,
-) -> Result<(Extension<Audited>, Json<Periods>)> {
-    let source = stored_pipeline(&server, &name).await?.definition.source;
+) -> Result<(Extension<Audited>, Json<SavedPeriods>)> {
+    let pipeline = stored_pipeline(&server, &name).await?;
+    let source = &pipeline.definition.source;
     let refuse = |lack| ApiError::new(StatusCode::CONFLICT, format!("the source of `{name}` names no `{lack}` column"));
     if source.time.is_none() {
         return Err(refuse("time"));
@@ -86,7 +155,26 @@ pub async fn put_retention_setting(
     if !server.store().put_retention_setting(&name, &tenant, stored, &caller.name).await? {
         return Err(ApiError::not_found(format!("there is no pipeline `{name}`")));
     }
-    Ok((Extension(Audited(serde_json::json!(periods).to_string())), Json(periods)))
+    let warnings = warnings(&server, pipeline).await.into_iter().map(Mistake::from).collect();
+    Ok((Extension(Audited(serde_json::json!(periods).to_string())), Json(SavedPeriods { periods, warnings })))
+}
+
+/// The periods are stored by now, so a source that cannot be examined is one more warning.
+async fn warnings(server: &Server, pipeline: store::StoredPipeline) -> Vec<Problem> {
+    let place = Place::pipeline(&pipeline.name).at("retention");
+    let is_scheduled = pipeline.definition.retention.as_ref().is_some_and(|retention| retention.schedule.is_some());
+    let (pipelines, how) =
+        ([(pipeline.name, pipeline.definition)].into(), Examination { before_reset: true, ..Examination::default() });
+    let mut warnings = match server.engine().examine(&pipelines, &Candidates::new(), how).await {
+        Ok(findings) => findings.warnings.into_iter().filter(|warning| warning.place == place).collect(),
+        Err(error) => vec![place.problem(format!("the periods could not be checked: {error}"))],
+    };
+    if !is_scheduled {
+        let warning =
+            place.problem("the pipeline's retention has no schedule, so rows are removed only when that is asked for");
+        warnings.push(warning.help("set `retention.schedule` in its definition"));
+    }
+    warnings
 }
 
 /// Leaves a tenant's periods to the pipeline's definition again.

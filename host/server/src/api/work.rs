@@ -235,11 +235,7 @@ async fn report(server: &Server, started: Work, wait: bool) -> Result<Response> 
         Some(id) if !wait => (StatusCode::ACCEPTED, stored_run(server, id).await?, Vec::new(), Vec::new()),
         _ => {
             let Outcome { runs, result } = started.outcome().await;
-            let tables = result.map_err(|error| {
-                let mut failure = ApiError::from(error);
-                failure.runs = runs.iter().map(|run| run.id).collect();
-                failure
-            })?;
+            let tables = result.map_err(|error| ApiError::of_runs(error, &runs))?;
             let mut runs = runs.into_iter();
             let first = runs.next().ok_or_else(|| ApiError::new(StatusCode::CONFLICT, "there is nothing to run"))?;
             (StatusCode::OK, first, runs.map(Run::from).collect(), tables.into_iter().map(Into::into).collect())

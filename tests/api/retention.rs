@@ -1,0 +1,55 @@
+//! Tenants' periods, and retention among the runs.
+
+use serde_json::json;
+
+use super::{by_tenant, each};
+
+const RETAIN: &str = "pipelines/events/retention/runs";
+
+#[test]
+fn retention_is_a_run_that_says_what_went_and_what_holds_the_rest() {
+    let site = by_tenant("");
+    let (api, age) = (&site.api, "UPDATE events SET at = now() - interval '9 days'");
+    site.insert(6);
+    site.db.execute(age);
+    site.run();
+    site.insert(3);
+    site.db.execute(age);
+    assert_eq!(api.post(RETAIN).expect(200), json!({ "run": null, "tables": [] }));
+
+    let saved = api.json("PUT", "pipelines/events/retention?tenant=2", &json!({ "raw": "1d" })).expect(200);
+    let warnings = each(&saved["warnings"], "message").to_string();
+    assert!(
+        warnings.contains("less time than metrics for tenant `2`") && warnings.contains("no schedule"),
+        "{warnings}"
+    );
+
+    let planned = api.post(&format!("{RETAIN}?dry_run=true")).expect(200);
+    assert_eq!([each(&planned["tables"], "removed"), each(&planned["tables"], "held")], [json!([2]), json!([1])]);
+    assert_eq!(api.post(&format!("{RETAIN}?tenant=0")).expect(200)["tables"], json!([]));
+    assert_eq!(site.db.value("SELECT count(*) FROM events"), "9");
+    let done = api.post(RETAIN).expect(200);
+    assert_eq!(done["tables"], planned["tables"]);
+    assert_eq!(site.db.value("SELECT count(*) FROM events"), "7");
+
+    let run = api.get(&format!("runs/{}", done["run"])).expect(200);
+    let stage = ["stage", "output", "rows"].map(|member| each(&run["stages"], member));
+    assert_eq!(stage, [json!(["remove"]), json!(["public.events"]), json!([2])]);
+    assert!(run["log"].to_string().contains("1 row(s) stay, because pipeline `events` has yet to read them"), "{run}");
+    assert_eq!(api.get("pipelines/events").expect(200)["last_run"]["id"], 1);
+}
+
+#[test]
+fn scheduled_retention_that_fails_is_in_the_history() {
+    let site =
+        by_tenant("retention = { metrics = '1d', schedule = '* * * * * ?', statements = ['delete from nowhere'] }");
+    site.insert(3);
+    site.run();
+    site.db.wait_until("SELECT count(*) > 0 FROM millrace.runs WHERE (trigger, state) = ('schedule', 'error')");
+    site.project
+        .millrace(&["runs", "--kind", "retention", "--json"])
+        .success()
+        .says("nowhere")
+        .never_says("incremental");
+    assert_eq!(site.db.value("SELECT state FROM millrace.last_runs"), "complete");
+}
