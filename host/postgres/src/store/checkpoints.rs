@@ -129,6 +129,19 @@ impl Store {
         if done.rows_affected() == from.len() as u64 { Ok(()) } else { Err(Error::Fenced) }
     }
 
+    /// Has outputs read one tenant's rows, or all, again from the first. The caller must hold the pipelines' run locks,
+    /// and know that loading a row twice changes nothing.
+    pub async fn rewind(&self, outputs: &[i64], tenant: Option<&str>) -> Result<()> {
+        let rewind = sqlx::query(
+            "with rewound as (
+                 update millrace.checkpoints set position = null, settled = null, revision = revision + 1
+                 where output_id = any($1) and generation is null and ($2::text is null or tenant = $2) returning id)
+             delete from millrace.ledger where checkpoint_id in (select id from rewound) and kind <> 'orphan'",
+        );
+        rewind.bind(outputs).bind(tenant).execute(&mut *self.connection().await?).await?;
+        Ok(())
+    }
+
     /// Notes what checkpoints' new rows were made with. Whatever differs from their first rows is stale for good.
     pub async fn note_made_with(&self, tx: &mut PgConnection, made: &[(i64, MadeWith)]) -> Result<()> {
         sqlx::query(
