@@ -3,6 +3,7 @@
 use std::{
     io::{Read, Write},
     net::TcpStream,
+    thread,
 };
 
 use serde_json::{Value, json};
@@ -237,6 +238,49 @@ fn a_deletion_leaves_what_a_full_reload_would() {
         ["bank:orders:2"]
     );
     assert!(service.process.stderr().contains("a reset would lose history"));
+}
+
+#[test]
+fn a_reset_that_began_before_a_deletion_does_not_undo_it() {
+    let drill = Drill::made();
+    drill.run();
+    let reset = ["run", "per_test_coverage", "--reset", "--tenant", "bank"];
+    let mut first = drill.project.command(&reset);
+    first.env("MILLRACE_FAULTS", "rebuild.caught_up=hang@1");
+    let (mut first, service) = (Child::spawn(first), Service::start(&drill));
+    first.wait_for_log("hanging at");
+    thread::scope(|scope| {
+        scope.spawn(|| service.ok("DELETE /api/data-management/groups/bank/apps/orders/builds/bank:orders:1", ""));
+        drill.db.wait_until(
+            "select count(*) > 0 from pg_stat_activity where datname = current_database() and wait_event = 'advisory'",
+        );
+        first.kill();
+    });
+    drill.project.millrace(&reset).success();
+    drill.assert_right();
+}
+
+#[test]
+fn a_refresh_with_a_timestamp_finds_backdated_rows_and_removes_none() {
+    let drill = Drill::made();
+    drill.run();
+    drill.raw(
+        "insert into test_launches (id, group_id, created_at) select 'imported ' || g, g, '2020-01-01' from unnest('{shop,bank}'::text[]) g;
+         insert into build_methods (group_id, app_id, build_id, method_id, created_at)
+         values ('shop', 'cart', 'shop:cart:1', 'shop/cart/24', '2020-01-01');
+         insert into metrics.test_launches (group_id, test_launch_id) values ('shop', 'history')",
+    );
+    let service = Service::start(&drill);
+    let imported =
+        || drill.db.rows("select group_id from metrics.test_launches where test_launch_id ~ 'imported' order by 1");
+    service.refresh("");
+    assert_eq!(imported(), NONE);
+    service.refresh("?groupId=shop&initTimestamp=0");
+    assert_eq!(imported(), ["shop"]);
+    service.refresh("?finalTimestamp=32503680000000");
+    assert_eq!(drill.db.rows("delete from metrics.test_launches where test_launch_id = 'history' returning 1"), ["1"]);
+    drill.assert_right();
+    assert_eq!(service.send(Some(KEY), "GET /api/metrics/refresh", "").1["message"], "the route takes another method");
 }
 
 #[test]

@@ -108,6 +108,7 @@ async fn dialect(State(api): State<Arc<Api>>, mut request: Request, next: Next) 
             let (parts, body) = response.into_parts();
             let text = match parts.extensions.get::<Audited>() {
                 Some(Audited(detail)) => detail.clone(),
+                None if status == StatusCode::METHOD_NOT_ALLOWED => "the route takes another method".to_owned(),
                 None => String::from_utf8_lossy(&to_bytes(body, MAX_TEXT_BYTES).await.unwrap_or_default()).into_owned(),
             };
             (status, Json(json!({ "message": text }))).into_response()

@@ -16,8 +16,11 @@ use millrace_postgres::{Connection, Doing};
 use millrace_server::ApiError;
 use sqlx::AssertSqlSafe;
 
-use super::{Api, Reply, Shared, message, refresh::in_use};
-use crate::installation::{PER_TEST, SCHEDULED};
+use super::{
+    Api, Reply, Shared, message,
+    refresh::{hold_pipelines, in_use},
+};
+use crate::installation::is_the_presets;
 
 /// Something that can be deleted. In its statements `$1` is the group and `$2` its id.
 struct Kind {
@@ -116,9 +119,8 @@ async fn start(api: &Arc<Api>, uri: &Uri, deletion: Deletion) -> Result<bool, Ap
 impl Deletion {
     async fn carry_out(&self, api: &Api, engine: &Engine, call: &Call) -> Result<bool> {
         let (Self { kind, group, app, id }, store) = (self, engine.store());
-        // A run that had read the raw rows would put their metrics back.
-        let mut locks = store.locks().await?;
-        locks.run(&SCHEDULED.into_iter().chain([PER_TEST]).map(str::to_owned).collect::<Vec<_>>()).await?;
+        // A run or reset that had read the raw rows would put their metrics back.
+        let locks = hold_pipelines(engine).await?;
         let pipelines = self.safe_to_reset(api, engine).await?;
 
         let deleting = || format!("deleting `{}`", id.escape_debug());
@@ -130,7 +132,13 @@ impl Deletion {
         for statement in kind.raw {
             sqlx::query(*statement).bind(group).bind(id).execute(&mut *raw).await.doing(deleting)?;
         }
-        let mut metrics = store.begin().await?;
+        let (interrupted, mut metrics) = (store.rebuilds().await?, store.begin().await?);
+        for rebuild in interrupted {
+            let has_group = rebuild.scope.get("tenant").is_none_or(|tenant| tenant == group);
+            if has_group && rebuild.pipelines.iter().any(|name| is_the_presets(name)) {
+                store.remove_rebuild(&mut metrics, rebuild.id).await?;
+            }
+        }
         for table in existing(&mut metrics, kind.tables).await? {
             let delete = format!("delete from metrics.{table} where (group_id, {}) = ($1, $2)", kind.column);
             sqlx::query(AssertSqlSafe(delete)).bind(group).bind(id).execute(&mut *metrics).await.doing(deleting)?;

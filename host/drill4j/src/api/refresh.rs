@@ -4,7 +4,9 @@ use axum::{
     Extension,
     extract::{OriginalUri, Query},
 };
-use millrace_engine::{Call, Engine, Outcome, Purpose, RebuildRequest, Result, RunRequest, Scope};
+use millrace_engine::{
+    Call, Engine, Outcome, Purpose, RebuildRequest, Result, RunRequest, Scope, store::PipelineLocks,
+};
 use millrace_postgres::Doing;
 use millrace_server::ApiError;
 use serde::Deserialize;
@@ -13,7 +15,7 @@ use sqlx::AssertSqlSafe;
 use super::{Api, Reply, Shared, data, deletion::existing, message};
 use crate::{
     books::{self, is_locked},
-    installation::{PER_TEST, is_the_presets},
+    installation::{PER_TEST, SCHEDULED, is_the_presets},
 };
 
 #[derive(Default, Deserialize)]
@@ -22,19 +24,27 @@ pub(super) struct Parameters {
     group_id: Option<String>,
     reset: bool,
     skip_if_locked: bool,
-    // These make Drill4J read a period again for rows that it missed. No run here misses any.
-    #[serde(rename = "initTimestamp")]
-    _from: Option<i64>,
-    #[serde(rename = "finalTimestamp")]
-    _to: Option<i64>,
+    init_timestamp: Option<i64>,
+    final_timestamp: Option<i64>,
 }
+
+/// The preset's outputs whose source is read by time, by pipeline. Loading a row twice changes none of them.
+const READ_BY_TIME: [(&str, &str); 7] = [
+    ("builds", "builds"),
+    ("methods", "methods"),
+    ("methods", "build_methods"),
+    ("test_definitions", "test_definitions"),
+    ("test_sessions", "test_sessions"),
+    ("test_launches", "test_launches"),
+    ("test_session_builds", "test_session_builds"),
+];
 
 pub(super) async fn refresh(
     Extension(api): Shared,
     OriginalUri(uri): OriginalUri,
     Query(asked): Query<Parameters>,
 ) -> Reply {
-    let Parameters { group_id: group, reset, skip_if_locked, .. } = asked;
+    let Parameters { group_id: group, reset, skip_if_locked, init_timestamp, final_timestamp } = asked;
     if group.as_ref().is_some_and(String::is_empty) {
         return Err(ApiError::bad_request("`groupId` is empty; leave it out for all groups"));
     }
@@ -42,7 +52,11 @@ pub(super) async fn refresh(
         return Err(ApiError::internal("the refresh was skipped, because Drill4J's backend holds the lock"));
     }
     let work = move |engine: Engine, call: Call| async move {
-        let result = if reset { replace(&engine, group, &call).await } else { catch_up(&engine, group, &call).await };
+        let result = match (reset, init_timestamp.or(final_timestamp)) {
+            (true, _) => replace(&engine, group, &call).await,
+            (false, Some(_)) => read_again(&engine, group, &call).await,
+            (false, None) => catch_up(&engine, group, &call).await,
+        };
         Outcome { runs: Vec::new(), result }
     };
     api.server.start(format!("POST {uri}"), work).await?.outcome().await.result.map_err(ApiError::internal)?;
@@ -53,6 +67,26 @@ async fn catch_up(engine: &Engine, group: Option<String>, call: &Call) -> Result
     let request = RunRequest { tenant: group.map(Some), ..RunRequest::default() };
     let outcomes = engine.run_all(&engine.select(&[], &[]).await?, &request, call).await;
     outcomes.into_iter().try_for_each(|(_, outcome)| outcome.result)
+}
+
+/// Also merges in the rows that were stamped behind the checkpoints, as by an import. Coverage is read by id, so it has
+/// none. Drill4J reads just the period that it is given; reading all gives those rows too.
+async fn read_again(engine: &Engine, group: Option<String>, call: &Call) -> Result<()> {
+    let (store, locks) = (engine.store(), hold_pipelines(engine).await?);
+    let claims = store.outputs().await?;
+    let by_time = claims.iter().filter(|claim| READ_BY_TIME.contains(&(&claim.pipeline, &claim.name)));
+    store.rewind(&by_time.map(|claim| claim.id).collect::<Vec<_>>(), group.as_deref()).await?;
+    locks.release().await?;
+    catch_up(engine, group, call).await
+}
+
+/// Waits until none of the preset's pipelines is being run or rebuilt, and keeps it so.
+pub(super) async fn hold_pipelines(engine: &Engine) -> Result<PipelineLocks> {
+    let names: Vec<String> = SCHEDULED.into_iter().chain([PER_TEST]).map(str::to_owned).collect();
+    let mut locks = engine.store().locks().await?;
+    locks.rebuild(&names).await?;
+    locks.run(&names).await?;
+    Ok(locks)
 }
 
 /// Replaces everything in Drill4J's tables, even history whose raw rows have expired.
