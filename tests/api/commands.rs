@@ -28,8 +28,8 @@ fn a_plugins_life_from_its_folder() {
     plugin("activate --reset").success().says("Version 2 of `gate` is active");
     assert_eq!(site.totals(), ["0|10", "1|10"]);
     plugin("rollback").success().says("Version 1 of `gate` is active");
-    plugin("activate gate 2").success();
-    plugin("push ../gate.wasm --name other --activate").success().says("Version 1 of `other` is active");
+    plugin("activate gate 2 --reset --pipeline events").success().says("The rest stays as it is");
+    plugin("push ../gate.wasm --name other --activate").success().says("is active, but no pipeline uses that name");
     assert_eq!(each(&plugin("list --json").success().json(), "active"), json!([2, 1]));
     plugin("list gate").success().says("MILLRACE_API_KEY");
     plugin("logs").success().says("printed nothing");

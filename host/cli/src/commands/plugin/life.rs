@@ -129,7 +129,13 @@ impl Push {
         let wasm = read_plugin(&file).map_err(Failure::usage)?;
         let request = self.remote.request(Method::PUT, &["plugins", &name])?.query(&[("activate", self.activate)]);
         let reply = self.remote.send(request.header("content-type", "application/wasm").body(wasm.to_vec())).await?;
+        let plugin: Plugin = read(&self.remote.send(self.remote.request(Method::GET, &["plugins", &name])?).await?)?;
         self.remote.print(&reply, |stored: PluginVersion| match (stored.active, stored.version) {
+            (active, version) if plugin.used_by.is_empty() => format!(
+                "Version {version} of `{name}` is {}, but no pipeline uses that name.\n\
+                 If it is a version of another plugin, push it with `--name`.",
+                if active { "active" } else { "stored" }
+            ),
             (true, _) => now_active(stored),
             (false, version) => format!(
                 "Stored as version {version} of `{name}`.\n\
@@ -176,7 +182,7 @@ impl Activate {
     pub async fn run(self) -> Result<(), Failure> {
         let (remote, name, version) = (self.remote, self.candidate.plugin.name()?, self.candidate.version);
         if !self.reset {
-            if !self.extent.pipelines.is_empty() || self.extent.scope.scope() != Scope::default() {
+            if !self.extent.is_whole() {
                 return Err(Failure::usage("a pipeline, tenant or time says what to rebuild\n  help: add `--reset`"));
             }
             let request = remote.request(Method::POST, &["plugins", &name, "activate"])?.query(&[("version", version)]);
@@ -186,11 +192,12 @@ impl Activate {
         let version = version.or(plugin.latest).ok_or_else(|| Failure::usage(format!("`{name}` has no versions")))?;
         let request = remote.request(Method::POST, &["reset"])?.query(&[("activate", format!("{name}@{version}"))]);
         let request = request.query(&[("wait", true), ("allow_loss", self.allow_loss)]);
+        let done = match self.extent.is_whole() {
+            true => "the metrics are reset",
+            false => "that part of the metrics is reset. The rest stays as it is until a reset",
+        };
         remote.print(&remote.send(self.extent.narrow(request)).await?, |Rebuilt { tables }| {
-            format!(
-                "{}\n\nVersion {version} of `{name}` is active, and the metrics are reset.",
-                output::differences(&tables)
-            )
+            format!("{}\n\nVersion {version} of `{name}` is active, and {done}.", output::differences(&tables))
         })
     }
 }
@@ -227,6 +234,10 @@ impl Named {
 }
 
 impl Extent {
+    fn is_whole(&self) -> bool {
+        self.pipelines.is_empty() && self.scope.scope() == Scope::default()
+    }
+
     fn narrow(&self, request: RequestBuilder) -> RequestBuilder {
         let Scope { tenant, from, to, .. } = self.scope.scope();
         let pipelines = Some(self.pipelines.join(",")).filter(|names| !names.is_empty());
