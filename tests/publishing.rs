@@ -3,18 +3,23 @@
 use std::{
     collections::HashMap,
     io::{BufRead, BufReader, Read, Write},
-    net::TcpListener,
+    net::{TcpListener, TcpStream},
+    process::Command,
     sync::{Arc, Mutex},
     thread,
 };
 
 use hmac::{Hmac, KeyInit, Mac};
+use rustls::{
+    ServerConfig, ServerConnection, StreamOwned,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+};
 use serde_json::{Value, json};
 use sha2::Sha256;
 
 use crate::{
     scheduler::{Serving, file, pipeline, project},
-    support::{Db, Project, Topic, wait_for},
+    support::{Child, Db, Project, Topic, wait_for},
 };
 
 /// An HTTP server that keeps what it is sent.
@@ -33,22 +38,50 @@ struct Request {
 impl Endpoint {
     /// Answers with the `statuses` in turn, and then with 204.
     fn start(statuses: &'static [u16]) -> Self {
+        Self::speaking("http", statuses, |stream| stream)
+    }
+
+    /// Speaks TLS, with a certificate that it leaves in the project's `endpoint.crt`.
+    fn start_with_tls(project: &Project) -> Self {
+        let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=endpoint \
+                       -keyout endpoint.key -out endpoint.crt -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+        let mut openssl = Command::new("openssl");
+        openssl.args(request.split_whitespace()).current_dir(project.dir());
+        Child::spawn(openssl).wait().success();
+        let certificate = CertificateDer::from_pem_file(project.path("endpoint.crt")).unwrap();
+        let key = PrivateKeyDer::from_pem_file(project.path("endpoint.key")).unwrap();
+        #[allow(deprecated, reason = "it is the provider that the database driver uses")]
+        let config = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+        let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+        let config = Arc::new(config.with_single_cert(vec![certificate], key).unwrap());
+        Self::speaking("https", &[], move |stream| {
+            StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), stream)
+        })
+    }
+
+    fn speaking<S: Read + Write>(
+        scheme: &str,
+        statuses: &'static [u16],
+        wrap: impl Fn(TcpStream) -> S + Send + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let (url, requests) =
-            (format!("http://{}/hush", listener.local_addr().unwrap()), Arc::new(Mutex::new(Vec::new())));
+            (format!("{scheme}://{}/hush", listener.local_addr().unwrap()), Arc::new(Mutex::new(Vec::new())));
         let kept = requests.clone();
         thread::spawn(move || {
             for (stream, status) in listener.incoming().zip(statuses.iter().chain(std::iter::repeat(&204))) {
-                let mut stream = BufReader::new(stream.unwrap());
-                let lines = stream.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty());
+                let mut stream = BufReader::new(wrap(stream.unwrap()));
+                let lines = stream.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
                 let header =
                     |line: String| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()));
                 let headers: HashMap<_, _> = lines.filter_map(header).collect();
-                let mut body = vec![0; headers["content-length"].parse().unwrap()];
+                // The sender has refused the certificate.
+                let Some(length) = headers.get("content-length") else { continue };
+                let mut body = vec![0; length.parse().unwrap()];
                 stream.read_exact(&mut body).unwrap();
                 kept.lock().unwrap().push(Request { headers, event: serde_json::from_slice(&body).unwrap(), body });
-                write!(stream.get_mut(), "HTTP/1.1 {status} X\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
-                    .unwrap();
+                let reply = format!("HTTP/1.1 {status} X\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
+                stream.get_mut().write_all(reply.as_bytes()).and_then(|()| stream.get_mut().flush()).unwrap();
             }
         });
         Self { url, requests }
@@ -154,6 +187,18 @@ fn a_dead_destination_fails_no_run_and_its_events_are_bounded() {
     project.millrace(&["apply"]).success().says("destination `dead` is in force but not in the file");
     project.millrace(&["apply", "--prune"]).success();
     assert_eq!(db.value("select count(*) from millrace.outbox"), "0");
+}
+
+#[test]
+fn an_https_destination_gets_its_events_once_its_certificate_is_trusted() {
+    let db = Db::new();
+    let project = publishing(&db, &["publish.safe.url = '${URL}'", &pipeline("a", "")]);
+    let endpoint = Endpoint::start_with_tls(&project);
+    project.env("URL", &endpoint.url).millrace(&["run"]).success().says("certificate").never_says("hush");
+    assert_eq!(endpoint.fields(&["run"]), json!([]));
+    db.execute("update millrace.destinations set due_at = now()");
+    project.env("SSL_CERT_FILE", project.path("endpoint.crt")).millrace(&["run"]).success();
+    assert_eq!(endpoint.fields(&["run"]), json!([[1], [2]]));
 }
 
 #[test]

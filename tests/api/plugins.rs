@@ -151,3 +151,18 @@ fn a_panic_is_logged_once_however_often_its_rows_are_tried() {
     let lines = site.api.get("plugins/rash/logs").expect(200)["items"][0]["lines"].take();
     assert!(lines[0].as_str().unwrap().ends_with(" times]") && lines[1].is_null(), "{lines}");
 }
+
+#[test]
+fn a_swap_is_stale_by_name_and_a_rollback_mends_that_only_if_no_rows_came_between() {
+    let site = Site::loaded();
+    let causes = || site.api.get("pipelines/events").expect(200)["outputs"][0]["checkpoints"][0]["stale"].take();
+    let stale = json!(["plugin `gate` changed"]);
+    for (rows, after_rollback) in [(0, json!([])), (3, stale.clone())] {
+        site.api.upload("plugins/gate?activate=true", &ignoring(2)).expect(200);
+        assert_eq!(causes(), stale);
+        site.insert(rows);
+        site.run();
+        site.api.post("plugins/gate/rollback").expect(200);
+        assert_eq!(causes(), after_rollback);
+    }
+}

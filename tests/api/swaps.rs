@@ -1,6 +1,9 @@
 //! Changing a plugin while rows arrive, runs run and readers read.
 
 use std::{
+    fs::{self, File},
+    os::unix::fs::MetadataExt,
+    process::Command,
     sync::atomic::{AtomicBool, Ordering},
     thread,
     time::Duration,
@@ -8,7 +11,7 @@ use std::{
 
 use serde_json::json;
 
-use super::{Site, TOML, each, ignoring};
+use super::{Site, TOML, each, ignoring, unserved};
 use crate::support::Service;
 
 /// Ends the other threads even if this one panics.
@@ -107,4 +110,33 @@ fn a_reset_that_is_killed_leaves_the_old_metrics_and_the_old_version() {
     assert_eq!([site.db.rows(kinds), site.totals()], [["0", "2"], ["0|10", "2|10"]]);
     site.api.post("reset?activate=gate@2&wait=true").expect(200);
     assert_eq!([site.db.rows(kinds), site.totals()], [["0", "1"], ["0|10", "1|10"]]);
+}
+
+#[test]
+fn an_upload_is_compiled_once_while_the_schedule_runs_the_old_version() {
+    let (db, project) = unserved(&TOML.replace("steps =", "schedule = '* * * * * ?'\nsteps ="));
+    project.env("MILLRACE_CACHE_DIR", project.path("cache"));
+    let site = Site { api: Service::start(&project), project, db };
+    // The compiler looks in the cache first, so a pipe in the place of the entry keeps it for as long as that is open.
+    let [old, new] = [1, 2].map(|kind| millrace_sandbox::digest(&ignoring(kind)));
+    let entry = fs::read_dir(site.project.path("cache/plugins")).unwrap().next().unwrap().unwrap().path();
+    let entry = entry.to_str().unwrap().replace(&old, &new);
+    assert!(Command::new("mkfifo").args(["-m", "600", &entry]).status().unwrap().success());
+    let load = |total: u32| {
+        site.insert(3);
+        site.db.wait_until(&format!(
+            "SELECT coalesce(sum(rows_read), 0) = {total} FROM millrace.runs WHERE state = 'complete'"
+        ));
+    };
+    thread::scope(|scope| {
+        let upload = scope.spawn(|| site.api.upload("plugins/gate?activate=true", &ignoring(2)).expect(200));
+        let _pipe = File::options().write(true).open(&entry).unwrap();
+        load(3);
+        load(6);
+        assert!(!upload.is_finished());
+    });
+    let compiled = fs::metadata(&entry).unwrap().ino();
+    load(9);
+    assert_eq!(site.totals(), ["0|3", "1|1", "2|2"]);
+    assert_eq!(fs::metadata(&entry).unwrap().ino(), compiled);
 }
