@@ -75,3 +75,15 @@ fn a_scope_that_a_follower_refuses_is_refused_before_anything_is_written() {
     site.api.post("reset?tenant=0").problem(409, "pipeline `copy` has no tenants");
     assert_eq!(site.db.value("SELECT count(*) FROM metrics.kept"), "0");
 }
+
+#[test]
+fn a_tenant_that_was_never_seen_does_not_pass_in_silence() {
+    let site = by_tenant("");
+    site.insert(3);
+    site.run();
+    assert_eq!(site.api.post("verify?tenant=2").expect(200)["log"], json!([]));
+    assert_eq!(
+        site.api.post("verify?tenant=22").expect(200)["log"],
+        json!(["no rows of tenant `22` were found; check its spelling"])
+    );
+}

@@ -15,6 +15,7 @@ use super::{Aside, Purpose, RebuildRequest, aside::TablePair, by_pipeline, table
 use crate::{
     Engine, Error, Examination, Result,
     claim::AWAITS_RESET,
+    error::show_tenant,
     fault,
     journal::Work,
     pass::{Pass, SourceState},
@@ -95,6 +96,12 @@ impl Engine {
         }
         let outputs = live.iter().flat_map(Pass::output_ids).collect_vec();
         fenced.extend(store.checkpoints(&outputs, Some(aside.id)).await?);
+        if let Some(tenant) = &request.scope.tenant
+            && fenced.iter().all(|checkpoint| checkpoint.tenant != *tenant)
+            && live.iter().all(|pass| pass.journal.progress().rows_read == 0)
+        {
+            live[0].journal.warn(format!("no rows of tenant {} were found; check its spelling", show_tenant(tenant)));
+        }
         let mut tx = store.begin().await?;
         store.fence(&mut tx, aside.id, &outputs, &fenced).await?;
         let mut differences = Vec::new();
