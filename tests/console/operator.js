@@ -158,6 +158,7 @@ await inBrowser(async (page, { press, follow, see, row, dialog }) => {
   await see("soon", dialog.getByRole("alert"));
   await dialog.getByLabel("Keep raw rows for").fill("365d");
   await press("Save", dialog);
+  await see("retention has no schedule");
   await see("365 days", row(MARKUP));
   await press(`Remove ${MARKUP} in calls`);
   await press("Remove", dialog);

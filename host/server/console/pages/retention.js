@@ -124,11 +124,12 @@ function edit(pipelines, setting) {
     ],
     async submit({ name = setting?.pipeline.name ?? "", tenant, raw, metrics }) {
       const body = { raw: raw?.trim() || null, metrics: metrics?.trim() || null };
-      await send("PUT", path`/pipelines/${name}/retention`, {
+      /** @type {{ warnings: { message: string }[] }} */
+      const { warnings } = await send("PUT", path`/pipelines/${name}/retention`, {
         query: { tenant: setting ? setting.tenant : tenant || null },
         body,
       });
-      return "Saved the periods.";
+      return ["Saved the periods.", ...warnings.map(({ message }) => `Warning: ${message}.`)].join(" ");
     },
   });
 }
