@@ -34,6 +34,7 @@ use self::{delimited::Delimited, input::Input, json_lines::JsonLines, parquet::P
 pub use self::{
     error::FileError,
     options::{DateOrder, DecimalMark, Format, Limits, ReadOptions},
+    survey::wider,
     write::{Draft, Writer, write},
 };
 
@@ -43,6 +44,12 @@ pub use self::{
 pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Reader, FileError> {
     let format = options.format.map_or_else(|| Format::of(path.as_ref()), Ok)?;
     Reader::new(Input::new(File::open(path)?, options.limits)?, format, options)
+}
+
+/// As [`read`], for a file that is open. The options must name the format.
+pub fn read_file(file: File, options: &ReadOptions) -> Result<Reader, FileError> {
+    let format = options.format.ok_or_else(|| FileError::content("the format of an open file must be given"))?;
+    Reader::new(Input::new(file, options.limits)?, format, options)
 }
 
 /// As [`read`], for a stream, which is first copied to a temporary file. The options must name the format.

@@ -23,7 +23,9 @@ pub enum LocationError {
     Option { scheme: String, option: String },
     #[error("SFTP signs in with a key, not a password; name it with `?key=FILE`")]
     Password,
-    #[error(transparent)]
+    #[error("the bucket's region is not known; add `?region=NAME`, or set `AWS_REGION`")]
+    Region,
+    #[error("{}", explain(.0))]
     Storage(#[from] Box<opendal::Error>),
 }
 
@@ -32,9 +34,14 @@ pub fn open(location: &str) -> Result<Operator, LocationError> {
     if !location.contains("://") {
         return Ok(Operator::new(Fs::default().root(location)).map_err(Box::new)?);
     }
-    let url = Url::parse(location)?;
+    let (login, rest) = part_login(location);
+    let url = Url::parse(&rest)?;
+    if url.host_str().is_none_or(|host| host.is_empty() || host.starts_with('-')) {
+        return Err(url::ParseError::EmptyHost.into());
+    }
     let operator = match url.scheme() {
-        "s3" => Operator::new(s3(&url)?),
+        "s3" => Operator::new(s3(&url, login)?),
+        "sftp" if login.is_some() => return Err(LocationError::Password),
         "sftp" => Operator::new(sftp(&url)?),
         other => return Err(LocationError::Scheme(other.to_owned())),
     };
@@ -42,15 +49,63 @@ pub fn open(location: &str) -> Result<Operator, LocationError> {
     Ok(operator.map_err(Box::new)?.layer(patience).layer(RetryLayer::new()))
 }
 
-fn s3(url: &Url) -> Result<S3, LocationError> {
+/// Names a location for people, without its keys and options.
+pub fn label(location: &str) -> String {
+    if !location.contains("://") {
+        return location.to_owned();
+    }
+    part_login(location).1.split('?').next().unwrap_or_default().to_owned()
+}
+
+/// The cause of a failure, without the library's own context.
+pub fn explain(error: &opendal::Error) -> String {
+    let first = std::error::Error::source(error);
+    let cause = std::iter::successors(first, |cause| cause.source()).last();
+    let mut words = match cause {
+        Some(cause) => cause.to_string(),
+        None if error.message().is_empty() => error.kind().to_string(),
+        None => error.message().to_owned(),
+    };
+    words.truncate(words.floor_char_boundary(400));
+    words.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Where the host begins, if a name and a secret come before it. Secret keys often hold a `/`, and are pasted as
+/// they are, so a URL's own rules cannot be used to find their end.
+pub(crate) fn host_start(url: &str) -> Option<usize> {
+    let user = url.find("://")? + 3;
+    let before_options = url[user..].split('?').next()?;
+    let login = &before_options[..before_options.rfind('@')?];
+    let (name, secret) = login.split_once(':')?;
+    let is_port = name.contains('@')
+        || secret.split_once('/').is_some_and(|(port, _)| port.parse::<u16>().is_ok() && url.starts_with("sftp"));
+    (!name.contains('/') && !is_port).then_some(user + login.len() + 1)
+}
+
+/// A URL's name and secret, and the URL without them.
+fn part_login(url: &str) -> (Option<(&str, &str)>, String) {
+    match url.split_once("://").zip(host_start(url)) {
+        Some(((scheme, _), host)) => {
+            (url[scheme.len() + 3..host - 1].split_once(':'), format!("{scheme}://{}", &url[host..]))
+        }
+        None => (None, url.to_owned()),
+    }
+}
+
+fn s3(url: &Url, login: Option<(&str, &str)>) -> Result<S3, LocationError> {
     crate::choose_cryptography();
     opendal_http_transport_reqwest::install_default();
     let mut s3 = S3::default().bucket(url.host_str().unwrap_or_default()).root(&decoded(url.path()));
-    if let Some(secret) = url.password() {
-        s3 = s3.access_key_id(&decoded(url.username())).secret_access_key(&decoded(secret));
+    if let Some((key, secret)) = login {
+        s3 = s3.access_key_id(&decoded(key)).secret_access_key(&decoded(secret));
     }
     // Off EC2, asking the instance for its role only delays the error that says there are no keys.
     let mut instance_role = false;
+    if url.query_pairs().all(|(option, _)| option != "region")
+        && ["AWS_REGION", "AWS_DEFAULT_REGION"].iter().all(|name| std::env::var_os(name).is_none())
+    {
+        return Err(LocationError::Region);
+    }
     for (option, value) in url.query_pairs() {
         match &*option {
             "endpoint" => s3 = s3.endpoint(&value),
@@ -63,9 +118,6 @@ fn s3(url: &Url) -> Result<S3, LocationError> {
 }
 
 fn sftp(url: &Url) -> Result<Sftp, LocationError> {
-    if url.password().is_some() {
-        return Err(LocationError::Password);
-    }
     let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
     let endpoint = format!("ssh://{}{port}", url.host_str().unwrap_or_default());
     let mut sftp = Sftp::default().endpoint(&endpoint).user(&decoded(url.username())).root(&decoded(url.path()));
@@ -85,4 +137,20 @@ fn decoded(part: &str) -> String {
 
 fn unknown(url: &Url, option: &str) -> LocationError {
     LocationError::Option { scheme: url.scheme().to_owned(), option: option.to_owned() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_found_whatever_it_holds_and_never_shown() {
+        let url = "s3://KEY:12/a+b@c@bucket/in?region=r";
+        assert_eq!(part_login(url), (Some(("KEY", "12/a+b@c")), "s3://bucket/in?region=r".to_owned()));
+        assert_eq!(label(url), "s3://bucket/in");
+        for plain in ["sftp://me@host:22/a@b", "sftp://host:22/a@b", "s3://bucket/a:b@c"] {
+            assert_eq!(label(plain), plain);
+        }
+        assert!(matches!(open("sftp://me:secret@host/in"), Err(LocationError::Password)));
+    }
 }

@@ -4,12 +4,13 @@ use std::borrow::Cow;
 
 use arrow::array::ArrayRef;
 use millrace_codec::text::{Parser, quote};
-use millrace_model::Type;
+use millrace_model::{Field, Type};
 use serde_json::value::RawValue;
 
 use super::{
-    DateOrder, DecimalMark,
+    DateOrder, DecimalMark, ReadOptions,
     spelling::{self, Convention},
+    survey::is_identifier,
 };
 
 /// A null that needs no declaring, as in the exports of PostgreSQL and MySQL.
@@ -42,14 +43,17 @@ pub(super) struct Conventions {
 
 pub(super) struct CellReader {
     ty: Type,
+    /// Whether the type is what other files showed.
+    guessed: bool,
     conventions: Conventions,
     nulls: Vec<String>,
     parser: Parser,
 }
 
 impl CellReader {
-    pub fn new(ty: Type, conventions: Conventions, nulls: &[String]) -> Self {
-        Self { parser: Parser::new(&ty), ty, conventions, nulls: nulls.to_vec() }
+    pub fn new(Field { name, ty }: Field, conventions: Conventions, options: &ReadOptions) -> Self {
+        let guessed = options.guessed.contains(&name);
+        Self { parser: Parser::new(&ty), ty, guessed, conventions, nulls: options.nulls.clone() }
     }
 
     pub fn push_null(&mut self) {
@@ -80,6 +84,9 @@ impl CellReader {
                 return self.parser.push_json(json);
             }
             Type::Time => spelling::clock(text),
+            ty if self.guessed && spelling::is_number(ty) && is_identifier(text) => {
+                return Err(format!("{} would lose its spelling as a number; declare the column's type", quote(text)));
+            }
             ty if spelling::is_number(ty) => standardise(text, self.conventions.decimal_mark)?,
             ty if spelling::is_moment(ty) => standardise(text, self.conventions.date_order)?,
             _ => untrimmed.into(),
@@ -89,6 +96,7 @@ impl CellReader {
             "NA" | "N/A" | "n/a" | "#N/A" | "NULL" | "null" | "None" | "-" => {
                 format!("{message}; if it stands for no value, list it in `nulls`")
             }
+            _ if self.guessed => format!("{message}; that type was inferred from earlier files, and can be declared"),
             _ => message,
         })
     }

@@ -83,6 +83,10 @@ impl Rows for Delimited {
                 break;
             }
         }
+        if record.line == self.layout.header.line + 1 && self.columns.len() > 1 && are_units(record) {
+            let message = "the row looks like the columns' units; remove it, or quote its cells if it is data";
+            return Err(FileError::on_line(record.line, message));
+        }
         let labelled = record.cells().next().is_some_and(|(label, quoted)| !quoted && is_total(label));
         let has_gap = || record.words().take(self.columns.len()).any(str::is_empty);
         self.total_line = (labelled && has_gap()).then_some(record.line);
@@ -122,4 +126,14 @@ impl Rows for Delimited {
 /// Whether `label` is what spreadsheets put before their sums, which as a row would count everything twice.
 pub(super) fn is_total(label: &str) -> bool {
     matches!(label.trim_end_matches([':', ' ']), "Total" | "TOTAL" | "Totals" | "Grand Total" | "Grand total")
+}
+
+/// Whether a row has only such cells as `$` and `[ms]`, which would turn its columns of numbers into text.
+fn are_units(record: &Record) -> bool {
+    let is_unit = |cell: &str| {
+        let inner = cell.strip_prefix(['(', '[']).and_then(|rest| rest.strip_suffix([')', ']']));
+        let is_word = |inner: &str| (1..=10).contains(&inner.len()) && !inner.contains(|c: char| c.is_ascii_digit());
+        matches!(cell, "" | "$" | "€" | "£" | "¥" | "%" | "°C" | "°F") || inner.is_some_and(is_word)
+    };
+    record.cells().all(|(cell, quoted)| !quoted && is_unit(cell.trim()))
 }

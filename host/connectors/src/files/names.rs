@@ -46,7 +46,11 @@ pub(super) fn check<'a>(names: impl Iterator<Item = &'a str>, options: &ReadOpti
     if let Some(name) = names.iter().duplicates().next() {
         return Err(format!("two columns are named {}", quote(name)));
     }
-    match options.fields.iter().find(|field| !names.contains(&field.name.as_str())) {
+    match options
+        .fields
+        .iter()
+        .find(|field| !names.contains(&field.name.as_str()) && !options.optional.contains(&field.name))
+    {
         Some(missing) if !options.allow_missing => {
             let hint = match closest_name(&missing.name, names.iter().copied()) {
                 Some(closest) => format!("the closest name is {}", quote(closest)),

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use millrace_model::Field;
+pub use millrace_model::definition::{DateOrder, DecimalMark};
 use serde::{Deserialize, Serialize};
 
 use super::FileError;
@@ -16,6 +17,10 @@ pub struct ReadOptions {
     pub fields: Vec<Field>,
     /// Whether a declared column that the file lacks is left out, rather than an error (in JSON Lines, nulls).
     pub allow_missing: bool,
+    /// The declared columns for which that holds in any case.
+    pub optional: Vec<String>,
+    /// The declared columns whose types were inferred from other files. A code such as `007` is then no number.
+    pub guessed: Vec<String>,
     /// More spellings of null, such as `NA`. In a text column they count only without quotes.
     pub nulls: Vec<String>,
     /// One ASCII character.
@@ -33,6 +38,8 @@ impl Default for ReadOptions {
             format: None,
             fields: Vec::new(),
             allow_missing: false,
+            optional: Vec::new(),
+            guessed: Vec::new(),
             nulls: Vec::new(),
             separator: None,
             date_order: None,
@@ -88,20 +95,4 @@ impl Format {
             }
         }
     }
-}
-
-/// How to read `01/02/2024`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum DateOrder {
-    DayFirst,
-    MonthFirst,
-}
-
-/// What starts a number's fraction. The other mark may group thousands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum DecimalMark {
-    Point,
-    Comma,
 }

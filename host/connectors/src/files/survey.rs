@@ -229,14 +229,14 @@ impl ColumnSurvey {
 }
 
 /// Whether a number is more likely a code, whose spelling matters: `007`, `+4930123` or `192.168.100.200`.
-fn is_identifier(number: &str) -> bool {
+pub(super) fn is_identifier(number: &str) -> bool {
     matches!(number.trim_start_matches('-').as_bytes(), [b'0', b'0'..=b'9', ..])
         || number.strip_prefix('+').is_some_and(is_digits)
         || number.len() > 12 && number.parse::<Ipv4Addr>().is_ok()
 }
 
 /// The narrowest type that holds the values of both.
-fn wider(a: Type, b: Type) -> Type {
+pub fn wider(a: Type, b: Type) -> Type {
     match (a, b) {
         (a, b) if a == b => a,
         (Type::Array(a), Type::Array(b)) => array(wider_item(*a, *b)),

@@ -63,7 +63,7 @@ impl<R: Rows> TextTable<R> {
 
         let (fields, columns): (Vec<_>, Vec<_>) = (survey.conclude(rows.favours_decimal_point()))
             .into_iter()
-            .map(|(field, conventions)| (field.clone(), (CellReader::new(field.ty, conventions, &options.nulls), 0)))
+            .map(|(field, conventions)| (field.clone(), (CellReader::new(field, conventions, options), 0)))
             .unzip();
         let order = names::order(&fields, options);
         let fields = order.iter().map(|&index| fields[index].clone()).collect();

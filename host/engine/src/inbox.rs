@@ -1,0 +1,212 @@
+//! Files as a source: an intake in front of the ordinary engine. `docs/collectors.md` has the rules.
+//!
+//! ```text
+//! list --> fetch --> land ==> the pipeline reads the table ==> close ==> move to done/ --> trim, clean
+//!                    rows, ledger and interval                 loads and
+//!                    in one transaction                        intervals
+//! ```
+//!
+//! Each `==>` follows a commit, and whatever comes after it is safe to repeat. To the rest of the engine the landing
+//! table is a source in mode `append`, whose old rows come back from `done/` when something needs them.
+
+mod columns;
+mod filing;
+mod intake;
+mod land;
+mod reload;
+mod report;
+mod stages;
+mod survey;
+
+use std::{
+    collections::HashMap,
+    sync::Mutex,
+    time::{Duration, Instant},
+};
+
+use chrono::{DateTime, Utc};
+use millrace_connectors::inbox::{Folder, Pattern, split};
+use millrace_model::{
+    Place, Template,
+    definition::{self, Collectors, Pipeline},
+};
+use millrace_postgres::{
+    source::{Guarantee, Source},
+    store::inbox::{BOOKKEEPING, FileColumn, POSITION, StoredInbox, landing_stand_in},
+};
+pub use report::InboxStatus;
+
+use crate::{Engine, Error, Journal, Pending, Result, fault, fingerprint};
+
+/// A pipeline's source of files, for one piece of work. Its connections to servers end with it.
+struct Inbox {
+    engine: Engine,
+    name: String,
+    definition: Pipeline,
+    settings: definition::Inbox,
+    pattern: Pattern,
+    /// Each with the collector whose own it is.
+    folders: Vec<(Option<String>, Folder)>,
+}
+
+/// What this process remembers of each pipeline's files. Forgetting it only costs time.
+#[derive(Default)]
+pub(crate) struct Memories(Mutex<HashMap<String, Memory>>);
+
+#[derive(Default)]
+struct Memory {
+    /// Since when each file, by its folder, name and stamp, has been seen as it is.
+    seen: HashMap<(usize, String, String), Instant>,
+    /// What the last poll found, when the next is due, and the time of the definition that it went by.
+    polled: Option<(Pending, Instant, DateTime<Utc>)>,
+    /// What the last poll could not reach.
+    troubles: Vec<String>,
+    /// The columns of a sample of files, by its fingerprint.
+    sampled: Option<(String, Vec<FileColumn>)>,
+}
+
+/// Whether a column is one that the landing table adds. Steps and outputs get those only by `computed`.
+pub(crate) fn is_bookkeeping(source: &definition::Source, column: &str) -> bool {
+    source.files.is_some() && BOOKKEEPING.iter().any(|(name, _)| *name == column)
+}
+
+impl Inbox {
+    /// Checks the paths, and connects to nothing yet.
+    fn open(engine: &Engine, name: &str, definition: &Pipeline) -> Result<Self> {
+        let settings = definition.source.files.as_ref().expect("only for sources of files").inbox();
+        let place = Self::place(name);
+        let wrong = |place: &Place, message: String| Error::Definition(vec![place.problem(message)]);
+        let path = engine.expand(&settings.path, &place)?;
+        let (shared, pattern) = split(&path);
+        let pattern = Pattern::new(pattern, &settings.collector_names()).map_err(|why| wrong(&place, why))?;
+        let open = |location: &str, place: &Place| match location.split('?').next().unwrap_or_default() {
+            folder if ["*", "{collector}", "{interval"].iter().any(|part| folder.contains(part)) => Err(wrong(
+                place,
+                "only a file's name can be a pattern; give each collector its folder in `collectors`".to_owned(),
+            )),
+            _ => Folder::open(location, engine.dir()).map_err(|error| wrong(place, error.to_string())),
+        };
+        let own = |(collector, location): (&String, &Template)| {
+            let place = place.at("collectors").at(collector);
+            Ok((Some(collector.clone()), open(&engine.expand(location, &place)?, &place)?))
+        };
+        let folders = match &settings.collectors {
+            Some(Collectors::Folders(_)) if !shared.is_empty() => {
+                return Err(wrong(&place, "each collector has its own folder, so `path` is only a pattern".to_owned()));
+            }
+            Some(Collectors::Folders(folders)) => folders.iter().map(own).collect::<Result<_>>()?,
+            Some(Collectors::Names(_)) if !pattern.has_collector() => {
+                return Err(wrong(&place, "the collectors share a folder, so `path` needs `{collector}`".to_owned()));
+            }
+            _ => vec![(None, open(&shared, &place)?)],
+        };
+        let distinct = |(_, folder): &(Option<String>, Folder)| folder.label.trim_end_matches('/').to_owned();
+        let twice = itertools::Itertools::duplicates(folders.iter().map(distinct)).next();
+        if let Some(label) = twice.filter(|_| !pattern.has_collector()) {
+            return Err(wrong(&place, format!("two collectors share `{label}`, so `path` needs `{{collector}}`")));
+        }
+        Ok(Self {
+            engine: engine.clone(),
+            name: name.to_owned(),
+            definition: definition.clone(),
+            settings,
+            pattern,
+            folders,
+        })
+    }
+
+    fn place(name: &str) -> Place {
+        Place::pipeline(name).at("source").at("files")
+    }
+
+    /// None before the first run. It changes nothing, and works before the schema is there.
+    async fn stored(&self) -> Result<Option<StoredInbox>> {
+        let store = self.engine.store();
+        Ok(if store.is_current().await? { store.inbox(&self.name).await? } else { None })
+    }
+
+    async fn source(&self, stored: Option<&StoredInbox>, columns: &[FileColumn]) -> Result<Source> {
+        let table = stored.filter(|stored| stored.columns.as_deref() == Some(columns)).map(StoredInbox::table);
+        let landed = definition::Source {
+            query: table.is_none().then(|| landing_stand_in(columns)),
+            table,
+            cursor: Some(POSITION.to_owned()),
+            identity: vec![POSITION.to_owned()],
+            ..self.definition.source.clone()
+        };
+        let (place, mut problems) = (Place::pipeline(&self.name).at("source"), Vec::new());
+        let database = self.engine.source_database(None, &place).await?;
+        let source = Source::describe(&database, &landed, &place, &mut problems).await?;
+        let mut source = source.ok_or(Error::Definition(problems))?;
+        // It is part of what the checkpoints are positions in, so it names no folder.
+        source.label = "the files".to_owned();
+        source.cursor.iter_mut().for_each(|cursor| cursor.guarantee = Guarantee::Sequence);
+        Ok(source)
+    }
+
+    fn folder_of(&self, collector: &str) -> Option<&Folder> {
+        let is_its = |owner: &Option<String>| owner.as_ref().is_none_or(|owner| owner == collector);
+        self.folders.iter().find(|(owner, _)| is_its(owner)).map(|(_, folder)| folder)
+    }
+
+    fn remember<T>(&self, change: impl FnOnce(&mut Memory) -> T) -> T {
+        change(self.engine.0.inboxes.0.lock().expect("never poisoned").entry(self.name.clone()).or_default())
+    }
+
+    /// Names each output together with what it has written to, so that one which starts anew has a new name.
+    async fn readers(&self) -> Result<Vec<String>> {
+        let claims = self.engine.store().outputs().await?;
+        let reader = |(name, output): (&String, &definition::Output)| {
+            let claim = claims.iter().find(|claim| claim.pipeline == self.name && claim.name == *name);
+            fingerprint(&(name, output.target(), claim.map(|claim| (claim.id, claim.table_exists))))
+        };
+        Ok(self.definition.outputs.iter().map(reader).collect())
+    }
+
+    async fn has_new_reader(&self, stored: &StoredInbox) -> Result<bool> {
+        Ok(self.readers().await?.iter().any(|reader| !stored.readers.contains(reader)))
+    }
+
+    /// Closes every load. The caller holds the run's lock, and has brought every output up to date under it.
+    async fn close(&self, stored: &StoredInbox, reset: bool) -> Result<()> {
+        fault::point("inbox.loaded").await?;
+        let store = self.engine.store();
+        let source = self.source(Some(stored), stored.columns.as_deref().unwrap_or_default()).await?;
+        store.close_loads(stored, (&source, stored.landed), &self.readers().await?, reset).await?;
+        fault::point("inbox.closed").await
+    }
+
+    /// What could not be reached fails the run, unless intervals have a timeout for just that.
+    fn account_for(&self, troubles: Vec<String>, journal: &Journal) -> Result<()> {
+        if !troubles.is_empty() && !(self.pattern.has_interval() && self.folders.len() > 1) {
+            return Err(Error::Host(troubles[..troubles.len().min(10)].join("\n")));
+        }
+        troubles.into_iter().for_each(|trouble| journal.warn(trouble));
+        Ok(())
+    }
+
+    /// What a run would find to do, and how soon that may change.
+    async fn poll(&self) -> Result<(Pending, Duration)> {
+        let store = self.engine.store();
+        let stored = store.open_inbox(&self.name).await?;
+        let survey = self.survey(&stored).await?;
+        let agenda = self.agenda(&survey).await?;
+        let mut troubles = survey.troubles;
+        if !troubles.is_empty() && !self.pattern.has_interval() {
+            return Err(Error::Host(troubles.join("\n")));
+        }
+        troubles.extend(self.tidy(&stored, false).await?);
+        let known = self.remember(|memory| std::mem::replace(&mut memory.troubles, troubles.clone()));
+        for trouble in troubles.iter().filter(|trouble| !known.contains(trouble)) {
+            tracing::warn!(pipeline = self.name, "{trouble}");
+        }
+
+        let due = agenda.deliveries.iter().flat_map(|delivery| &delivery.files).chain(&agenda.late);
+        let due: Vec<_> = due.map(|file| (file.folder, &file.entry.name, &file.entry.stamp)).collect();
+        let newest = i64::from_str_radix(&fingerprint(&due)[1..], 16).ok().filter(|_| !due.is_empty());
+        let has_other_work = survey.has_unmoved
+            || stored.columns.is_some()
+                && (self.has_new_reader(&stored).await? || store.has_rows_to_retry(&self.name).await?);
+        Ok((Pending { newest, has_other_work }, agenda.changes_in.unwrap_or(Duration::MAX).min(self.settings.poll.0)))
+    }
+}
