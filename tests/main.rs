@@ -4,6 +4,7 @@ mod api;
 mod authoring;
 mod cases;
 mod codec;
+mod collectors;
 mod commands;
 mod connections;
 mod console;

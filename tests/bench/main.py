@@ -6,12 +6,14 @@ from pathlib import Path
 
 import drill4j
 import events
+import flights
 import service
 from harness import Results, server, spread
 
 PARTS = {
     "coverage": drill4j.measure,
     "events": events.measure,
+    "flights": flights.measure,
     "service": service.measure,
     "large": drill4j.measure_large,
 }

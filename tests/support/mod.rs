@@ -16,6 +16,7 @@ mod project;
 mod s3;
 mod server;
 mod service;
+mod sftp;
 mod sums;
 
 use std::{
@@ -35,6 +36,7 @@ pub use project::Project;
 pub use s3::S3;
 pub use server::Server;
 pub use service::{Client, Reply, Service};
+pub use sftp::Sftp;
 pub use sums::Sums;
 use tokio::runtime::Runtime;
 

@@ -107,8 +107,9 @@ pub fn main() -> ExitCode {
 fn finish(command: impl Future<Output = Result<(), Failure>>) -> ExitCode {
     let result = tokio::runtime::Runtime::new().map_err(Failure::failed).and_then(|runtime| {
         let result = runtime.block_on(command);
-        // A plugin may still be compiling for work that was aborted.
-        runtime.shutdown_background();
+        // A plugin may still be compiling for work that was aborted. The moment is for tasks to be dropped, which
+        // ends the `ssh` processes of SFTP connections.
+        runtime.shutdown_timeout(std::time::Duration::from_millis(500));
         result
     });
     result.map_or_else(Failure::report, |()| ExitCode::SUCCESS)

@@ -4,6 +4,7 @@ mod error;
 pub mod files;
 pub mod folder;
 pub mod hive;
+pub mod inbox;
 pub mod kafka;
 pub mod storage;
 

@@ -74,7 +74,7 @@ impl Engine {
                 let place = Place::pipeline(name);
                 let has_run =
                     |other: &String| claims.iter().any(|claim| claim.pipeline == *other && claim.table_exists);
-                match found {
+                match self.examine_inbox(name, definition, found).await {
                     Ok(found) => findings.add(found),
                     Err(Error::Definition(problems)) => match definition.after.iter().find(|other| !has_run(other)) {
                         // It may read tables that do not exist until then.

@@ -73,7 +73,8 @@ pub(crate) fn replace_passwords(pipeline: &mut Pipeline, mut found: impl FnMut(&
     let deleting = pipeline.retention.as_mut().map(|retention| &mut retention.database);
     let lookups = lookups.chain(pipeline.on_success.iter_mut().map(|hook| &mut hook.url));
     let shards = pipeline.source.shards.iter_mut().map(ShardEntry::url_mut);
-    for url in lookups.chain([&mut pipeline.source.database]).chain(deleting).flatten().chain(shards) {
+    let files = pipeline.source.files.iter_mut().flat_map(|files| files.locations_mut());
+    for url in lookups.chain([&mut pipeline.source.database]).chain(deleting).flatten().chain(shards).chain(files) {
         any |= replace_in_url(url, &mut found);
     }
     any

@@ -11,6 +11,7 @@ mod error;
 mod export;
 mod fault;
 mod guard;
+mod inbox;
 mod journal;
 mod lifecycle;
 mod lookups;
@@ -35,6 +36,7 @@ pub use check::{Examination, Findings};
 use connections::Connections;
 pub use error::{Error, Result};
 pub use guard::{Guard, Guarded, Permit};
+pub use inbox::InboxStatus;
 pub use journal::{Journal, printed_by};
 pub use lifecycle::uses;
 use millrace_model::{Variables, definition::Tuning};
@@ -60,6 +62,7 @@ struct Parts {
     connections: Connections,
     sandbox: Sandbox,
     compiled: plugins::Compiled,
+    inboxes: inbox::Memories,
     tuning: Tuning,
     shard_turns: tokio::sync::Semaphore,
     node: String,
@@ -95,6 +98,7 @@ impl Engine {
             connections,
             sandbox,
             compiled: Default::default(),
+            inboxes: Default::default(),
             shard_turns: tokio::sync::Semaphore::new(tuning.parallel_pipelines),
             tuning,
             node,

@@ -57,6 +57,9 @@ pub(crate) struct Planning<'a> {
 
 impl Engine {
     pub(crate) async fn describe_source(&self, name: &str, definition: &Pipeline, shard: &Shard) -> Result<Source> {
+        if definition.source.files.is_some() {
+            return self.describe_inbox(name, definition).await;
+        }
         let (place, mut problems) = (Place::pipeline(name).at("source"), Vec::new());
         let database = self.shard_database(name, shard).await?;
         Source::describe(&database, &definition.source, &place, &mut problems).await?.ok_or(Error::Definition(problems))

@@ -169,6 +169,7 @@ impl Engine {
         for journal in &attempt.journals {
             let definition = self.definition_of(&journal.pipeline).await?;
             self.wait_for_shards(&definition, journal).await?;
+            self.before_rebuild(&definition, request, journal).await?;
             journal.doing("opening plugins");
             let (name, surroundings) = (&journal.pipeline, self.surroundings(Some(journal), &attempt.abort));
             let planning = Planning {
@@ -232,7 +233,9 @@ impl Engine {
         let fenced = self.store().checkpoints(&outputs, None).await?;
         try_join_all(live.iter().zip(&aside.passes).map(|pair| self.advance(pair, request))).await?;
         fault::point("rebuild.fenced").await?;
-        self.conclude(&live, &aside, request, fenced).await
+        let differences = self.conclude(&live, &aside, request, fenced).await?;
+        self.after_rebuild(&live, request).await;
+        Ok(differences)
     }
 
     /// The tables and claims that outputs already have, for a rebuild that must change nothing.

@@ -91,8 +91,13 @@ impl Engine {
                     continue;
                 }
                 let (engine, owned, request, call) = (self.clone(), pipeline.clone(), request.clone(), call.clone());
+                let with_files: Vec<_> =
+                    pipelines.iter().filter(|p| p.definition.source.files.is_some()).map(|p| p.name.clone()).collect();
                 let task = tokio_util::task::AbortOnDropHandle::new(tokio::spawn(async move {
-                    engine.run(&owned, &request, &call).await
+                    match engine.awaits_files(&owned, &with_files).await {
+                        Ok(false) => engine.run(&owned, &request, &call).await,
+                        waits => Outcome { runs: Vec::new(), result: waits.map(drop) },
+                    }
                 }));
                 running.push(async move {
                     (pipeline, task.await.unwrap_or_else(|panic| Error::Host(panic.to_string()).into()))
@@ -141,7 +146,10 @@ impl Engine {
 
     async fn run_share(&self, pipeline: &StoredPipeline, share: &Share, request: &RunRequest, call: &Call) -> Outcome {
         let names = [pipeline.name.clone()];
-        let work = |attempt| self.try_run(pipeline, share, request, attempt).boxed();
+        let work = |attempt| match pipeline.definition.source.files {
+            Some(_) => self.try_inbox_run(pipeline, request, attempt),
+            None => self.try_run(pipeline, share, request, attempt).boxed(),
+        };
         let tenant = request.tenant.clone().filter(|_| pipeline.definition.source.tenant.is_some());
         let scope = Scope { tenant, ..Scope::default() };
         let guarded = Guarded { pipelines: &names, kind: RunKind::Incremental, scope: &scope, share: Some(share) };
@@ -154,6 +162,9 @@ impl Engine {
         pipeline: &'a StoredPipeline,
         share: Option<&'a Share>,
     ) -> BoxFuture<'a, Result<Pending>> {
+        if pipeline.definition.source.files.is_some() {
+            return self.poll_inbox(pipeline);
+        }
         Box::pin(async move {
             let (name, definition, mut pending) = (&pipeline.name, &pipeline.definition, Pending::default());
             for share in shares(definition, share) {
@@ -166,7 +177,7 @@ impl Engine {
         })
     }
 
-    async fn try_run(
+    pub(crate) async fn try_run(
         &self,
         pipeline: &StoredPipeline,
         share: &Share,
@@ -219,6 +230,7 @@ impl Engine {
         };
         let plan = self.plan(name, &definition, (&shard, source), planning).await?;
         let newest = outlook.as_ref().and_then(|outlook| outlook.probe.newest);
+        let newest = self.adoptable(name, &definition, newest).await?;
         let sinks =
             self.claim(&plan, if request.adopt { Taking::Adopt(newest) } else { Taking::Refuse }, newest).await?;
         let scope =

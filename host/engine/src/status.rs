@@ -41,6 +41,9 @@ pub struct PipelineStatus {
     /// Why staleness could not be judged in full.
     pub problem: Option<String>,
     pub outputs: Vec<OutputStatus>,
+    /// Set if the source is files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub files: Option<crate::InboxStatus>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -121,6 +124,7 @@ impl Engine {
                 reset: store.rebuilds().await?.into_iter().find(is_reset),
                 problem,
                 outputs,
+                files: self.inbox_status(name, &pipeline.definition).await?,
             })
         })
     }

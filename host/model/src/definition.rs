@@ -3,6 +3,7 @@
 //! These types are a public format. Their comments become the reference in `docs/project-file.md`.
 
 mod export;
+mod files;
 mod operations;
 mod output;
 mod retention;
@@ -13,6 +14,7 @@ mod step;
 use std::path::PathBuf;
 
 pub use export::{FilesFormat, FilesOutput, KafkaOutput, MessageFormat};
+pub use files::{Collectors, DateOrder, DecimalMark, Files, Inbox, InboxFormat};
 use indexmap::IndexMap;
 pub use operations::{
     Destination, EventFormat, EventKind, History, KafkaDestination, KafkaLogin, OnSuccess, SaslMechanism,

@@ -8,6 +8,7 @@ mod counted;
 mod definitions;
 mod export_files;
 mod exports;
+pub mod inbox;
 mod ledger;
 mod locks;
 mod migrations;

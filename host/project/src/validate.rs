@@ -1,5 +1,6 @@
 //! The rules of a definition that need neither a database nor a plugin.
 
+mod files;
 mod shards;
 
 use std::{collections::HashSet, slice};
@@ -118,6 +119,7 @@ impl Check {
         self.upkeep(pipeline, &place);
         self.source(&pipeline.source, &place.at("source"));
         self.shards(pipeline, &place);
+        self.files(pipeline, &place);
         self.steps(&pipeline.steps, &place);
         self.outputs(&pipeline.outputs, &place.at("outputs"));
     }
@@ -177,7 +179,9 @@ impl Check {
     }
 
     fn source(&mut self, source: &Source, place: &Place) {
-        self.relation("source", &source.table, &source.query, place);
+        if source.files.is_none() {
+            self.relation("source", &source.table, &source.query, place);
+        }
         self.not_blank(
             place,
             [
@@ -193,7 +197,7 @@ impl Check {
                 let message = format!("mode `full` reads every row each time, so it takes no `{key}`");
                 self.fail(&place.at(key), message, format!("remove `{key}`, or choose another `mode`"));
             }
-        } else if source.cursor.is_none() {
+        } else if source.cursor.is_none() && source.files.is_none() {
             let help =
                 "name an integer or timestamp column that rises, as in `cursor = \"id\"`, or set `mode = \"full\"`";
             self.fail(&place.at("cursor"), "the source has no `cursor`", help);

@@ -90,8 +90,7 @@ async fn look(engine: &Engine) -> Result<(Sight, Vec<StoredPipeline>)> {
 /// When a pipeline should next have caught up. A daily one is not behind for being hours old.
 fn due_at(pipeline: &StoredPipeline, standings: &Standings) -> Option<DateTime<Utc>> {
     let caught_up_at = standings.pipelines.get(&pipeline.name)?.last.as_ref().and_then(|last| last.caught_up_at);
-    let (since, timetable) =
-        (caught_up_at.unwrap_or(pipeline.updated_at), timetable(pipeline.definition.schedule.as_ref()));
+    let (since, timetable) = (caught_up_at.unwrap_or(pipeline.updated_at), timetable(pipeline.definition.schedules()));
     if timetable.is_continuous() { Some(since) } else { timetable.next_after(since) }
 }
 

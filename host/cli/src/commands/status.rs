@@ -124,6 +124,7 @@ fn remarks(status: &PipelineStatus) -> Vec<String> {
             .filter(|run| run.state != RunState::Complete)
             .filter_map(|run| Some(format!("run {}: {}", run.id, run.error.as_ref()?))),
     );
+    remarks.extend(status.files.iter().flat_map(|files| files.remarks()));
     remarks.extend(status.held_by.iter().map(|holder| format!("the newest rows are held back by {holder}")));
     remarks.extend(
         status

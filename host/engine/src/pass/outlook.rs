@@ -88,6 +88,10 @@ impl Engine {
         memory: &mut Memory,
         journal: &Journal,
     ) -> Result<Bound> {
+        // Files land one load at a time, in the order of their positions.
+        if source.definition.files.is_some() {
+            return Ok(Bound { through: probe.newest, held_by: None });
+        }
         journal.doing("waiting for the source's writers");
         let own_writes = match source.table_name().filter(|_| probe.newest.is_some()) {
             Some(table) => self.store().is_written(table).await?,

@@ -33,6 +33,9 @@ impl Plan {
             ),
             ("the output's columns".to_owned(), fingerprint(&(&storage.taken, columns))),
         ]);
+        made.extend(
+            source.files.iter().map(|files| ("how files are read".to_owned(), fingerprint(&files.inbox().reading()))),
+        );
         // One plugin or lookup may serve several steps.
         let mut add = |cause: String, value: String| made.entry(cause).or_default().push_str(&value);
         for step in self.steps_to(output) {

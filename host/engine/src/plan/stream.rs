@@ -6,6 +6,7 @@ use millrace_model::{Field, Grain, MergeRule, StepKind, Zone};
 use millrace_postgres::source::Source;
 
 use super::PlannedStep;
+use crate::inbox::is_bookkeeping;
 
 #[derive(Clone)]
 pub(super) struct Stream {
@@ -41,13 +42,15 @@ pub(crate) struct TimeColumn {
 impl Stream {
     pub fn of(source: &Source) -> Self {
         let definition = &source.definition;
-        let columns = source.all_columns().map(|column| StreamColumn {
-            field: column.field(),
-            origin: Some(column.name.clone()),
-            type_name: column.sql_type.built_in.then(|| column.sql_type.name.clone()),
-            rule: None,
-            time: (definition.time.as_ref() == Some(&column.name))
-                .then(|| TimeColumn { grain: None, zone: definition.zone.unwrap_or_default() }),
+        let columns = source.all_columns().filter(|column| !is_bookkeeping(definition, &column.name)).map(|column| {
+            StreamColumn {
+                field: column.field(),
+                origin: Some(column.name.clone()),
+                type_name: column.sql_type.built_in.then(|| column.sql_type.name.clone()),
+                rule: None,
+                time: (definition.time.as_ref() == Some(&column.name))
+                    .then(|| TimeColumn { grain: None, zone: definition.zone.unwrap_or_default() }),
+            }
         });
         Self { columns: columns.collect(), aggregator: None, one_to_one: true }
     }

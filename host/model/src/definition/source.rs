@@ -26,6 +26,9 @@ pub struct Source {
     /// A query to read in place of a table.
     #[serde(default)]
     pub query: Option<String>,
+    /// Files to read in place of a table, such as `inbox/*.csv`.
+    #[serde(default)]
+    pub files: Option<super::Files>,
     /// How rows change.
     #[serde(default)]
     pub mode: Mode,

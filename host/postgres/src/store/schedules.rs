@@ -32,6 +32,8 @@ pub struct Standing {
     /// Whether any task is.
     pub is_due: bool,
     pub last: Option<LastRuns>,
+    /// For a source of files, when a load was last closed.
+    pub news_at: Option<DateTime<Utc>>,
     pub marks: HashMap<Duty, Mark>,
 }
 
@@ -139,6 +141,7 @@ impl Store {
                  (select coalesce(json_object_agg(p.name, json_build_object(
                       'is_running', p.name in (select pipeline from running), 'is_due', is_due is true,
                       'last', case when last_finished_at is not null then to_json(whole) end,
+                      'news_at', (select news_at from millrace.inboxes i where (i.project, i.pipeline) = ($1, p.name)),
                       'marks', (select coalesce(json_object_agg(task, m), '{}') from millrace.schedule_marks m
                                 where (m.project, m.pipeline) = ($1, p.name)))), '{}')
                   from millrace.pipelines p left join whole using (name) where project = $1 and not removed) as pipelines,

@@ -23,7 +23,7 @@ pub struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     pub fn of(pipeline: &'a StoredPipeline, standings: &'a Standings) -> Option<Self> {
-        let timetable = timetable(pipeline.definition.schedule.as_ref());
+        let timetable = timetable(pipeline.definition.schedules());
         Some(Self { pipeline, standing: standings.pipelines.get(&pipeline.name)?, timetable })
     }
 
@@ -97,6 +97,10 @@ impl<'a> Entry<'a> {
     pub fn news_from(&self, other: &Self) -> Option<DateTime<Utc>> {
         let fired = self.standing.marks.get(&Duty::Run).filter(|mark| mark.state != MarkState::Armed);
         let began = self.standing.last.as_ref().map(|last| last.first_started_at).max(fired.map(|mark| mark.at));
+        // A run that only turned files away brought nothing.
+        if other.pipeline.definition.source.files.is_some() && other.standing.news_at <= began {
+            return None;
+        }
         let last = other.standing.last.as_ref()?;
         let first = last.first_finished_at?;
         let ended = if other.is_continuous() { last.last_finished_at } else { first };
@@ -132,7 +136,7 @@ pub fn has(pipeline: &StoredPipeline, duty: Duty) -> bool {
 
 fn schedules(pipeline: &StoredPipeline, duty: Duty) -> Option<&Schedules> {
     match duty {
-        Duty::Run => pipeline.definition.schedule.as_ref(),
+        Duty::Run => pipeline.definition.schedules(),
         Duty::Retention => pipeline.definition.retention.as_ref()?.schedule.as_ref(),
         Duty::RebuildStale => None,
     }

@@ -43,6 +43,9 @@ pub struct PipelineStatus {
     /// Why staleness could not be judged in full.
     problem: Option<String>,
     outputs: Vec<OutputStatus>,
+    /// For a source of files: how many went to each folder, the current `intervals`, and the latest `refused` files.
+    #[schema(value_type = Option<Object>)]
+    files: Option<engine::InboxStatus>,
     /// Its tasks, by shard and node.
     shares: Vec<Share>,
 }
@@ -83,7 +86,7 @@ pub struct CheckpointStatus {
 impl PipelineStatus {
     pub async fn of(engine: &Engine, pipeline: StoredPipeline) -> Result<Self> {
         let status = engine.status(&pipeline).await?;
-        let schedules = pipeline.definition.schedule.as_ref().filter(|_| status.enabled && !status.paused);
+        let schedules = pipeline.definition.schedules().filter(|_| status.enabled && !status.paused);
         let next_start = schedules.and_then(|it| Timetable::new(it.as_slice()).ok()?.next_after(Utc::now()));
         Ok(Self {
             shares: engine.store().shares(Some(&pipeline.name)).await?.into_iter().map(Into::into).collect(),
@@ -103,6 +106,7 @@ impl PipelineStatus {
             reset: status.reset.map(|it| Reset { started_at: it.started_at, pipelines: it.pipelines, scope: it.scope }),
             stale: status.outputs.iter().flat_map(|output| &output.checkpoints).any(|it| !it.stale.is_empty()),
             problem: status.problem,
+            files: status.files,
             outputs: status.outputs.into_iter().map(Into::into).collect(),
         })
     }
