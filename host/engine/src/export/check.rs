@@ -87,7 +87,9 @@ fn guarantee(plan: &Plan, name: &str, export: &ExportPlan) -> String {
     };
     if plan.refreshes() {
         let how = if files { "replaces the files of" } else { "sends again" };
-        return format!("{promise}; each run {how} all that it rebuilds");
+        let parts =
+            if rows.keyed && plan.definition.source.is_sharded() { ", as a partial result for each shard" } else { "" };
+        return format!("{promise}; each run {how} all that it rebuilds{parts}");
     }
     if !rows.keyed {
         return promise;

@@ -93,7 +93,9 @@ impl Storage {
         let fields = self.shape.columns.iter().map(exported).collect();
         let rows = Layout { fields, key, rules, keyed: self.shape.key.is_some() };
 
-        if self.merger.is_some() && plan.definition.source.mode == Mode::Append {
+        // Only a rebuild from one database gives each key in a single commit.
+        let source = &plan.definition.source;
+        if self.merger.is_some() && (source.mode == Mode::Append || source.is_sharded()) {
             let merged = rows.rules.iter().positions(|rule| *rule == Some(MergeRule::Plugin));
             let problem = place.problem(format!(
                 "each commit would give its own part of `{}`, and only the plugin could combine those",
