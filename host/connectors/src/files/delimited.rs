@@ -83,7 +83,8 @@ impl Rows for Delimited {
                 break;
             }
         }
-        if record.line == self.layout.header.line + 1 && self.columns.len() > 1 && are_units(record) {
+        let infers = || self.headings.len() > 1 && self.headings.iter().any(|heading| heading.ty.is_none());
+        if record.line == self.layout.header.line + 1 && infers() && are_units(record) {
             let message = "the row looks like the columns' units; remove it, or quote its cells if it is data";
             return Err(FileError::on_line(record.line, message));
         }
