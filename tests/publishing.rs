@@ -225,6 +225,8 @@ fn a_chain_spans_commands_and_requests() {
             ["finished", "other", "error", 3],
         ])
     );
+    let starts = endpoint.fields(&["start"]);
+    assert!(starts.as_array().unwrap().iter().all(|event| event[0].as_str().unwrap().ends_with('Z')), "{starts}");
 }
 
 #[test]

@@ -88,3 +88,15 @@ fn a_ranged_reset_keeps_rows_that_have_changed_since_the_last_run() {
     run(&project);
     assert_eq!(db.value("SELECT count(*), sum(n) FROM copy"), "12|20");
 }
+
+#[test]
+fn a_row_that_a_check_refuses_is_set_aside_by_a_rebuild_too() {
+    let copies = r#"{}.outputs.copies = { table = "copies", columns = ["id", "n"] }"#;
+    let sums = crate::support::Sums::new(crate::support::Db::new(), "id", &[copies, r#"{}.on_error = "set_aside""#]);
+    sums.db.execute("create table copies (id bigint, n bigint check (n <> 3), note text check (note <> ''))");
+    sums.add(5);
+    for command in [&["run"][..], &["verify"], &["run", "--reset"]] {
+        sums.project.millrace(command).success();
+        assert_eq!(sums.db.rows("select n from copies order by 1"), ["1", "2", "4", "5"]);
+    }
+}

@@ -49,6 +49,9 @@ impl Role {
                 "set default_transaction_isolation = 'read committed'; set jit = off; set temp_buffers = '64MB';
                  set default_statistics_target = 1; set enable_memoize = off; set client_min_messages = warning;
                  set extra_float_digits = 1;
+                 -- The default method takes a millisecond for each sketch, which is most of the time to load one.
+                 select set_config(name, 'lz4', false) from pg_settings
+                 where name = 'default_toast_compression' and source = 'default' and 'lz4' = any (enumvals);
                  -- So that a long statement ends with its run. Not every system can tell.
                  select set_config('client_connection_check_interval', '500', false) where version() ~* 'linux'"
             }

@@ -208,7 +208,7 @@ impl Shape {
     }
 
     /// Creates an empty table for a rebuild, with the columns of all the shapes that share one live table.
-    /// It takes their types and its index from the live table, where that has them.
+    /// It takes their types and its index and checks from the live table, where that has them.
     pub async fn create_aside(shapes: &[&Self], session: &mut Session, name: &TableName) -> Result<()> {
         let first = shapes[0];
         let live = catalog::relation(session, &first.name).await?;
@@ -220,6 +220,18 @@ impl Shape {
             });
         let from = live.as_ref().map_or(String::new(), |live| format!("from {}", live.name));
         session.run(format!("create table {name} as select {} {from} with no data", { columns }.join(", "))).await?;
+        if let Some(live) = &live {
+            // A row that the live table refuses must be set aside by the rebuild too.
+            let checks = sqlx::query_scalar(
+                "select pg_get_constraintdef(oid) from pg_constraint where conrelid = $1 and contype = 'c' and conkey <@ array(
+                     select live.attnum from pg_attribute live join pg_attribute aside using (attname)
+                     where (live.attrelid, aside.attrelid) = ($1, $2::regclass) and live.attnum > 0)",
+            );
+            let checks: Vec<String> = checks.bind(live.oid).bind(name.to_string()).fetch_all(&mut **session).await?;
+            for check in checks {
+                session.run(format!("alter table {name} add {check}")).await?;
+            }
+        }
         let live_key = first
             .key
             .as_ref()

@@ -41,7 +41,7 @@ impl Apply {
             });
             match changes.is_empty() {
                 true => "What is in force is what the file says.".to_owned(),
-                false => output::table(&[if dry_run { "would" } else { "did" }, "object", "name", ""], rows),
+                false => output::table(&[if dry_run { "planned" } else { "outcome" }, "object", "name", ""], rows),
             }
         })
     }

@@ -30,7 +30,12 @@ impl Event {
             add_times(&mut body, "", run.started_at, run.finished_at.unwrap_or(run.started_at));
         }
         for (key, value) in &unsent.facts {
-            body[key] = value.clone();
+            // PostgreSQL writes a time in the zone of its session.
+            let time = value
+                .as_str()
+                .filter(|_| key == "start" || key == "stop")
+                .and_then(|it| it.parse::<DateTime<Utc>>().ok());
+            body[key] = time.map_or_else(|| value.clone(), |time| json!(time));
         }
         // A stage that several outputs have lasts from the first one's start to the last one's end.
         let stages = run.filter(|_| format == EventFormat::Extended).map_or(&[][..], |run| &run.stages);
