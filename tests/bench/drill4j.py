@@ -5,6 +5,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import readers
 from harness import Database, Results, require
 
 HERE = Path(__file__).parent
@@ -128,6 +129,7 @@ def measure(server_url: str, millrace: Path, rounds: int, results: Results) -> N
                 workload.check("a reset and one more build")
             else:
                 workload.restore()
+    readers.measure(workload.database, millrace, results)
 
 
 def measure_large(server_url: str, millrace: Path, _rounds: int, results: Results) -> None:

@@ -24,16 +24,23 @@ select date_trunc('hour', at) as hour, kind, count(*) as n, sum(bytes) as bytes,
 from events group by 1, 2;
 create unique index on expected (hour, kind)"""
 
+# The value at the position that `quantile` promises, which may be one before that of `percentile_disc`.
+POSITIONS = """
+create table positions as
+select date_trunc('hour', at) as hour, kind, (array_agg(ms order by ms))[1 + floor(0.95 * (count(*) - 1))] as ms
+from events group by 1, 2"""
+
 # Counts and sums are exact; the sketches keep to their documented error.
 WRONG_ROWS = """
-select count(*) from expected e full join hourly h using (hour, kind)
+select count(*) from expected e join positions p using (hour, kind) full join hourly h using (hour, kind)
 where (e.n = h.n and e.bytes = h.bytes and abs(h.users - e.users) <= 0.05 * e.users + 1
-       and abs(h.p95 - e.p95) <= 0.02 * e.p95) is not true"""
+       and abs(h.p95 - p.ms) <= 0.0101 * p.ms) is not true"""
 
 
 def measure(server_url: str, millrace: Path, rounds: int, results: Results) -> None:
     database = Database.create(server_url, "events")
     database.sql(GENERATE)
+    database.sql(POSITIONS)
     database.sql("vacuum analyze")
 
     def run(pipeline: str) -> tuple[float, float]:

@@ -8,6 +8,7 @@ import drill4j
 import events
 import flights
 import service
+import soak
 from harness import Results, server, spread
 
 PARTS = {
@@ -16,6 +17,7 @@ PARTS = {
     "flights": flights.measure,
     "service": service.measure,
     "large": drill4j.measure_large,
+    "soak": soak.measure,
 }
 
 # What is compared: a measurement, what it is divided by, and the most that the result may be.
@@ -35,6 +37,10 @@ TARGETS: list[tuple[str, str | None, float]] = [
     ("idle run, ms", None, 50),
     ("idle run of 1,000 tenants, ms", None, 1000),
     ("commit to metrics p99, ms", None, 1000),
+    ("slowest of 100 swaps, ms", None, 1000),
+    ("soak, quarter 4: memory, MB", "soak, quarter 2: memory, MB", 1.1),
+    ("longest read during a reset, ms", None, 100),
+    ("longest read during a killed reset, ms", None, 100),
 ]
 
 

@@ -1,4 +1,4 @@
-"""`millrace serve`: what a run with nothing new costs, and how soon a continuous pipeline has a committed row."""
+"""`millrace serve`: what an idle run costs, and how soon a continuous pipeline has a new row or a new plugin."""
 
 import os
 import statistics
@@ -9,18 +9,22 @@ import time
 import urllib.error
 import urllib.request
 from bisect import bisect_left
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
 from harness import Database, Results, free_port, require
 
 KEY = "benchmark-key-for-a-server-on-loopback"
+PLUGINS = Path(__file__).resolve().parents[2] / "examples/api-walkthrough"
 ROWS_PER_COMMIT, COMMITS_PER_SECOND, SECONDS = 100, 100, 10
 
 TABLES = """
 create table quiet (id bigint generated always as identity primary key, tenant integer not null, n integer not null);
 create table tenants (like quiet including all);
 create table live (like quiet including all);
+create table swapped (like quiet including all, status bigint not null default 200);
 insert into quiet (tenant, n) select 0, n from generate_series(1, 100000) n;
 insert into tenants (tenant, n) select n % 1000, n from generate_series(1, 100000) n;
 analyze"""
@@ -36,11 +40,11 @@ outputs.totals.steps = [{{ plugin = "rollup", with = {{ by = ["tenant"], columns
 """
 
 
-def request(method: str, url: str) -> float:
+def request(method: str, url: str, body: bytes | None = None) -> float:
     """Gives its milliseconds."""
     started = time.perf_counter()
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    opener.open(urllib.request.Request(url, method=method, headers={"X-API-KEY": KEY})).read()
+    opener.open(urllib.request.Request(url, body, method=method, headers={"X-API-KEY": KEY})).read()
     return (time.perf_counter() - started) * 1000
 
 
@@ -53,6 +57,20 @@ def wait_until_ready(base: str) -> None:
         else:
             return
     require(False, "the server did not start")
+
+
+@contextmanager
+def serving(database: Database, millrace: Path, project: Path) -> Iterator[tuple[str, int]]:
+    """Gives the URL of a server's API, and its process's id."""
+    address = f"127.0.0.1:{free_port()}"
+    environment = {**os.environ, "DATABASE_URL": database.url, "MILLRACE_API_KEY": KEY}
+    command: list[str | Path] = [millrace, "serve", "-f", project, "--listen", address, "--log", "warn"]
+    with subprocess.Popen(command, env=environment) as process:
+        try:
+            wait_until_ready(f"http://{address}")
+            yield f"http://{address}/api/v1", process.pid
+        finally:
+            process.terminate()
 
 
 def latency(database: Database) -> float:
@@ -89,32 +107,45 @@ def latency(database: Database) -> float:
     return statistics.quantiles(delays, n=100)[98] * 1000
 
 
+def slowest_swap(database: Database, plugin: str) -> float:
+    """Milliseconds from asking for a swap or a rollback, while rows arrive, until a run has committed with it."""
+    used = """select count(*) > 0 from millrace.runs where pipeline = 'swapped' and id > %s and state = 'complete'
+              and rows_read > 0 and plugins @> jsonb_build_array(jsonb_build_object('name', 'gate', 'version', %s))"""
+    delays = []
+    with psycopg.connect(database.url, autocommit=True) as session:
+        for swap in range(100):
+            action, version = [("activate", 2), ("rollback", 1)][swap % 2]
+            latest, started = next(session.execute("select max(id) from millrace.runs"))[0], time.perf_counter()
+            request("POST", f"{plugin}/{action}")
+            while not next(session.execute(used, [latest, version]))[0]:
+                require(time.perf_counter() < started + 60, "a swap did not take effect")
+                session.execute("insert into swapped (tenant, n) select 0, n from generate_series(1, 100) n")
+                time.sleep(0.01)
+            delays.append(time.perf_counter() - started)
+    return max(delays) * 1000
+
+
 def measure(server_url: str, millrace: Path, rounds: int, results: Results) -> None:
     database = Database.create(server_url, "service")
     database.sql(TABLES)
     with tempfile.TemporaryDirectory() as folder:
         project = Path(folder) / "millrace.toml"
         project.write_text(
-            'version = 1\nname = "service"\n'
+            f"version = 1\nname = 'service'\nplugins.gate = '{PLUGINS}/below-500.wasm'\n"
             + pipeline("quiet")
             + pipeline("tenants")
             + pipeline("live", 'schedule = "continuous"')
+            + pipeline("swapped", 'schedule = "continuous"\nsteps = [{ plugin = "gate" }]')
         )
         database.command([millrace, "run", "-f", project, "--log", "warn"])
-        address = f"127.0.0.1:{free_port()}"
-        environment = {**os.environ, "DATABASE_URL": database.url, "MILLRACE_API_KEY": KEY}
-        with subprocess.Popen(
-            [millrace, "serve", "-f", project, "--listen", address, "--log", "warn"], env=environment
-        ) as serving:
-            try:
-                wait_until_ready(f"http://{address}")
-                for _ in range(rounds):
-                    for name, label in (("quiet", "idle run, ms"), ("tenants", "idle run of 1,000 tenants, ms")):
-                        url = f"http://{address}/api/v1/pipelines/{name}/runs?wait=true"
-                        results.add(label, statistics.median(request("POST", url) for _ in range(21)))
-                    results.add("commit to metrics p99, ms", latency(database))
-            finally:
-                serving.terminate()
+        with serving(database, millrace, project) as (api, _):
+            request("PUT", f"{api}/plugins/gate", (PLUGINS / "below-400.wasm").read_bytes())
+            for _ in range(rounds):
+                for name, label in (("quiet", "idle run, ms"), ("tenants", "idle run of 1,000 tenants, ms")):
+                    url = f"{api}/pipelines/{name}/runs?wait=true"
+                    results.add(label, statistics.median(request("POST", url) for _ in range(21)))
+                results.add("commit to metrics p99, ms", latency(database))
+                results.add("slowest of 100 swaps, ms", slowest_swap(database, f"{api}/plugins/gate"))
     require(
         database.sql("select (select sum(rows) from live_totals) = (select count(*) from live)") == "t",
         "rows were lost",
