@@ -1,7 +1,5 @@
 //! The commands as a newcomer meets them.
 
-use std::{env, path::Path, process::Command};
-
 use crate::support::{Child, Db, Project, Sums};
 
 #[test]
@@ -9,17 +7,7 @@ fn what_init_prints_works_in_the_embedded_database() {
     let project = Project::empty();
     let printed = project.millrace(&["init"]).success().stdout;
     let steps = printed.split_once("Next:").unwrap().1;
-    let bin = Path::new(env!("CARGO_BIN_EXE_millrace")).parent().unwrap();
-    let mut shell = Command::new("/bin/sh");
-    for (name, value) in project.command(&[]).get_envs() {
-        match value {
-            Some(value) => shell.env(name, value),
-            None => shell.env_remove(name),
-        };
-    }
-    shell.env("PATH", format!("{}:{}", bin.display(), env::var("PATH").unwrap()));
-    shell.args(["-ec", steps]).current_dir(project.dir());
-    Child::spawn(shell).wait().success().says("slowest_ms").never_says("/health");
+    Child::spawn(project.shell(steps)).wait().success().says("slowest_ms").never_says("/health");
 
     let total = project.millrace(&["sql", "select sum(requests) as n from metrics.hourly", "--json"]).success();
     assert_eq!(total.json()[0]["n"], "15000");

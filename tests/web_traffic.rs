@@ -23,17 +23,7 @@ fn each_part_of_the_readme_leaves_what_sql_gives() {
     let readme = read("README.md");
     let mut totals = Vec::new();
     for block in readme.split("```sh\n").skip(1) {
-        let millrace = project.command(&[]);
-        let mut shell = std::process::Command::new("bash");
-        let script = format!("millrace() {{ \"$0\" \"$@\"; }}\n{}", block.split("```").next().unwrap());
-        shell.args(["-ec", &script]).arg(millrace.get_program()).current_dir(project.dir());
-        for (name, value) in millrace.get_envs() {
-            match value {
-                Some(value) => shell.env(name, value),
-                None => shell.env_remove(name),
-            };
-        }
-        let outcome = Child::spawn(shell).wait().success();
+        let outcome = Child::spawn(project.shell(block.split("```").next().unwrap())).wait().success();
         if block.contains("millrace status\n") {
             outcome.says("lookup `ignored` changed");
         }

@@ -1,6 +1,6 @@
 //! Follows a Markdown page as a reader would. `plugins/templates/README.md` says what the fences mean.
 
-use std::{env, fs, path::Path, process::Command};
+use std::{fs, path::Path, process::Command};
 
 use super::workshop;
 use crate::support::{Child, Project};
@@ -57,17 +57,7 @@ fn blocks(markdown: &str) -> Vec<Block<'_>> {
 
 /// With `millrace` on its path, and both of its outputs in one. It leaves its last folder in `.here`.
 fn bash(project: &Project, here: &Path, script: &str) -> Command {
-    let millrace = project.command(&[]);
-    let mut bash = Command::new("bash");
-    for (name, value) in millrace.get_envs() {
-        match value {
-            Some(value) => bash.env(name, value),
-            None => bash.env_remove(name),
-        };
-    }
-    let (folder, path) = (Path::new(millrace.get_program()).parent().unwrap(), env::var_os("PATH").unwrap());
-    bash.env("PATH", env::join_paths([folder.to_owned()].into_iter().chain(env::split_paths(&path))).unwrap());
-    bash.args(["-euo", "pipefail", "-c", &format!("exec 2>&1 </dev/null; trap 'pwd > \"$HERE\"' EXIT\n{script}")]);
+    let mut bash = project.shell(&format!("exec 2>&1 </dev/null; trap 'pwd > \"$HERE\"' EXIT\n{script}"));
     bash.env("HERE", project.path(".here")).current_dir(here);
     bash
 }

@@ -82,10 +82,23 @@ impl Project {
         Child::spawn(self.command(arguments))
     }
 
+    /// Bash in the project's folder and environment, with `millrace` on its path. It stops at the first failure.
+    pub fn shell(&self, script: &str) -> Command {
+        let binary = Path::new(env!("CARGO_BIN_EXE_millrace")).parent().unwrap().to_owned();
+        let path = env::join_paths([binary].into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap())));
+        let mut bash = self.program("bash", &["-euo", "pipefail", "-c", script]);
+        bash.env("PATH", path.unwrap());
+        bash
+    }
+
     /// The command itself, for a test that changes it before [`Child::spawn`].
     pub fn command(&self, arguments: &[&str]) -> Command {
+        self.program(env!("CARGO_BIN_EXE_millrace"), arguments)
+    }
+
+    fn program(&self, program: &str, arguments: &[&str]) -> Command {
         const NOT_INHERITED: [&str; 5] = ["DATABASE_URL", "DRILL_", "MILLRACE_", "PG", "RUST_LOG"];
-        let mut command = Command::new(env!("CARGO_BIN_EXE_millrace"));
+        let mut command = Command::new(program);
         for (name, _) in env::vars_os() {
             if NOT_INHERITED.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
                 command.env_remove(name);

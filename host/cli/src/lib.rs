@@ -6,6 +6,8 @@ mod logging;
 mod output;
 mod progress;
 mod project;
+#[cfg(test)]
+mod reference;
 mod signals;
 
 use std::process::ExitCode;
