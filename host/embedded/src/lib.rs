@@ -47,7 +47,9 @@ const SETTINGS: &[(&str, &str)] = &[
     ("shared_buffers", "256MB"),
     ("work_mem", "32MB"),
     ("maintenance_work_mem", "256MB"),
-    ("wal_level", "minimal"),
+    // Always, since a pipeline that captures changes can be added while the server runs.
+    ("wal_level", "logical"),
+    ("max_replication_slots", "100"),
     ("max_wal_senders", "0"),
     ("max_wal_size", "2GB"),
     ("checkpoint_timeout", "15min"),

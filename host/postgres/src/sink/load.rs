@@ -13,7 +13,7 @@ use millrace_codec::{Decoder, Encoder, HEADER, TRAILER, text};
 use millrace_model::{Batch, MergeRule};
 use sqlx::{AssertSqlSafe, Row};
 
-use super::{Table, merge::NullPattern, prefix::Prefix};
+use super::{Replaced, Table, merge::NullPattern, prefix::Prefix};
 use crate::{
     Result, Session,
     query::{decode_row, finish_whole},
@@ -84,6 +84,7 @@ pub struct Load<'a> {
     /// The last prefix that no stored key had. The rows since copied under it do not count.
     new_prefix: Option<Prefix>,
     staged: BTreeSet<NullPattern>,
+    replaced: Option<Replaced>,
     written: u64,
 }
 
@@ -95,12 +96,18 @@ impl<'a> Load<'a> {
             table.take_turn(session).await?;
             all_new = table.is_empty(session).await?;
         }
-        Ok(Self { table, session, all_new, new_prefix: None, staged: BTreeSet::new(), written: 0 })
+        Ok(Self { table, session, all_new, new_prefix: None, staged: BTreeSet::new(), replaced: None, written: 0 })
     }
 
     /// The transaction, for work that goes with the load.
     pub fn session(&mut self) -> &mut Session {
         self.session
+    }
+
+    /// Has the load's rows be all that is stored for some source rows. A stored row that is loaded again is updated
+    /// in place, and keeps the columns that the output does not write. Call it before any write.
+    pub fn replace(&mut self, rows: Option<Replaced>) {
+        self.replaced = rows.filter(|_| !self.all_new);
     }
 
     /// Deletes the stored rows that equal a row of `batch` in its columns. Call it before any write.
@@ -179,8 +186,9 @@ impl<'a> Load<'a> {
         Ok(())
     }
 
-    /// Merges what was staged, and counts the rows that the load added or changed.
-    pub async fn finish(self) -> Result<u64> {
+    /// Merges what was staged, and counts the rows that the load added, changed or removed.
+    pub async fn finish(mut self) -> Result<u64> {
+        self.settle_replaced().await?;
         if self.staged.is_empty() {
             return Ok(self.written);
         }
@@ -193,10 +201,38 @@ impl<'a> Load<'a> {
         Ok(self.written + self.session.run(statements).await?)
     }
 
+    /// Removes the replaced rows that were not loaded again, and clears the flag of those that were.
+    async fn settle_replaced(&mut self) -> Result<()> {
+        let Some(replaced) = self.replaced.take() else { return Ok(()) };
+        let (table, staging) = (self.table, self.temporary_name("staging"));
+        let loaded = self.staged.iter().map(|nulls| {
+            format!(
+                "exists (select from {staging} as s where {} and {})",
+                table.has_nulls(nulls),
+                table.same_key(nulls)
+            )
+        });
+        let loaded = loaded.collect_vec();
+        if !loaded.is_empty() {
+            self.session.run(format!("analyze {staging}")).await?;
+        }
+        let missing = sql::all(loaded.iter().map(|loaded| format!("not {loaded}")));
+        self.written += table.remove(self.session, &replaced, &missing).await?;
+        if let Some(gone) = replaced.gone.as_deref().map(sql::name) {
+            for loaded in loaded {
+                let back =
+                    format!("update {} as t set {gone} = null where t.{gone} is not null and {loaded}", table.name);
+                self.written += self.session.run(back).await?;
+            }
+        }
+        Ok(())
+    }
+
     /// For each run, whether it can be copied straight into the table.
     async fn new_runs(&mut self, rows: &Encoded) -> Result<Vec<bool>> {
         let copyable = self.table.columns.iter().all(|column| column.sql_type.copyable);
-        if self.all_new || !copyable || rows.runs[0].1.is_empty() {
+        // Only the staged rows tell which of the replaced ones were loaded again.
+        if self.all_new || !copyable || self.replaced.is_some() || rows.runs[0].1.is_empty() {
             return Ok(vec![self.all_new && copyable; rows.runs.len()]);
         }
         let prefixes: Vec<&Prefix> = rows.runs.iter().map(|(_, prefix)| prefix).collect();

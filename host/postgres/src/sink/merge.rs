@@ -26,7 +26,7 @@ impl Table {
     }
 
     /// A stored value without its domain. An array of a domain, or a domain of an enum, has no operators of its own.
-    fn undomained(&self, index: usize, value: &str) -> String {
+    pub(super) fn undomained(&self, index: usize, value: &str) -> String {
         let sql_type = &self.columns[index].sql_type;
         if sql_type.copyable { value.to_owned() } else { format!("({value})::{}", sql_type.name) }
     }

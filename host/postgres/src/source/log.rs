@@ -1,0 +1,175 @@
+//! A table's changes, as logical decoding gives them over an ordinary connection.
+//!
+//! A [`Position`] here is a place in the write-ahead log. It stands for the transactions whose commit record begins
+//! before it, and is given out only when every snapshot taken afterwards sees those that wrote the table.
+
+mod message;
+mod read;
+mod slot;
+mod table;
+
+use std::{collections::HashSet, time::Duration};
+
+use itertools::Itertools;
+use millrace_codec::{Decoder, text};
+pub use read::{Changes, Stretch};
+pub use slot::{Slot, SlotState};
+pub use table::{Layout, Traces};
+use tokio::time::{Instant, sleep};
+
+use super::{Position, Source};
+use crate::{
+    Doing, Error, Result, SqlColumn,
+    catalog::Relation,
+    query::{decode_row, finish_whole},
+    sql,
+};
+
+/// Each the text of its columns.
+type Identities = Vec<Vec<String>>;
+
+/// The log of one source's table.
+pub struct Log<'a> {
+    source: &'a Source,
+    table: &'a Relation,
+    pub slot: Slot,
+}
+
+impl Position {
+    /// As PostgreSQL writes a place in its log.
+    pub fn show_as_lsn(self) -> String {
+        format!("{:X}/{:X}", self.0 >> 32, self.0 as u32)
+    }
+}
+
+impl Source {
+    /// `name` is that of the slot and of the publication.
+    pub fn log(&self, name: String) -> Result<Log<'_>> {
+        let table = self.relation.as_ref().ok_or_else(|| Error::Unsuitable("a query has no log".to_owned()))?;
+        Ok(Log { source: self, table, slot: Slot::new(&self.database, name) })
+    }
+
+    /// The identities that a row has, whether it meets `where` or not; and those that none has.
+    pub async fn present_and_absent(&self, identities: Identities) -> Result<(Identities, Identities)> {
+        let names = |alias: &str| self.identity.iter().map(|name| format!("{alias}{}", sql::name(name))).join(", ");
+        let question = format!(
+            "select \"#place\" - 1 from unnest({}) with ordinality as k ({}, \"#place\")
+             where exists (select from {} where ({}) = ({}))",
+            self.arrays_of(&identities),
+            names(""),
+            self.from,
+            names("s."),
+            names("k."),
+        );
+        let found: HashSet<(i64,)> = self.ask(question).await?.into_iter().collect();
+        let mut places = 0..;
+        Ok(identities.into_iter().partition(|_| places.next().is_some_and(|place| found.contains(&(place,)))))
+    }
+
+    fn identity_columns(&self) -> Vec<&SqlColumn> {
+        self.identity.iter().filter_map(|name| self.column(name)).collect()
+    }
+
+    /// An array for each column of the identity.
+    fn arrays_of(&self, identities: &[Vec<String>]) -> String {
+        let array = |(part, column): (usize, &SqlColumn)| {
+            let texts = sql::text_array(identities.iter().map(|identity| identity[part].as_str()));
+            format!("{texts}::{}[]", column.sql_type.name)
+        };
+        self.identity_columns().into_iter().enumerate().map(array).join(", ")
+    }
+}
+
+impl Log<'_> {
+    /// Makes the slot anew, and the publication unless it is as it should be. That waits for every transaction that
+    /// has written anything on the server. Gives where the slot begins.
+    ///
+    /// The table must have passed [`Self::check`], or its updates and deletes may fail from now on.
+    pub async fn create(&self) -> Result<Position> {
+        let (name, published) = (&self.slot.name, self.is_published().await?);
+        let statement = self.publishing().await?;
+        let created: Result<i64> = async {
+            let mut session = self.slot.take().await?;
+            self.slot.drop_in(&mut session).await?;
+            if !published {
+                // First, since a change is decoded with the catalog as it was at the time.
+                let name = sql::name(name);
+                session
+                    .run(format!("begin read write; drop publication if exists {name}; {statement}; commit"))
+                    .await?;
+            }
+            let create = sqlx::query_scalar(
+                "select (lsn - '0/0')::bigint from pg_create_logical_replication_slot($1::name, 'pgoutput')",
+            );
+            let start = create.bind(name).fetch_one(&mut *session).await?;
+            session.end(slot::RELEASE).await?;
+            Ok(start)
+        }
+        .await;
+        let start = created.doing(|| format!("creating replication slot `{name}`"))?;
+        self.outlast_writers(None).await?;
+        Ok(Position(start))
+    }
+
+    /// A position past all that has been committed. Some of that may not be visible yet.
+    pub async fn end(&self) -> Result<Position> {
+        const FLUSHED: &str = "(pg_current_wal_flush_lsn() - '0/0')::bigint";
+        let question = format!("select {FLUSHED}, pg_current_wal_insert_lsn() > pg_current_wal_flush_lsn()");
+        let (flushed, unflushed) = self.source.ask_one::<(i64, bool)>(question).await?;
+        if !unflushed {
+            return Ok(Position(flushed));
+        }
+        // Decoding sees only what is on disk, which an asynchronous commit may not be. A commit of ours puts it there.
+        let flush = "begin; set local synchronous_commit = local; select pg_logical_emit_message(true, 'millrace', '')";
+        let mut session = self.source.database.session().await?;
+        session.run(flush).await?;
+        session.end("commit").await?;
+        Ok(Position(self.source.ask_one::<(i64,)>(format!("select {FLUSHED}")).await?.0))
+    }
+
+    /// The present position, found without decoding; unless writers of the table stay open longer than `patience`.
+    pub async fn present(&self, patience: Duration) -> Result<Option<Position>> {
+        let end = self.end().await?;
+        Ok(self.outlast_writers(Some(Instant::now() + patience)).await?.then_some(end))
+    }
+
+    /// Waits until the transactions that write the table now have ended. They give up their locks only once they
+    /// are visible, which is some time after their commit is in the log.
+    async fn outlast_writers(&self, deadline: Option<Instant>) -> Result<bool> {
+        let question = format!(
+            "select distinct virtualtransaction from pg_locks
+             where database = (select oid from pg_database where datname = current_database())
+               and (relation = {0} or {0}::oid in (select pg_partition_ancestors(relation)::oid))
+               and granted and mode in ('RowExclusiveLock', 'AccessExclusiveLock')",
+            self.table.oid.0
+        );
+        let mut writers = self.source.ask::<(String,)>(question.clone()).await?;
+        while !writers.is_empty() {
+            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                return Ok(false);
+            }
+            sleep(Duration::from_millis(20)).await;
+            let still = self.source.ask::<(String,)>(question.clone()).await?;
+            writers.retain(|writer| still.contains(writer));
+        }
+        Ok(true)
+    }
+
+    /// Identities from the log, spelt as those of rows that are read, and so as the ledger has them.
+    pub async fn respell(&self, identities: &[Vec<String>]) -> Result<Vec<Vec<String>>> {
+        let (columns, source) = (self.source.identity_columns(), self.source);
+        let question = format!(
+            "select {} from unnest({}) as s ({})",
+            columns.iter().map(|column| column.read_from("s")).join(", "),
+            source.arrays_of(identities),
+            columns.iter().map(|column| sql::name(&column.name)).join(", "),
+        );
+        let mut connection = self.source.database.connection().await?;
+        let rows = sqlx::query(sqlx::AssertSqlSafe(question)).persistent(false).fetch_all(&mut *connection).await?;
+        let mut decoder = Decoder::new(columns.iter().map(|column| column.field()).collect());
+        rows.iter().for_each(|row| decode_row(&mut decoder, row, 0));
+        let batch = finish_whole(&mut decoder)?;
+        let identity = |row| batch.pairs().filter_map(|(field, column)| text::cell(&field.ty, column, row)).collect();
+        Ok((0..batch.rows()).map(identity).collect())
+    }
+}
