@@ -100,7 +100,12 @@ fn under_the_spill_folder_the_run_fails_and_the_next_is_exact() {
         "#,
     );
     disk.fill();
-    project.env("TMPDIR", disk.path()).millrace(&["run"]).failure(1).says("no space is left").says(disk.path().to_str().unwrap());
+    project
+        .env("TMPDIR", disk.path())
+        .millrace(&["run"])
+        .failure(1)
+        .says("no space is left")
+        .says(disk.path().to_str().unwrap());
     project.unset("TMPDIR").millrace(&["run"]).success();
     assert_eq!(db.value("select count(*) from words"), "60000");
 }

@@ -3,6 +3,7 @@
 mod api;
 mod authoring;
 mod cases;
+mod changes;
 mod codec;
 mod collectors;
 mod commands;

@@ -140,15 +140,13 @@ fn identities_of_any_type_find_their_rows() {
 
 #[test]
 fn a_transaction_may_be_larger_than_memory() {
-    let captured = Captured::new(&[ORDERS, HUNDRED], &[MIRROR, "[tuning]\nsort_memory = '1MiB'\ncommit_rows = 1000"]);
+    let captured = Captured::new(&[ORDERS, HUNDRED], &[MIRROR, "[tuning]\nsort_memory = '64KiB'\ncommit_rows = 5000"]);
     captured.after("select");
-    captured
-        .db
-        .execute("insert into orders (id) select generate_series(101, 110000); delete from orders where id = 99");
+    captured.db.execute("insert into orders (id) select generate_series(101, 12000); delete from orders where id = 99");
     captured.project.env("MILLRACE_FAULTS", "sink.after_commit=kill@1").millrace(&["run"]).failure(137);
-    assert_eq!(captured.db.value("select count(*) between 1000 and 109000 from mirror"), "t");
+    assert_eq!(captured.db.value("select count(*) between 1000 and 11000 from mirror"), "t");
     captured.project.unset("MILLRACE_FAULTS");
-    assert_eq!(captured.after("select"), "mirror 109900");
+    assert_eq!(captured.after("select"), "mirror 11900");
     captured.assert_mirrored();
 }
 

@@ -139,7 +139,7 @@ impl Engine {
                 }
                 store.migrate().await?;
                 if !changes.iter().any(|change| change.action.stores()) {
-                    return Ok(changes);
+                    return self.release_slots().await.map(|()| changes);
                 }
 
                 let mut tx = store.begin_setup().await?;
@@ -167,7 +167,7 @@ impl Engine {
                     store.audit(&mut tx, &options.by, &format!("{action}_{object}"), name).await?;
                 }
                 tx.end("commit").await?;
-                return Ok(changes);
+                return self.release_slots().await.map(|()| changes);
             }
         })
     }

@@ -124,7 +124,7 @@ impl Engine {
                 _ if !is_new(sink) => false,
                 _ if !read(sink).is_empty() => true,
                 Some(table) => table.is_empty(&mut *store.database().connection().await?).await?,
-                None => checkpoints.iter().all(|c| c.output_id != sink.id || c.revision == 0),
+                None => false,
             };
             if direct { &mut empty } else { &mut filled }.sinks.push(sink.clone());
         }
@@ -159,7 +159,8 @@ impl Engine {
         let [by_row, by_time, whole] = touched.divide(&behind);
 
         if !by_row.sinks.is_empty() {
-            while let Some(identities) = touched.identities(log, PAGE).await? {
+            let most = self.tuning().commit_rows.min(PAGE as u64) as usize;
+            while let Some(identities) = touched.identities(log, most).await? {
                 live.journal.expect(identities.len() as u64);
                 by_row.replace(self.load_moved(&by_row, identities).await?).await?;
             }

@@ -141,7 +141,10 @@ impl Engine {
         let source = self.describe_source(name, definition, shard).await?;
         let plan = self.plan(name, definition, (shard, source), planning).await?;
         let mut findings = Findings { warnings: plan.shard_warnings(), ..Findings::default() };
-        describe_source(&plan, &mut findings);
+        match definition.source.mode {
+            Mode::Changes => self.examine_log(&plan, how, &mut findings).await?,
+            _ => describe_source(&plan, &mut findings),
+        }
         self.examine_retention(&plan, &mut findings).await?;
         self.examine_watches(&plan, &mut findings).await?;
         self.examine_exports(&plan, claims, how, &mut findings).await?;

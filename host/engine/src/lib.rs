@@ -4,6 +4,7 @@
 //! `docs/architecture.md` has the map and the invariants.
 
 mod apply;
+mod changes;
 mod check;
 mod claim;
 mod connections;
@@ -32,6 +33,7 @@ mod watch;
 use std::{path::PathBuf, sync::Arc};
 
 pub use apply::{Action, Applied, ApplyOptions, Definitions, Object};
+pub use changes::SlotStatus;
 pub use check::{Examination, Findings};
 use connections::Connections;
 pub use error::{Error, Result};
@@ -63,6 +65,7 @@ struct Parts {
     sandbox: Sandbox,
     compiled: plugins::Compiled,
     inboxes: inbox::Memories,
+    looks: changes::Looks,
     tuning: Tuning,
     shard_turns: tokio::sync::Semaphore,
     node: String,
@@ -99,6 +102,7 @@ impl Engine {
             sandbox,
             compiled: Default::default(),
             inboxes: Default::default(),
+            looks: Default::default(),
             shard_turns: tokio::sync::Semaphore::new(tuning.parallel_pipelines),
             tuning,
             node,

@@ -139,7 +139,7 @@ impl Engine {
             let Some(mut tx) = self.begin_if_unchanged(&seen).await? else { continue };
             self.store().put_pipeline(&mut tx, name, pipeline, false, by).await?;
             tx.end("commit").await?;
-            return Ok(findings.warnings);
+            return self.release_slots().await.map(|()| findings.warnings);
         }
     }
 
@@ -157,7 +157,8 @@ impl Engine {
         }
         self.store().request_abort(None, Some(name)).await?;
         self.store().remove_pipeline(&mut tx, name, false).await?;
-        Ok(tx.end("commit").await?)
+        tx.end("commit").await?;
+        self.release_slots().await
     }
 
     /// The pipelines in force that name any of the plugins.

@@ -7,6 +7,7 @@
 //!         `------ feed ------'     `-- flow --'
 //! ```
 
+mod changed;
 mod commit;
 mod export;
 mod feed;

@@ -175,12 +175,12 @@ impl Plan {
         self.shared.iter().chain(self.outputs.iter().flat_map(|output| &output.steps))
     }
 
-    /// Whether runs rebuild the tables, because rows that change cannot be merged into them.
+    /// Whether runs rebuild the tables, or in mode `changes` may, because rows that change cannot be merged into them.
     pub fn refreshes(&self) -> bool {
         match self.definition.source.mode {
             Mode::Append => false,
             Mode::Updated => !self.stored().all(|(_, storage)| storage.mirrors),
-            Mode::Full => true,
+            Mode::Full | Mode::Changes => true,
         }
     }
 

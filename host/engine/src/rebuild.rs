@@ -232,6 +232,9 @@ impl Engine {
         let outputs = live.iter().flat_map(Pass::output_ids).collect_vec();
         let fenced = self.store().checkpoints(&outputs, None).await?;
         try_join_all(live.iter().zip(&aside.passes).map(|pair| self.advance(pair, request))).await?;
+        for pair in live.iter().zip(&aside.passes) {
+            Box::pin(self.overlook_changes(pair, request)).await?;
+        }
         fault::point("rebuild.fenced").await?;
         let differences = self.conclude(&live, &aside, request, fenced).await?;
         self.after_rebuild(&live, request).await;
@@ -295,6 +298,9 @@ impl Engine {
     /// Brings a rebuild as far as it may go for now.
     async fn advance(&self, (live, aside): (&Pass, &Pass), request: &RebuildRequest) -> Result<()> {
         let (source, store) = (&live.plan.source, self.store());
+        if source.definition.mode == Mode::Changes {
+            return Box::pin(self.rebuild_captured((live, aside), request)).await;
+        }
         let Some(cursor) = &source.cursor else { return aside.read_all(None).await };
         let (_turn, checkpoints) = (self.turn_to_read(&live.plan).await, live.checkpoints().await?);
         if request.purpose != Purpose::Reset || request.scope.is_ranged() {

@@ -170,6 +170,12 @@ impl Engine {
             for share in shares(definition, share) {
                 let source = self.describe_source(name, definition, &shard_named(definition, &share.shard)?).await?;
                 let (settled, outlook) = self.look(name, definition, (&share, &source)).await?;
+                if definition.source.mode == Mode::Changes {
+                    let own = self.pending_changes((name, &share.shard), &source, settled).await?;
+                    pending.newest = pending.newest.max(own.newest);
+                    pending.has_other_work |= own.has_other_work;
+                    continue;
+                }
                 pending.newest = pending.newest.max(outlook.as_ref().and_then(|outlook| Some(outlook.probe.newest?.0)));
                 pending.has_other_work |= !settled || outlook.is_none_or(|outlook| outlook.has_backlog);
             }
@@ -188,7 +194,9 @@ impl Engine {
         // Where rows change, a run may rebuild for every tenant.
         let some_tenants =
             tenants_of(&pipeline.definition, share).is_some() && pipeline.definition.source.mode == Mode::Append;
-        attempt.locks.lock().await.run_shard(name, &share.shard, some_tenants).await?;
+        // Where changes are captured, a shard's run may read the others, so they all take turns under one lock.
+        let turn = if pipeline.definition.source.mode == Mode::Changes { "" } else { &share.shard };
+        attempt.locks.lock().await.run_shard(name, turn, some_tenants).await?;
         journal.doing("looking for new rows");
         let definition = self.definition_of(name).await?;
         if request.adopt && definition.source.is_sharded() {

@@ -121,13 +121,13 @@ impl Plan {
         if !self.definition.source.is_sharded() {
             return;
         }
-        if self.refreshes() {
+        if self.refreshes() && self.definition.source.mode != Mode::Changes {
             let place = Place::pipeline(&self.name).at("source").at("shards");
             problems.push(place.problem("each run would rebuild the tables from one shard alone").help(
                 "mirror the shards into one table, keyed by the rows' identity, and roll that up in a pipeline `after` this",
             ));
         }
-        for (output, _) in self.stored().filter(|(_, it)| it.ordered && self.definition.source.mode == Mode::Append) {
+        for (output, _) in self.stored().filter(|(_, it)| it.ordered && self.definition.source.mode != Mode::Updated) {
             let problem = self.place(output).problem("`first` and `last` need rows in order, but shards have none");
             problems.push(problem.help("use `min` or `max`, or roll the column up with `last(COLUMN by TIME)`"));
         }

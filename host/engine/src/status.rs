@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use chrono::{DateTime, Utc};
 use futures::future::{BoxFuture, join_all};
 use itertools::Itertools;
-use millrace_model::definition::Shard;
+use millrace_model::definition::{Mode, Shard};
 use millrace_postgres::{
     source::Tenant,
     store::{Checkpoint, LedgerCounts, Run, RunFilter, RunKind, StoredOutput, StoredPipeline, StoredRebuild},
@@ -14,7 +14,7 @@ use serde::Serialize;
 use tokio::time::timeout;
 
 use crate::{
-    Engine, Error, Result,
+    Engine, Error, Result, SlotStatus,
     pass::{PAGE, SourceState, arrived},
 };
 
@@ -40,6 +40,8 @@ pub struct PipelineStatus {
     pub reset: Option<StoredRebuild>,
     /// Why staleness could not be judged in full.
     pub problem: Option<String>,
+    /// Where changes are captured, one for each shard.
+    pub slots: Vec<SlotStatus>,
     pub outputs: Vec<OutputStatus>,
     /// Set if the source is files.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -82,7 +84,10 @@ impl Engine {
             let describe = |checkpoint: &Checkpoint| CheckpointStatus {
                 shard: checkpoint.shard.clone(),
                 tenant: checkpoint.tenant.clone(),
-                position: checkpoint.position.zip(cursor_type).map(|(position, ty)| position.show(ty)),
+                position: checkpoint.position.and_then(|position| match pipeline.definition.source.mode {
+                    Mode::Changes => Some(position.show_as_lsn()),
+                    _ => Some(position.show(cursor_type?)),
+                }),
                 updated_at: checkpoint.updated_at,
                 ledger: ledgers.get(&checkpoint.id).copied().unwrap_or_default(),
                 stale: stale.get(&checkpoint.id).into_iter().flatten().cloned().collect(),
@@ -123,6 +128,7 @@ impl Engine {
                 null_cursors: states.iter().map(|state| state.null_cursors).sum(),
                 reset: store.rebuilds().await?.into_iter().find(is_reset),
                 problem,
+                slots: self.slot_statuses(name, &pipeline.definition).await,
                 outputs,
                 files: self.inbox_status(name, &pipeline.definition).await?,
             })

@@ -4,6 +4,7 @@ mod difference;
 mod load;
 mod merge;
 mod prefix;
+mod replace;
 
 pub use difference::{Change, Difference, Extent, Sample};
 use itertools::Itertools;
@@ -11,6 +12,7 @@ pub(crate) use load::copy_in;
 pub use load::{Encoded, Load};
 use millrace_codec::{Target, can_convert};
 use millrace_model::{Field, MergeRule, Place, Problem, Type};
+pub use replace::Replaced;
 use sqlx::{AssertSqlSafe, PgConnection, postgres::types::Oid};
 
 use crate::{

@@ -4,6 +4,7 @@ mod bound;
 mod clock;
 mod cursor;
 mod join;
+mod log;
 mod needs;
 mod parents;
 mod read;
@@ -13,6 +14,7 @@ pub use bound::{Bound, Memory};
 pub use cursor::{Cursor, Guarantee, Position};
 use itertools::Itertools;
 pub use join::{Join, Joined, Joiner, Unmatched};
+pub use log::{Changes, Layout, Log, Slot, SlotState, Stretch, Traces};
 use millrace_model::{Place, Problem, Type, closest_name, definition};
 pub use needs::{Consumed, Reach};
 pub use read::{Chunk, KEEP, Reading, Rows, Selection, Snapshot, TENANT};
@@ -36,7 +38,7 @@ pub struct Source {
     relation: Option<Relation>,
     /// The table's or query's own columns, and the computed ones.
     pub columns: Vec<SqlColumn>,
-    /// Absent only in mode `full`.
+    /// Absent in modes `full` and `changes`.
     pub cursor: Option<Cursor>,
     /// Empty if rows have none.
     pub identity: Vec<String>,

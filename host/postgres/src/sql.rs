@@ -56,6 +56,11 @@ pub fn all(conditions: impl IntoIterator<Item = String>) -> String {
     if joined.is_empty() { "true".to_owned() } else { joined }
 }
 
+/// Any of the conditions; `false` if there are none.
+pub fn any(conditions: impl IntoIterator<Item = String>) -> String {
+    format!("({})", conditions.into_iter().chain(["false".to_owned()]).join(" or "))
+}
+
 /// A table's name. Its `Display` is safe in SQL.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TableName {

@@ -126,9 +126,10 @@ impl Check {
 
     fn upkeep(&mut self, pipeline: &Pipeline, place: &Place) {
         for (name, _) in pipeline.outputs.iter().filter(|(_, output)| output.gone.is_some()) {
-            if pipeline.source.mode != Mode::Full {
-                let (place, help) = (place.at("outputs").at(name).at("gone"), "set `mode = \"full\"` on the source");
-                self.fail(&place, "only a run that reads every row can tell which have gone", help);
+            if !matches!(pipeline.source.mode, Mode::Full | Mode::Changes) {
+                let (place, help) =
+                    (place.at("outputs").at(name).at("gone"), "set the source's `mode` to `full` or `changes`");
+                self.fail(&place, "a cursor cannot tell which rows have gone", help);
             }
         }
         let (Some(retention), place) = (&pipeline.retention, place.at("retention")) else { return };
@@ -195,6 +196,13 @@ impl Check {
             let given = [("cursor", source.cursor.is_some()), ("window", source.window.is_some())];
             for (key, _) in given.into_iter().filter(|(_, is_given)| *is_given) {
                 let message = format!("mode `full` reads every row each time, so it takes no `{key}`");
+                self.fail(&place.at(key), message, format!("remove `{key}`, or choose another `mode`"));
+            }
+        } else if source.mode == Mode::Changes {
+            let (cursor, window, delay) = (source.cursor.is_some(), source.window.is_some(), !source.delay.0.is_zero());
+            let given = [("cursor", cursor), ("window", window), ("delay", delay), ("query", source.query.is_some())];
+            for (key, _) in given.into_iter().filter(|(_, is_given)| *is_given) {
+                let message = format!("mode `changes` follows a table's log, so it takes no `{key}`");
                 self.fail(&place.at(key), message, format!("remove `{key}`, or choose another `mode`"));
             }
         } else if source.cursor.is_none() && source.files.is_none() {

@@ -2,6 +2,7 @@
 
 mod tasks;
 
+use bytesize::ByteSize;
 use itertools::Itertools;
 use millrace_engine::{
     PipelineStatus,
@@ -133,6 +134,10 @@ fn remarks(status: &PipelineStatus) -> Vec<String> {
             .filter(|_| status.running.is_empty())
             .map(|_| "a reset was interrupted; the same command goes on with it".to_owned()),
     );
+    remarks.extend(status.slots.iter().map(|slot| {
+        let held = || format!("replication slot {} holds back {} of log", slot.name, ByteSize(slot.held_bytes as u64));
+        slot.problem.clone().unwrap_or_else(held)
+    }));
     let causes = checkpoints().flat_map(|checkpoint| &checkpoint.stale).unique().join("; ");
     let overdue = checkpoints().map(|checkpoint| checkpoint.ledger.overdue).max().unwrap_or_default();
     let others = [

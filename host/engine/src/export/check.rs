@@ -3,7 +3,7 @@
 use std::{path::Path, time::Duration};
 
 use itertools::Itertools;
-use millrace_model::{MergeRule, Problem};
+use millrace_model::{MergeRule, Problem, definition::Mode};
 use millrace_postgres::store::StoredOutput;
 use tokio::time::timeout;
 
@@ -85,7 +85,7 @@ fn guarantee(plan: &Plan, name: &str, export: &ExportPlan) -> String {
         true => format!("output `{name}` shows each commit once in {label}"),
         false => format!("output `{name}` sends each row to {label} at least once, with an id that stays the same"),
     };
-    if plan.refreshes() {
+    if plan.refreshes() && !(plan.definition.source.mode == Mode::Changes && export.deletes) {
         let how = if files { "replaces the files of" } else { "sends again" };
         let parts =
             if rows.keyed && plan.definition.source.is_sharded() { ", as a partial result for each shard" } else { "" };

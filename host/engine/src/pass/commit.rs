@@ -7,7 +7,7 @@ use millrace_codec::conform;
 use millrace_model::{Batch, Field};
 use millrace_postgres::{
     Doing, Session,
-    sink::{Encoded, Load, Table},
+    sink::{Encoded, Load, Replaced, Table},
     source::Tenant,
     store::{Balance, OutputBalance},
 };
@@ -38,7 +38,7 @@ impl Pass {
         }
         let mut balance = Balance::default();
         if let Some(gathered) = gathered {
-            balance = self.load(&mut tx, member, gathered).await.map_err(|error| match error {
+            balance = self.load(&mut tx, member, slice, gathered).await.map_err(|error| match error {
                 Error::Database(error) => Error::Database(
                     Err::<(), _>(error).doing(|| format!("loading {}", member.sink.name())).unwrap_err(),
                 ),
@@ -66,12 +66,15 @@ impl Pass {
         Ok(())
     }
 
-    async fn load(&self, tx: &mut Session, member: &Member, gathered: Gathered) -> Result<Balance> {
+    async fn load(&self, tx: &mut Session, member: &Member, slice: &Slice, gathered: Gathered) -> Result<Balance> {
         let Gathered { rows, entries, changed, mut balance, tenants } = gathered;
-        let store = self.engine.store();
+        let (store, replaced) = (self.engine.store(), self.replaced_by(&member.sink, slice));
         balance.rows_written = match &member.sink.target {
-            Target::Table(table) => self.load_table(tx, member, table, (rows, changed), tenants).await?,
-            Target::Export(export) => self.export(tx, member, export, (rows, changed)).await?,
+            Target::Table(table) => self.load_table(tx, member, table, (rows, changed, replaced), tenants).await?,
+            Target::Export(export) => {
+                let changed = changed.or(replaced.map(|rows| self.as_changed(rows)).transpose()?);
+                self.export(tx, member, export, (rows, changed)).await?
+            }
         };
         let mut entries = self.drain(member, entries, |rows| rows);
         while let Some(entries) = entries.recv().await.transpose()? {
@@ -88,7 +91,7 @@ impl Pass {
         tx: &mut Session,
         member: &Member,
         table: &Arc<Table>,
-        (rows, changed): (Sorter, Option<Sorter>),
+        (rows, changed, replaced): (Sorter, Option<Sorter>, Option<Replaced>),
         tenants: Option<Vec<Tenant>>,
     ) -> Result<u64> {
         let (store, sink, encoding) = (self.engine.store(), &member.sink, table.clone());
@@ -99,6 +102,7 @@ impl Pass {
         };
 
         let mut load = Load::begin(table, tx).await?;
+        load.replace(replaced);
         if let Some(changed) = changed {
             let mut changed = self.drain(member, changed, |rows| rows);
             while let Some(changed) = changed.recv().await.transpose()? {

@@ -71,7 +71,7 @@ impl Pass {
     }
 
     fn show_range(&self, rows: Option<&Rows>) -> Option<String> {
-        let (Rows::Range { after, through }, cursor) = (rows?, self.cursor()) else { return None };
+        let (Rows::Range { after, through }, cursor) = (rows?, self.plan.source.cursor.as_ref()?) else { return None };
         let after = after.map_or(String::new(), |after| format!("after {} and ", after.show(&cursor.ty)));
         Some(format!("among the rows with {} {after}up to {}", cursor.name, through.show(&cursor.ty)))
     }

@@ -45,7 +45,7 @@ impl Pass {
                 }
                 let slice = Slice {
                     rows: Some(Rows::Listed(identities)),
-                    tenants: Some(tenants.clone()),
+                    tenants: self.plan.tenant().map(|_| tenants.clone()),
                     position: group.position,
                     settled: group.settled,
                     retried: due.into_iter().collect(),

@@ -120,7 +120,7 @@ impl Storage {
             && source.condition.is_none()
             && plan.definition.on_error == Default::default()
             && source.joins.iter().all(|join| join.missing == Missing::Null);
-        if source.mode != Mode::Updated || always_replaced {
+        if source.mode != Mode::Changes && (source.mode != Mode::Updated || always_replaced) {
             found_by.clear();
         }
         let mut storage = Self {

@@ -186,8 +186,9 @@ impl Engine {
         Ok(locks.release().await?)
     }
 
-    /// Removes what failed comparisons left behind. Interrupted resets stay, so that they can go on.
+    /// Removes what failed comparisons and removed pipelines left behind. Interrupted resets stay, so that they can go on.
     pub async fn sweep_rebuilds(&self) -> Result<()> {
+        self.release_slots().await?;
         let store = self.store();
         let defined = store.pipelines().await?;
         for rebuild in store.rebuilds().await? {

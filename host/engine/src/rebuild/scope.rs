@@ -91,6 +91,7 @@ impl Scope {
             time: storage.time.as_ref().map(|(field, time)| (field.clone(), time.zone)),
             from: self.from,
             to: self.to,
+            ranges: Vec::new(),
         }
     }
 }

@@ -137,7 +137,9 @@ impl Engine {
             store.unloaded(&checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec(), MAX_LISTED).await?;
         let (mut consumed, unread) = (consumed(&checkpoints, outputs.len()), format!("{who} has yet to read them"));
 
-        if source.definition.mode == Mode::Full || checkpoints.iter().any(|checkpoint| checkpoint.shared) {
+        if matches!(source.definition.mode, Mode::Full | Mode::Changes)
+            || checkpoints.iter().any(|checkpoint| checkpoint.shared)
+        {
             let reason = format!("each run of {who} rebuilds its metrics from them");
             match reach {
                 Reach::Directly if store.project() == self.store().project() => self

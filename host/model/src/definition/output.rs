@@ -49,8 +49,8 @@ pub struct Output {
     /// The stored column that says how old a row is for retention, such as when it was last seen. Default: `time`.
     #[serde(default)]
     pub retain_by: Option<String>,
-    /// In mode `full`, a timestamptz column that is set when a row has gone from the source, and cleared if it comes
-    /// back. Default: the row is deleted.
+    /// In mode `full` or `changes`, a timestamptz column that is set when a row has gone from the source, and cleared
+    /// if it comes back. Default: the row is deleted.
     #[serde(default)]
     pub gone: Option<String>,
     /// Takes over a table or folder that is already filled, as `run --adopt` does. A topic is sent only later rows.

@@ -79,6 +79,8 @@ pub enum Mode {
     Updated,
     /// There is no cursor: each run reads everything and writes what differs.
     Full,
+    /// There is no cursor: PostgreSQL's log says which rows were inserted, updated or deleted.
+    Changes,
 }
 
 /// What rows whose cursor is null do to a run.

@@ -22,6 +22,8 @@ pub struct Extent {
     pub time: Option<(Field, Zone)>,
     pub from: Option<DateTime<Utc>>,
     pub to: Option<DateTime<Utc>>,
+    /// If there are any, the time must also be in one of these.
+    pub ranges: Vec<std::ops::Range<DateTime<Utc>>>,
     /// Rows behind this are no part of it. Where rows have no time, all of a tenant's are behind its cutoff.
     pub skipped: Horizon,
     /// Rows behind this are taken to be missing from the rebuild.
@@ -84,7 +86,10 @@ impl Table {
             let (field, zone) = extent.time.as_ref()?;
             Some(format!("{} {operator} {}", column(&field.name), sql::time(instant?, &field.ty, *zone)))
         };
-        let range = limit(">=", extent.from).into_iter().chain(limit("<", extent.to));
+        let between = |from, to| sql::all(limit(">=", from).into_iter().chain(limit("<", to)));
+        let ranges = extent.ranges.iter().map(|range| between(Some(range.start), Some(range.end)));
+        let range =
+            (!extent.ranges.is_empty()).then(|| sql::any(ranges)).into_iter().chain([between(extent.from, extent.to)]);
         sql::all(tenant.chain(range).chain([extent.ahead_of(&extent.skipped)]))
     }
 

@@ -37,6 +37,8 @@ pub enum Rows {
     },
     /// Those with these identities, each the text of its columns.
     Listed(Vec<Vec<String>>),
+    /// Those whose `time` is in any of these ranges.
+    During(Vec<std::ops::Range<DateTime<Utc>>>),
     /// Any few.
     Sample(u64),
 }
@@ -167,6 +169,9 @@ impl Source {
             Rows::All | Rows::Sample(_) => {}
             Rows::Range { after, through } => {
                 conditions.extend(self.cursor.iter().map(|c| c.between(*after, *through)))
+            }
+            Rows::During(ranges) => {
+                conditions.push(sql::any(ranges.iter().map(|range| self.within(Some(range.start), Some(range.end)))))
             }
             Rows::Listed(identities) => {
                 let columns = || self.identity.iter().filter_map(|name| self.column(name)).enumerate();

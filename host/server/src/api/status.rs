@@ -42,12 +42,33 @@ pub struct PipelineStatus {
     stale: bool,
     /// Why staleness could not be judged in full.
     problem: Option<String>,
+    /// Where changes are captured, one for each shard.
+    slots: Vec<SlotStatus>,
     outputs: Vec<OutputStatus>,
     /// For a source of files: how many went to each folder, the current `intervals`, and the latest `refused` files.
     #[schema(value_type = Option<Object>)]
     files: Option<engine::InboxStatus>,
     /// Its tasks, by shard and node.
     shares: Vec<Share>,
+}
+
+/// A replication slot.
+#[derive(Serialize, ToSchema)]
+pub struct SlotStatus {
+    shard: String,
+    name: String,
+    /// How much log the source's server keeps for it.
+    held_bytes: i64,
+    /// How much more may be written before the server gives it up, if there is a limit.
+    spare_bytes: Option<i64>,
+    /// Why the pipeline cannot go on without a reset, or why the slot could not be looked at.
+    problem: Option<String>,
+}
+
+impl From<engine::SlotStatus> for SlotStatus {
+    fn from(engine::SlotStatus { shard, name, held_bytes, spare_bytes, problem }: engine::SlotStatus) -> Self {
+        Self { shard, name, held_bytes, spare_bytes, problem }
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -107,6 +128,7 @@ impl PipelineStatus {
             stale: status.outputs.iter().flat_map(|output| &output.checkpoints).any(|it| !it.stale.is_empty()),
             problem: status.problem,
             files: status.files,
+            slots: status.slots.into_iter().map(Into::into).collect(),
             outputs: status.outputs.into_iter().map(Into::into).collect(),
         })
     }
