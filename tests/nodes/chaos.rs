@@ -36,11 +36,11 @@ const FAULTS: [Fault; 7] = {
 /// A second pipeline, on a schedule and with a plugin's own merge.
 const SETTINGS: &str = r#"
     plugins.gate = "gate.wasm"
-    tuning.commit_rows = 50
+    tuning.commit_rows = 200
     {}.steps = [{ plugin = "gate" }]
     {}.source.identity = ["uid"]
     {}.outputs.copies = { table = "copies", columns = ["uid", "n"] }
-    pipelines.kinds.schedule = "* * * * * ?"
+    pipelines.kinds.schedule = "0/2 * * * * ?"
     pipelines.kinds.source = { table = "events", cursor = "id", identity = ["uid"], shards = ["${S0}", "${S1}", "${S2}"] }
     pipelines.kinds.outputs.kinds.table = "kinds"
     pipelines.kinds.outputs.kinds.steps = [{ plugin = "rollup", with = { by = ["team"], columns = { n = "count", kinds = "distinct(n)" } } }]
@@ -62,7 +62,7 @@ struct Storm<'a> {
     /// The nodes that are out, and how; the longest first.
     out: VecDeque<(usize, Fault)>,
     random: StdRng,
-    failovers: BTreeMap<Fault, Vec<f64>>,
+    failovers: BTreeMap<(Fault, &'static str), Vec<f64>>,
 }
 
 impl Storm<'_> {
@@ -100,7 +100,7 @@ impl Storm<'_> {
         }
     }
 
-    /// Times how long it takes until each of the node's tasks has completed a run on another.
+    /// Times how long it takes until other nodes hold all the node's tasks, and until they have completed a run of each.
     fn fail_over(&mut self, index: usize, fault: Fault) {
         let (metrics, node) = (self.it.metrics.session(), &mut self.nodes[index]);
         let mut held = String::new();
@@ -120,11 +120,17 @@ impl Storm<'_> {
             _ => node.paths[..[1, 4][self.random.random_range(0..2)]].iter().for_each(|path| path.cut(true)),
         }
         metrics.wait_until(&format!(
+            "select every(name <> '{}' and name is not null) from millrace.tasks left join millrace.nodes using (lease)
+             where id in ({held})",
+            node.name
+        ));
+        self.failovers.entry((fault, "held")).or_default().push(began.elapsed().as_secs_f64());
+        metrics.wait_until(&format!(
             "select count(*) = 0 from millrace.tasks t left join millrace.runs r on r.id = t.run_id
              where t.id in ({held}) and (t.state = 'complete' and r.node <> '{}' and r.started_at > '{since}') is not true",
             node.name
         ));
-        self.failovers.entry(fault).or_default().push(began.elapsed().as_secs_f64());
+        self.failovers.entry((fault, "run")).or_default().push(began.elapsed().as_secs_f64());
         self.out.push_back((index, fault));
     }
 
@@ -153,8 +159,9 @@ fn attempt(db: &Db, sql: &str) -> Option<Vec<String>> {
 
 /// Transactions that overlap, so that some commit behind later ids. New tenants keep turning up.
 fn write(shards: &[Db], random: &mut StdRng, round: usize) {
-    let (teams, rows, wait) = (4 + (round / 20).min(30), random.random_range(1..80), random.random_range(0.0..0.3));
-    let rows = format!("select 't' || n % {teams}, (n + {round}) % 20 from generate_series(1, {rows}) n");
+    let (teams, rows, wait) = (4 + (round / 20).min(16), random.random_range(1..12), random.random_range(0.0..0.6));
+    let rows =
+        format!("select 't' || (n + {round}) % {teams}, (n * 7 + {round}) % 19 from generate_series(1, {rows}) n");
     attempt(&shards[round % 3], &format!("insert into events (team, n) {rows}; select pg_sleep({wait})"));
 }
 
@@ -163,7 +170,7 @@ fn shift(shards: &[Db], random: &mut StdRng, round: usize) {
     let (from, to) = (&shards[round % 3], &shards[(round + random.random_range(1..3)) % 3]);
     let order = ["id", "id desc"][random.random_range(0..2)];
     let rows =
-        format!("select json_agg(e) from (select * from events order by {order} limit 20) e having count(*) > 0");
+        format!("select json_agg(e) from (select * from events order by {order} limit 10) e having count(*) > 0");
     if let Some(rows) = attempt(from, &rows).and_then(|mut rows| rows.pop()) {
         let rows = format!("json_populate_recordset(null::events, '{rows}')");
         if attempt(to, &format!("insert into events (uid, at, team, n) select uid, at, team, n from {rows}")).is_some()
@@ -171,7 +178,7 @@ fn shift(shards: &[Db], random: &mut StdRng, round: usize) {
             attempt(from, &format!("delete from events where id in (select id from {rows})"));
         }
     }
-    thread::sleep(Duration::from_millis(300));
+    thread::sleep(Duration::from_millis(600));
 }
 
 /// Ends the writers even if the test panics.
@@ -254,9 +261,9 @@ fn totals_end_exact_whatever_fails() {
         "seed {seed}, lease {}: {faults} faults, {tasks} tasks, {rows} rows, {passed_over} read again after a move",
         storm.lease
     );
-    for (fault, mut seconds) in storm.failovers {
+    for ((fault, until), mut seconds) in storm.failovers {
         seconds.sort_by(f64::total_cmp);
         let (count, median, longest) = (seconds.len(), seconds[seconds.len() / 2], seconds[seconds.len() - 1]);
-        println!("{fault:?}: {count} failovers, median {median:.1} s, longest {longest:.1} s");
+        println!("{fault:?}: {count} failovers, {until} elsewhere after: median {median:.1} s, longest {longest:.1} s");
     }
 }

@@ -73,3 +73,15 @@ fn a_node_that_cannot_read_a_definition_leaves_the_tasks_to_others() {
     it.add(0, 1);
     it.wait_for_total(1);
 }
+
+#[test]
+fn a_migration_gives_way_to_work_in_progress() {
+    let it = Cluster::with_shards(1, &[]);
+    let work = it.metrics.session();
+    work.execute("create schema millrace; create table millrace.migrations (version integer, oldest_release text)");
+    work.execute("begin; lock table millrace.migrations in share mode");
+    let mut apply = it.project.spawn(&["apply"]);
+    apply.wait_for_log("trying again");
+    drop(work);
+    apply.wait().success();
+}

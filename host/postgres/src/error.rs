@@ -46,6 +46,11 @@ impl Error {
         }
     }
 
+    /// Whether another transaction was in the way: a deadlock, or a lock that was not to be had in time.
+    pub(crate) fn is_contention(&self) -> bool {
+        matches!(self.code(), Some("40P01" | "55P03"))
+    }
+
     /// Whether the rows at hand are at fault, so that others might succeed.
     pub fn is_data(&self) -> bool {
         matches!(self, Self::Data(_))

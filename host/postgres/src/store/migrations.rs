@@ -3,6 +3,8 @@
 //! A migration's first line may say `-- Oldest release: 1.2.0`. Releases from that one on then go on working with the
 //! schema, so it may only add to it. Without the line, it needs the release that brought it.
 
+use std::time::Duration;
+
 use itertools::Itertools;
 use sqlx::PgConnection;
 
@@ -18,6 +20,9 @@ pub const RELEASE: &str = concat!(
     env!("CARGO_PKG_VERSION_PATCH")
 );
 
+/// How long a migration that found a table in use leaves it to the nodes.
+const PAUSE: Duration = Duration::from_secs(2);
+
 impl Store {
     /// Whether the schema is there and has all that this release needs. A newer one that shuts it out is an error.
     pub async fn is_current(&self) -> Result<bool> {
@@ -26,30 +31,40 @@ impl Store {
 
     /// Creates the schema or brings it up to date, unless that would shut out a node that is serving.
     pub async fn migrate(&self) -> Result<()> {
-        if self.is_current().await? {
-            return Ok(());
-        }
-        let migrated: Result<()> = async {
-            let mut session = self.begin_setup().await?;
-            // Asked first, since `if not exists` needs the right to create even when there is nothing to do.
-            if sqlx::query_scalar("select to_regnamespace('millrace') is null").fetch_one(&mut *session).await? {
-                session.run("create schema millrace").await?;
+        while !self.is_current().await? {
+            match self
+                .try_migrate()
+                .await
+                .doing(|| format!("setting up schema `millrace` in {}", self.database.label()))
+            {
+                Err(error) if error.is_contention() => tracing::warn!("{error}; trying again"),
+                done => return done,
             }
-            let table = "create table if not exists millrace.migrations (
+            tokio::time::sleep(PAUSE).await;
+        }
+        Ok(())
+    }
+
+    async fn try_migrate(&self) -> Result<()> {
+        let mut session = self.begin_setup().await?;
+        // All that nodes do with a table would queue behind a statement that waits to alter it.
+        session.run("set local lock_timeout = '1s'").await?;
+        // Asked first, since `if not exists` needs the right to create even when there is nothing to do.
+        if sqlx::query_scalar("select to_regnamespace('millrace') is null").fetch_one(&mut *session).await? {
+            session.run("create schema millrace").await?;
+        }
+        let table = "create table if not exists millrace.migrations (
                              version integer primary key, applied_at timestamptz not null default now(), oldest_release text not null)";
-            session.run(table).await?;
-            let done = version(&mut session).await?;
-            for (index, migration) in MIGRATIONS.iter().enumerate().skip(done) {
-                let oldest = oldest_release(migration);
-                refuse_older_nodes(&mut session, oldest).await?;
-                session.run(*migration).await?;
-                let note = sqlx::query("insert into millrace.migrations (version, oldest_release) values ($1, $2)");
-                note.bind(index as i32 + 1).bind(oldest).execute(&mut *session).await?;
-            }
-            session.end("commit").await
+        session.run(table).await?;
+        let done = version(&mut session).await?;
+        for (index, migration) in MIGRATIONS.iter().enumerate().skip(done) {
+            let oldest = oldest_release(migration);
+            refuse_older_nodes(&mut session, oldest).await?;
+            session.run(*migration).await?;
+            let note = sqlx::query("insert into millrace.migrations (version, oldest_release) values ($1, $2)");
+            note.bind(index as i32 + 1).bind(oldest).execute(&mut *session).await?;
         }
-        .await;
-        migrated.doing(|| format!("setting up schema `millrace` in {}", self.database.label()))
+        session.end("commit").await
     }
 
     /// After another process has migrated: drops the connections whose prepared statements may no longer fit, and
