@@ -47,7 +47,7 @@ fn a_node_that_has_lost_its_lease_unawares_cannot_commit_however_it_retries() {
     let it = Cluster::with_shards(1, &[YEARLY]);
     it.add(0, 1);
     it.project.millrace(&["run"]).success();
-    let _a = it.start("a", FOR_EVER);
+    let mut a = it.start("a", FOR_EVER);
     it.wait_for_loads("a 1");
     it.add(0, 1);
     // It stops the run inside its commit, after the check of the lease.
@@ -67,6 +67,8 @@ fn a_node_that_has_lost_its_lease_unawares_cannot_commit_however_it_retries() {
     it.metrics.wait_until("select count(*) = 1 from millrace.runs where error like '%lost its lease%'");
     assert_eq!(it.metrics.value("select sum(n) from sums"), "1");
     assert_eq!(it.metrics.value("select count(due_at) from millrace.tasks"), "1");
+    a.process.terminate().success();
+    assert_eq!(it.metrics.value("select count(*) from millrace.runs where trigger = 'schedule'"), "1");
 }
 
 #[test]

@@ -20,7 +20,7 @@ pub struct Standings {
     pub nodes: Vec<(Lease, String)>,
     #[sqlx(json)]
     pub holdings: Vec<Holding>,
-    /// What is held under the store's lease.
+    /// What is held under the store's lease, unless that has ended.
     #[sqlx(json)]
     pub shares: Vec<OwnShare>,
 }
@@ -156,7 +156,7 @@ impl Store {
                       'is_taken', (pipeline, shard) in (select pipeline, shard from running where lease is null),
                       'lacks_success', failure is not null or not all_ran, 'last_started_at', last_started_at)
                       order by pipeline, shard), '[]')
-                  from holding where lease = $2) as shares",
+                  from holding where lease = $2 and exists (select from millrace.nodes where lease = $2)) as shares",
         );
         let found = found.bind(self.project()).bind(self.lease);
         let mut standings: Standings = found.fetch_one(&mut *self.connection().await?).await?;

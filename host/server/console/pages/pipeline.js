@@ -72,10 +72,8 @@ function notices(it) {
   const reasons = [...new Set(checkpointsOf(it).flatMap((checkpoint) => checkpoint.stale))];
   const reset = may("operate") && button("Reset…", () => askToReset(it));
   const failed = it.last_run?.state !== "aborted" && it.last_run;
-  const unreachable = it.shares.flatMap((share) => share.connection_error ?? []);
   return [
     failed && failed.error && notice("bad", "The last run failed", failed.error, runLink(failed.id)),
-    unreachable.length > 0 && notice("bad", "A source cannot be reached", [...new Set(unreachable)].join("\n")),
     it.problem && notice("bad", "Its state could not be judged in full", it.problem),
     it.stale && notice("warn", "Stored metrics are stale until a reset", reasons.join("\n"), reset),
     it.held_by && notice("warn", "Open transactions hold back the newest rows", it.held_by),
