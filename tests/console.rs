@@ -1,13 +1,8 @@
 //! The console, in headless Chromium. The steps are in `console/*.js`; this sets the stage for them.
 
-use std::{
-    env, fs,
-    io::{self, Write},
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::{fs, path::Path, process::Command};
 
-use crate::support::{Child, Db, Project, wait_for};
+use crate::support::{Child, Db, Project, need, need_program, wait_for};
 
 const KEY: &str = "the key of the console test";
 /// Shows as an element, and breaks the content policy, wherever it is not kept as text.
@@ -52,30 +47,13 @@ fn read(name: &str) -> String {
 /// The command that runs a script. `None` means that a tool is missing, which fails the test in CI.
 fn browser(script: &str) -> Option<Command> {
     let checkout = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let on_path =
-        |name: &str| env::split_paths(&env::var_os("PATH")?).map(|dir| dir.join(name)).find(|it| it.is_file());
-    let playwright = checkout.join("target/tools/console/node_modules/playwright-core");
-    let find = || -> Result<[PathBuf; 3], &str> {
-        Ok([
-            on_path("node").ok_or("node is not on PATH")?,
-            on_path("chromium").ok_or("chromium is not on PATH")?,
-            fs::canonicalize(&playwright).map_err(|_| "playwright-core is missing; .ci/lint-console installs it")?,
-        ])
-    };
-    match find() {
-        Ok([node, chromium, playwright]) => {
-            let mut command = Command::new(node);
-            command.arg(checkout.join("tests/console").join(script));
-            command.env("CHROMIUM", chromium).env("PLAYWRIGHT", playwright);
-            Some(command)
-        }
-        Err(why) => {
-            assert!(env::var("CI").as_deref() != Ok("true"), "{why}");
-            // Not `eprintln!`, which the test harness would swallow.
-            io::stderr().write_all(format!("SKIPPED the console's {script}: {why}\n").as_bytes()).unwrap();
-            None
-        }
-    }
+    let (node, chromium) = (need_program("node")?, need_program("chromium")?);
+    let playwright = fs::canonicalize(checkout.join("target/tools/console/node_modules/playwright-core"));
+    let playwright = need(playwright.map_err(|_| "playwright-core is missing; .ci/lint-console installs it"))?;
+    let mut command = Command::new(node);
+    command.arg(checkout.join("tests/console").join(script));
+    command.env("CHROMIUM", chromium).env("PLAYWRIGHT", playwright);
+    Some(command)
 }
 
 /// The demo's filter.

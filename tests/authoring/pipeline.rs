@@ -1,7 +1,7 @@
 //! The same filter and the same aggregator give the same table in every language: the one that SQL gives.
 
 use super::starter;
-use crate::support::{Db, Project};
+use crate::support::{Child, Db, Project};
 
 const PROJECT: &str = r#"
 version = 1
@@ -43,4 +43,28 @@ pub fn gives_what_sql_gives(language: &str) {
         assert_eq!(stored.len(), 38);
         assert_eq!(stored, db.rows(IN_SQL));
     }
+}
+
+#[test]
+fn a_sample_of_real_rows_becomes_a_case() {
+    let Some(filter) = starter("c", "filter") else { return };
+    let db = Db::new();
+    db.execute("CREATE TABLE requests (id bigserial PRIMARY KEY, path text, ms integer)");
+    db.execute("INSERT INTO requests (path) VALUES ('/health/db'), ('/shop'), (NULL), ('/beyond')");
+    let project = Project::new(&db, PROJECT);
+    project.millrace(&["plugin", "new", "ignore", "--lang", "c", "--kind", "filter"]).success();
+    project.write("ignore/ignore.wasm", &filter).write("filter.wasm", &filter);
+    project.write("aggregator.wasm", starter("c", "aggregator").unwrap()).millrace(&["apply"]).success();
+
+    let inside = |command: &str| Child::spawn(project.shell(&format!("cd ignore; millrace plugin {command}"))).wait();
+    let sample = "sample requests --rows 3 -f ../millrace.toml";
+    inside(sample).success().says("Wrote 3 row(s)");
+    inside("test --update").success();
+    let case = project.read("ignore/tests/requests.toml");
+    let (given, expected) = case.split_once("[expect").unwrap();
+    assert!(given.contains("prefixes") && given.contains("/health/db") && !given.contains("/beyond"), "{case}");
+    assert!(expected.contains("/shop") && !expected.contains("/health/db"), "{case}");
+
+    inside(sample).failure(1).says("cannot create");
+    assert_eq!(project.read("ignore/tests/requests.toml"), case);
 }

@@ -22,8 +22,8 @@ steps.ignore = [{{ plugin = "mine", with.rules = [{{ column = "method_name", mat
 
 # The rows of one method in three tables, each found through its index.
 METHOD = """
-select c.build_id, m.method_id, m.signature from metrics.methods m join metrics.build_method_coverage c using (method_id)
-where m.method_name = '{name}' limit 1"""
+select c.build_id, m.method_id, m.signature
+from metrics.methods m join metrics.build_method_coverage c using (method_id) where m.method_name = '{name}' limit 1"""
 GLANCE = """
 select (select count(*) from metrics.build_method_coverage
         where (group_id, app_id, build_id, method_id) = ('shop', 'orders', %(build)s, %(method)s)),

@@ -142,9 +142,7 @@ fn identities_of_any_type_find_their_rows() {
 fn a_transaction_may_be_larger_than_memory() {
     let captured = Captured::new(&[ORDERS, HUNDRED], &[MIRROR, "[tuning]\nsort_memory = '64KiB'\ncommit_rows = 5000"]);
     captured.after("select");
-    captured
-        .db
-        .execute("insert into orders (id) select generate_series(101, 12000); delete from orders where id = 99");
+    captured.db.execute("insert into orders (id) select generate_series(101, 12000); delete from orders where id = 99");
     captured.project.env("MILLRACE_FAULTS", "sink.after_commit=kill@1").millrace(&["run"]).failure(137);
     assert_eq!(captured.db.value("select count(*) between 1000 and 11000 from mirror"), "t");
     captured.project.unset("MILLRACE_FAULTS");
