@@ -108,6 +108,17 @@ fn publishing(db: &Db, parts: &[&str]) -> Project {
 }
 
 #[test]
+fn an_event_names_files_and_folders() {
+    let (db, endpoint) = (Db::new(), Endpoint::start(&[]));
+    let pipeline = "[pipelines.a]
+        source.files = { path = 'in/*.csv', settle = '0s' }
+        outputs = { lake.files.folder = 'lake', rows.table = 'metrics.rows' }";
+    let project = publishing(&db, &[&format!("publish.plain.url = '{}'", endpoint.url), pipeline]);
+    project.write("in/1.csv", "n\n1\n").millrace(&["run"]).success();
+    assert_eq!(endpoint.fields(&["source", "target"]), json!([["files", "folder lake, metrics.rows"]]));
+}
+
+#[test]
 fn a_command_publishes_its_runs_signed_in_each_format_and_stores_no_secret() {
     let (db, [plain, extended, hook]) = (Db::new(), [(); 3].map(|()| Endpoint::start(&[])));
     let destinations = "publish.plain = { url = '${PLAIN}', secret = '${SECRET}' }

@@ -188,7 +188,7 @@ fn removes_what_has_expired_and_rebuilds_what_is_stale() {
     db.wait_until("select n = 3 from metrics.a");
     let narrower = rebuilding.replace("cursor = 'id'", "cursor = 'id', where = 'id > 1'");
     project.write("millrace.toml", file(&[expiring, &narrower])).millrace(&["apply"]).success();
-    db.execute("update millrace.schedule_marks set at = at - interval '1 minute' where task = 'rebuild_stale'");
+    db.execute("update millrace.schedule_marks set at = at - interval '1 minute' where duty = 'rebuild_stale'");
     db.wait_until("select n = 2 from metrics.a");
 }
 

@@ -25,7 +25,7 @@ fn parquet_stands_beside_a_table_and_each_run_adds_its_own_files() {
     it.db.execute("select add(2)");
     let output = &it.run(&["run", "--json"]).success().json()["runs"][0]["outputs"];
     let lake = output.as_array().unwrap().iter().find(|output| output["output"] == "lake").unwrap();
-    assert_eq!((&lake["table_name"], &lake["rows_written"]), (&"folder lake".into(), &2.into()));
+    assert_eq!((&lake["table"], &lake["rows_written"]), (&"folder lake".into(), &2.into()));
     it.assert_exported("lake");
     assert_eq!(it.db.value("select count(*) from copy"), "62");
     assert_eq!(

@@ -12,7 +12,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
-use millrace_connectors::files::{DateOrder, DecimalMark, Format, ReadOptions};
+use millrace_connectors::files::{DateOrder, DecimalMark, FileFormat, ReadOptions};
 use millrace_model::{Batch, Field, LookupTable, Type, definition::Limits};
 use millrace_sandbox::Opening;
 use serde::{Deserialize, de::IgnoredAny};
@@ -91,7 +91,7 @@ macro_rules! section {
             _rows: Option<IgnoredAny>,
             file: Option<PathBuf>,
             $($field: $ty,)*
-            format: Option<Format>,
+            format: Option<FileFormat>,
             nulls: Vec<String>,
             separator: Option<char>,
             date_order: Option<DateOrder>,

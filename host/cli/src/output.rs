@@ -52,9 +52,12 @@ pub fn table(header: &[impl AsRef<str>], rows: impl IntoIterator<Item = Vec<Stri
 }
 
 pub fn printable(text: &str) -> String {
-    text.chars()
-        .map(|c| if c.is_control() && c != '\n' { c.escape_default().collect() } else { c.to_string() })
-        .collect()
+    millrace_model::text::escape(text, &['\n'])
+}
+
+/// Items in the form that the API gives them.
+pub fn public<A, T: Clone + Into<A>>(items: &[T]) -> Vec<A> {
+    items.iter().cloned().map(Into::into).collect()
 }
 
 pub fn count(rows: impl TryInto<u64>) -> String {

@@ -43,12 +43,15 @@ pub struct Project {
 
 impl ProjectArgs {
     pub fn load(&self, mut variables: Variables) -> Result<(Loaded, Variables), Failure> {
-        millrace_drill4j::add_variables(&mut variables).map_err(Failure::usage)?;
+        let added = millrace_drill4j::add_variables(&mut variables);
         let file = || Input::File(self.file.clone().unwrap_or_else(|| FILE_NAME.into()));
-        Ok((
-            millrace_project::load(self.preset.clone().map_or_else(file, Input::Preset), &PRESETS, &variables)?,
-            variables,
-        ))
+        let loaded =
+            millrace_project::load(self.preset.clone().map_or_else(file, Input::Preset), &PRESETS, &variables)?;
+        // Any other project may have variables of those names by chance.
+        if loaded.preset.as_deref() == Some(millrace_drill4j::PRESET.name) {
+            added.map_err(Failure::usage)?;
+        }
+        Ok((loaded, variables))
     }
 
     pub async fn open(&self) -> Result<Project, Failure> {

@@ -33,7 +33,7 @@ use millrace_model::{Batch, Column, Fields};
 use self::{delimited::Delimited, input::Input, json_lines::JsonLines, parquet::ParquetTable, table::TextTable};
 pub use self::{
     error::FileError,
-    options::{DateOrder, DecimalMark, Format, Limits, ReadOptions},
+    options::{DateOrder, DecimalMark, FileFormat, Limits, ReadOptions, format_of},
     survey::wider,
     write::{Draft, Writer, write},
 };
@@ -42,7 +42,7 @@ pub use self::{
 ///
 /// Errors do not name the file, which the caller knows better by what name to call.
 pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Reader, FileError> {
-    let format = options.format.map_or_else(|| Format::of(path.as_ref()), Ok)?;
+    let format = options.format.map_or_else(|| format_of(path.as_ref()), Ok)?;
     Reader::new(Input::new(File::open(path)?, options.limits)?, format, options)
 }
 
@@ -70,11 +70,13 @@ trait Table: Send {
 }
 
 impl Reader {
-    fn new(input: Input, format: Format, options: &ReadOptions) -> Result<Self, FileError> {
+    fn new(input: Input, format: FileFormat, options: &ReadOptions) -> Result<Self, FileError> {
         let table: Box<dyn Table> = match format {
-            Format::Csv | Format::Tsv => Box::new(TextTable::new(Delimited::open(input, format, options)?, options)?),
-            Format::JsonLines => Box::new(TextTable::new(JsonLines::open(input, options)?, options)?),
-            Format::Parquet => Box::new(ParquetTable::open(input, options)?),
+            FileFormat::Csv | FileFormat::Tsv => {
+                Box::new(TextTable::new(Delimited::open(input, format, options)?, options)?)
+            }
+            FileFormat::Jsonl => Box::new(TextTable::new(JsonLines::open(input, options)?, options)?),
+            FileFormat::Parquet => Box::new(ParquetTable::open(input, options)?),
         };
         Ok(Self { fields: table.fields().clone(), table: Some(table) })
     }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use millrace_model::url::account_in;
 use opendal::{
     Operator,
     layers::{RetryLayer, TimeoutLayer},
@@ -70,24 +71,10 @@ pub fn explain(error: &opendal::Error) -> String {
     words.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// Where the host begins, if a name and a secret come before it. Secret keys often hold a `/`, and are pasted as
-/// they are, so a URL's own rules cannot be used to find their end.
-pub(crate) fn host_start(url: &str) -> Option<usize> {
-    let user = url.find("://")? + 3;
-    let before_options = url[user..].split('?').next()?;
-    let login = &before_options[..before_options.rfind('@')?];
-    let (name, secret) = login.split_once(':')?;
-    let is_port = name.contains('@')
-        || secret.split_once('/').is_some_and(|(port, _)| port.parse::<u16>().is_ok() && url.starts_with("sftp"));
-    (!name.contains('/') && !is_port).then_some(user + login.len() + 1)
-}
-
-/// A URL's name and secret, and the URL without them.
+/// A URL's name and secret, if it has both, and the URL without them.
 fn part_login(url: &str) -> (Option<(&str, &str)>, String) {
-    match url.split_once("://").zip(host_start(url)) {
-        Some(((scheme, _), host)) => {
-            (url[scheme.len() + 3..host - 1].split_once(':'), format!("{scheme}://{}", &url[host..]))
-        }
+    match account_in(url).and_then(|account| Some((url[account.clone()].split_once(':')?, account))) {
+        Some((login, account)) => (Some(login), format!("{}{}", &url[..account.start], &url[account.end + 1..])),
         None => (None, url.to_owned()),
     }
 }

@@ -20,7 +20,7 @@ use crate::{
     plan::{Plan, Storage, basis},
 };
 
-/// The basis of a claim on a filled table whose first reset has not finished.
+/// The basis of a claim on a filled table whose first reset has not finished. It is stored, so its words must stay.
 pub(crate) const AWAITS_RESET: &str = "an unfinished reset";
 
 /// An output with the place that it writes.

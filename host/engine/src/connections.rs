@@ -5,6 +5,7 @@ use std::{collections::HashMap, ops::Range, sync::RwLock};
 use millrace_model::{
     Place, Template, Variables,
     definition::{Pipeline, ShardEntry},
+    url::account_in,
 };
 use millrace_postgres::{Database, Role};
 use tokio::sync::Mutex;
@@ -99,8 +100,7 @@ fn variable_for(before: &str, after: &str) -> String {
 /// Where a URL has a password that is not just a variable.
 fn written_password(url: &str) -> Option<Range<usize>> {
     let in_authority = || {
-        let user = url.find("://")? + 3;
-        let end = user + url[user..].split('?').next()?.rfind('@')?;
+        let Range { start: user, end } = account_in(url)?;
         // The colon of `${USER:-default}` does not begin a password.
         let after_user = if url[user..].starts_with("${") { user + url[user..end].find('}')? } else { user };
         Some(after_user + url[after_user..end].find(':')? + 1..end)
@@ -122,9 +122,13 @@ mod tests {
         assert_eq!(found("postgres://app:s:e@cret@db:5432/x"), Some("s:e@cret"));
         assert_eq!(found("postgres://db/x?user=a@b&password=secret&sslmode=require"), Some("secret"));
         assert_eq!(found("postgres://${U:-app}:secret@db/x"), Some("secret"));
-        for clean in
-            ["postgres://app@db:5432/x", "postgres://app:${PASSWORD}@db/x", "${URL}", "postgres://${U:-app}@db"]
-        {
+        for clean in [
+            "postgres://app@db:5432/x",
+            "postgres://app:${PASSWORD}@db/x",
+            "${URL}",
+            "postgres://${U:-app}@db",
+            "https://host:8443/hooks/@team",
+        ] {
             assert_eq!(found(clean), None, "{clean}");
         }
     }

@@ -30,7 +30,7 @@ mod supervisor;
 mod tasks;
 mod watch;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 pub use apply::{Action, Applied, ApplyOptions, Definitions, Object};
 pub use changes::SlotStatus;
@@ -41,12 +41,13 @@ pub use guard::{Guard, Guarded, Permit};
 pub use inbox::InboxStatus;
 pub use journal::{Journal, printed_by};
 pub use lifecycle::uses;
+pub use millrace_connectors::choose_cryptography;
 use millrace_model::{Variables, definition::Tuning};
 pub use millrace_postgres::{Error as DatabaseError, Process, TextRows, source::Tenant, store};
 use millrace_sandbox::Sandbox;
 pub use plugins::{Candidates, Resolved, STANDARD_PLUGINS};
 pub use rebuild::{Purpose, RebuildRequest, RowChange, Scope, TableDifference};
-pub use retention::{Expired, RetainRequest, Side};
+pub use retention::{Expired, Period, RetainRequest};
 pub use run::{Pending, RunRequest};
 pub use sample::Sample;
 pub use sequel::{Chain, ChainName};
@@ -133,6 +134,16 @@ impl Engine {
 /// Runs work that may block, such as a call of a plugin, off the async threads.
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     tokio::task::spawn_blocking(work).await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()))
+}
+
+/// Gives up on `work` after `limit`, as an outage of `who`.
+pub async fn within<T>(
+    limit: Duration,
+    who: &str,
+    work: impl Future<Output = Result<T, impl Into<Error>>>,
+) -> Result<T> {
+    let done = tokio::time::timeout(limit, work).await;
+    done.map_err(|_| Error::Outage(format!("{who} did not answer")))?.map_err(Into::into)
 }
 
 /// A short, stable digest of anything that can be written as JSON.

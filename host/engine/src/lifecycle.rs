@@ -110,23 +110,25 @@ impl Engine {
         }
     }
 
-    /// Stores a pipeline with the checks that `apply` makes, and gives the warnings.
-    pub async fn put_pipeline(
+    /// Stores what `edit` makes of the pipeline in force, if there is one, with the checks that `apply` makes. Gives the
+    /// warnings. `edit` is called again if another change comes first.
+    pub async fn edit_pipeline(
         &self,
         name: &str,
-        pipeline: &Pipeline,
+        edit: impl Fn(Option<&Pipeline>) -> Result<Pipeline>,
         how: Examination,
         by: &str,
     ) -> Result<Vec<Problem>> {
         let place = Place::pipeline(name);
-        if replace_passwords(&mut pipeline.clone(), |_, _| ()) {
-            let problem = place.problem("a database URL has its password written out, and would be stored with it");
-            let help = "set it in the server's environment, and write `${NAME}` in its place";
-            return Err(Error::Definition(vec![problem.help(help)]));
-        }
-        let changed = IndexMap::from([(name.to_owned(), pipeline.clone())]);
         loop {
             let seen = self.look_at_force().await?;
+            let pipeline = edit(seen.pipelines.get(name))?;
+            if replace_passwords(&mut pipeline.clone(), |_, _| ()) {
+                let problem = place.problem("a URL has its password written out, and would be stored with it");
+                let help = "set it in the server's environment, and write `${NAME}` in its place";
+                return Err(Error::Definition(vec![problem.help(help)]));
+            }
+            let changed = IndexMap::from([(name.to_owned(), pipeline.clone())]);
             let after = seen.pipelines.clone().into_iter().chain(changed.clone()).collect();
             Error::unless_empty(millrace_project::validate_order(&after))?;
             let findings = match self.examine(&changed, &Candidates::new(), how).await {
@@ -137,7 +139,7 @@ impl Engine {
             };
             Error::unless_empty(findings.errors)?;
             let Some(mut tx) = self.begin_if_unchanged(&seen).await? else { continue };
-            self.store().put_pipeline(&mut tx, name, pipeline, false, by).await?;
+            self.store().put_pipeline(&mut tx, name, &pipeline, false, by).await?;
             tx.end("commit").await?;
             return self.release_slots().await.map(|()| findings.warnings);
         }

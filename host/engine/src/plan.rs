@@ -1,5 +1,6 @@
 //! A pipeline's definition, checked against its source and its plugins, with all that a run needs to know.
 
+mod buckets;
 mod export;
 mod provenance;
 mod steps;
@@ -8,6 +9,7 @@ mod stream;
 
 use std::{collections::BTreeSet, sync::Arc};
 
+pub(crate) use buckets::TimeColumn;
 pub(crate) use export::{DELETED, ExportPlan, FileLayout, Form, MODIFIED, MessageLayout, Partition, with_deleted};
 use futures::future::{BoxFuture, select_ok};
 use millrace_model::{
@@ -19,7 +21,6 @@ pub(crate) use provenance::basis;
 pub(crate) use steps::{PlannedStep, Surroundings};
 pub(crate) use storage::Storage;
 use stream::Stream;
-pub(crate) use stream::TimeColumn;
 
 use crate::{Candidates, Engine, Error, Result, retention::Cutoffs};
 
@@ -80,16 +81,23 @@ impl Engine {
     ) -> BoxFuture<'a, Result<Plan>> {
         Box::pin(async move {
             let source = self.describe_source(name, definition, shard).await?;
-            let (abort, stored) = (tokio_util::sync::CancellationToken::new(), self.store().plugins().await?);
-            let (surroundings, _stop_plugins) = (self.surroundings(None, &abort), abort.drop_guard());
-            let planning = Planning {
-                stored: &stored,
-                candidates: &Candidates::new(),
-                all_tenants: false,
-                surroundings: &surroundings,
-            };
-            self.plan(name, definition, (shard, source), planning).await
+            self.plan_to_look(name, definition, (shard, source), &Candidates::new(), false).await
         })
+    }
+
+    /// A plan whose steps will not be run.
+    pub(crate) async fn plan_to_look(
+        &self,
+        name: &str,
+        definition: &Pipeline,
+        (shard, source): (&Shard, Source),
+        candidates: &Candidates,
+        all_tenants: bool,
+    ) -> Result<Plan> {
+        let (abort, stored) = (tokio_util::sync::CancellationToken::new(), self.store().plugins().await?);
+        let (surroundings, _stop_plugins) = (self.surroundings(None, &abort), abort.drop_guard());
+        let planning = Planning { stored: &stored, candidates, all_tenants, surroundings: &surroundings };
+        self.plan(name, definition, (shard, source), planning).await
     }
 
     /// Fails with every problem that can be found.

@@ -211,7 +211,7 @@ impl Engine {
             }
         }
 
-        let mut aside = Aside::prepare(self, &live, &kind.to_string(), request.purpose == Purpose::Reset).await?;
+        let mut aside = Aside::prepare(self, &live, kind).await?;
         if request.purpose != Purpose::Reset {
             self.skip_lost_history(&live, &mut aside).await?;
         }

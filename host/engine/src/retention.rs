@@ -33,9 +33,9 @@ pub struct RetainRequest {
 }
 
 /// What became of one tenant's expired rows in one table.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Expired {
-    pub side: Side,
+    pub period: Period,
     /// The shard whose raw rows they are. Empty if the source has none, and for metrics.
     pub shard: String,
     /// The table, or `statement N`.
@@ -53,12 +53,12 @@ pub struct Expired {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Side {
+pub enum Period {
     Raw,
     Metrics,
 }
 
-millrace_model::shown_by_name!(Side);
+millrace_model::shown_by_name!(Period);
 
 /// A table to remove rows from.
 struct Target {
@@ -79,7 +79,7 @@ impl Engine {
         for target in targets {
             let mut expiry = target.describe(plan.source.database()).await?;
             let mut readers = self.hold_for_readers(&mut expiry, plan.source.database(), &target).await?;
-            let removal = remove((Side::Raw, &target), &expiry, &writable, &readers, request);
+            let removal = remove((Period::Raw, &target), &expiry, &writable, &readers, request);
             let removed = match request.dry_run {
                 true => removal.await?,
                 false => self.unwatched(plan, &expiry.table, removal).await?,
@@ -107,7 +107,7 @@ impl Engine {
             for project in store.other_writers(&table).await? {
                 expiry.hold_all(format!("project `{project}` also writes the table"));
             }
-            report.extend(remove((Side::Metrics, &target), &expiry, &database, &[], request).await?);
+            report.extend(remove((Period::Metrics, &target), &expiry, &database, &[], request).await?);
         }
 
         let statements = plan.definition.retention.as_ref().map_or(&[][..], |retention| &retention.statements);
@@ -121,7 +121,7 @@ impl Engine {
             let (removed, cutoff) = (done.doing(|| format!("retention's {table}"))?, Some(cutoff));
             if removed > 0 {
                 report.extend([Expired {
-                    side: Side::Metrics,
+                    period: Period::Metrics,
                     shard: String::new(),
                     table,
                     tenant,
@@ -262,7 +262,7 @@ fn metrics_targets(plan: &Plan, claims: &[StoredOutput]) -> Vec<Target> {
 }
 
 async fn remove(
-    (side, target): (Side, &Target),
+    (period, target): (Period, &Target),
     expiry: &Expiry,
     writable: &Database,
     readers: &[Reader],
@@ -279,7 +279,7 @@ async fn remove(
         let removed = removed.get(&tenant).copied().unwrap_or_default();
         let held_by = held_by.iter().filter_map(|(reason, rows)| Some((reason.to_string(), *rows.get(&tenant)?)));
         let (table, cutoff, held) = (expiry.table.clone(), target.horizon.of(&tenant), expired.saturating_sub(removed));
-        Expired { side, shard: String::new(), table, cutoff, removed, held, held_by: held_by.collect(), tenant }
+        Expired { period, shard: String::new(), table, cutoff, removed, held, held_by: held_by.collect(), tenant }
     });
     Ok(report.collect())
 }

@@ -41,9 +41,8 @@ impl Engine {
         for shard in definition.source.shards().iter().filter(|_| definition.source.is_sharded()) {
             let mut told = false;
             loop {
-                let answer = async {
-                    Ok::<_, Error>(self.shard_database(&journal.pipeline, shard).await?.run_script("select").await?)
-                };
+                let answer =
+                    async { Ok::<_, Error>(self.shard_database(&journal.pipeline, shard).await?.ping().await?) };
                 match answer.await {
                     Ok(_) => break,
                     Err(error) if error.remedy() != Remedy::Retry => return Err(error),

@@ -5,23 +5,25 @@ use std::collections::{BTreeSet, HashMap};
 use chrono::{DateTime, Utc};
 use futures::future::{BoxFuture, join_all};
 use itertools::Itertools;
-use millrace_model::definition::{Mode, Shard};
+use millrace_model::{
+    Type,
+    definition::{Mode, Pipeline, Shard},
+};
 use millrace_postgres::{
-    source::Tenant,
+    source::{Position, Tenant},
     store::{Checkpoint, LedgerCounts, Run, RunFilter, RunKind, StoredOutput, StoredPipeline, StoredRebuild},
 };
-use serde::Serialize;
-use tokio::time::timeout;
 
 use crate::{
-    Engine, Error, Result, SlotStatus,
+    Engine, Result, SlotStatus,
     pass::{PAGE, SourceState, arrived},
+    within,
 };
 
 /// How long a shard that is down may hold up the status of the others.
 const SHARD_PATIENCE: std::time::Duration = std::time::Duration::from_secs(3);
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct PipelineStatus {
     pub name: String,
     pub enabled: bool,
@@ -44,18 +46,17 @@ pub struct PipelineStatus {
     pub slots: Vec<SlotStatus>,
     pub outputs: Vec<OutputStatus>,
     /// Set if the source is files.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub files: Option<crate::InboxStatus>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct OutputStatus {
     pub name: String,
     pub table: String,
     pub checkpoints: Vec<CheckpointStatus>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct CheckpointStatus {
     /// Empty if the source has no shards.
     pub shard: String,
@@ -63,10 +64,17 @@ pub struct CheckpointStatus {
     /// The cursor's value, as PostgreSQL writes it.
     pub position: Option<String>,
     pub updated_at: DateTime<Utc>,
-    #[serde(flatten)]
     pub ledger: LedgerCounts,
     /// What has changed since the rows were made. A reset brings them up to date.
     pub stale: Vec<String>,
+}
+
+/// As PostgreSQL writes the cursor's value, or the place in its log.
+pub(crate) fn show_position(pipeline: &Pipeline, position: Position, cursor_type: Option<&Type>) -> Option<String> {
+    match pipeline.source.mode {
+        Mode::Changes => Some(position.show_as_lsn()),
+        _ => Some(position.show(cursor_type?)),
+    }
 }
 
 impl Engine {
@@ -84,10 +92,9 @@ impl Engine {
             let describe = |checkpoint: &Checkpoint| CheckpointStatus {
                 shard: checkpoint.shard.clone(),
                 tenant: checkpoint.tenant.clone(),
-                position: checkpoint.position.and_then(|position| match pipeline.definition.source.mode {
-                    Mode::Changes => Some(position.show_as_lsn()),
-                    _ => Some(position.show(cursor_type?)),
-                }),
+                position: checkpoint
+                    .position
+                    .and_then(|position| show_position(&pipeline.definition, position, cursor_type)),
                 updated_at: checkpoint.updated_at,
                 ledger: ledgers.get(&checkpoint.id).copied().unwrap_or_default(),
                 stale: stale.get(&checkpoint.id).into_iter().flatten().cloned().collect(),
@@ -113,9 +120,6 @@ impl Engine {
                 limit,
                 ..RunFilter::default()
             };
-            let is_reset = |rebuild: &StoredRebuild| {
-                rebuild.purpose == RunKind::Reset.to_string() && rebuild.pipelines.contains(name)
-            };
             let failing = store.failing_run(name).await?.map(|run| vec![run]);
             Ok(PipelineStatus {
                 name: name.clone(),
@@ -126,7 +130,7 @@ impl Engine {
                 caught_up_at: store.caught_up_at(name).await?,
                 held_by: states.iter().find_map(|state| state.held_by.clone()),
                 null_cursors: states.iter().map(|state| state.null_cursors).sum(),
-                reset: store.rebuilds().await?.into_iter().find(is_reset),
+                reset: store.rebuilds().await?.into_iter().find(|rebuild| rebuild.is_reset_of(name)),
                 problem,
                 slots: self.slot_statuses(name, &pipeline.definition).await,
                 outputs,
@@ -162,8 +166,8 @@ impl Engine {
                 let found = self.find_stale((pipeline, shard), claims, &own, &mut stale);
                 let problem = match pipeline.definition.source.is_sharded() {
                     false => found.await.err().map(|error| error.to_string()),
-                    true => (timeout(SHARD_PATIENCE, found).await)
-                        .unwrap_or_else(|_| Err(Error::Host("it did not answer in time".to_owned())))
+                    true => within(SHARD_PATIENCE, "it", found)
+                        .await
                         .err()
                         .map(|error| format!("shard `{}`: {error}", shard.name)),
                 };

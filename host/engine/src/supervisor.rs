@@ -15,7 +15,8 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Chain, Engine, Error, Guarded, Journal, Permit, Result, error::Remedy, pass::MAX_FAILED_TENANTS, plan::Surroundings,
+    Chain, Engine, Error, Guarded, Journal, Permit, Result, error::Remedy, pass::MAX_FAILED_TENANTS,
+    plan::Surroundings, within,
 };
 
 /// How often a run records its progress, and so how soon it learns of an abort from another process.
@@ -130,14 +131,13 @@ impl Engine {
             _ => None,
         };
         let verdict = Verdict { is_seen_through: result.is_ok() || !call.cancel.is_cancelled(), tenant_errors };
-        let recorded = timeout(PATIENCE, self.finish_runs(&runs, &verdict)).await;
-        match recorded.unwrap_or_else(|_| Err(Error::Host("the database did not answer".to_owned()))) {
+        match within(PATIENCE, "the database", self.finish_runs(&runs, &verdict)).await {
             Ok(recorded) => runs = recorded,
             Err(error) => tracing::warn!("the end of the run was not recorded: {error}"),
         }
         if let Some(permit) = permit {
-            let left = timeout(PATIENCE, permit.leave(&runs, result.as_ref().err())).await;
-            if let Err(error) = left.unwrap_or_else(|_| Err(Error::Host("the database did not answer".to_owned()))) {
+            let left = within(PATIENCE, "the database", permit.leave(&runs, result.as_ref().err())).await;
+            if let Err(error) = left {
                 tracing::warn!("after the run: {error}");
             }
         }

@@ -1,13 +1,11 @@
 //! Running tasks under a lease, and showing them.
 
 use millrace_postgres::store::{Lease, StoredTask, TaskFilter};
-use serde::Serialize;
 
-use crate::{Engine, Result};
+use crate::{Engine, Result, status::show_position};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct TaskStatus {
-    #[serde(flatten)]
     pub task: StoredTask,
     /// The cursor's value at the lowest of its checkpoints, as PostgreSQL writes it.
     pub checkpoint: Option<String>,
@@ -20,9 +18,12 @@ impl Engine {
     }
 
     pub async fn tasks(&self, filter: &TaskFilter) -> Result<Vec<TaskStatus>> {
-        let describe = |task: StoredTask| TaskStatus {
-            checkpoint: task.position.zip(task.cursor_type.as_ref()).map(|(position, ty)| position.show(ty)),
-            task,
+        let pipelines = self.store().pipelines().await?;
+        let describe = |task: StoredTask| {
+            let pipeline = pipelines.iter().find(|pipeline| pipeline.name == task.placement.pipeline);
+            let shown =
+                pipeline.and_then(|it| show_position(&it.definition, task.position?, task.cursor_type.as_ref()));
+            TaskStatus { checkpoint: shown, task }
         };
         Ok(self.store().tasks(filter).await?.into_iter().map(describe).collect())
     }

@@ -13,8 +13,8 @@ mod step;
 
 use std::path::PathBuf;
 
-pub use export::{FilesFormat, FilesOutput, KafkaOutput, MessageFormat};
-pub use files::{Collectors, DateOrder, DecimalMark, Files, Inbox, InboxFormat};
+pub use export::{FilesOutput, KafkaOutput, MessageFormat};
+pub use files::{Collectors, DateOrder, DecimalMark, FileFormat, Files, Inbox};
 use indexmap::IndexMap;
 pub use operations::{
     Destination, EventFormat, EventKind, History, KafkaDestination, KafkaLogin, OnSuccess, SaslMechanism,
@@ -76,7 +76,7 @@ pub struct Pipeline {
     /// What follows each run or reset that succeeds.
     #[serde(default)]
     pub on_success: Option<OnSuccess>,
-    /// Stops a run that takes longer. Default: no limit.
+    /// Stops an incremental run that takes longer; resets, comparisons and retention go on. Default: no limit.
     #[serde(default)]
     pub timeout: Option<Span>,
     /// The node that should run it while that is healthy. Default: any.

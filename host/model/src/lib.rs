@@ -5,8 +5,10 @@ mod column;
 pub mod definition;
 mod plan;
 mod problem;
+pub mod text;
 mod types;
 mod units;
+pub mod url;
 mod variables;
 
 pub use batch::Batch;

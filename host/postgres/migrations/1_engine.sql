@@ -74,7 +74,7 @@ create table millrace.outputs (
 create table millrace.rebuilds (
     id bigint generated always as identity primary key,
     project text not null,
-    purpose text not null,
+    kind text not null,
     pipelines text[] not null,
     scope jsonb not null,
     -- Covers everything that decides its rows. Only a rebuild with the same one may go on from it.

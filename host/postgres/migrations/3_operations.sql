@@ -41,17 +41,17 @@ create table millrace.totals (
     primary key (project, pipeline, measure, part)
 );
 
--- How far each schedule has been served. A server may start a task only by moving its mark.
+-- How far each schedule has been served. A server may start a duty only by moving its mark.
 create table millrace.schedule_marks (
     project text not null,
     pipeline text not null,
-    task text not null,
+    duty text not null,
     -- The schedule that it is a place in. A new one starts afresh.
     schedule text not null,
     at timestamptz not null,
     -- armed: nothing started then. started: something did. owed: it was cut short by its server, and is due again.
     state text not null check (state in ('armed', 'started', 'owed')),
-    primary key (project, pipeline, task),
+    primary key (project, pipeline, duty),
     foreign key (project, pipeline) references millrace.pipelines on delete cascade
 );
 
@@ -122,8 +122,12 @@ begin
     end if;
     insert into millrace.outbox (destination_id, run_id, facts)
     select id, new.id, json_build_object(
-        'source', coalesce(defined -> 'source' ->> 'table', 'query'),
-        'target', (select string_agg(value ->> 'table', ', ') from json_each(defined -> 'outputs')))
+        'source', coalesce(defined -> 'source' ->> 'table',
+                           case when defined -> 'source' ->> 'files' is null then 'query' else 'files' end),
+        -- A folder's definition may hold an account, and its claim does not.
+        'target', (select string_agg(coalesce(e.value ->> 'table', o.table_name), ', ' order by e.ordinality)
+                   from json_each(defined -> 'outputs') with ordinality e
+                   left join millrace.outputs o on (o.project, o.pipeline, o.name) = (new.project, new.pipeline, e.key)))
     from millrace.destinations
     where project = new.project
       and ('run' = any (events)

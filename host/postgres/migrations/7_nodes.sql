@@ -200,7 +200,7 @@ begin
 end $$;
 
 create trigger make_tasks_due after update on millrace.schedule_marks for each row
-    when (new.task = 'run' and new.state = 'started' and new.at > old.at) execute function millrace.make_tasks_due();
+    when (new.duty = 'run' and new.state = 'started' and new.at > old.at) execute function millrace.make_tasks_due();
 
 create function millrace.remove_tasks() returns trigger language plpgsql as $$
 begin

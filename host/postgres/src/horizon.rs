@@ -64,17 +64,11 @@ impl Horizon {
         let by_cutoff = by_cutoff.into_group_map().into_iter().sorted();
         let own = by_cutoff.map(|(cutoff, names)| format!("{} and {}", is_among(tenant, &names), older(cutoff)));
         let listed = is_among(tenant, &self.tenants.keys().cloned().collect_vec());
-        any(own.chain(self.default.map(|cutoff| format!("({listed}) is not true and {}", older(cutoff)))))
+        sql::any(own.chain(self.default.map(|cutoff| format!("({listed}) is not true and {}", older(cutoff)))))
     }
 }
 
 /// Compares as text, so that a name which the column's type cannot hold matches nothing and fails nothing.
 pub(crate) fn is_among(tenant: &str, names: &[Tenant]) -> String {
     sql::one_of(&format!("{tenant}::text"), "text", names)
-}
-
-/// Any of the conditions; `false` if there are none.
-pub(crate) fn any(conditions: impl IntoIterator<Item = String>) -> String {
-    let joined = conditions.into_iter().join(" or ");
-    if joined.is_empty() { "false".to_owned() } else { format!("({joined})") }
 }

@@ -2,7 +2,7 @@
 
 use millrace_model::{
     Place, Problem, Size,
-    definition::{FilesFormat, Output},
+    definition::{FileFormat, Output},
 };
 
 /// Kafka's limit.
@@ -32,7 +32,7 @@ pub(crate) fn validate_export(output: &Output, place: &Place) -> Vec<Problem> {
         if files.folder.0.trim().is_empty() {
             fail(place.at("files").at("folder"), "`folder` is empty", "write a path, or `s3://bucket/folder`");
         }
-        if files.gzip && files.format == FilesFormat::Parquet {
+        if files.gzip && files.format == FileFormat::Parquet {
             fail(place.at("files").at("gzip"), "Parquet is compressed already", "remove `gzip`");
         }
     }

@@ -179,5 +179,5 @@ fn printable_quote(quote: &str) -> String {
 }
 
 fn escaped(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
+    millrace_model::text::escape(text, &[])
 }

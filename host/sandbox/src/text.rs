@@ -1,5 +1,7 @@
 //! Makes a guest's text safe to show in a terminal or a log.
 
+pub use millrace_model::text::steers;
+
 /// The most that is kept of a message.
 pub const MESSAGE_BYTES: usize = 8 << 10;
 
@@ -29,9 +31,4 @@ pub fn escape(text: &str, most_bytes: usize, allowed: &[char]) -> String {
         }
     }
     shown
-}
-
-/// Control characters, line separators, and the marks that change the direction of writing.
-pub fn steers(letter: char) -> bool {
-    letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

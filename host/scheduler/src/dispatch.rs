@@ -12,6 +12,7 @@ use itertools::Itertools;
 use millrace_engine::{
     Call, Engine, Error, Outcome, Result, RetainRequest, RunRequest,
     store::{Cause, Duty, Holding, MarkState, Standings, StoredPipeline},
+    within,
 };
 use tokio::{
     sync::watch,
@@ -51,8 +52,7 @@ pub async fn run(engine: &Engine, node: &Node, held: watch::Sender<Vec<Address>>
         clock_offset: TimeDelta::zero(),
     };
     let mut is_out = false;
-    while let Some(round) = stop.run_until_cancelled(timeout(ROUND_PATIENCE, dispatcher.round())).await {
-        let round = round.unwrap_or_else(|_| Err(Error::Host("the database did not answer".to_owned())));
+    while let Some(round) = stop.run_until_cancelled(within(ROUND_PATIENCE, "the database", dispatcher.round())).await {
         match (&round, std::mem::replace(&mut is_out, round.is_err())) {
             (Err(error), false) => tracing::warn!("nothing can be scheduled for now: {error}"),
             (Ok(_), true) => tracing::info!("scheduling again"),

@@ -9,6 +9,7 @@ use std::{convert::Infallible, sync::Arc, time::Duration};
 use millrace_engine::{
     DatabaseError, Engine, Error, Result,
     store::{Lease, Renewal},
+    within,
 };
 use tokio::{
     sync::{Notify, watch},
@@ -117,7 +118,7 @@ impl Keeper {
     /// Renews, and passes on news, for as long as one connection lasts.
     async fn attend(&mut self) -> Result<Infallible> {
         let (term, beat) = (self.term, self.term / RENEWALS_PER_TERM);
-        let mut post = within(term, self.engine.store().post(self.engine.node(), term)).await?;
+        let mut post = within(term, "the database", self.engine.store().post(self.engine.node(), term)).await?;
         self.news.notify_one();
         let [mut steady_since, mut renewed, mut swept] = [Instant::now(); 3];
         loop {
@@ -125,7 +126,7 @@ impl Keeper {
             if !serves {
                 self.hold(None);
             }
-            let renewal = within(term, post.renew(serves)).await?;
+            let renewal = within(term, "the database", post.renew(serves)).await?;
             self.note(renewal).await?;
 
             // If this node was late, the database may have kept the others out too. They get time to come back.
@@ -202,15 +203,11 @@ async fn take_over(engine: &Engine, lapses: &Notify) {
             }
             Ok(lapsed)
         };
-        match within(term, taking).await {
+        match within(term, "the database", taking).await {
             Ok(lapsed) => {
                 _sweeping = Some(AbortOnDropHandle::new(tokio::spawn(reach::end_backends(engine.clone(), lapsed))))
             }
             Err(error) => tracing::warn!("a node that has lapsed could not be taken over from: {error}"),
         }
     }
-}
-
-async fn within<T>(limit: Duration, work: impl Future<Output = Result<T, DatabaseError>>) -> Result<T> {
-    Ok(timeout(limit, work).await.map_err(|_| Error::Host("the database did not answer".to_owned()))??)
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use futures::future::join_all;
 use itertools::Itertools;
-use millrace_engine::{Engine, Error, Process, Result, store::StoredPipeline};
+use millrace_engine::{Engine, Error, Process, Result, store::StoredPipeline, within};
 use millrace_model::{Place, Template};
 use tokio::{sync::watch, time::timeout};
 
@@ -34,8 +34,9 @@ impl Address {
     }
 
     pub async fn probe(&self, engine: &Engine) -> Result<()> {
-        let probe = async { Ok(engine.source_database(self.url.as_ref(), &self.place()).await?.ping().await?) };
-        timeout(PATIENCE, probe).await.unwrap_or_else(|_| Err(Error::Host("it did not answer".to_owned())))
+        let probe =
+            async { Ok::<_, Error>(engine.source_database(self.url.as_ref(), &self.place()).await?.ping().await?) };
+        within(PATIENCE, "it", probe).await
     }
 }
 

@@ -8,10 +8,11 @@ use itertools::Itertools;
 use millrace_engine::{
     Engine, Error, Result,
     store::{Progress, RunFilter, Standings, StoredPipeline},
+    within,
 };
 use millrace_model::definition::EventKind;
 use serde_json::{Value, json};
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
 use crate::{agenda::timetable, reach::Address};
 
@@ -108,7 +109,7 @@ async fn unreachable_sources(engine: &Engine, pipelines: &[StoredPipeline]) -> V
 }
 
 async fn patiently<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    timeout(PATIENCE, work).await.unwrap_or_else(|_| Err(Error::Host("it did not answer".to_owned())))
+    within(PATIENCE, "it", work).await
 }
 
 fn problem(check: &str, pipeline: Option<&str>, message: String) -> Value {

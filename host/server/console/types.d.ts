@@ -120,7 +120,7 @@ interface SetAsideRow {
 
 interface Balance {
   output: string;
-  table_name: string;
+  table: string;
   rows_read: number;
   rows_ignored: number;
   rows_waiting: number;

@@ -1,23 +1,24 @@
 //! The routes under `/api/v1`, each with the role that it needs, and the document that describes them.
 //!
-//! The types in these modules are a public format, kept apart from the engine's.
+//! The types in these modules are a public format, kept apart from the engine's. Commands print them too.
 
 pub mod access;
-mod difference;
+pub mod difference;
 mod document;
 mod health;
 pub mod history;
+mod inbox;
 pub mod input;
 mod metrics;
 pub mod page;
 mod pipelines;
 pub mod plugins;
-mod retention;
-mod rows;
+pub mod retention;
+pub mod rows;
 pub mod runs;
 mod schedules;
-mod status;
-mod tasks;
+pub mod status;
+pub mod tasks;
 mod throughput;
 mod timing;
 mod work;

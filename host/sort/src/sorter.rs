@@ -252,10 +252,6 @@ impl Sorted {
         self.combiner.merger.as_deref_mut()
     }
 
-    pub fn into_merger(self) -> Option<Box<dyn PluginMerge + Send>> {
-        self.combiner.merger
-    }
-
     fn read(&mut self) -> Result<Option<Batch>, SortError> {
         match &mut self.rest {
             Rest::Merged(merge) => merge.next(&mut self.combiner),

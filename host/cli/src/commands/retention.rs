@@ -1,6 +1,7 @@
 //! `millrace retention`.
 
 use millrace_engine::{Expired, RetainRequest};
+use millrace_server::api;
 use serde::Serialize;
 
 use super::run::prepared;
@@ -29,10 +30,10 @@ pub struct Retention {
 }
 
 #[derive(Serialize)]
-struct Line {
+struct Line<E> {
     pipeline: String,
     #[serde(flatten)]
-    expired: Expired,
+    expired: E,
 }
 
 impl Retention {
@@ -49,7 +50,12 @@ impl Retention {
                 Err(error) => errors.push(error),
             }
         }
-        self.format.print(&serde_json::json!({ "dry_run": self.dry_run, "tables": lines }), || {
+        let public = |Line { pipeline, expired }: &Line<Expired>| Line {
+            pipeline: pipeline.clone(),
+            expired: api::retention::Expired::from(expired.clone()),
+        };
+        let tables: Vec<_> = lines.iter().map(public).collect();
+        self.format.print(&serde_json::json!({ "dry_run": self.dry_run, "tables": tables }), || {
             match lines.is_empty() {
                 true if errors.is_empty() => "Nothing has expired.".to_owned(),
                 _ => report(&lines, self.dry_run),
@@ -60,11 +66,11 @@ impl Retention {
     }
 }
 
-fn report(lines: &[Line], dry_run: bool) -> String {
+fn report(lines: &[Line<Expired>], dry_run: bool) -> String {
     let rows = lines.iter().map(|Line { pipeline, expired }| {
         vec![
             output::of_shard(pipeline, &expired.shard),
-            expired.side.to_string(),
+            expired.period.to_string(),
             expired.table.clone(),
             expired.tenant.clone().unwrap_or_default(),
             expired.cutoff.map(|cutoff| cutoff.format("%F %T").to_string()).unwrap_or_default(),

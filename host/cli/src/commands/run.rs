@@ -6,7 +6,8 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime, Utc};
 use millrace_engine::{
     Call, Chain, ChainName, Error, Purpose, RebuildRequest, RunRequest, Scope, TableDifference, store,
 };
-use serde::Serialize;
+use millrace_server::api;
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -90,13 +91,11 @@ pub fn parse_time(text: &str) -> Result<DateTime<Utc>, String> {
 }
 
 /// What a command's runs did.
-#[derive(Default, Serialize)]
+#[derive(Default)]
 pub struct Summary {
     pub runs: Vec<store::Run>,
     /// What a rebuild found.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub tables: Option<Vec<TableDifference>>,
-    #[serde(skip)]
     errors: Vec<(String, Error)>,
 }
 
@@ -183,7 +182,11 @@ impl Selection {
 impl Summary {
     /// Prints the summary, then the errors.
     pub fn report(self, project: &Project, format: Format) -> Result<(), Failure> {
-        format.print(&self, || match &self.tables {
+        let mut shown = json!({ "runs": output::public::<api::runs::Run, _>(&self.runs) });
+        if let Some(tables) = &self.tables {
+            shown["tables"] = json!(output::public::<api::difference::TableDifference, _>(tables));
+        }
+        format.print(&shown, || match &self.tables {
             Some(tables) => format!("{}\n\n{}", output::balances(&self.runs), output::differences(tables)),
             None => output::balances(&self.runs),
         })?;

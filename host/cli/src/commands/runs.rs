@@ -3,12 +3,13 @@
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
 use millrace_engine::store::{Run, RunFilter, RunKind, RunState};
+use millrace_server::api::runs as api;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
 use super::run::parse_time;
 use crate::{
     Failure,
-    output::{self, Format, count, printable},
+    output::{self, Format, count, printable, public},
     project::ProjectArgs,
 };
 
@@ -20,17 +21,17 @@ pub struct Runs {
     #[arg(long)]
     pipeline: Option<String>,
     /// Only runs in this state: waiting, processing, complete, error, aborted or timeout.
-    #[arg(long, visible_alias = "state", value_parser = parse_name::<RunState>)]
-    status: Option<RunState>,
+    #[arg(long, value_parser = parse_name::<RunState>)]
+    state: Option<RunState>,
     /// Only runs of this kind: incremental, reset, verify, diff or retention.
     #[arg(long, value_parser = parse_name::<RunKind>)]
     kind: Option<RunKind>,
     /// Only runs that started at or after this time.
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
-    from: Option<DateTime<Utc>>,
+    since: Option<DateTime<Utc>>,
     /// Only runs that started before this time.
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
-    to: Option<DateTime<Utc>>,
+    until: Option<DateTime<Utc>>,
     /// How many runs to list, newest first.
     #[arg(long, default_value_t = 20, value_name = "N")]
     limit: u32,
@@ -46,22 +47,22 @@ fn parse_name<T: DeserializeOwned>(text: &str) -> Result<T, serde::de::value::Er
 
 impl Runs {
     pub async fn run(self) -> Result<(), Failure> {
-        let Self { id, pipeline, status, kind, from, to, limit, format, project } = self;
+        let Self { id, pipeline, state, kind, since, until, limit, format, project } = self;
         let filter = RunFilter {
             ids: id.map(|id| vec![id]),
             pipeline,
-            state: status,
+            state,
             kinds: kind.map(|kind| vec![kind]),
-            since: from,
-            until: to,
+            since,
+            until,
             limit: Some(limit),
             ..RunFilter::default()
         };
         let runs = project.open_stored().await?.engine.store().runs(&filter).await?;
         match (id, runs.first()) {
             (Some(id), None) => Err(Failure::usage(format!("there is no run {id}"))),
-            (Some(_), Some(run)) => format.print(run, || details(run)),
-            (None, _) => format.print(&serde_json::json!({ "runs": runs }), || list(&runs)),
+            (Some(_), Some(run)) => format.print(&api::Run::from(run.clone()), || details(run)),
+            (None, _) => format.print(&serde_json::json!({ "runs": public::<api::Run, _>(&runs) }), || list(&runs)),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! `millrace set-aside`.
 
+use millrace_server::api::rows::SetAsideRow;
+
 use crate::{
     Failure,
     output::{self, Format},
@@ -33,7 +35,7 @@ impl SetAside {
             });
         }
         let rows = store.set_aside_rows(&self.pipeline, 0, self.limit).await?;
-        self.format.print(&serde_json::json!({ "rows": rows }), || {
+        self.format.print(&serde_json::json!({ "rows": output::public::<SetAsideRow, _>(&rows) }), || {
             let lines = rows
                 .iter()
                 .map(|row| vec![row.output.clone(), row.identity.clone(), row.error.clone(), row.data.to_string()]);

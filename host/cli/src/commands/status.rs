@@ -8,10 +8,12 @@ use millrace_engine::{
     PipelineStatus,
     store::{RunState, TaskFilter},
 };
+use millrace_server::api;
+use serde_json::json;
 
 use crate::{
     Failure,
-    output::{self, Format, count, printable},
+    output::{self, Format, count, printable, public},
     project::ProjectArgs,
 };
 
@@ -45,12 +47,19 @@ impl Status {
                     engine.tasks(&TaskFilter { pipeline: Some(pipeline.name), ..TaskFilter::default() }).await?,
                 );
             }
-            return self.format.print(&serde_json::json!({ "tasks": tasks }), || tasks::tasks(&tasks));
+            return self
+                .format
+                .print(&json!({ "tasks": public::<api::tasks::Task, _>(&tasks) }), || tasks::tasks(&tasks));
         }
         let (nodes, mut shares) = (engine.store().nodes().await?, engine.store().shares(None).await?);
         shares.retain(|share| pipelines.iter().any(|pipeline| pipeline.name == share.placement.pipeline));
         let statuses = futures::future::try_join_all(pipelines.iter().map(|pipeline| engine.status(pipeline))).await?;
-        self.format.print(&serde_json::json!({ "pipelines": statuses, "nodes": nodes, "shares": shares }), || {
+        let shown = pipelines.into_iter().zip(&statuses).map(|(pipeline, status)| {
+            let own = shares.iter().filter(|share| share.placement.pipeline == pipeline.name).cloned().collect();
+            api::status::PipelineStatus::new(pipeline, status.clone(), own)
+        });
+        let shown = json!({ "pipelines": shown.collect_vec(), "nodes": public::<api::tasks::Node, _>(&nodes) });
+        self.format.print(&shown, || {
             if statuses.is_empty() {
                 return "Nothing has run yet; `millrace run` starts.".to_owned();
             }

@@ -3,7 +3,7 @@
 use millrace_codec::text::quote;
 
 use super::{
-    FileError, Format, ReadOptions,
+    FileError, FileFormat, ReadOptions,
     cells::Cell,
     input::Input,
     layout::Layout,
@@ -28,7 +28,7 @@ pub(super) struct Delimited {
 }
 
 impl Delimited {
-    pub fn open(input: Input, format: Format, options: &ReadOptions) -> Result<Self, FileError> {
+    pub fn open(input: Input, format: FileFormat, options: &ReadOptions) -> Result<Self, FileError> {
         let layout = Layout::find(&input, format, options)?;
         let declared = Declared::new(&options.fields);
         let (mut headings, mut columns) = (Vec::new(), Vec::new());

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, io::Read, mem};
 use itertools::Itertools;
 
 use super::{
-    FileError, Format, ReadOptions,
+    FileError, FileFormat, ReadOptions,
     input::Input,
     names::Declared,
     records::{Record, Records},
@@ -27,7 +27,7 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub fn find(input: &Input, format: Format, options: &ReadOptions) -> Result<Self, FileError> {
+    pub fn find(input: &Input, format: FileFormat, options: &ReadOptions) -> Result<Self, FileError> {
         let declared = Declared::new(&options.fields);
         let attempt = |separator: u8| Self::with_separator(input, separator, &declared);
         if let Some(separator) = options.separator.or(stated_separator(input)?) {
@@ -35,7 +35,7 @@ impl Layout {
             return attempt(usable.ok_or_else(|| FileError::content(format!("{separator:?} cannot be a separator")))?);
         }
 
-        let usual = if format == Format::Tsv { b'\t' } else { b',' };
+        let usual = if format == FileFormat::Tsv { b'\t' } else { b',' };
         let others = SEPARATORS.into_iter().filter(|&separator| separator != usual);
         let mut rivals: Vec<Self> = others.filter_map(|separator| attempt(separator).ok()).collect();
         rivals.retain(|layout| layout.header.len() > 1);

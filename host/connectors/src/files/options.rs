@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use millrace_model::Field;
-pub use millrace_model::definition::{DateOrder, DecimalMark};
-use serde::{Deserialize, Serialize};
+pub use millrace_model::definition::{DateOrder, DecimalMark, FileFormat};
 
 use super::FileError;
 
@@ -12,7 +11,7 @@ use super::FileError;
 #[derive(Clone, Debug)]
 pub struct ReadOptions {
     /// If absent, the file's extension says.
-    pub format: Option<Format>,
+    pub format: Option<FileFormat>,
     /// The types of some or all columns; the others are inferred. Names match in any case and spacing.
     pub fields: Vec<Field>,
     /// Whether a declared column that the file lacks is left out, rather than an error (in JSON Lines, nulls).
@@ -71,28 +70,14 @@ impl Default for Limits {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Format {
-    Csv,
-    Tsv,
-    #[serde(rename = "jsonl")]
-    JsonLines,
-    Parquet,
-}
-
-impl Format {
-    /// The format that a file's extension names, in any case and before any `.gz`.
-    pub fn of(path: &Path) -> Result<Self, FileError> {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        match name.trim_end_matches(".gz").rsplit_once('.').map(|(_, extension)| extension) {
-            Some("csv" | "txt") => Ok(Self::Csv),
-            Some("tsv" | "tab") => Ok(Self::Tsv),
-            Some("jsonl" | "ndjson" | "json") => Ok(Self::JsonLines),
-            Some("parquet") => Ok(Self::Parquet),
-            _ => {
-                Err(FileError::content("the name does not end in .csv, .tsv, .jsonl or .parquet, with or without .gz"))
-            }
-        }
+/// The format that a file's extension names, in any case and before any `.gz`.
+pub fn format_of(path: &Path) -> Result<FileFormat, FileError> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    match name.trim_end_matches(".gz").rsplit_once('.').map(|(_, extension)| extension) {
+        Some("csv" | "txt") => Ok(FileFormat::Csv),
+        Some("tsv" | "tab") => Ok(FileFormat::Tsv),
+        Some("jsonl" | "ndjson" | "json") => Ok(FileFormat::Jsonl),
+        Some("parquet") => Ok(FileFormat::Parquet),
+        _ => Err(FileError::content("the name does not end in .csv, .tsv, .jsonl or .parquet, with or without .gz")),
     }
 }

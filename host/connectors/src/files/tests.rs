@@ -15,7 +15,7 @@ use millrace_model::{Field, Type};
 use super::*;
 
 /// Options for `format`, with columns declared as `name:type name:type`.
-fn options(format: Format, declared: &str) -> ReadOptions {
+fn options(format: FileFormat, declared: &str) -> ReadOptions {
     let fields = declared.split_whitespace().map(|field| field.split_once(':').unwrap());
     let fields = fields.map(|(name, ty)| Field::new(name, ty.parse().unwrap())).collect();
     ReadOptions { format: Some(format), fields, batch_rows: 2, ..ReadOptions::default() }
@@ -37,11 +37,11 @@ fn show(batch: &Batch) -> String {
 }
 
 fn csv(bytes: impl AsRef<[u8]>, declared: &str) -> String {
-    shown(bytes, &options(Format::Csv, declared))
+    shown(bytes, &options(FileFormat::Csv, declared))
 }
 
 fn jsonl(bytes: impl AsRef<[u8]>, declared: &str) -> String {
-    shown(bytes, &options(Format::JsonLines, declared))
+    shown(bytes, &options(FileFormat::Jsonl, declared))
 }
 
 fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
@@ -92,7 +92,7 @@ fn a_file_as_people_save_it_reads_as_the_clean_one() {
 #[test]
 fn an_empty_string_is_not_a_null() {
     assert_eq!(csv("n,s\n1,\"\"\n2,\n\"\",\"\\N\"\n\\N,\\N", ""), "n:int64 s:text / 1| / 2|∅ / ∅|\\N / ∅|∅");
-    let with_na = ReadOptions { nulls: vec!["NA".into()], ..options(Format::Csv, "") };
+    let with_na = ReadOptions { nulls: vec!["NA".into()], ..options(FileFormat::Csv, "") };
     assert_eq!(shown("n,s\n1,NA\nNA,\"NA\"\n2,x", &with_na), "n:int64 s:text / 1|∅ / ∅|NA / 2|x");
 }
 
@@ -135,7 +135,7 @@ fn an_ambiguous_spelling_is_never_guessed() {
         date_order: Some(DateOrder::DayFirst),
         decimal_mark: Some(DecimalMark::Comma),
         separator: Some(':'),
-        ..options(Format::Csv, "")
+        ..options(FileFormat::Csv, "")
     };
     assert_eq!(shown("d:n\n01/02/2024:1,234", &told), "d:date n:float64 / 2024-02-01|1.234");
 }
@@ -171,16 +171,19 @@ fn input_past_a_limit_is_refused() {
     let limits = Limits { max_line_bytes: 100, max_file_bytes: 2000, max_decompressed_bytes: 4000, max_columns: 3 };
     let limited = |format, bytes: &[u8]| shown(bytes, &ReadOptions { limits, ..options(format, "") });
     let long = "x".repeat(200);
-    assert_starts(limited(Format::Csv, format!("a\n{long}").as_bytes()), "line 2: the row is larger than the limit");
-    assert_starts(limited(Format::JsonLines, long.as_bytes()), "line 1: the line is larger than the limit of 100 B");
-    assert_starts(limited(Format::Csv, b"a,b,c,d\n"), "line 1: the row has more than the limit of 3 columns");
-    assert_starts(limited(Format::JsonLines, br#"{"a":1,"b":1,"c":1,"d":1}"#), "line 1, column `d`: the file has more");
-    for format in [Format::Csv, Format::JsonLines, Format::Parquet] {
+    assert_starts(
+        limited(FileFormat::Csv, format!("a\n{long}").as_bytes()),
+        "line 2: the row is larger than the limit",
+    );
+    assert_starts(limited(FileFormat::Jsonl, long.as_bytes()), "line 1: the line is larger than the limit of 100 B");
+    assert_starts(limited(FileFormat::Csv, b"a,b,c,d\n"), "line 1: the row has more than the limit of 3 columns");
+    assert_starts(limited(FileFormat::Jsonl, br#"{"a":1,"b":1,"c":1,"d":1}"#), "line 1, column `d`: the file has more");
+    for format in [FileFormat::Csv, FileFormat::Jsonl, FileFormat::Parquet] {
         assert_starts(limited(format, &gzip("\n".repeat(5000))), "the decompressed file is larger than the limit");
     }
     let one_value = parquet([("a", Arc::new(StringArray::from(vec![&long[..50]; 1000])) as ArrayRef)]);
-    assert_starts(limited(Format::Parquet, &one_value), "the decompressed file is larger than the limit");
-    let endless = read_from(std::io::repeat(b'a'), &ReadOptions { limits, ..options(Format::Csv, "") });
+    assert_starts(limited(FileFormat::Parquet, &one_value), "the decompressed file is larger than the limit");
+    let endless = read_from(std::io::repeat(b'a'), &ReadOptions { limits, ..options(FileFormat::Csv, "") });
     assert_starts(endless.err().unwrap().to_string(), "the file is larger than the limit");
 }
 
@@ -200,8 +203,8 @@ fn json_lines_keep_their_kinds_and_digits() {
 #[test]
 fn a_declared_column_may_be_allowed_to_be_missing() {
     let lenient = |format| ReadOptions { allow_missing: true, ..options(format, "a:int16 b:date c:int32") };
-    assert_eq!(shown("c,a\n1,2", &lenient(Format::Csv)), "a:int16 c:int32 / 2|1");
-    assert_eq!(shown("{\"c\":1,\"a\":2}", &lenient(Format::JsonLines)), "a:int16 c:int32 / 2|1");
+    assert_eq!(shown("c,a\n1,2", &lenient(FileFormat::Csv)), "a:int16 c:int32 / 2|1");
+    assert_eq!(shown("{\"c\":1,\"a\":2}", &lenient(FileFormat::Jsonl)), "a:int16 c:int32 / 2|1");
 }
 
 fn parquet<const N: usize>(columns: [(&str, ArrayRef); N]) -> Vec<u8> {
@@ -226,10 +229,13 @@ fn parquet_of_other_programs_takes_the_nearest_types() {
     let expected = "small:int16 big:numeric price:numeric at:timestamptz day:date doc:json \
                     / -1|18446744073709551615|12.50|1970-01-01 00:00:01.5+00|2024-01-05\
                     |{\"x\":-1,\"at\":\"1970-01-01T00:00:01.500Z\"}";
-    assert_eq!(shown(&file, &options(Format::Parquet, "day:date")), expected);
-    assert_eq!(shown(gzip(&file), &options(Format::Parquet, "day:date")), expected);
-    assert_starts(shown(&file, &options(Format::Parquet, "big:int64")), "row 1, column `big`: the numeric value");
-    assert_starts(shown(&file[..file.len() / 2], &options(Format::Parquet, "")), "the file cannot be read as Parquet");
+    assert_eq!(shown(&file, &options(FileFormat::Parquet, "day:date")), expected);
+    assert_eq!(shown(gzip(&file), &options(FileFormat::Parquet, "day:date")), expected);
+    assert_starts(shown(&file, &options(FileFormat::Parquet, "big:int64")), "row 1, column `big`: the numeric value");
+    assert_starts(
+        shown(&file[..file.len() / 2], &options(FileFormat::Parquet, "")),
+        "the file cannot be read as Parquet",
+    );
 }
 
 #[test]
@@ -238,7 +244,10 @@ fn a_parquet_map_is_json_whatever_its_keys() {
     map.keys().append_value(1);
     map.values().append_value(2);
     map.append(true).unwrap();
-    assert_eq!(shown(parquet([("m", Arc::new(map.finish()))]), &options(Format::Parquet, "")), r#"m:json / {"1":2}"#);
+    assert_eq!(
+        shown(parquet([("m", Arc::new(map.finish()))]), &options(FileFormat::Parquet, "")),
+        r#"m:json / {"1":2}"#
+    );
 }
 
 #[test]

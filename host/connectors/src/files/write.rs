@@ -15,7 +15,7 @@ use millrace_model::{Batch, Column, Fields, Type};
 use parquet::{arrow::ArrowWriter, basic::Compression, errors::ParquetError, file::properties::WriterProperties};
 
 use super::{
-    FileError, Format,
+    FileError, FileFormat,
     cells::NULL,
     delimited::is_total,
     parquet::{written_batch, written_schema},
@@ -27,7 +27,7 @@ const ROW_GROUP_BYTES: usize = 32 << 20;
 /// Writes `batch` in the format that the extension names. Replaces the file at once, or not at all.
 pub fn write(path: impl AsRef<Path>, batch: &Batch) -> Result<(), FileError> {
     let path = path.as_ref();
-    let format = Format::of(path)?;
+    let format = super::format_of(path)?;
     let folder = path.parent().unwrap_or(Path::new("."));
     let named = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
     let gzip = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
@@ -50,12 +50,12 @@ enum Packing {
 
 impl Draft {
     /// Creates `dir` if it is missing.
-    pub fn new(dir: &Path, format: Format, gzip: bool, fields: Fields) -> Result<Self, FileError> {
+    pub fn new(dir: &Path, format: FileFormat, gzip: bool, fields: Fields) -> Result<Self, FileError> {
         std::fs::create_dir_all(dir)?;
         Self::over(tempfile::tempfile_in(dir)?, format, gzip, fields)
     }
 
-    fn over(file: File, format: Format, gzip: bool, fields: Fields) -> Result<Self, FileError> {
+    fn over(file: File, format: FileFormat, gzip: bool, fields: Fields) -> Result<Self, FileError> {
         let out = if gzip { Packing::Gzip(GzEncoder::new(file, Default::default())) } else { Packing::Plain(file) };
         Ok(Self { writer: Writer::new(out, format, fields)? })
     }
@@ -117,16 +117,16 @@ enum Sink<W: Write + Send> {
 }
 
 impl<W: Write + Send> Writer<W> {
-    pub fn new(out: W, format: Format, fields: Fields) -> Result<Self, FileError> {
+    pub fn new(out: W, format: FileFormat, fields: Fields) -> Result<Self, FileError> {
         let sink = match format {
-            Format::JsonLines => Sink::JsonLines(BufWriter::new(out)),
+            FileFormat::Jsonl => Sink::JsonLines(BufWriter::new(out)),
             _ if fields.is_empty() => return Err(FileError::content("only JSON Lines can hold rows without columns")),
-            Format::Csv | Format::Tsv => {
-                let (mut out, separator) = (BufWriter::new(out), if format == Format::Csv { "," } else { "\t" });
+            FileFormat::Csv | FileFormat::Tsv => {
+                let (mut out, separator) = (BufWriter::new(out), if format == FileFormat::Csv { "," } else { "\t" });
                 writeln!(out, "{}", fields.iter().map(|field| delimited_text(field.name.clone())).format(separator))?;
                 Sink::Delimited(out, separator)
             }
-            Format::Parquet => {
+            FileFormat::Parquet => {
                 let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
                 Sink::Parquet(Box::new(
                     ArrowWriter::try_new(out, written_schema(&fields), Some(properties)).map_err(failed)?,

@@ -41,7 +41,9 @@ pub struct Matched {
 pub fn split(path: &str) -> (String, &str) {
     let (path, options) = path.split_at(path.find('?').filter(|_| path.contains("://")).unwrap_or(path.len()));
     // The slashes of `://` and of a secret key do not end a folder.
-    let start = path.find("://").map_or(0, |scheme| crate::storage::host_start(path).unwrap_or(scheme + 3));
+    let start = path
+        .find("://")
+        .map_or(0, |scheme| millrace_model::url::account_in(path).map_or(scheme + 3, |account| account.end + 1));
     let end = path[start..].rfind('/').map_or(if start > 0 { path.len() } else { 0 }, |slash| start + slash + 1);
     (format!("{}{options}", &path[..end]), &path[end..])
 }

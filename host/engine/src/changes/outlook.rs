@@ -9,11 +9,10 @@ use millrace_model::{
     definition::{Mode, Pipeline, Shard},
 };
 use millrace_postgres::source::{Position, Source};
-use serde::Serialize;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, sleep_until};
 
 use super::{Upkeep, slots};
-use crate::{Engine, Error, Examination, Findings, Pending, Result, plan::Plan, shards::shard_named};
+use crate::{Engine, Error, Examination, Findings, Pending, Result, plan::Plan, shards::shard_named, within};
 
 /// After so much log without a change to the table, a run is due just to move the slot on.
 const IDLE_LOG_BYTES: i64 = 4 << 20;
@@ -27,7 +26,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 pub(crate) struct Looks(Mutex<HashMap<String, (Position, Instant)>>);
 
 /// A pipeline's replication slot.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default)]
 pub struct SlotStatus {
     /// Empty if the source has no shards.
     pub shard: String,
@@ -86,14 +85,13 @@ impl Engine {
     pub(crate) async fn slot_statuses(&self, pipeline: &str, definition: &Pipeline) -> Vec<SlotStatus> {
         let mut shards = definition.source.shards();
         shards.retain(|shard| definition.source.mode == Mode::Changes && !shard.retired);
-        let each = shards.iter().map(|shard| timeout(PATIENCE, self.slot_status(pipeline, definition, shard)));
+        let each =
+            shards.iter().map(|shard| within(PATIENCE, "its database", self.slot_status(pipeline, definition, shard)));
         let found = join_all(each.collect_vec()).await.into_iter().zip(&shards).filter_map(|(found, shard)| {
-            found.unwrap_or_else(|_| Err(Error::Host("its database did not answer".to_owned()))).unwrap_or_else(
-                |error| {
-                    let problem = Some(format!("the replication slot cannot be looked at: {error}"));
-                    Some(SlotStatus { shard: shard.name.clone(), problem, ..SlotStatus::default() })
-                },
-            )
+            found.unwrap_or_else(|error| {
+                let problem = Some(format!("the replication slot cannot be looked at: {error}"));
+                Some(SlotStatus { shard: shard.name.clone(), problem, ..SlotStatus::default() })
+            })
         });
         found.collect()
     }

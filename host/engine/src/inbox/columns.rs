@@ -7,7 +7,6 @@ use millrace_connectors::{
 };
 use millrace_model::{Field, Type};
 use millrace_postgres::store::inbox::{FileColumn, StoredInbox, can_land};
-use tokio_util::sync::CancellationToken;
 
 use super::{
     Inbox,
@@ -15,7 +14,7 @@ use super::{
     land::open,
     survey::{Arrival, Readiness},
 };
-use crate::{Candidates, Result, blocking, fingerprint, plan::Planning};
+use crate::{Candidates, Result, blocking, fingerprint};
 
 /// How many files with rows are looked at, unless fewer are this large together.
 const SAMPLE_FILES: usize = 5;
@@ -58,14 +57,10 @@ impl Inbox {
 
     /// Fails, and keeps nothing, if the pipeline does not work with them; a stray first file then does no harm.
     pub(super) async fn keep_columns(&self, stored: &StoredInbox, columns: &[FileColumn]) -> Result<StoredInbox> {
-        let (engine, abort) = (&self.engine, CancellationToken::new());
+        let engine = &self.engine;
         if stored.columns.is_none() {
-            let (plugins, candidates) = (engine.store().plugins().await?, Candidates::new());
-            let (surroundings, _stop_plugins) = (engine.surroundings(None, &abort), abort.drop_guard());
-            let planning =
-                Planning { stored: &plugins, candidates: &candidates, all_tenants: false, surroundings: &surroundings };
             let (shard, source) = (self.definition.source.shards().remove(0), self.source(None, columns).await?);
-            engine.plan(&self.name, &self.definition, (&shard, source), planning).await?;
+            engine.plan_to_look(&self.name, &self.definition, (&shard, source), &Candidates::new(), false).await?;
         }
         engine.store().shape_landing(stored, columns).await?;
         Ok(StoredInbox { columns: Some(columns.to_vec()), ..stored.clone() })

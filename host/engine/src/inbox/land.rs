@@ -11,10 +11,10 @@ use chrono::{DateTime, Utc};
 use itertools::Itertools;
 use millrace_codec::{Encoder, Target, conform, text::quote};
 use millrace_connectors::{
-    files::{self, FileError, Format, Limits, ReadOptions, Reader},
+    files::{self, FileError, FileFormat, Limits, ReadOptions, Reader},
     inbox::Fetched,
 };
-use millrace_model::{Batch, Column, Field, definition::InboxFormat};
+use millrace_model::{Batch, Column, Field};
 use millrace_postgres::store::inbox::{BOOKKEEPING, FileColumn, Landing, StoredFile, StoredInbox};
 use tokio::sync::mpsc;
 
@@ -81,14 +81,8 @@ impl Inbox {
         }
     }
 
-    pub(super) fn format_of(&self, name: &str) -> Result<Format, FileError> {
-        Ok(match self.settings.format {
-            None => Format::of(Path::new(name))?,
-            Some(InboxFormat::Csv) => Format::Csv,
-            Some(InboxFormat::Tsv) => Format::Tsv,
-            Some(InboxFormat::Jsonl) => Format::JsonLines,
-            Some(InboxFormat::Parquet) => Format::Parquet,
-        })
+    pub(super) fn format_of(&self, name: &str) -> Result<FileFormat, FileError> {
+        self.settings.format.map_or_else(|| files::format_of(Path::new(name)), Ok)
     }
 
     pub(super) fn read_options(&self, name: &str, columns: &[FileColumn]) -> Result<ReadOptions, FileError> {

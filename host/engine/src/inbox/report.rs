@@ -4,7 +4,6 @@ use futures::future::BoxFuture;
 use itertools::Itertools;
 use millrace_model::{Place, definition::Pipeline};
 use millrace_postgres::store::inbox::{FileColumn, FileCounts, Interval, can_land};
-use serde::Serialize;
 
 use super::Inbox;
 use crate::{Engine, Error, Findings, Result};
@@ -12,10 +11,9 @@ use crate::{Engine, Error, Findings, Result};
 /// How many intervals and files a status lists.
 const LISTED: i64 = 10;
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default)]
 pub struct InboxStatus {
     /// How many files went to each folder.
-    #[serde(flatten)]
     pub counts: FileCounts,
     /// The first that are not closed, and the latest that is.
     pub intervals: Vec<Interval>,
@@ -23,7 +21,7 @@ pub struct InboxStatus {
     pub refused: Vec<RefusedFile>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct RefusedFile {
     pub collector: String,
     pub name: String,

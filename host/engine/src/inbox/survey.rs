@@ -10,7 +10,7 @@ use chrono::{DateTime, NaiveDateTime, TimeDelta, Utc};
 use futures::future::join_all;
 use itertools::Itertools;
 use millrace_connectors::{
-    files::Format,
+    files::FileFormat,
     inbox::{Entry, Folder, Kind},
 };
 use millrace_postgres::store::inbox::{OpenInterval, StoredFile, StoredInbox};
@@ -146,7 +146,7 @@ impl Inbox {
             Kind::Server => watched.max(age.saturating_sub(CLOCK_ERROR)),
         };
         let (settle, longer) = (self.settings.settle.0, self.settings.settle.0 * UNENDED_FACTOR);
-        let is_text = self.format_of(&entry.name).is_ok_and(|format| format != Format::Parquet)
+        let is_text = self.format_of(&entry.name).is_ok_and(|format| format != FileFormat::Parquet)
             && Path::new(&entry.name).extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("gz"));
         if age < longer && is_text && !folder.ends_a_line(entry).await {
             Readiness::Unended(longer - age)

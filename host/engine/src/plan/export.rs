@@ -6,10 +6,10 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use millrace_connectors::{files::Format, hive};
+use millrace_connectors::hive;
 use millrace_model::{
     Field, Fields, Grain, MergeRule, Place, Problem, Type,
-    definition::{FilesFormat, FilesOutput, KafkaOutput, Mode, Output, Selection},
+    definition::{FileFormat, FilesOutput, KafkaOutput, Mode, Output, Selection},
 };
 use millrace_postgres::sink::ShapeColumn;
 use millrace_sort::{KeyColumn, Layout};
@@ -251,13 +251,8 @@ impl Partition {
 }
 
 impl FileLayout {
-    pub fn format(&self) -> Format {
-        match self.definition.format {
-            FilesFormat::Parquet => Format::Parquet,
-            FilesFormat::Csv => Format::Csv,
-            FilesFormat::Tsv => Format::Tsv,
-            FilesFormat::Jsonl => Format::JsonLines,
-        }
+    pub fn format(&self) -> FileFormat {
+        self.definition.format
     }
 
     pub fn extension(&self) -> String {

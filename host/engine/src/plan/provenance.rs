@@ -1,4 +1,6 @@
 //! What decides an output's rows, so that a change can be noticed and named.
+//!
+//! The words here, and a source's label, are stored and compared. To reword one takes a migration.
 
 use millrace_model::definition::Pipeline;
 use millrace_postgres::{

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::TimeColumn;
 use millrace_model::{Field, Grain, MergeRule, StepKind, Zone};
 use millrace_postgres::source::Source;
 
@@ -28,15 +29,6 @@ pub(super) struct StreamColumn {
     pub rule: Option<MergeRule>,
     /// Set if it tells the source's `time`.
     pub time: Option<TimeColumn>,
-}
-
-/// How a column tells the source's `time`.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct TimeColumn {
-    /// None if it has the times as they are.
-    pub grain: Option<Grain>,
-    /// Where its buckets begin, and what its wall clock shows if it has no zone of its own.
-    pub zone: Zone,
 }
 
 impl Stream {

@@ -7,7 +7,7 @@ use millrace_model::Place;
 use millrace_postgres::{
     sink::{Extent, Fit, Shape, Table},
     source::Position,
-    store::{RunKind, StoredRebuild},
+    store::RunKind,
 };
 
 use super::{read_back::stand_in, table_writers, writers};
@@ -35,9 +35,9 @@ pub(super) struct TablePair {
 }
 
 impl Aside {
-    /// With `resume`, goes on from an interrupted rebuild that would give the same rows. The caller must hold
-    /// locks that keep other rebuilds of this `purpose` from the pipelines.
-    pub async fn prepare(engine: &Engine, live: &[Pass], purpose: &str, resume: bool) -> Result<Self> {
+    /// A reset goes on from an interrupted one that would give the same rows. The caller must hold
+    /// locks that keep other rebuilds of this `kind` from the pipelines.
+    pub async fn prepare(engine: &Engine, live: &[Pass], kind: RunKind) -> Result<Self> {
         let (store, scope) = (engine.store(), &live[0].scope);
         let names: Vec<String> = live.iter().map(|pass| pass.plan.name.clone()).dedup().collect();
         let writers = || writers(live).into_iter();
@@ -49,11 +49,10 @@ impl Aside {
             (sink.id, sink.name(), types, defined, periods, plan.made_with(sink.output, None))
         });
         let fingerprint = fingerprint(&(scope, logic.collect_vec()));
-        let resume = resume && live.iter().all(|pass| !pass.plan.refreshes());
+        let resume = kind == RunKind::Reset && live.iter().all(|pass| !pass.plan.refreshes());
 
         let mut earlier = store.rebuilds().await?;
-        earlier
-            .retain(|rebuild| rebuild.purpose == purpose && rebuild.pipelines.iter().any(|name| names.contains(name)));
+        earlier.retain(|rebuild| rebuild.kind == kind && rebuild.pipelines.iter().any(|name| names.contains(name)));
         let resumed = match earlier.iter().position(|rebuild| resume && rebuild.fingerprint == fingerprint) {
             Some(index) if !is_outdated(live, earlier[index].id).await? => Some(earlier.remove(index)),
             _ => None,
@@ -67,8 +66,7 @@ impl Aside {
         let rebuild = match resumed {
             Some(rebuild) => rebuild,
             None => {
-                let rebuild =
-                    store.add_rebuild(&mut tx, purpose, &names, &serde_json::json!(scope), &fingerprint).await?;
+                let rebuild = store.add_rebuild(&mut tx, kind, &names, &serde_json::json!(scope), &fingerprint).await?;
                 for (number, name) in table_names.iter().enumerate() {
                     let shapes = writers()
                         .filter(|(_, sink)| sink.name() == **name)
@@ -80,7 +78,7 @@ impl Aside {
         };
 
         let (mut passes, mut tables): (Vec<Pass>, Vec<TablePair>) = Default::default();
-        let compares = [RunKind::Verify, RunKind::Diff].iter().any(|kind| kind.to_string() == purpose);
+        let compares = matches!(kind, RunKind::Verify | RunKind::Diff);
         let mut folders = Vec::new();
         for pass in live {
             let mut sinks = Vec::new();
@@ -169,10 +167,7 @@ impl Engine {
     /// Drops a pipeline's interrupted reset with its tables, so that the next one starts afresh.
     pub async fn drop_reset(&self, pipeline: &str) -> Result<()> {
         let (store, name) = (self.store(), pipeline.to_owned());
-        let is_ours = |rebuild: &StoredRebuild| {
-            rebuild.purpose == RunKind::Reset.to_string() && rebuild.pipelines.contains(&name)
-        };
-        let reset = store.rebuilds().await?.into_iter().find(is_ours);
+        let reset = store.rebuilds().await?.into_iter().find(|rebuild| rebuild.is_reset_of(&name));
         let reset = reset.ok_or_else(|| Error::NotFound(format!("pipeline `{name}` has no interrupted reset")))?;
         let mut locks = store.locks().await?;
         if !locks.try_rebuild(&reset.pipelines).await? {
@@ -186,16 +181,20 @@ impl Engine {
         Ok(locks.release().await?)
     }
 
-    /// Removes what failed comparisons and removed pipelines left behind. Interrupted resets stay, so that they can go on.
+    /// Removes what failed comparisons, refreshes and removed pipelines left behind. Interrupted resets stay, so that they can go on.
     pub async fn sweep_rebuilds(&self) -> Result<()> {
         self.release_slots().await?;
         let store = self.store();
         let defined = store.pipelines().await?;
         for rebuild in store.rebuilds().await? {
             let pointless = rebuild.pipelines.iter().any(|name| defined.iter().all(|pipeline| pipeline.name != *name));
-            let compared = [RunKind::Verify, RunKind::Diff].iter().any(|kind| kind.to_string() == rebuild.purpose);
             let mut locks = store.locks().await?;
-            if (compared || pointless) && locks.try_rebuild(&rebuild.pipelines).await? {
+            let is_left = match rebuild.kind {
+                RunKind::Reset if !pointless => false,
+                RunKind::Incremental => locks.try_run(&rebuild.pipelines).await?,
+                _ => locks.try_rebuild(&rebuild.pipelines).await?,
+            };
+            if is_left {
                 let mut tx = store.begin().await?;
                 store.remove_rebuild(&mut tx, rebuild.id).await?;
                 tx.end("commit").await?;

@@ -154,7 +154,7 @@ fn read<'a>(
     layout: &FileLayout,
     fields: &'a Arc<[Field]>,
 ) -> Result<impl Iterator<Item = Result<Batch, String>> + use<'a>, String> {
-    let format = files::Format::of(Path::new(path)).map_err(|error| error.to_string())?;
+    let format = files::format_of(Path::new(path)).map_err(|error| error.to_string())?;
     // They guard against strangers' files, and these are as large as the output made them.
     let limits =
         Limits { max_line_bytes: 1 << 30, max_file_bytes: 1 << 50, max_decompressed_bytes: 1 << 50, max_columns: 4096 };

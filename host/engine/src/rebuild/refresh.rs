@@ -8,6 +8,7 @@ use millrace_model::definition::{Mode, OnError};
 use millrace_postgres::{
     Doing, Session,
     source::{Position, Rows},
+    store::RunKind,
 };
 
 use super::{Aside, Purpose, RebuildRequest, Scope, conclude::compare};
@@ -32,7 +33,7 @@ impl Engine {
             live.scope = touched(&live, after, through).await?.unwrap_or(live.scope);
         }
 
-        let aside = Aside::prepare(self, std::slice::from_ref(&live), "refresh", false).await?;
+        let aside = Aside::prepare(self, std::slice::from_ref(&live), RunKind::Incremental).await?;
         aside.passes[0].read_all(position).await?;
         live.journal.doing("comparing");
         let mut tx = store.begin().await?;
@@ -60,7 +61,7 @@ impl Engine {
         for pass in &live {
             checkpoints.push(pass.checkpoints().await?);
         }
-        let mut aside = Aside::prepare(self, &live, "refresh", false).await?;
+        let mut aside = Aside::prepare(self, &live, RunKind::Incremental).await?;
         aside.tables.iter_mut().for_each(|pair| pair.extent.ranges = ranges.to_vec());
         let rows = if ranges.is_empty() { Rows::All } else { Rows::During(ranges.to_vec()) };
         for (pass, position) in aside.passes.iter().zip(&positions) {

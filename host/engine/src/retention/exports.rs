@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Expired, Report, RetainRequest, Side};
+use super::{Expired, Period, Report, RetainRequest};
 use crate::{
     Engine, Result,
     claim::{Sink, Target},
@@ -35,7 +35,7 @@ impl Engine {
                 self.resume_export(&Sink { output, id: claim.id, target, adopted_at: claim.adopted_at }, None).await?;
             }
             report.extend(expired.into_iter().map(|(tenant, rows)| Expired {
-                side: Side::Metrics,
+                period: Period::Metrics,
                 shard: String::new(),
                 table: export.label.clone(),
                 cutoff: horizon.of(&tenant),

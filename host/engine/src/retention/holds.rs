@@ -118,7 +118,7 @@ impl Engine {
             return Ok(());
         }
         let resets = store.rebuilds().await?;
-        if resets.iter().any(|reset| reset.purpose == RunKind::Reset.to_string() && reset.pipelines.contains(name)) {
+        if resets.iter().any(|reset| reset.is_reset_of(name)) {
             expiry.hold_all(format!(
                 "{who} has an interrupted reset; finish it, or drop it with `millrace abort --reset`"
             ));

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{KafkaDestination, KafkaLogin, Selection, yes};
-use crate::{Size, Template};
+use super::{FileFormat, KafkaDestination, KafkaLogin, Selection, yes};
+use crate::{Size, Template, url::address_in};
 
 /// Files in a folder, which no other output writes. Each commit adds its own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -13,8 +13,8 @@ pub struct FilesOutput {
     /// A path relative to the project file, `s3://bucket/folder` or `sftp://user@host/folder`.
     pub folder: Template,
     /// How the files are written.
-    #[serde(default)]
-    pub format: FilesFormat,
+    #[serde(default = "parquet")]
+    pub format: FileFormat,
     /// Whether text files are compressed with gzip. Parquet always compresses its own pages.
     #[serde(default)]
     pub gzip: bool,
@@ -27,21 +27,6 @@ pub struct FilesOutput {
     /// About the size at which a commit begins another file.
     #[serde(default = "file_size")]
     pub file_size: Size,
-}
-
-/// How an output's files are written.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum FilesFormat {
-    /// Parquet, compressed with Snappy.
-    #[default]
-    Parquet,
-    /// Values separated by commas, under a header.
-    Csv,
-    /// Values separated by tabs, under a header.
-    Tsv,
-    /// One JSON object a line.
-    Jsonl,
 }
 
 /// A Kafka topic, which is sent one message for each row.
@@ -80,18 +65,14 @@ pub enum MessageFormat {
     Msgpack,
 }
 
-crate::shown_by_name!(FilesFormat);
-
 impl FilesOutput {
     /// Names the folder for people and in claims, without the account and the options of its URL.
     pub fn label(&self) -> String {
         let written = self.folder.0.trim();
-        let Some((scheme, rest)) = written.split_once("://") else {
+        let Some((scheme, _)) = written.split_once("://") else {
             return format!("folder {}", written.trim_start_matches("./").trim_end_matches('/'));
         };
-        let rest = rest.split_once('?').map_or(rest, |(before, _)| before);
-        let rest = rest.rsplit_once('@').map_or(rest, |(_, after)| after);
-        format!("folder {scheme}://{}", rest.trim_end_matches('/'))
+        format!("folder {scheme}://{}", address_in(written).trim_end_matches('/'))
     }
 }
 
@@ -105,6 +86,10 @@ impl KafkaOutput {
         let Self { brokers, topic, tls, sasl, .. } = self.clone();
         KafkaDestination { brokers, topic, tls, sasl }
     }
+}
+
+fn parquet() -> FileFormat {
+    FileFormat::Parquet
 }
 
 fn file_size() -> Size {

@@ -59,7 +59,7 @@ pub struct Inbox {
     pub optional: Vec<String>,
     /// Default: by each file's extension.
     #[serde(default)]
-    pub format: Option<InboxFormat>,
+    pub format: Option<FileFormat>,
     /// More spellings of null, such as `NA`.
     #[serde(default)]
     pub nulls: Vec<String>,
@@ -88,19 +88,21 @@ pub enum Collectors {
     Folders(IndexMap<String, Template>),
 }
 
-/// The format of the files that are read.
+/// The format of files that are read or written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum InboxFormat {
-    /// Cells between commas, semicolons or `|`.
+pub enum FileFormat {
+    /// Cells between commas, under a header. Semicolons or `|` are read too.
     Csv,
-    /// Cells between tabs.
+    /// Cells between tabs, under a header.
     Tsv,
     /// One JSON object a line.
     Jsonl,
-    /// Apache Parquet.
+    /// Apache Parquet, written with Snappy.
     Parquet,
 }
+
+crate::shown_by_name!(FileFormat);
 
 /// How to read `01/02/2024`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

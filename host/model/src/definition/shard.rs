@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Source;
-use crate::Template;
+use crate::{Template, url::address_in};
 
 /// A shard's URL, or a table that says more.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -79,8 +79,7 @@ impl ShardEntry {
 
 /// Leaves out the account and the options, which can change while the database stays the same.
 fn name_of(url: &str) -> String {
-    let address = url.split('?').next().unwrap_or(url);
-    let address = address.rsplit_once('@').or(address.split_once("://")).map_or(address, |(_, rest)| rest);
+    let address = address_in(url);
     let variable = address.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')).filter(|it| !it.contains('}'));
     variable.unwrap_or(address).to_owned()
 }

@@ -139,7 +139,7 @@ impl Source {
         let read = alike.into_iter().map(|(position, tenants)| {
             format!("{} and {} <= {}", is_among(&tenant, &tenants), column(&cursor.name), cursor.literal(position))
         });
-        format!("{} is not true", any(read))
+        format!("{} is not true", sql::any(read))
     }
 
     /// The condition of a join whose parent has the given alias. Adds the earlier joins that it needs to `wanted`.

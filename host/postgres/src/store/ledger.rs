@@ -66,7 +66,7 @@ pub struct DueRow {
 }
 
 /// A row that a step or a table refused.
-#[derive(Clone, Debug, serde::Serialize, sqlx::FromRow)]
+#[derive(Clone, Debug, sqlx::FromRow)]
 pub struct SetAsideRow {
     pub output: String,
     pub tenant: Tenant,

@@ -44,11 +44,12 @@ impl PipelineLocks {
 
     /// Takes what [`Self::rebuild`] takes, unless that would mean waiting.
     pub async fn try_rebuild(&mut self, pipelines: &[String]) -> Result<bool> {
-        let taken = sqlx::query_scalar(
-            "select bool_and(pg_try_advisory_lock(hashtextextended(concat_ws('/', 'millrace', 'rebuild', $1, name), 0)))
-             from unnest($2::text[]) name",
-        );
-        Ok(taken.bind(&self.project).bind(pipelines).fetch_one(&mut *self.session).await?)
+        self.try_take("rebuild", pipelines).await
+    }
+
+    /// Takes what [`Self::run`] takes, unless that would mean waiting.
+    pub async fn try_run(&mut self, pipelines: &[String]) -> Result<bool> {
+        self.try_take("run", pipelines).await
     }
 
     /// Waits until no other process removes expired rows, for any project.
@@ -68,6 +69,14 @@ impl PipelineLocks {
 
     pub async fn release(self) -> Result<()> {
         self.session.end(&format!("select pg_advisory_unlock_all(); {}", Process::marking())).await
+    }
+
+    async fn try_take(&mut self, purpose: &str, pipelines: &[String]) -> Result<bool> {
+        let taken = sqlx::query_scalar(
+            "select bool_and(pg_try_advisory_lock(hashtextextended(concat_ws('/', 'millrace', $1, $2, name), 0)))
+             from unnest($3::text[]) name",
+        );
+        Ok(taken.bind(purpose).bind(&self.project).bind(pipelines).fetch_one(&mut *self.session).await?)
     }
 
     /// In one order, so that two holders of several cannot deadlock.

@@ -5,7 +5,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use sqlx::{
     postgres::{PgListener, PgRow},
     types::Json,
@@ -39,7 +39,7 @@ pub struct Renewal {
     pub schema_version: i32,
 }
 
-#[derive(Clone, Debug, Serialize, sqlx::FromRow)]
+#[derive(Clone, Debug, sqlx::FromRow)]
 pub struct NodeStatus {
     pub name: String,
     pub release: String,

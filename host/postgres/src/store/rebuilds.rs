@@ -1,26 +1,29 @@
 //! Rebuilds that are under way, and how their checkpoints become the live ones.
 
 use chrono::{DateTime, Utc};
-use serde::Serialize;
 use sqlx::PgConnection;
 
-use super::{Checkpoint, MissingParent, Store};
+use super::{Checkpoint, MissingParent, RunKind, Store};
 use crate::{Error, Result, Session, source::Tenant, sql::TableName};
 
 /// A rebuild that is under way, or was interrupted and can go on.
-#[derive(Clone, Debug, Serialize, sqlx::FromRow)]
+#[derive(Clone, Debug, sqlx::FromRow)]
 pub struct StoredRebuild {
     /// Also the generation of its checkpoints.
     pub id: i64,
-    pub purpose: String,
+    /// That of its run. An incremental run rebuilds in order to refresh.
+    pub kind: RunKind,
     pub pipelines: Vec<String>,
     pub scope: serde_json::Value,
-    #[serde(skip)]
     pub fingerprint: String,
     pub started_at: DateTime<Utc>,
 }
 
 impl StoredRebuild {
+    pub fn is_reset_of(&self, pipeline: &str) -> bool {
+        self.kind == RunKind::Reset && self.pipelines.iter().any(|name| name == pipeline)
+    }
+
     /// The table in which it gathers the rows of its live table with the given number.
     pub fn table(&self, number: usize) -> TableName {
         TableName { schema: Some("millrace".to_owned()), table: format!("rebuild_{}_{number}", self.id) }
@@ -36,15 +39,15 @@ impl Store {
     pub async fn add_rebuild(
         &self,
         tx: &mut PgConnection,
-        purpose: &str,
+        kind: RunKind,
         pipelines: &[String],
         scope: &serde_json::Value,
         fingerprint: &str,
     ) -> Result<StoredRebuild> {
         let added = sqlx::query_as(
-            "insert into millrace.rebuilds (project, purpose, pipelines, scope, fingerprint) values ($1, $2, $3, $4, $5) returning *",
+            "insert into millrace.rebuilds (project, kind, pipelines, scope, fingerprint) values ($1, $2, $3, $4, $5) returning *",
         );
-        Ok(added.bind(self.project()).bind(purpose).bind(pipelines).bind(scope).bind(fingerprint).fetch_one(tx).await?)
+        Ok(added.bind(self.project()).bind(kind).bind(pipelines).bind(scope).bind(fingerprint).fetch_one(tx).await?)
     }
 
     /// Removes a rebuild with its tables and whatever checkpoints it still has. Gives false if it was gone.

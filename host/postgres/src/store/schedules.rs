@@ -142,7 +142,7 @@ impl Store {
                       'is_running', p.name in (select pipeline from running), 'is_due', is_due is true,
                       'last', case when last_finished_at is not null then to_json(whole) end,
                       'news_at', (select news_at from millrace.inboxes i where (i.project, i.pipeline) = ($1, p.name)),
-                      'marks', (select coalesce(json_object_agg(task, m), '{}') from millrace.schedule_marks m
+                      'marks', (select coalesce(json_object_agg(duty, m), '{}') from millrace.schedule_marks m
                                 where (m.project, m.pipeline) = ($1, p.name)))), '{}')
                   from millrace.pipelines p left join whole using (name) where project = $1 and not removed) as pipelines,
                  (select coalesce(json_agg(json_build_array(lease, name) order by joined_at, process), '[]')
@@ -170,7 +170,7 @@ impl Store {
         let moved = sqlx::query(
             "insert into millrace.schedule_marks as m
              select project, name, $3, $4, $5, $6, $8, $9 from millrace.pipelines where (project, name) = ($1, $2)
-             on conflict (project, pipeline, task) do update
+             on conflict (project, pipeline, duty) do update
              set (schedule, at, state, cause, process) = ($4, $5, $6, $8, $9) where m.at = $7",
         );
         let process = (duty != Duty::Run && to.state == MarkState::Started).then(Process::this);
@@ -183,7 +183,7 @@ impl Store {
     pub async fn end_duty(&self, pipeline: &str, duty: Duty, state: MarkState) -> Result<()> {
         let end = sqlx::query(
             "update millrace.schedule_marks set state = $5, process = null
-             where (project, pipeline, task, process) = ($1, $2, $3, $4)",
+             where (project, pipeline, duty, process) = ($1, $2, $3, $4)",
         );
         let end = end.bind(self.project()).bind(pipeline).bind(duty).bind(Process::this()).bind(state);
         Ok(end.execute(&mut *self.connection().await?).await.map(drop)?)

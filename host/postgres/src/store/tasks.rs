@@ -2,7 +2,6 @@
 
 use chrono::{DateTime, Utc};
 use millrace_model::definition::{Mode, Pipeline};
-use serde::Serialize;
 use sqlx::PgConnection;
 
 use super::{Lease, RunState, Store};
@@ -41,7 +40,7 @@ pub struct TaskFilter {
 }
 
 /// Where some tasks are, and how the worst of them does.
-#[derive(Clone, Debug, Serialize, sqlx::FromRow)]
+#[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Placement {
     pub pipeline: String,
     pub shard: String,
@@ -58,10 +57,9 @@ pub struct Placement {
     pub failed_at: Option<DateTime<Utc>>,
 }
 
-#[derive(Clone, Debug, Serialize, sqlx::FromRow)]
+#[derive(Clone, Debug, sqlx::FromRow)]
 pub struct StoredTask {
     #[sqlx(flatten)]
-    #[serde(flatten)]
     pub placement: Placement,
     pub tenant: Tenant,
     pub due_at: Option<DateTime<Utc>>,
@@ -69,18 +67,15 @@ pub struct StoredTask {
     /// How its last run went for it.
     pub state: Option<RunState>,
     /// The lowest of its outputs' checkpoints.
-    #[serde(skip)]
     pub position: Option<Position>,
     #[sqlx(json(nullable))]
-    #[serde(skip)]
     pub cursor_type: Option<millrace_model::Type>,
 }
 
 /// The tasks of one shard that one node holds, or that none does.
-#[derive(Clone, Debug, Serialize, sqlx::FromRow)]
+#[derive(Clone, Debug, sqlx::FromRow)]
 pub struct ShareStatus {
     #[sqlx(flatten)]
-    #[serde(flatten)]
     pub placement: Placement,
     pub tasks: i64,
     /// How many of them did not complete their last run.

@@ -151,7 +151,7 @@ function timeline({ stages, started_at }, seconds) {
 /** @param {Balance[]} outputs */
 const balance = (outputs) =>
   table("Row balance", outputs, [
-    ["Output", (it) => [it.output, h("small", {}, it.table_name)], "lead"],
+    ["Output", (it) => [it.output, h("small", {}, it.table)], "lead"],
     ["Read", (it) => figure(it.rows_read), "number"],
     ["Ignored", (it) => figure(it.rows_ignored), "number"],
     ["Waiting", (it) => figure(it.rows_waiting), "number"],

@@ -70,7 +70,7 @@ pub async fn put_pipeline(
     let pipeline = millrace_project::pipeline_from_json(&name, &json).map_err(Error::Definition)?;
     let code = if server.store().pipeline(&name).await?.is_some() { StatusCode::OK } else { StatusCode::CREATED };
     let how = Examination { before_reset: query.before_reset, ..Examination::default() };
-    let warnings = server.engine().put_pipeline(&name, &pipeline, how, &caller.name).await?;
+    let warnings = server.engine().edit_pipeline(&name, |_| Ok(pipeline.clone()), how, &caller.name).await?;
     let warnings = warnings.into_iter().map(Mistake::from).collect();
     Ok((code, Json(SavedPipeline { pipeline: status(&server, &name).await?, warnings })))
 }

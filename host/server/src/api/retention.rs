@@ -80,7 +80,7 @@ pub struct RetentionReport {
 #[derive(Serialize, ToSchema)]
 pub struct Expired {
     /// Which period applies: `raw` or `metrics`.
-    side: String,
+    period: String,
     /// The shard whose raw rows they are. Empty if the source has none, and for metrics.
     shard: String,
     table: String,
@@ -93,6 +93,12 @@ pub struct Expired {
     held: u64,
     /// Why, each reason with its rows. A row may have several.
     held_by: BTreeMap<String, u64>,
+}
+
+impl From<engine::Expired> for Expired {
+    fn from(engine::Expired { period, shard, table, tenant, cutoff, removed, held, held_by }: engine::Expired) -> Self {
+        Self { period: period.to_string(), shard, table, tenant, cutoff, removed, held, held_by }
+    }
 }
 
 /// Removes what has expired, and replies when that is done. It goes on if the client goes away.
@@ -109,10 +115,7 @@ pub async fn run_retention(
     let started =
         server.start(format!("POST {uri}"), |engine, call| async move { engine.retain(&name, &request, &call).await });
     let Outcome { runs, result } = started.await?.outcome().await;
-    let tables = result.map_err(|error| ApiError::of_runs(error, &runs))?.into_iter().map(|expired| {
-        let engine::Expired { side, shard, table, tenant, cutoff, removed, held, held_by } = expired;
-        Expired { side: side.to_string(), shard, table, tenant, cutoff, removed, held, held_by }
-    });
+    let tables = result.map_err(|error| ApiError::of_runs(error, &runs))?.into_iter().map(Expired::from);
     Ok(Json(RetentionReport { run: runs.first().map(|run| run.id), tables: tables.collect() }))
 }
 

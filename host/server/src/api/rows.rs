@@ -42,6 +42,13 @@ pub struct SetAsideRow {
     recorded_at: DateTime<Utc>,
 }
 
+impl From<store::SetAsideRow> for SetAsideRow {
+    fn from(row: store::SetAsideRow) -> Self {
+        let store::SetAsideRow { output, tenant, identity, error, data, replaying, recorded_at, .. } = row;
+        Self { output, tenant, identity, error, data, replaying, recorded_at }
+    }
+}
+
 #[derive(Serialize, ToSchema)]
 pub struct Replay {
     /// How many rows the next run will try again, counted once for each output.
@@ -81,10 +88,7 @@ pub async fn list_set_aside_rows(
 ) -> Result<Json<Page<SetAsideRow>>> {
     stored_pipeline(&server, &name).await?;
     let rows = server.store().set_aside_rows(&name, paging.offset() as u64, paging.wanted()?).await?;
-    Ok(Json(paging.by_offset(rows).map(|row| {
-        let store::SetAsideRow { output, tenant, identity, error, data, replaying, recorded_at, .. } = row;
-        SetAsideRow { output, tenant, identity, error, data, replaying, recorded_at }
-    })))
+    Ok(Json(paging.by_offset(rows).map(SetAsideRow::from)))
 }
 
 /// Has the next run try the set-aside rows again, as the source then has them.

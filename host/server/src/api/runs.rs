@@ -64,7 +64,8 @@ pub struct PluginUse {
 #[derive(Serialize, ToSchema)]
 pub struct OutputBalance {
     output: String,
-    table_name: String,
+    /// Or the folder or topic.
+    table: String,
     rows_read: u64,
     rows_ignored: u64,
     rows_waiting: u64,
@@ -137,10 +138,10 @@ impl From<store::PluginUse> for PluginUse {
 }
 
 impl From<store::OutputBalance> for OutputBalance {
-    fn from(store::OutputBalance { output, table_name, balance, .. }: store::OutputBalance) -> Self {
+    fn from(store::OutputBalance { output, table_name: table, balance, .. }: store::OutputBalance) -> Self {
         let store::Balance { rows_read, rows_ignored, rows_waiting, rows_set_aside, rows_passed, rows_written, .. } =
             balance;
-        Self { output, table_name, rows_read, rows_ignored, rows_waiting, rows_set_aside, rows_passed, rows_written }
+        Self { output, table, rows_read, rows_ignored, rows_waiting, rows_set_aside, rows_passed, rows_written }
     }
 }
 

@@ -1,13 +1,16 @@
 //! A pipeline and where it stands, as the API shows it.
 
 use chrono::{DateTime, Utc};
-use millrace_engine::{self as engine, Engine, store::StoredPipeline};
+use millrace_engine::{
+    self as engine, Engine,
+    store::{ShareStatus, StoredPipeline},
+};
 use millrace_schedule::Timetable;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::{Result, runs::Run, tasks::Share};
+use super::{Result, inbox::InboxStatus, runs::Run, tasks::Share};
 
 /// A pipeline's table of the project file, as JSON. The document takes its schema from that of the file.
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -45,9 +48,8 @@ pub struct PipelineStatus {
     /// Where changes are captured, one for each shard.
     slots: Vec<SlotStatus>,
     outputs: Vec<OutputStatus>,
-    /// For a source of files: how many went to each folder, the current `intervals`, and the latest `refused` files.
-    #[schema(value_type = Option<Object>)]
-    files: Option<engine::InboxStatus>,
+    /// Set if the source is files.
+    files: Option<InboxStatus>,
     /// Its tasks, by shard and node.
     shares: Vec<Share>,
 }
@@ -106,11 +108,15 @@ pub struct CheckpointStatus {
 
 impl PipelineStatus {
     pub async fn of(engine: &Engine, pipeline: StoredPipeline) -> Result<Self> {
-        let status = engine.status(&pipeline).await?;
+        let (status, shares) = (engine.status(&pipeline).await?, engine.store().shares(Some(&pipeline.name)).await?);
+        Ok(Self::new(pipeline, status, shares))
+    }
+
+    pub fn new(pipeline: StoredPipeline, status: engine::PipelineStatus, shares: Vec<ShareStatus>) -> Self {
         let schedules = pipeline.definition.schedules().filter(|_| status.enabled && !status.paused);
         let next_start = schedules.and_then(|it| Timetable::new(it.as_slice()).ok()?.next_after(Utc::now()));
-        Ok(Self {
-            shares: engine.store().shares(Some(&pipeline.name)).await?.into_iter().map(Into::into).collect(),
+        Self {
+            shares: shares.into_iter().map(Into::into).collect(),
             definition: Definition(json!(pipeline.definition)),
             in_file: pipeline.applied.is_some(),
             name: pipeline.name,
@@ -127,10 +133,10 @@ impl PipelineStatus {
             reset: status.reset.map(|it| Reset { started_at: it.started_at, pipelines: it.pipelines, scope: it.scope }),
             stale: status.outputs.iter().flat_map(|output| &output.checkpoints).any(|it| !it.stale.is_empty()),
             problem: status.problem,
-            files: status.files,
+            files: status.files.map(Into::into),
             slots: status.slots.into_iter().map(Into::into).collect(),
             outputs: status.outputs.into_iter().map(Into::into).collect(),
-        })
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use axum::{
     extract::{Path, State},
 };
 use millrace_engine::{Error, Examination};
+use millrace_model::definition::Pipeline;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
@@ -30,12 +31,14 @@ pub async fn put_schedule(
     Path(name): Path<String>,
     JsonBody(ScheduleRequest { schedule }): JsonBody<ScheduleRequest>,
 ) -> Result<(Extension<Audited>, Json<PipelineStatus>)> {
-    let (mut json, audited) = (json!(stored_pipeline(&server, &name).await?.definition), Audited(schedule.to_string()));
-    json["schedule"] = schedule;
-    let pipeline = millrace_project::pipeline_from_json(&name, &json).map_err(Error::Definition)?;
+    let edit = |in_force: Option<&Pipeline>| {
+        let mut json = json!(in_force.ok_or_else(|| Error::NotFound(format!("there is no pipeline `{name}`")))?);
+        json["schedule"] = schedule.clone();
+        millrace_project::pipeline_from_json(&name, &json).map_err(Error::Definition)
+    };
     // Whether the pipeline awaits a reset has nothing to do with its schedule.
     let how = Examination { before_reset: true, ..Examination::default() };
-    server.engine().put_pipeline(&name, &pipeline, how, &caller.name).await?;
+    server.engine().edit_pipeline(&name, edit, how, &caller.name).await?;
     let status = PipelineStatus::of(server.engine(), stored_pipeline(&server, &name).await?).await?;
-    Ok((Extension(audited), Json(status)))
+    Ok((Extension(Audited(schedule.to_string())), Json(status)))
 }

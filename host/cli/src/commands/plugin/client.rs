@@ -34,8 +34,7 @@ impl Remote {
         let key = std::env::var("MILLRACE_API_KEY").ok().filter(|key| !key.trim().is_empty()).ok_or_else(|| {
             Failure::usage("MILLRACE_API_KEY is not set\n  help: `millrace keys create NAME --role admin` makes a key")
         })?;
-        #[allow(deprecated, reason = "it is the provider that the database driver uses")]
-        rustls::crypto::ring::default_provider().install_default().ok();
+        millrace_engine::choose_cryptography();
         // A redirect or a proxy would be handed the key.
         let client = reqwest::Client::builder().redirect(Policy::none()).no_proxy().connect_timeout(CONNECT_TIMEOUT);
         Ok(client.build().map_err(Failure::failed)?.request(method, url).header("x-api-key", key.trim()))

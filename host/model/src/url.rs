@@ -1,0 +1,47 @@
+//! Where a URL has its account, so that this can be left out of what is shown or stored.
+
+use std::ops::Range;
+
+/// What stands between `://` and the `@` before the host: a name, or a name and a secret.
+///
+/// A URL's own rules do not serve, since it may still have `${NAME}` in it, and secret keys often hold a `/` and are
+/// pasted as they are.
+pub fn account_in(url: &str) -> Option<Range<usize>> {
+    let start = url.find("://")? + 3;
+    let rest = url[start..].split('?').next()?;
+    let longest = &rest[..rest.rfind('@')?];
+    // A bucket has no port.
+    let begins_with_port = |text: &str| {
+        !url.starts_with("s3:") && text.split_once('/').is_some_and(|(port, _)| port.parse::<u16>().is_ok())
+    };
+    let has_secret =
+        longest.split_once(':').is_some_and(|(name, secret)| !name.contains('/') && !begins_with_port(secret));
+    let length = if has_secret { longest.len() } else { rest.split('/').next()?.rfind('@')? };
+    Some(start..start + length)
+}
+
+/// What follows a URL's scheme and account, up to its options.
+pub fn address_in(url: &str) -> &str {
+    let start = account_in(url).map(|account| account.end + 1).or(url.find("://").map(|scheme| scheme + 3));
+    url[start.unwrap_or(0)..].split('?').next().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_at_sign_in_a_path_ends_no_account() {
+        for (url, account, address) in [
+            ("s3://KEY:12/a+b@c@bucket/in?region=r", Some("KEY:12/a+b@c"), "bucket/in"),
+            ("postgres://me@corp:secret@db:5432/x?user=a@b", Some("me@corp:secret"), "db:5432/x"),
+            ("sftp://me@host:22/a@b", Some("me"), "host:22/a@b"),
+            ("s3://bucket/a@b/x", None, "bucket/a@b/x"),
+            ("s3://bucket/a:b@c", None, "bucket/a:b@c"),
+            ("https://host:8443/hooks/@team", None, "host:8443/hooks/@team"),
+            ("${URL}", None, "${URL}"),
+        ] {
+            assert_eq!((account_in(url).map(|range| &url[range]), address_in(url)), (account, address));
+        }
+    }
+}
