@@ -1,5 +1,6 @@
 //! Change capture. Each test has a server of its own, since creating a slot waits for all of a server's writers.
 
+mod gaps;
 mod outputs;
 mod property;
 mod shards;

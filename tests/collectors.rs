@@ -2,6 +2,7 @@
 
 mod columns;
 mod example;
+mod mending;
 mod remote;
 mod reset;
 mod serving;

@@ -1,5 +1,6 @@
 //! A source that is split over several databases.
 
+mod listing;
 mod moves;
 
 use std::thread;

@@ -166,3 +166,20 @@ fn a_swap_is_stale_by_name_and_a_rollback_mends_that_only_if_no_rows_came_betwee
         assert_eq!(causes(), after_rollback);
     }
 }
+
+#[test]
+fn a_build_that_was_pushed_is_no_change_of_the_file() {
+    let site = Site::new();
+    let active = || site.api.get("plugins/gate").expect(200)["active"].clone();
+    site.project.write("gate.wasm", ignoring(2));
+    site.project.millrace(&["check"]).success().says("plugin `gate` has changed");
+    site.project.millrace(&["verify"]).says("plugin `gate` is not in force as the file has it");
+    assert_eq!(active(), 1);
+
+    site.api.upload("plugins/gate?activate=true", &ignoring(2)).expect(200);
+    site.api.post("plugins/gate/rollback").expect(200);
+    site.project.millrace(&["run"]).success().says("was changed by API, and that holds");
+    assert_eq!(active(), 1);
+    site.project.millrace(&["apply", "--force"]).success();
+    assert_eq!(active(), 2);
+}

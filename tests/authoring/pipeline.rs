@@ -65,6 +65,9 @@ fn a_sample_of_real_rows_becomes_a_case() {
     assert!(given.contains("prefixes") && given.contains("/health/db") && !given.contains("/beyond"), "{case}");
     assert!(expected.contains("/shop") && !expected.contains("/health/db"), "{case}");
 
-    inside(sample).failure(1).says("cannot create");
+    inside(sample).failure(1).says("is there already");
     assert_eq!(project.read("ignore/tests/requests.toml"), case);
+
+    inside("sample requests --row 4 --case fourth -f ../millrace.toml").success().says("Wrote 1 row(s)");
+    assert!(project.read("ignore/tests/fourth.toml").contains("/beyond"));
 }

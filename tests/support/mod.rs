@@ -72,7 +72,8 @@ pub fn need<T>(found: Result<T, impl std::fmt::Display>) -> Option<T> {
     if let Err(lack) = &found {
         assert_ne!(env::var("CI").as_deref(), Ok("true"), "{lack}");
         // Not `eprintln!`, which the test harness would swallow.
-        writeln!(io::stderr(), "SKIPPED {}: {lack}", thread::current().name().unwrap_or("a test")).unwrap();
+        let notice = format!("SKIPPED {}: {lack}\n", thread::current().name().unwrap_or("a test"));
+        io::stderr().write_all(notice.as_bytes()).unwrap();
     }
     found.ok()
 }

@@ -154,12 +154,7 @@ impl Subject {
         }
         let project = Project::find(&paths[0]).or_else(|_| Project::find(here))?;
         let wasm = shown(&project.wasm());
-        let Ok(built) = fs::metadata(&wasm).and_then(|file| file.modified()) else {
-            return Err(usage!("there is no {}\n  help: run `millrace plugin build` first", wasm.display()));
-        };
-        if let Some((source, _)) = project.sources().into_iter().find(|(_, changed)| *changed > built) {
-            eprintln!("warning: {} changed since the last `millrace plugin build`", shown(&source).display());
-        }
+        project.check_built()?;
         Ok((wasm, cases))
     }
 }

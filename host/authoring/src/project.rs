@@ -55,6 +55,18 @@ impl Project {
         self.dir.join(format!("{}.wasm", self.name))
     }
 
+    /// Fails if there is no component, and warns if it is older than its sources.
+    pub fn check_built(&self) -> Result<()> {
+        let wasm = shown(&self.wasm());
+        let Ok(built) = fs::metadata(&wasm).and_then(|file| file.modified()) else {
+            return Err(usage!("there is no {}\n  help: run `millrace plugin build` first", wasm.display()));
+        };
+        if let Some((source, _)) = self.sources().into_iter().find(|(_, changed)| *changed > built) {
+            eprintln!("warning: {} changed since the last `millrace plugin build`", shown(&source).display());
+        }
+        Ok(())
+    }
+
     pub fn sdk(&self) -> PathBuf {
         self.dir.join("sdk")
     }

@@ -76,7 +76,7 @@ pub fn balances<'a>(runs: impl IntoIterator<Item = &'a Run>) -> String {
     for run in runs {
         let mut first = vec![of_shard(&run.pipeline, &run.shard), run.state.to_string(), duration(run)];
         if run.outputs.is_empty() {
-            rows.push([first.clone(), vec![String::new(), "0".to_owned()]].concat());
+            rows.push([first.clone(), vec![String::new(), count(run.progress.rows_read)]].concat());
         }
         for output in &run.outputs {
             let b = output.balance;

@@ -7,7 +7,7 @@ use std::{
 
 use millrace_drill4j::{Books, Installation};
 use millrace_embedded::Embedded;
-use millrace_engine::{Action, Applied, ApplyOptions, Call, Definitions, Engine, EngineOptions, Error};
+use millrace_engine::{Action, Applied, ApplyOptions, Call, Definitions, Engine, EngineOptions, Error, PROJECT_FILE};
 use millrace_model::{Place, Variables};
 use millrace_project::{Input, Loaded, Preset};
 use millrace_sandbox::{MAX_PLUGIN_SIZE, Sandbox, SandboxOptions};
@@ -123,7 +123,7 @@ impl Project {
 
     /// Stores what has changed in the file.
     pub async fn apply(&self, options: ApplyOptions) -> Result<Vec<Applied>, Failure> {
-        let options = ApplyOptions { by: format!("project file on {}", self.engine.node()), ..options };
+        let options = ApplyOptions { by: format!("{PROJECT_FILE} on {}", self.engine.node()), ..options };
         let publisher = self.publisher()?;
         let changes = self.engine.apply(self.definitions()?, &options).await.map_err(|error| self.explain(error))?;
         if !options.dry_run {
@@ -158,10 +158,30 @@ impl Project {
                 Action::Overridden => tracing::warn!(
                     "{object} `{name}` was changed by API, and that holds; `millrace apply --force` undoes it"
                 ),
-                Action::Add | Action::Change | Action::Remove => tracing::debug!("{object} `{name}`: {action}"),
+                Action::Change => tracing::info!("{object} `{name}` has changed in the file, and that is now in force"),
+                Action::Add | Action::Remove => tracing::debug!("{object} `{name}`: {action}"),
             }
         }
+        for trap in self.drill4j.iter().flat_map(Installation::parked_with_the_backend) {
+            tracing::warn!("{}; {}", trap.message, trap.help.unwrap_or_default());
+        }
         self.engine.store().close_orphaned_runs().await?;
+        Ok(())
+    }
+
+    /// For a command that must change nothing: warns where the file is not what is in force.
+    pub async fn warn_if_unapplied(&self) -> Result<(), Failure> {
+        match self.engine.unapplied(self.definitions()?).await {
+            Ok(changes) => {
+                changes.iter().filter(|it| it.action.stores()).for_each(|Applied { object, name, .. }| {
+                    tracing::warn!(
+                        "{object} `{name}` is not in force as the file has it; `millrace apply` makes it so"
+                    );
+                })
+            }
+            Err(Error::Definition(conflicts)) => conflicts.iter().for_each(|it| tracing::warn!("{}", it.message)),
+            Err(error) => return Err(error.into()),
+        }
         Ok(())
     }
 

@@ -33,6 +33,7 @@ use millrace_model::{Batch, Column, Fields};
 use self::{delimited::Delimited, input::Input, json_lines::JsonLines, parquet::ParquetTable, table::TextTable};
 pub use self::{
     error::FileError,
+    names::letters,
     options::{DateOrder, DecimalMark, FileFormat, Limits, ReadOptions, format_of},
     survey::wider,
     write::{Draft, Writer, write},

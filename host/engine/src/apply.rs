@@ -17,6 +17,9 @@ use serde::Serialize;
 
 use crate::{Candidates, Engine, Error, Examination, Resolved, Result, lifecycle::uses};
 
+/// Begins the author of whatever a project file stores.
+pub const PROJECT_FILE: &str = "project file";
+
 /// What a project file defines.
 #[derive(Clone, Default)]
 pub struct Definitions {
@@ -67,7 +70,7 @@ pub enum Action {
 }
 
 impl Action {
-    fn stores(self) -> bool {
+    pub fn stores(self) -> bool {
         !matches!(self, Self::Leave | Self::Overridden)
     }
 }
@@ -172,6 +175,16 @@ impl Engine {
         })
     }
 
+    /// What [`Self::apply`] would change, or its conflicts. It checks nothing else, and opens no plugin.
+    pub async fn unapplied(&self, mut file: Definitions) -> Result<Vec<Applied>> {
+        for pipeline in file.pipelines.values_mut() {
+            self.hide_passwords(pipeline);
+        }
+        let digests = file.plugins.iter().map(|(name, wasm)| (name, digest(wasm))).collect();
+        let (pipelines, plugins) = self.in_force().await?;
+        compare(&file, &digests, (&pipelines, &plugins), &ApplyOptions::default())
+    }
+
     /// Compiles the plugins of a project file.
     pub async fn candidates<'a>(
         &self,
@@ -214,11 +227,14 @@ fn compare(
     for name in itertools::Itertools::unique(file.plugins.keys().chain(plugins.iter().map(|plugin| &plugin.name))) {
         let stored = plugins.iter().find(|plugin| plugin.name == *name);
         let active = stored.and_then(|plugin| Some(plugin.active()?.digest.clone()));
-        consider(
-            Object::Plugin,
-            name,
-            [digests.get(name).cloned(), stored.and_then(|plugin| plugin.applied.clone()), active],
-        );
+        let (own, mut applied) = (digests.get(name).cloned(), stored.and_then(|plugin| plugin.applied.clone()));
+        // Building in place changes the file. Once that build is pushed, the API says whether it is active.
+        let mut pushed =
+            stored.iter().flat_map(|it| &it.versions).filter(|it| !it.created_by.starts_with(PROJECT_FILE));
+        if active.is_some() && active != own && pushed.any(|version| Some(&version.digest) == own.as_ref()) {
+            applied.clone_from(&own);
+        }
+        consider(Object::Plugin, name, [own, applied, active]);
     }
     for name in
         itertools::Itertools::unique(file.pipelines.keys().chain(pipelines.iter().map(|pipeline| &pipeline.name)))

@@ -18,6 +18,7 @@ mod touched;
 use std::time::Duration;
 
 use itertools::Itertools;
+use millrace_model::definition::Mode;
 use millrace_postgres::{
     source::{Log, Position, Rows},
     store::StoredSlot,
@@ -31,6 +32,7 @@ use touched::Touched;
 use crate::{
     Engine, Error, Result, Scope,
     claim::Sink,
+    export::{Export, Outlet},
     fault,
     pass::{PAGE, Pass, SourceState},
     plan::Plan,
@@ -62,6 +64,13 @@ impl Upkeep {
 }
 
 impl Pass {
+    /// Whether a live output takes a changed row in place of what it has under that identity.
+    pub(crate) fn replaces_rows(&self, sink: &Sink) -> bool {
+        self.plan.definition.source.mode == Mode::Changes
+            && self.generation.is_none()
+            && Upkeep::of(&self.plan, sink.output) == Upkeep::ByRow
+    }
+
     fn only(&self, wanted: impl Fn(&Sink) -> bool) -> Self {
         Self { sinks: self.sinks.iter().filter(|sink| wanted(sink)).cloned().collect(), ..self.clone() }
     }
@@ -119,6 +128,12 @@ impl Engine {
         let followed = slot.layout.as_ref().is_some_and(|earlier| layout.follows(earlier));
         let (mut empty, mut filled) = (live.only(|_| false), live.only(|_| false));
         for sink in live.sinks.iter().filter(|sink| is_new(sink) || !followed) {
+            let is_topic = matches!(sink.export(), Some(Export { outlet: Outlet::Topic(..), .. }));
+            if is_topic && is_new(sink) && live.plan.definition.outputs[&live.plan.outputs[sink.output].name].adopt {
+                let start = (sink.id, None, Some(self.copy_position(log).await?));
+                store.add_checkpoints(&live.plan.shard, None, &[start]).await?;
+                continue;
+            }
             // Rows are merged straight in where the table has none, or only those of other shards.
             let direct = match sink.table() {
                 _ if !is_new(sink) => false,
@@ -135,7 +150,8 @@ impl Engine {
             }
             self.rebuild_part(&filled, &[], position).await?;
         }
-        if slot.layout.as_ref() != Some(&layout) {
+        // An export that is stalled has yet to be rebuilt.
+        if slot.layout.as_ref() != Some(&layout) && (followed || live.sinks.len() == live.plan.stored().count()) {
             store.put_slot(&StoredSlot { layout: Some(layout), ..slot }).await?;
         }
         Ok(())

@@ -38,9 +38,12 @@ pub enum Error {
     /// These tenants failed; the others were brought up to date.
     #[error("{}", .0.iter().map(|(tenant, error)| format!("tenant {}: {error}", show_tenant(tenant))).join("\n"))]
     Tenants(Vec<(Tenant, Error)>),
-    /// A definition or plugin changed under the run, or another shard counted one of its rows. It begins again from its checkpoint.
+    /// A definition or plugin changed under the run. It begins again from its checkpoint.
     #[error("the definition changed during the run")]
     Superseded,
+    /// Another shard committed one of a slice's rows first. The slice is read again.
+    #[error("another shard has counted one of the rows")]
+    Counted,
     /// Outputs that share a read differ in the moved rows that they have counted, and must each read for themselves.
     #[error("the outputs have counted different rows")]
     Diverged,
@@ -75,7 +78,7 @@ impl Error {
 
     pub(crate) fn remedy(&self) -> Remedy {
         match self {
-            Self::Superseded => Remedy::Restart,
+            Self::Superseded | Self::Counted => Remedy::Restart,
             Self::Database(error) if error.is_passing() => Remedy::Retry,
             Self::Outage(_) => Remedy::Retry,
             Self::Database(error) if error.is_data() => Remedy::Isolate,

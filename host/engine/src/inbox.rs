@@ -25,7 +25,10 @@ use std::{
 };
 
 use chrono::{DateTime, Utc};
-use millrace_connectors::inbox::{Folder, Pattern, split};
+use millrace_connectors::{
+    inbox::{Folder, Pattern, split},
+    storage::label,
+};
 use millrace_model::{
     Place, Template,
     definition::{self, Collectors, Pipeline},
@@ -105,6 +108,17 @@ impl Inbox {
         if let Some(label) = twice.filter(|_| !pattern.has_collector()) {
             return Err(wrong(&place, format!("two collectors share `{label}`, so `path` needs `{{collector}}`")));
         }
+        let plain = |folder: &str| folder.trim().trim_start_matches("./").trim_end_matches('/').to_owned();
+        for (output, files) in definition.outputs.iter().filter_map(|(name, it)| Some((name, it.files.as_ref()?))) {
+            let place = Place::pipeline(name).at("outputs").at(output).at("files").at("folder");
+            let written = plain(&label(&engine.expand(&files.folder, &place)?));
+            if files.partition_by.is_empty() && folders.iter().any(|(_, folder)| plain(&folder.label) == written) {
+                return Err(wrong(
+                    &place,
+                    "this is the pipeline's inbox, so its own files would be loaded again".into(),
+                ));
+            }
+        }
         Ok(Self {
             engine: engine.clone(),
             name: name.to_owned(),
@@ -178,7 +192,8 @@ impl Inbox {
 
     /// What could not be reached fails the run, unless intervals have a timeout for just that.
     fn account_for(&self, troubles: Vec<String>, journal: &Journal) -> Result<()> {
-        if !troubles.is_empty() && !(self.pattern.has_interval() && self.folders.len() > 1) {
+        let can_time_out = self.pattern.has_interval() && self.folders.len() > 1;
+        if !troubles.is_empty() && !can_time_out {
             return Err(Error::Host(troubles[..troubles.len().min(10)].join("\n")));
         }
         troubles.into_iter().for_each(|trouble| journal.warn(trouble));

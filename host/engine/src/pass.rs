@@ -134,7 +134,7 @@ impl Pass {
             };
             match advanced.await {
                 Ok(ControlFlow::Continue(())) => {}
-                Ok(ControlFlow::Break(())) => work.push(only),
+                Ok(ControlFlow::Break(())) | Err(Error::Counted) => work.push(only),
                 Err(error) if error.remedy() != Remedy::Isolate || self.plan.tenant().is_none() => return Err(error),
                 Err(error) if tenants.len() == 1 => failures.push((tenants.remove(0), error)),
                 Err(_) => work.extend([Some(tenants.split_off(tenants.len() / 2)), Some(tenants)]),
@@ -150,14 +150,10 @@ impl Pass {
     pub async fn read_all(&self, position: Option<Position>) -> Result<()> {
         let new: Vec<_> = self.sinks.iter().map(|sink| (sink.id, None, None)).collect();
         self.engine.store().add_checkpoints(&self.plan.shard, self.generation, &new).await?;
-        for mut group in groups::of(self.checkpoints().await?, &self.sinks, &Goal::Through(None)) {
-            // Rows that an earlier try committed would count twice.
-            if group.members[0].checkpoints[0].revision == 0 {
-                let tenants = self.scope.tenant.clone().map(|tenant| vec![tenant]);
-                self.slice(&mut group, Slice { rows: Some(Rows::All), tenants, position, ..Slice::default() }).await?;
-            }
-        }
-        Ok(())
+        // Rows that an earlier try committed would count twice.
+        let unread = self.checkpoints().await?.into_iter().filter(|checkpoint| checkpoint.revision == 0).collect();
+        let tenants = self.scope.tenant.clone().map(|tenant| vec![tenant]);
+        self.slice_for_each(Slice { rows: Some(Rows::All), tenants, position, ..Slice::default() }, unread).await
     }
 
     /// Those of its shard and generation.

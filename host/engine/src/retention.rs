@@ -10,7 +10,10 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use holds::Reader;
 use itertools::Itertools;
-use millrace_model::{Place, Problem, definition::ExpiringTable};
+use millrace_model::{
+    Place, Problem,
+    definition::{ExpiringTable, Retention},
+};
 use millrace_postgres::{
     Database, Doing, Horizon, Role,
     expiry::{Age, Expiry},
@@ -30,6 +33,8 @@ pub struct RetainRequest {
     pub tenant: Option<Tenant>,
     /// Whether to count rows and remove none.
     pub dry_run: bool,
+    /// What a dry run tries in place of the retention that is in force.
+    pub proposed: Option<Retention>,
 }
 
 /// What became of one tenant's expired rows in one table.

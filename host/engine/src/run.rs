@@ -216,7 +216,7 @@ impl Engine {
                 null_cursors: outlook.probe.null_cursors,
                 ..before.clone()
             };
-            self.recognise(name, &shard.name, &source, &mut state).await?;
+            self.recognise((name, &shard), &source, &mut state, &journal).await?;
             source.check_not_rewound(cursor, outlook.highest, &mut state.memory).await?;
             let bound = self.bound(&source, cursor, &outlook.probe, &mut state.memory, &journal).await?;
             (through, state.held_by) = (bound.through, bound.held_by);
@@ -245,6 +245,7 @@ impl Engine {
             Scope { tenant: request.tenant.clone().filter(|_| definition.source.tenant.is_some()), ..Scope::default() };
         let tenants = tenants_of(&definition, share).map(Arc::new);
         let mut pass = Pass { sinks, tenants, ..Pass::new(self, plan, scope, &journal, surroundings) };
+        self.check_none_retired(&pass).await?;
         self.watch(&pass.plan, &pass.output_ids()).await?;
         let stalled = pass.resume_exports().await?.map_or(Ok(()), Err);
         if pass.plan.refreshes() {

@@ -17,8 +17,15 @@ pub struct Sample {
 }
 
 impl Engine {
-    /// Reads up to `rows` source rows, and passes them through the steps before the first that uses `plugin`.
-    pub fn sample<'a>(&'a self, name: &'a str, plugin: &'a str, rows: u32) -> BoxFuture<'a, Result<Sample>> {
+    /// Reads up to `rows` source rows, or the one with `identity`, and passes them through the steps before the first
+    /// that uses `plugin`.
+    pub fn sample<'a>(
+        &'a self,
+        name: &'a str,
+        plugin: &'a str,
+        rows: u32,
+        identity: &'a [String],
+    ) -> BoxFuture<'a, Result<Sample>> {
         Box::pin(async move {
             let definition = self.select(&[name.to_owned()], &[]).await?.remove(0).definition;
             let (abort, stored) = (CancellationToken::new(), self.store().plugins().await?);
@@ -45,12 +52,23 @@ impl Engine {
             let (source, batch_rows) = (&plan.source, rows.max(1) as usize);
             let columns: Vec<String> = source.all_columns().map(|column| column.name.clone()).collect();
             let reading = Reading { columns, ordered: false, unfiltered: false, batch_rows, batch_bytes: usize::MAX };
-            let selection = Selection { rows: Rows::Sample(rows.into()), tenants: None, from: None, to: None };
+            let wanted_rows = match identity.len() {
+                0 => Rows::Sample(rows.into()),
+                given if given == source.identity.len() => Rows::Listed(vec![identity.to_vec()]),
+                _ => {
+                    return Err(Error::Refused(format!(
+                        "the rows of {} are known by ({})",
+                        source.label,
+                        source.identity.join(", ")
+                    )));
+                }
+            };
+            let selection = Selection { rows: wanted_rows, tenants: None, from: None, to: None };
             let (mut snapshot, (sender, mut chunks)) = (source.snapshot().await?, mpsc::channel(1));
             let mut joiner = Joiner::new(source, &snapshot, &reading.columns, batch_rows).await?;
             source.read(&mut snapshot, &selection, &reading, sender).await?;
             let mut batch =
-                chunks.recv().await.ok_or_else(|| Error::Refused(format!("{} has no rows", source.label)))?.batch;
+                chunks.recv().await.ok_or_else(|| Error::Refused(format!("{} has no such rows", source.label)))?.batch;
             for (index, join) in source.joins.iter().enumerate() {
                 let joined = joiner.join(index, &batch).await?;
                 let lacks_parent =

@@ -63,42 +63,77 @@ impl Engine {
         if plan.definition.source.is_sharded() { self.0.shard_turns.acquire().await.ok() } else { None }
     }
 
-    /// Learns which database a shard is, the first time that it is read. Refuses one that was read under another
-    /// name, since its rows would count twice.
+    /// Learns which database a shard is. Refuses one that is or was read under another name, since its rows would
+    /// count twice or be passed over.
     pub(crate) async fn recognise(
         &self,
-        name: &str,
-        shard: &str,
+        (name, shard): (&str, &Shard),
         source: &Source,
         state: &mut SourceState,
+        journal: &Journal,
     ) -> Result<()> {
-        if state.database.is_some() {
+        if state.database.is_some() && !source.definition.is_sharded() {
             return Ok(());
         }
-        state.database = source.database().identity().await.ok();
+        let (found, label) = (source.database().identity().await.ok(), source.database().label());
         let listed = source.definition.shards();
+        let url = |shard: &Shard| self.expand(shard.url.as_ref()?, &Place::default()).ok();
+        if let Some(twin) = listed.iter().find(|other| other.name != shard.name && url(other) == url(shard)) {
+            return Err(Error::Refused(format!(
+                "{label} is shard `{}` too, so its rows would count twice\n  help: check the shards' variables",
+                twin.name
+            )));
+        }
+        if found.is_none() || found == state.database {
+            return Ok(());
+        }
+        let known = std::mem::replace(&mut state.database, found);
         let states: Vec<(String, SourceState)> = self.store().source_states(name).await?;
-        let former = states.iter().find(|(other, theirs)| {
-            state.database.is_some()
-                && theirs.database == state.database
-                && listed.iter().all(|shard| shard.name != *other)
-        });
-        let Some((former, _)) = former else { return Ok(()) };
-        Err(Error::Refused(format!(
-            "{} was read before as shard `{former}`, and as shard `{shard}` its rows would count twice\n  \
-             help: list it in `shards` with `name = \"{former}\"`, or rebuild with `millrace run {name} --reset`",
-            source.database().label()
-        )))
+        let mut same = states.iter().filter(|(_, theirs)| theirs.database == state.database).map(|(other, _)| other);
+        // A new shard may be a physical copy of a listed one, and then cannot be told from it.
+        let former = same.find(|other| known.is_some() || listed.iter().all(|shard| shard.name != **other));
+        if let Some(former) = former {
+            return Err(Error::Refused(format!(
+                "{label} was read before as shard `{former}`, and as shard `{}` its rows would count twice or be missed\n  \
+                 help: list it in `shards` with `name = \"{former}\"`, or rebuild with `millrace run {name} --reset`",
+                shard.name
+            )));
+        }
+        if known.is_some() {
+            journal.warn(format!(
+                "shard `{}` is now another database, {label}, and is read on from its checkpoint; unless that has the \
+                 same rows at the same cursors, reset",
+                shard.name
+            ));
+        }
+        Ok(())
+    }
+
+    /// Refuses an output that would begin without the rows of a shard that runs leave alone.
+    pub(crate) async fn check_none_retired(&self, pass: &Pass) -> Result<()> {
+        let Some(retired) = pass.plan.definition.source.shards().into_iter().find(|shard| shard.retired) else {
+            return Ok(());
+        };
+        let checkpoints = self.store().checkpoints(&pass.output_ids(), None).await?;
+        let new = pass.sinks.iter().find(|sink| checkpoints.iter().all(|checkpoint| checkpoint.output_id != sink.id));
+        new.map_or(Ok(()), |sink| {
+            Err(Error::Refused(format!(
+                "{} would lack the rows of the retired shard `{}`\n  help: fill it with `millrace run {} --reset`",
+                sink.label(),
+                retired.name,
+                pass.plan.name
+            )))
+        })
     }
 
     /// The shards whose rows the metrics count although the definition no longer lists them. Those whose database
-    /// is listed under another name are left out.
+    /// is listed under another name are left out where everything is rebuilt, as that needs no checkpoint.
     pub(crate) async fn departed_shards(&self, passes: &[Pass]) -> Result<Vec<String>> {
         let (store, plan) = (self.store(), &passes[0].plan);
         let mut checkpoints = store.checkpoints(&passes[0].output_ids(), None).await?;
         checkpoints.retain(|c| c.position.is_some() && passes.iter().all(|pass| pass.plan.shard != c.shard));
         let mut departed = checkpoints.into_iter().map(|checkpoint| checkpoint.shard).unique().collect_vec();
-        for pass in passes.iter().filter(|_| !departed.is_empty()).collect_vec() {
+        for pass in passes.iter().filter(|pass| pass.scope.is_whole() && !departed.is_empty()).collect_vec() {
             let database = pass.plan.source.database().identity().await.ok();
             let states: Vec<(String, SourceState)> = store.source_states(&plan.name).await?;
             let is_new = states.iter().all(|(name, state)| *name != pass.plan.shard || state.database.is_none());
@@ -132,15 +167,23 @@ impl Plan {
         }
     }
 
-    /// Warns of each output in which a row that moves would count twice.
+    /// Warns of each output in which a row that moves would count twice, and of an identity that cannot follow one.
     pub(crate) fn shard_warnings(&self) -> Vec<Problem> {
         let source = &self.definition.source;
         let exposed = source.is_sharded() && source.mode == Mode::Append && !source.follows_moves();
         let warn = |(output, _): (usize, _)| {
             let name = &self.outputs[output].name;
             let problem = format!("a row that moves to another shard would count twice in output `{name}`");
-            self.place(output).problem(problem).help("if rows can move, name what identifies them in `source.identity`")
+            self.place(output)
+                .problem(problem)
+                .help("if rows can move, name columns that are unique across all shards in `source.identity`")
         };
-        self.stored().filter(|(_, storage)| exposed && !storage.is_idempotent()).map(warn).collect()
+        let local = source.cursor.iter().filter(|cursor| source.follows_moves() && source.identity.contains(cursor));
+        let local = local.map(|cursor| {
+            let problem = format!("rows of two shards with the same `{cursor}` would be taken for one, and a row that moves gets a new one");
+            let place = Place::pipeline(&self.name).at("source").at("identity");
+            place.problem(problem).help("name columns that are unique across all shards, and stay as they are")
+        });
+        self.stored().filter(|(_, storage)| exposed && !storage.is_idempotent()).map(warn).chain(local).collect()
     }
 }

@@ -73,7 +73,7 @@ create table millrace.files (
     -- Its path once moved, which is chosen before the move.
     kept_as text,
     moved boolean not null default false,
-    -- Whether it has left `done/`.
+    -- Whether it has left `done/`, or was withdrawn before it got there.
     gone boolean not null default false,
     recorded_at timestamptz not null default now(),
     check ((outcome = 'done') = (load_id is not null))

@@ -7,7 +7,7 @@
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use millrace_engine::{
-    DatabaseError, Engine, Error, Result,
+    DatabaseError, Engine, Result,
     store::{Lease, Renewal},
     within,
 };
@@ -201,7 +201,7 @@ async fn take_over(engine: &Engine, lapses: &Notify) {
                     tracing::warn!(node, "a node's lease has lapsed; its backends are ended, and its tasks free")
                 });
             }
-            Ok(lapsed)
+            Ok::<_, DatabaseError>(lapsed)
         };
         match within(term, "the database", taking).await {
             Ok(lapsed) => {

@@ -6,7 +6,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use futures::future::join_all;
 use itertools::Itertools;
 use millrace_engine::{
-    Engine, Error, Result,
+    Engine, Result,
     store::{Progress, RunFilter, Standings, StoredPipeline},
     within,
 };

@@ -41,6 +41,7 @@ pub fn write_sample_case(
     ensure!(text.len() as u64 <= MAX_CASE_BYTES / 4, "the sample takes more than 4 MiB; ask for fewer rows");
 
     let path = dir.join(format!("{name}.toml"));
+    ensure!(!path.exists(), "{} is there already\n  help: choose another name with `--case`", path.display());
     let write = || fs::create_dir_all(dir).and_then(|()| File::create_new(&path))?.write_all(text.as_bytes());
     write().with_context(|| format!("cannot create {}", path.display()))?;
     Ok(path)

@@ -1,6 +1,7 @@
 //! `millrace check`.
 
-use millrace_engine::Examination;
+use millrace_engine::{Action, Applied, Error, Examination};
+use millrace_model::Place;
 use millrace_project::{Report, Severity};
 
 use super::serve::DEFAULT_ADDRESS;
@@ -44,6 +45,19 @@ async fn examine(project: &Project) -> Result<Report, Failure> {
         let listen = environment().get("MILLRACE_LISTEN").unwrap_or(DEFAULT_ADDRESS).to_owned();
         let traps = drill4j.traps(engine, &listen).await?;
         report.append(locator.report(traps).with_severity(Severity::Warning));
+    }
+    match engine.unapplied(file).await {
+        Ok(changes) => {
+            let changed =
+                changes.iter().filter(|it| it.action == Action::Change).map(|Applied { object, name, .. }| {
+                    Place::default().problem(format!(
+                        "{object} `{name}` has changed; the next `apply`, `run` or `serve` puts that in force"
+                    ))
+                });
+            report.append(locator.report(changed.collect::<Vec<_>>()).with_severity(Severity::Note));
+        }
+        Err(Error::Definition(conflicts)) => report.append(locator.report(conflicts)),
+        Err(error) => return Err(error.into()),
     }
     report.append(locator.report(findings.errors));
     Ok(report)

@@ -4,7 +4,7 @@ use millrace_engine::{Expired, RetainRequest};
 use millrace_server::api;
 use serde::Serialize;
 
-use super::run::prepared;
+use super::run::{as_it_stands, prepared};
 use crate::{
     Failure,
     output::{self, Format, count, printable},
@@ -20,7 +20,7 @@ pub struct Retention {
     /// Only this tenant's rows.
     #[arg(long)]
     tenant: Option<String>,
-    /// Counts what would be removed, and removes nothing.
+    /// Counts what the file's periods would remove. It removes nothing, and leaves what is in force as it is.
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
@@ -39,10 +39,18 @@ struct Line<E> {
 impl Retention {
     pub async fn run(self) -> Result<(), Failure> {
         let stop = signals::stop_token()?;
-        let project = prepared(&self.project, false, &stop).await?;
-        let request = RetainRequest { tenant: self.tenant.map(Some), dry_run: self.dry_run };
+        let project = match self.dry_run {
+            true => as_it_stands(&self.project, &stop).await?,
+            false => prepared(&self.project, false, &stop).await?,
+        };
         let (mut lines, mut errors) = (Vec::new(), Vec::new());
         for pipeline in project.engine.select(&self.pipelines, &[]).await?.into_iter().map(|pipeline| pipeline.name) {
+            let proposed = project.loaded.project.pipelines.get(&pipeline).and_then(|it| it.retention.clone());
+            let request = RetainRequest {
+                tenant: self.tenant.clone().map(Some),
+                dry_run: self.dry_run,
+                proposed: proposed.filter(|_| self.dry_run),
+            };
             match with_call(&stop, async |call| project.engine.retain(&pipeline, &request, call).await).await.result {
                 Ok(found) => {
                     lines.extend(found.into_iter().map(|expired| Line { pipeline: pipeline.clone(), expired }))

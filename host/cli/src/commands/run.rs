@@ -140,6 +140,18 @@ pub async fn prepared(
     stop.run_until_cancelled(preparing).await.unwrap_or_else(|| Err(Error::Aborted.into()))
 }
 
+/// Opens the project for a command that only looks, and so must leave a server's definitions alone.
+pub async fn as_it_stands(arguments: &ProjectArgs, stop: &CancellationToken) -> Result<Project, Failure> {
+    let opening = async {
+        let project = arguments.open_stored().await?;
+        if project.engine.store().pipelines().await?.is_empty() {
+            return Err(Failure::failed("no pipeline is in force yet\n  help: `millrace run` starts"));
+        }
+        project.warn_if_unapplied().await.map(|()| project)
+    };
+    stop.run_until_cancelled(opening).await.unwrap_or_else(|| Err(Error::Aborted.into()))
+}
+
 impl Selection {
     fn chained(&self, call: &Call) -> Call {
         Call { chain: self.chain.clone(), ..call.clone() }

@@ -87,9 +87,6 @@ async fn serve_as(
     stop: &CancellationToken,
 ) -> Result<(), Failure> {
     let server = Server::new(project.engine.clone(), admin_key, stop.clone());
-    for trap in project.drill4j.iter().flat_map(|drill4j| drill4j.parked_with_the_backend()) {
-        tracing::warn!("{}; {}", trap.message, trap.help.unwrap_or_default());
-    }
     let drill4j: Vec<_> = project.drill4j.iter().map(|drill4j| drill4j.routes(&server)).collect();
     let scheduler =
         Scheduler::new(project.engine.clone(), project.publisher()?, project.loaded.project.history.clone());

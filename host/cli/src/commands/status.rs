@@ -119,8 +119,9 @@ fn remarks(status: &PipelineStatus) -> Vec<String> {
         let (read, expected) = (run.progress.rows_read, run.progress.rows_expected);
         let left =
             run.seconds_left().map_or(String::new(), |seconds| format!(", about {seconds:.0} s of reading left"));
+        let shard = if run.shard.is_empty() { String::new() } else { format!(" of shard `{}`", run.shard) };
         remarks.push(format!(
-            "{} run {} has read {} of about {} rows{left}",
+            "{} run {}{shard} has read {} of about {} rows{left}",
             run.kind,
             run.id,
             count(read),
@@ -136,13 +137,9 @@ fn remarks(status: &PipelineStatus) -> Vec<String> {
     );
     remarks.extend(status.files.iter().flat_map(|files| files.remarks()));
     remarks.extend(status.held_by.iter().map(|holder| format!("the newest rows are held back by {holder}")));
-    remarks.extend(
-        status
-            .reset
-            .iter()
-            .filter(|_| status.running.is_empty())
-            .map(|_| "a reset was interrupted; the same command goes on with it".to_owned()),
-    );
+    remarks.extend(status.reset.iter().filter(|_| status.running.is_empty()).map(|_| {
+        "a reset was interrupted; the same command goes on with it, and `millrace abort --reset` drops it".to_owned()
+    }));
     remarks.extend(status.slots.iter().map(|slot| {
         let held = || format!("replication slot {} holds back {} of log", slot.name, ByteSize(slot.held_bytes as u64));
         slot.problem.clone().unwrap_or_else(held)

@@ -2,7 +2,7 @@
 
 use millrace_engine::{Purpose, RebuildRequest, TableDifference};
 
-use super::run::{Selection, prepared};
+use super::run::{Selection, as_it_stands};
 use crate::{Failure, output::Format, project::ProjectArgs, signals};
 
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ pub struct Verify {
 impl Verify {
     pub async fn run(self) -> Result<(), Failure> {
         let stop = signals::stop_token()?;
-        let project = prepared(&self.project, false, &stop).await?;
+        let project = as_it_stands(&self.project, &stop).await?;
         let request = RebuildRequest { purpose: Purpose::Verify, samples: self.samples, ..RebuildRequest::default() };
         let summary = self.selection.rebuild(&project, request, &stop).await?;
         let differing: u64 = summary.tables.iter().flatten().map(TableDifference::rows).sum();

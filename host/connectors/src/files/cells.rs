@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use super::{
     DateOrder, DecimalMark, ReadOptions,
     spelling::{self, Convention},
-    survey::is_identifier,
+    survey::misfit,
 };
 
 /// A null that needs no declaring, as in the exports of PostgreSQL and MySQL.
@@ -66,6 +66,11 @@ impl CellReader {
             Cell::Bare(text) | Cell::Quoted(text) => self.push_text(text),
             Cell::Json(json) => match json_string(json) {
                 Some(text) if self.ty != Type::Json => self.push_text(&text),
+                None if self.guessed
+                    && let Some(why) = misfit(&self.ty, json.get()) =>
+                {
+                    Err(why)
+                }
                 _ => self.parser.push_json(json),
             },
         }
@@ -84,8 +89,10 @@ impl CellReader {
                 return self.parser.push_json(json);
             }
             Type::Time => spelling::clock(text),
-            ty if self.guessed && spelling::is_number(ty) && is_identifier(text) => {
-                return Err(format!("{} would lose its spelling as a number; declare the column's type", quote(text)));
+            ty if self.guessed
+                && let Some(why) = misfit(ty, text) =>
+            {
+                return Err(why);
             }
             ty if spelling::is_number(ty) => standardise(text, self.conventions.decimal_mark)?,
             ty if spelling::is_moment(ty) => standardise(text, self.conventions.date_order)?,

@@ -33,6 +33,8 @@ pub(super) struct ParquetTable {
     fields: Fields,
     /// For each field, its index in the file and the type that it has there.
     sources: Vec<(usize, Type)>,
+    /// The columns whose types are what other files showed.
+    guessed: Vec<String>,
     rows: u64,
     bytes: u64,
     max_bytes: u64,
@@ -80,6 +82,7 @@ impl ParquetTable {
             reader: guarded(|| builder.with_batch_size(batch_rows).build())?,
             fields: order.iter().map(|&index| fields[index].clone()).collect(),
             sources: order.iter().map(|&index| (index, stored_types[index].clone())).collect(),
+            guessed: options.guessed.clone(),
             rows: 0,
             bytes: 0,
             max_bytes: limits.max_decompressed_bytes,
@@ -103,8 +106,16 @@ impl Table for ParquetTable {
         let column = |(field, (index, stored)): (&Field, &(usize, Type))| {
             let values = load(&batch.schema_ref().fields()[*index], batch.column(*index), stored)
                 .map_err(|error| FileError::content(format!("column {}: {error}", text::quote(&field.name))))?;
-            retype(Column::plain(values), stored, &field.ty)
-                .map_err(|error| FileError::in_row(self.rows + error.row as u64 + 1, &field.name, error.message))
+            let wrong = |row: usize, message| FileError::in_row(self.rows + row as u64 + 1, &field.name, message);
+            let column = Column::plain(values);
+            if *stored != field.ty && self.guessed.contains(&field.name) {
+                for row in 0..column.rows() {
+                    let why =
+                        text::cell(stored, &column, row).and_then(|text| super::survey::misfit(&field.ty, text.trim()));
+                    why.map_or(Ok(()), |why| Err(wrong(row, why)))?;
+                }
+            }
+            retype(column, stored, &field.ty).map_err(|error| wrong(error.row, error.message))
         };
         let columns = self.fields.iter().zip(&self.sources).map(column).collect::<Result<_, _>>()?;
         self.rows += batch.num_rows() as u64;

@@ -229,10 +229,22 @@ impl ColumnSurvey {
 }
 
 /// Whether a number is more likely a code, whose spelling matters: `007`, `+4930123` or `192.168.100.200`.
-pub(super) fn is_identifier(number: &str) -> bool {
+fn is_identifier(number: &str) -> bool {
     matches!(number.trim_start_matches('-').as_bytes(), [b'0', b'0'..=b'9', ..])
         || number.strip_prefix('+').is_some_and(is_digits)
         || number.len() > 12 && number.parse::<Ipv4Addr>().is_ok()
+}
+
+/// Why a value must not be taken for the type that other files showed, if it must not.
+pub(super) fn misfit(guessed: &Type, text: &str) -> Option<String> {
+    let digits = text.trim_start_matches('-');
+    let is_long = is_digits(digits) && !digits.parse::<u64>().is_ok_and(|whole| whole <= 1 << f64::MANTISSA_DIGITS);
+    let loss = match guessed {
+        ty if is_number(ty) && is_identifier(text) => "its spelling as a number",
+        Type::Float64 if is_long => "digits as a float",
+        _ => return None,
+    };
+    Some(format!("{} would lose {loss}; declare the column's type", millrace_codec::text::quote(text)))
 }
 
 /// The narrowest type that holds the values of both.

@@ -12,7 +12,7 @@ use millrace_postgres::source::{Position, Source};
 use tokio::time::{Instant, sleep_until};
 
 use super::{Upkeep, slots};
-use crate::{Engine, Error, Examination, Findings, Pending, Result, plan::Plan, shards::shard_named, within};
+use crate::{Engine, Examination, Findings, Pending, Result, plan::Plan, shards::shard_named, within};
 
 /// After so much log without a change to the table, a run is due just to move the slot on.
 const IDLE_LOG_BYTES: i64 = 4 << 20;
@@ -134,9 +134,10 @@ impl Engine {
             let (when, help) = match (Upkeep::of(plan, output), &source.definition.time) {
                 (Upkeep::ByRow, _) => continue,
                 (Upkeep::ByTime, _) if traces.time => continue,
-                (Upkeep::Whole, _) if plan.storage(output).export.is_some() => {
-                    ("any change".to_owned(), "key it by the source's identity alone".to_owned())
-                }
+                (Upkeep::Whole, _) if plan.storage(output).export.is_some() => (
+                    "any change".to_owned(),
+                    "key it by the source's identity alone, or keep a table and export that".to_owned(),
+                ),
                 (Upkeep::ByTime, Some(time)) => (
                     format!("an update or a delete, since the log does not give the row's old `{time}`"),
                     format!(

@@ -68,13 +68,13 @@ impl Engine {
         let positions = || checkpoints.iter().filter_map(|checkpoint| checkpoint.position);
         let (lowest, highest) = (positions().min(), positions().max());
 
-        let ready = slot.as_ref().is_some_and(|slot| slot.layout.is_some());
-        let broken = match state.filter(|_| ready) {
+        let layout = slot.as_ref().and_then(|slot| slot.layout.as_ref());
+        let broken = match state.zip(layout) {
             None => Some(format!("replication slot `{name}` is gone, as after a failover, a restore or an upgrade")),
-            Some(state) if state.lost => {
+            Some((state, _)) if state.lost => {
                 Some(format!("the server has removed log that replication slot `{name}` needed"))
             }
-            Some(_) if !log.is_published().await? => {
+            Some((_, layout)) if layout.publication.is_none() || log.publication().await? != layout.publication => {
                 Some(format!("publication `{name}` was changed or dropped, or its table was replaced"))
             }
             Some(_) => None,

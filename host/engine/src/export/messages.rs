@@ -22,6 +22,12 @@ const OVERHEAD_BYTES: usize = 1024;
 const RECORD_BYTES: usize = 128;
 
 impl MessageLayout {
+    /// A message that stands for no row. It has a key, since a compacted topic takes none without.
+    pub fn notice(&self) -> Parcel {
+        let content_type = kafka::content_type(self.definition.format).to_owned();
+        Parcel { content_type, keyed: true, keys: vec![Some(b"millrace-reset".to_vec())], payloads: vec![None] }
+    }
+
     /// Gives `done` each parcel as it is finished, none of them empty. This blocks.
     pub fn write(
         &self,

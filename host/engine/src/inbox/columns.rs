@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use millrace_connectors::{
-    files::{FileError, ReadOptions, wider},
+    files::{FileError, FileFormat, ReadOptions, letters, wider},
     inbox::Fetched,
 };
 use millrace_model::{Field, Type};
@@ -14,7 +14,7 @@ use super::{
     land::open,
     survey::{Arrival, Readiness},
 };
-use crate::{Candidates, Result, blocking, fingerprint};
+use crate::{Candidates, Error, Result, blocking, fingerprint};
 
 /// How many files with rows are looked at, unless fewer are this large together.
 const SAMPLE_FILES: usize = 5;
@@ -62,7 +62,13 @@ impl Inbox {
             let (shard, source) = (self.definition.source.shards().remove(0), self.source(None, columns).await?);
             engine.plan_to_look(&self.name, &self.definition, (&shard, source), &Candidates::new(), false).await?;
         }
-        engine.store().shape_landing(stored, columns).await?;
+        engine.store().shape_landing(stored, columns).await.map_err(|error| match error.is_data() {
+            true => Error::Refused(format!(
+                "{error}\n  help: a row that waits or is set aside has that value; first reset with `nulls` that cover it, \
+                 and then declare the type"
+            )),
+            false => error.into(),
+        })?;
         Ok(StoredInbox { columns: Some(columns.to_vec()), ..stored.clone() })
     }
 
@@ -76,7 +82,6 @@ impl Inbox {
     pub(super) async fn sample(&self, files: &[&Arrival]) -> Result<Sample> {
         let mut known = self.target_columns().await?;
         // Two names that differ only in spelling would match neither.
-        let letters = |name: &str| name.to_lowercase().replace([' ', '_', '-'], "");
         known.retain(|column| self.settings.columns.keys().all(|name| letters(name) != letters(&column.field.name)));
         let known = self.with_declared(&known);
         let stamps = files.iter().map(|file| (file.folder, &file.entry.name, &file.entry.stamp)).collect_vec();
@@ -109,14 +114,19 @@ impl Inbox {
             }
         }
         let described = |field: Field| FileColumn { inferred: known.iter().all(|column| column.field != field), field };
-        let columns = agree(&headers).into_iter().filter(|field| can_land(&field.name)).map(described).collect_vec();
+        let is_json = |file: &&Arrival| self.format_of(&file.entry.name).is_ok_and(|it| it == FileFormat::Jsonl);
+        let columns = agree(&headers, files.iter().all(is_json))
+            .into_iter()
+            .filter(|field| can_land(&field.name))
+            .map(described)
+            .collect_vec();
         sample.columns = (!columns.is_empty()).then(|| self.with_declared(&columns));
         self.remember(|memory| memory.sampled = sample.columns.clone().map(|columns| (key, columns)));
         Ok(sample)
     }
 
     /// The columns of the tables that take the source's rows as they are, by the names that the source has for them.
-    async fn target_columns(&self) -> Result<Vec<FileColumn>> {
+    pub(super) async fn target_columns(&self) -> Result<Vec<FileColumn>> {
         let mut columns = Vec::new();
         for output in self.definition.outputs.values() {
             let Some(table) = output.table.as_ref().filter(|_| output.from.is_none() && output.steps.is_empty()) else {
@@ -145,15 +155,27 @@ fn header(fetched: &Fetched, options: ReadOptions) -> Result<Option<Header>, Fil
     Ok(Some(batch.pairs().map(|(field, column)| (field.clone(), has_values(column))).collect()))
 }
 
-/// The columns that at least half of the files have, each of a type that holds the values of all.
-fn agree(headers: &[Header]) -> Vec<Field> {
-    let all = || headers.iter().flatten();
-    let agreed = |name: &String| {
-        let namesakes = all().filter(|(field, _)| field.name == *name).collect_vec();
-        // Text is also what a column of nulls is taken for.
-        let types = namesakes.iter().filter(|(field, has_values)| *has_values || field.ty != Type::Text);
-        let ty = types.map(|(field, _)| field.ty.clone()).reduce(wider).unwrap_or(Type::Text);
-        (namesakes.len() * 2 >= headers.len()).then(|| Field::new(name, ty))
+/// The columns that at least half of the files have, each of a type that holds the values of all. Unless files
+/// `may_lack` columns, these are the columns of one file, so that not every file is turned away.
+fn agree(headers: &[Header], may_lack: bool) -> Vec<Field> {
+    let namesakes = headers.iter().flatten().into_group_map_by(|(field, _)| letters(&field.name));
+    let is_common = |field: &&Field| namesakes[&letters(&field.name)].len() * 2 >= headers.len();
+    let common = |header| fields_of(header).filter(is_common);
+    let fields = match may_lack {
+        true => headers.iter().flat_map(common).unique_by(|field| letters(&field.name)).collect_vec(),
+        false => {
+            headers.iter().rev().map(|header| common(header).collect_vec()).max_by_key(Vec::len).unwrap_or_default()
+        }
     };
-    all().map(|(field, _)| &field.name).unique().filter_map(agreed).collect()
+    let widened = |field: &Field| {
+        // Text is also what a column of nulls is taken for.
+        let typed =
+            namesakes[&letters(&field.name)].iter().filter(|(it, has_values)| *has_values || it.ty != Type::Text);
+        Field::new(&field.name, typed.map(|(it, _)| it.ty.clone()).reduce(wider).unwrap_or(Type::Text))
+    };
+    fields.into_iter().map(widened).collect()
+}
+
+fn fields_of(header: &Header) -> impl Iterator<Item = &Field> {
+    header.iter().map(|(field, _)| field)
 }

@@ -6,7 +6,7 @@ use futures::{StreamExt, stream};
 use itertools::Itertools;
 use millrace_connectors::inbox::{Fetched, digest};
 use millrace_model::Size;
-use millrace_postgres::store::inbox::{Fate, StoredFile, StoredInbox};
+use millrace_postgres::store::inbox::{Fate, LoadedFile, StoredFile, StoredInbox};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
@@ -184,10 +184,16 @@ impl Intake<'_> {
         for (file, download) in delivery.files.iter().zip(downloads) {
             match download {
                 Download::Whole(fetched) => match self.objection(file, &fetched).await? {
-                    Some((fate, why)) => inbox.turn_away(self.stored, file, fate, why, self.journal).await?,
+                    Some((fate, why)) => {
+                        held_back |= fate == Fate::Imperror;
+                        inbox.turn_away(self.stored, file, fate, why, self.journal).await?
+                    }
                     None => whole.push((file.clone(), fetched)),
                 },
-                Download::Refused(why) => inbox.turn_away(self.stored, file, Fate::Imperror, why, self.journal).await?,
+                Download::Refused(why) => {
+                    held_back = true;
+                    inbox.turn_away(self.stored, file, Fate::Imperror, why, self.journal).await?
+                }
                 Download::Changed => {
                     held_back = true;
                     self.journal
@@ -210,6 +216,7 @@ impl Intake<'_> {
             }
             let Some((index, why)) = self.try_to_land(&whole, &files).await? else { return Ok(()) };
             inbox.turn_away(self.stored, &whole.remove(index).0, Fate::Imperror, why, self.journal).await?;
+            held_back = true;
         }
     }
 
@@ -248,9 +255,17 @@ impl Intake<'_> {
     /// Why loading a file would count rows twice, if it would.
     async fn objection(&self, file: &Arrival, fetched: &Arc<Fetched>) -> Result<Option<(Fate, String)>> {
         let earlier = self.inbox.engine.store().namesake(self.stored.id, &file.record(), &fetched.digest).await?;
-        let Some(earlier) = earlier else { return Ok(None) };
+        let Some(LoadedFile { file: earlier, is_open, .. }) = earlier else { return Ok(None) };
         if earlier.digest.as_ref() == Some(&fetched.digest) {
             return Ok(Some((Fate::Skipped, "it has been loaded already".to_owned())));
+        }
+        if is_open {
+            let why = format!(
+                "the rows of an earlier file of that name wait for the outputs; if this one mends it, put it back and run \
+                 `millrace run {} --reset --allow-loss`, and otherwise deliver it under another name",
+                self.inbox.name
+            );
+            return Ok((!earlier.gone).then_some((Fate::Imperror, why)));
         }
         if earlier.rows == 0 || earlier.bytes as u64 >= file.entry.bytes {
             return Ok(None);

@@ -1,4 +1,4 @@
-//! Lands the files in `done/` again, at the positions that they had.
+//! Lands files again, at the positions that they had and as the definition now says.
 
 use std::sync::Arc;
 
@@ -12,16 +12,19 @@ use crate::{Error, Journal, Result, fault};
 
 impl Inbox {
     /// A file that is not there as it was loaded is refused, or with `may_lose` taken to have been cleaned.
-    pub(super) async fn reload(&self, stored: &StoredInbox, may_lose: bool, journal: &Journal) -> Result<()> {
+    pub(super) async fn reload(
+        &self,
+        stored: &StoredInbox,
+        files: &[LoadedFile],
+        may_lose: bool,
+        journal: &Journal,
+    ) -> Result<()> {
         let store = self.engine.store();
-        let files = store.trimmed_files(stored.id).await?;
         for load in files.chunk_by(|a, b| a.file.load_id == b.file.load_id).collect_vec() {
             journal.doing("reading `done/` again");
             let fetches = load.iter().map(|loaded| self.fetch_done(&loaded.file)).collect_vec();
             let fetched: Vec<_> = stream::iter(fetches).buffered(self.settings.downloads).try_collect().await?;
-            let Some(mut landing) = store.begin_reload(stored, load[0].file.load_id.unwrap_or_default()).await? else {
-                continue;
-            };
+            let mut landing = store.begin_reload(stored, load[0].file.load_id.unwrap_or_default()).await?;
             let mut lost = Vec::new();
             for (loaded @ LoadedFile { file, starts_at, .. }, fetched) in load.iter().zip(fetched) {
                 let Some(fetched) = fetched else {
@@ -84,7 +87,8 @@ impl Inbox {
     }
 
     fn show_done(&self, file: &StoredFile) -> String {
-        let path = file.kept_as.clone().unwrap_or_else(|| format!("done/{}", file.name));
+        let usual = || if file.moved { format!("done/{}", file.name) } else { file.name.clone() };
+        let path = file.kept_as.clone().unwrap_or_else(usual);
         match self.folder_of(&file.collector) {
             Some(folder) => folder.name(&path),
             None => format!("`{}` of the former collector `{}`", path.escape_debug(), file.collector),

@@ -1,12 +1,12 @@
-//! What `check` and `status` say of a source of files.
+//! What `check`, `status` and a failed run say of a source of files.
 
 use futures::future::BoxFuture;
 use itertools::Itertools;
 use millrace_model::{Place, definition::Pipeline};
-use millrace_postgres::store::inbox::{FileColumn, FileCounts, Interval, can_land};
+use millrace_postgres::store::inbox::{FileColumn, FileCounts, Interval, LoadedFile, StoredInbox, can_land};
 
 use super::Inbox;
-use crate::{Engine, Error, Findings, Result};
+use crate::{Engine, Error, Findings, Journal, Result};
 
 /// How many intervals and files a status lists.
 const LISTED: i64 = 10;
@@ -103,6 +103,23 @@ impl Engine {
 }
 
 impl Inbox {
+    /// Tells which files hold the rows that an output has refused, and the ways out.
+    pub(super) async fn name_open_files(&self, stored: &StoredInbox, journal: &Journal) -> Result<()> {
+        let open = self.engine.store().loaded_files(stored.id, true).await?;
+        let show = |LoadedFile { file, .. }: &LoadedFile| {
+            format!("`{}` (`_position` {} to {})", file.name.escape_debug(), file.after + 1, file.after + file.rows)
+        };
+        if !open.is_empty() {
+            journal.warn(format!(
+                "these files wait for the outputs: {}\n  help: if one is at fault, mend or remove it, and then run \
+                 `millrace run {} --reset --allow-loss`; or set `on_error = \"set_aside\"`",
+                open.iter().take(LISTED as usize).map(show).join(", "),
+                self.name
+            ));
+        }
+        Ok(())
+    }
+
     async fn amend(&self, mut found: Findings, columns: Option<&[FileColumn]>) -> Findings {
         let (name, place, settings) = (&self.name, Self::place(&self.name), &self.settings);
         if columns.is_none() && !found.errors.is_empty() {

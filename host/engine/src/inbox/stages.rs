@@ -11,7 +11,7 @@ use millrace_postgres::{
 
 use super::Inbox;
 use crate::{
-    Engine, Error, Journal, Pending, Purpose, RebuildRequest, Result, RunRequest, Share, pass::Pass,
+    Engine, Error, Journal, Pending, Purpose, RebuildRequest, Result, RunRequest, Share, error::Remedy, pass::Pass,
     supervisor::Attempt,
 };
 
@@ -52,12 +52,17 @@ impl Engine {
             let (stored, mut troubles) = inbox.take_in(&journal).await?;
             if stored.columns.is_some() {
                 if inbox.has_new_reader(&stored).await? {
-                    inbox.reload(&stored, true, &journal).await?;
+                    inbox.reload(&stored, &self.store().loaded_files(stored.id, false).await?, true, &journal).await?;
                     if self.store().removals(name).await?.is_set() {
                         journal.warn("a new output lacks the rows of the files that have left `done/`".to_owned());
                     }
                 }
-                self.try_run(pipeline, &Share::default(), request, attempt).await?;
+                if let Err(error) = self.try_run(pipeline, &Share::default(), request, attempt).await {
+                    if error.remedy() == Remedy::Isolate || matches!(error, Error::Tenants(_)) {
+                        inbox.name_open_files(&stored, &journal).await?;
+                    }
+                    return Err(error);
+                }
                 if self.definition_of(name).await? != definition {
                     return Err(Error::Superseded);
                 }
@@ -102,7 +107,7 @@ impl Engine {
         }
         let (inbox, stored) = (Inbox::open(self, name, definition)?, self.store().open_inbox(name).await?);
         // An output that was added in the last moment must not start past the rows that have left the table.
-        if inbox.has_new_reader(&stored).await? && !self.store().trimmed_files(stored.id).await?.is_empty() {
+        if inbox.has_new_reader(&stored).await? && self.store().is_trimmed(stored.id).await? {
             return Err(Error::Superseded);
         }
         Ok(self.store().closed_through(stored.id).await?.map(Position))
@@ -139,14 +144,25 @@ impl Engine {
             let inbox = Arc::new(Inbox::open(self, &journal.pipeline, definition)?);
             let mut locks = self.store().locks().await?;
             locks.run(std::slice::from_ref(&inbox.name)).await?;
+            let (store, stored) = (self.store(), inbox.shaped().await?);
+            let may_lose = request.allow_loss && request.purpose == Purpose::Reset;
+            // Under the lock, since a run would move these files.
+            inbox.reload(&stored, &store.loaded_files(stored.id, true).await?, may_lose, journal).await?;
             let (stored, mut troubles) = match is_whole_reset(request) {
                 true => inbox.take_in(journal).await?,
-                false => (inbox.shaped().await?, Vec::new()),
+                false => (stored, Vec::new()),
             };
             troubles.extend(inbox.file_away(&stored, journal).await?);
+            let closed = store.loaded_files(stored.id, false).await?;
             locks.release().await?;
             inbox.account_for(troubles, journal)?;
-            inbox.reload(&stored, request.allow_loss && request.purpose == Purpose::Reset, journal).await
+            if stored.columns.is_none() && !inbox.target_columns().await?.is_empty() {
+                return Err(Error::Refused(format!(
+                    "pipeline `{}` has had no file with rows, so there is nothing to rebuild its tables from",
+                    inbox.name
+                )));
+            }
+            inbox.reload(&stored, &closed, may_lose, journal).await
         })
     }
 
@@ -160,6 +176,8 @@ impl Engine {
             }
             if is_whole_reset(request) {
                 inbox.close(&stored, true).await?;
+            } else if request.purpose == Purpose::Reset {
+                self.store().note_news(stored.id).await?;
             }
             let troubles = inbox.file_away(&stored, &pass.journal).await?;
             self.store().trim_landing(&stored).await?;

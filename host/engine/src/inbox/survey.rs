@@ -22,6 +22,8 @@ use crate::{Error, Result};
 const UNENDED_FACTOR: u32 = 12;
 /// How far a server's clock may be behind this machine's.
 const CLOCK_ERROR: Duration = Duration::from_secs(15 * 60);
+/// How many of the latest files in `imperror/` can keep their intervals waiting.
+const REFUSALS: i64 = 1000;
 
 /// A file in an inbox.
 #[derive(Clone)]
@@ -54,6 +56,8 @@ pub(super) struct Survey {
     pub troubles: Vec<String>,
     /// Whether the ledger has files that are yet to be moved.
     pub has_unmoved: bool,
+    /// The intervals of the files that were turned away, and have not come again.
+    unmended: HashSet<DateTime<Utc>>,
 }
 
 /// Files that load together.
@@ -90,6 +94,13 @@ impl Inbox {
             return Err(Error::Host(survey.troubles.join("\n")));
         }
         survey.arrivals.retain(|file| !known.contains(&(&file.collector, &file.entry.name, &file.entry.stamp)));
+        if self.pattern.has_interval() && !survey.arrivals.is_empty() {
+            let there: HashSet<_> = survey.arrivals.iter().map(|file| (&file.collector, &file.entry.name)).collect();
+            let refused = self.engine.store().refused_files(stored.id, REFUSALS).await?;
+            let absent = refused.iter().filter(|file| !there.contains(&(&file.collector, &file.name)));
+            survey.unmended =
+                absent.filter_map(|file| Some(self.instant(self.pattern.matches(&file.name)?.interval?))).collect();
+        }
         Ok(Survey { has_unmoved: !unmoved.is_empty(), ..survey })
     }
 
@@ -193,7 +204,7 @@ impl Inbox {
                 continue;
             };
             let left = self.settings.timeout.0.saturating_sub(Duration::try_from_secs_f64(seconds).unwrap_or_default());
-            if left.is_zero() || !has_unready && self.is_complete(&files) {
+            if left.is_zero() || !has_unready && !survey.unmended.contains(&start) && self.is_complete(&files) {
                 agenda.deliveries.push(Delivery { files, overdue: left.is_zero() });
             } else {
                 agenda.expect(left);

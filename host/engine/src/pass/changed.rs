@@ -6,7 +6,7 @@ use itertools::Itertools;
 use millrace_codec::text;
 use millrace_model::{
     Batch, Column, Field, Fields,
-    definition::{Missing, Mode, OnError},
+    definition::{Missing, OnError},
 };
 use millrace_postgres::{
     sink::Replaced,
@@ -78,11 +78,8 @@ impl Pass {
     pub async fn read_once(&self, rows: Rows, position: Position) -> Result<()> {
         let new = self.sinks.iter().map(|sink| (sink.id, None, None)).collect_vec();
         self.engine.store().add_checkpoints(&self.plan.shard, self.generation, &new).await?;
-        for mut group in groups::of(self.checkpoints().await?, &self.sinks, &Goal::Through(None)) {
-            let slice = Slice { rows: Some(rows.clone()), position: Some(position), ..Slice::default() };
-            self.slice(&mut group, slice).await?;
-        }
-        Ok(())
+        let slice = Slice { rows: Some(rows), position: Some(position), ..Slice::default() };
+        self.slice_for_each(slice, self.checkpoints().await?).await
     }
 
     /// How a mirror finds what it stores for some source rows.
@@ -95,7 +92,7 @@ impl Pass {
 
     /// The rows that a slice replaces in a mirror, if it does.
     pub(super) fn replaced_by(&self, sink: &Sink, slice: &Slice) -> Option<Replaced> {
-        let replaces = self.plan.definition.source.mode == Mode::Changes && !slice.retried.is_empty();
+        let replaces = self.replaces_rows(sink) && !slice.retried.is_empty();
         replaces.then(|| self.replaced(sink, slice.retried.keys().map(|identity| parts_of(identity)).collect()))
     }
 

@@ -79,7 +79,7 @@ impl Pass {
         let mut entries = self.drain(member, entries, |rows| rows);
         while let Some(entries) = entries.recv().await.transpose()? {
             if !store.add_entries(tx, &member.ids(), &entries, self.plan.definition.source.follows_moves()).await? {
-                return Err(Error::Superseded);
+                return Err(Error::Counted);
             }
         }
         Ok(balance)

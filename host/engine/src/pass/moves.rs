@@ -2,7 +2,7 @@
 //!
 //! Each output commits, with its rows, the identity of every source row that went on to the steps. A read passes over
 //! the rows that are there already. If two shards count one row at the same time, the later commit finds it there,
-//! and begins again.
+//! and its slice is read again.
 
 use hashbrown::HashSet;
 use millrace_postgres::store::EntryKind;

@@ -11,9 +11,13 @@ use std::{ops::ControlFlow, sync::Arc};
 
 use itertools::Itertools;
 use millrace_model::definition::OnError;
-use millrace_postgres::{Error as DatabaseError, source::Rows, store::MissingParent};
+use millrace_postgres::{
+    Error as DatabaseError,
+    source::Rows,
+    store::{Checkpoint, MissingParent},
+};
 
-use super::{Group, Pass, Slice, rows::parts_of};
+use super::{Goal, Group, Pass, Slice, groups, rows::parts_of};
 use crate::{Error, Result};
 
 /// Where all of a slice's rows go in place of the steps.
@@ -53,6 +57,22 @@ impl Pass {
             }
         }
         Ok(ControlFlow::Continue(()))
+    }
+
+    /// Commits one slice under each of the checkpoints, and sets aside what is refused before it returns.
+    pub(super) async fn slice_for_each(&self, slice: Slice, checkpoints: Vec<Checkpoint>) -> Result<()> {
+        let grouped = |checkpoints| groups::of(checkpoints, &self.sinks, &Goal::Through(None));
+        for mut group in grouped(checkpoints) {
+            // Where it breaks, each of the group's outputs has committed the rows, or has them waiting.
+            _ = self.slice_or_narrow(&mut group, slice.clone()).await?;
+        }
+        let mut regroup = self.plan.definition.on_error == OnError::SetAside;
+        while std::mem::take(&mut regroup) {
+            for mut group in grouped(self.checkpoints().await?) {
+                regroup |= self.retry_due_rows(&mut group).await?.is_break();
+            }
+        }
+        Ok(())
     }
 
     /// Has the slice's rows wait, for each output that did not commit them.

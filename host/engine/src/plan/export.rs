@@ -192,7 +192,8 @@ impl Storage {
             }
             _ => name.clone(),
         });
-        let signature = format!("{} files in folders by [{}]", extension(definition), levels.format(", "));
+        let marked = if deletes { format!(" with `{DELETED}`") } else { String::new() };
+        let signature = format!("{} files{marked} in folders by [{}]", extension(definition), levels.format(", "));
         FileLayout { definition: definition.clone(), partitions, kept, fields, tenant, time, signature }
     }
 

@@ -321,7 +321,18 @@ fn time(
             .filter(|&index| is_stable(index))
             .find_map(|index| Some((field(index), stored[index].column.time?)));
     };
-    let field = field(position(stored, name, &place.at("time"), problems)?);
+    let index = position(stored, name, &place.at("time"), problems)?;
+    let (field, source) = (field(index), &plan.definition.source);
+    // Rows are found in the source by its time, and in the table by this column.
+    let other = stored[index].column.origin.as_ref().zip(source.time.as_ref());
+    let other = other.filter(|(origin, time)| {
+        origin != time && plan.source.column(origin).is_some() && !source.computed.contains_key(*origin)
+    });
+    if let Some((origin, time)) = other.filter(|_| matches!(source.mode, Mode::Updated | Mode::Changes)) {
+        let problem =
+            place.at("time").problem(format!("`{name}` is the source's `{origin}`, but its `time` is `{time}`"));
+        problems.push(problem.help("a changed row would replace others; name the column that comes from `time`"));
+    }
     if !matches!(field.ty, Type::Timestamp | Type::Timestamptz | Type::Date) {
         problems.push(place.at("time").problem(format!("`{name}` is {}, not a timestamp or date", field.ty.sql())));
     }

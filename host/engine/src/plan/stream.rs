@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::TimeColumn;
-use millrace_model::{Field, Grain, MergeRule, StepKind, Zone};
+use millrace_model::{Field, MergeRule, StepKind};
 use millrace_postgres::source::Source;
 
 use super::PlannedStep;

@@ -70,7 +70,7 @@ impl Engine {
         for (pass, sink, export) in
             exports(live).into_iter().unique_by(|(_, sink, _)| sink.id).sorted_by_key(|(_, sink, _)| sink.id)
         {
-            let (added, removed) = match export.outlet {
+            let (added, removed) = match &export.outlet {
                 Outlet::Folder(..) => {
                     if !pass.scope.is_whole() {
                         self.check_separable(sink).await?;
@@ -78,9 +78,9 @@ impl Engine {
                     store.take_delivery_turn(tx, sink.id).await?;
                     store.promote_files(tx, (sink.id, rebuild), &pass.scope.extent(&pass.plan, sink.output)).await?
                 }
-                Outlet::Topic(..) => {
+                Outlet::Topic(layout, _) => {
                     let scope = serde_json::json!(pass.scope);
-                    (store.promote_parcels(tx, (sink.id, rebuild), &scope).await?, 0)
+                    (store.promote_parcels(tx, (sink.id, rebuild), &scope, &layout.notice()).await?, 0)
                 }
             };
             differences.push(TableDifference { table: sink.name().to_owned(), added, removed, ..Default::default() });

@@ -2,14 +2,10 @@
 
 use chrono::{DateTime, Utc};
 use futures::future::BoxFuture;
-use millrace_model::{Grain, Zone};
 use millrace_postgres::{sink::Extent, source::Tenant, store::StoredPipeline};
 use serde::Serialize;
 
-use crate::{
-    Engine, Error, Result,
-    plan::{Plan, TimeColumn},
-};
+use crate::{Engine, Error, Result, plan::Plan};
 
 /// The default is everything.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]

@@ -7,7 +7,7 @@ use millrace_postgres::{
     expiry::Expiry,
     source::{Consumed, Position, Reach, Source},
     sql::TableName,
-    store::{Checkpoint, PipelineLocks, RunKind, Store, StoredPipeline},
+    store::{Checkpoint, PipelineLocks, Store, StoredPipeline},
 };
 
 use super::Target;

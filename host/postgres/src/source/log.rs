@@ -86,7 +86,7 @@ impl Log<'_> {
     ///
     /// The table must have passed [`Self::check`], or its updates and deletes may fail from now on.
     pub async fn create(&self) -> Result<Position> {
-        let (name, published) = (&self.slot.name, self.is_published().await?);
+        let (name, published) = (&self.slot.name, self.publication().await?.is_some());
         let statement = self.publishing().await?;
         let created: Result<i64> = async {
             let mut session = self.slot.take().await?;

@@ -9,7 +9,7 @@ use super::{Join, KEEP, Position, Source, Tenant};
 use crate::{
     Horizon, Result, catalog,
     expiry::{Age, Expiry, Witness, tables_behind},
-    horizon::{any, is_among},
+    horizon::is_among,
     sql::{self, TableName},
 };
 

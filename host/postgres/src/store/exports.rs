@@ -93,13 +93,22 @@ impl Store {
         Ok(parcels)
     }
 
-    /// Begins an epoch with a rebuild's messages, after all that wait. Gives how many they are.
+    /// Begins an epoch with a rebuild's messages, after all that wait. Gives how many they are. If there are
+    /// none, `notice` is sent, since consumers learn of an epoch only from a message.
     pub async fn promote_parcels(
         &self,
         tx: &mut PgConnection,
         (output, rebuild): (i64, i64),
         scope: &serde_json::Value,
+        notice: &Parcel,
     ) -> Result<u64> {
+        let any = sqlx::query_scalar::<_, bool>(
+            "select exists (select from millrace.export_messages where output_id = $1 and generation = $2)",
+        );
+        let any = any.bind(output).bind(rebuild).fetch_one(&mut *tx).await?;
+        if !any {
+            self.add_parcel(tx, (output, Some(rebuild)), notice).await?;
+        }
         let promoted = sqlx::query_scalar::<_, i64>(
             "with begun as (update millrace.outputs
                             set epoch = greatest(epoch + 1, extract(epoch from clock_timestamp()) * 1e6)
@@ -109,6 +118,7 @@ impl Store {
                           from begun where output_id = $1 and generation = $2 returning cardinality(keys) as messages)
              select coalesce(sum(messages), 0)::bigint from new",
         );
-        Ok(promoted.bind(output).bind(rebuild).bind(scope.to_string()).fetch_one(tx).await? as u64)
+        let promoted = promoted.bind(output).bind(rebuild).bind(scope.to_string()).fetch_one(tx).await?;
+        Ok(if any { promoted as u64 } else { 0 })
     }
 }

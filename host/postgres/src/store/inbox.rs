@@ -65,6 +65,7 @@ pub struct StoredFile {
     pub rows: i64,
     pub kept_as: Option<String>,
     pub moved: bool,
+    pub gone: bool,
 }
 
 /// A file, with what its load says.
@@ -80,7 +81,7 @@ pub struct LoadedFile {
     pub newest: Vec<(Tenant, DateTime<Utc>)>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, sqlx::FromRow)]
+#[derive(Clone, Copy, Debug, Default, sqlx::FromRow)]
 pub struct FileCounts {
     pub done: i64,
     pub imperror: i64,
@@ -125,10 +126,10 @@ impl Store {
     }
 
     /// The file that was loaded under the same name: the one with this digest, or else the latest.
-    pub async fn namesake(&self, inbox: i64, file: &StoredFile, digest: &str) -> Result<Option<StoredFile>> {
-        let found = sqlx::query_as(
-            "select * from millrace.files where (inbox_id, collector, name, outcome) = ($1, $2, $3, 'done')
-             order by digest = $4 desc, id desc limit 1",
+    pub async fn namesake(&self, inbox: i64, file: &StoredFile, digest: &str) -> Result<Option<LoadedFile>> {
+        let found = files_where!(
+            "f.id = (select id from millrace.files where (inbox_id, collector, name, outcome) = ($1, $2, $3, 'done')
+                     order by digest = $4 desc, id desc limit 1)"
         );
         let found = found.bind(inbox).bind(&file.collector).bind(&file.name).bind(digest);
         Ok(found.fetch_optional(&mut *self.connection().await?).await?)
@@ -145,9 +146,19 @@ impl Store {
         Ok(files_where!("not f.moved").bind(inbox).fetch_all(&mut *self.connection().await?).await?)
     }
 
-    /// The files that must be read again for the table to hold every row.
-    pub async fn trimmed_files(&self, inbox: i64) -> Result<Vec<LoadedFile>> {
-        Ok(files_where!("l.trimmed and not f.gone").bind(inbox).fetch_all(&mut *self.connection().await?).await?)
+    /// The files whose rows count, of the loads that are open or else of those that are closed.
+    pub async fn loaded_files(&self, inbox: i64, open: bool) -> Result<Vec<LoadedFile>> {
+        let found = files_where!("f.outcome = 'done' and not f.gone and (l.closed_at is null) = $2");
+        Ok(found.bind(inbox).bind(open).fetch_all(&mut *self.connection().await?).await?)
+    }
+
+    /// Whether the table lacks the rows of any file that could be read again.
+    pub async fn is_trimmed(&self, inbox: i64) -> Result<bool> {
+        let found = sqlx::query_scalar(
+            "select exists (select from millrace.loads l join millrace.files f on f.load_id = l.id
+                            where l.inbox_id = $1 and l.trimmed and not f.gone)",
+        );
+        Ok(found.bind(inbox).fetch_one(&mut *self.connection().await?).await?)
     }
 
     /// The files in `done/` whose loads closed longer ago than `period`.
@@ -180,15 +191,27 @@ impl Store {
         Ok(found.bind(inbox).fetch_one(&mut *self.connection().await?).await?)
     }
 
-    /// Says where a file is to be moved, or has been.
+    /// Says where a file is to be moved, or has been. An earlier file that had that path has lost it.
     pub async fn note_move(&self, file: i64, kept_as: Option<&str>, moved: bool) -> Result<()> {
-        let update = sqlx::query("update millrace.files set kept_as = $2, moved = $3 where id = $1");
+        let update = sqlx::query(
+            "with displaced as (
+                 update millrace.files f set kept_as = null from millrace.files new
+                 where new.id = $1 and f.id <> $1 and f.outcome = 'done'
+                   and (f.inbox_id, f.collector, f.name, f.kept_as) = (new.inbox_id, new.collector, new.name, $2))
+             update millrace.files set kept_as = $2, moved = $3 where id = $1",
+        );
         Ok(update.bind(file).bind(kept_as).bind(moved).execute(&mut *self.connection().await?).await.map(drop)?)
     }
 
     pub async fn note_gone(&self, file: i64) -> Result<()> {
         let update = sqlx::query("update millrace.files set gone = true where id = $1");
         Ok(update.bind(file).execute(&mut *self.connection().await?).await.map(drop)?)
+    }
+
+    /// Has the pipelines that come after the inbox's own run again.
+    pub async fn note_news(&self, inbox: i64) -> Result<()> {
+        let update = sqlx::query("update millrace.inboxes set news_at = clock_timestamp() where id = $1");
+        Ok(update.bind(inbox).execute(&mut *self.connection().await?).await.map(drop)?)
     }
 
     /// The last position of the closed loads.

@@ -10,6 +10,7 @@ import {
   empty,
   heading,
   listed,
+  notice,
   listing,
   pipelineLink,
   runLink,
@@ -70,7 +71,7 @@ export function plugin({ segments: [, name = ""] }) {
     return section(
       `What version ${version} would change`,
       actions,
-      h("div", { "aria-live": "polite" }, failure ? empty("The diff failed", failure) : !report && waiting),
+      h("div", { "aria-live": "polite" }, failure ? notice("bad", "The diff failed", failure) : !report && waiting),
       report && difference(report.tables),
     );
   }

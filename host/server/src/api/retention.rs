@@ -111,7 +111,7 @@ pub async fn run_retention(
     Query(RetainQuery { tenant, dry_run }): Query<RetainQuery>,
 ) -> Result<Json<RetentionReport>> {
     stored_pipeline(&server, &name).await?;
-    let request = RetainRequest { tenant: tenant.map(Some), dry_run };
+    let request = RetainRequest { tenant: tenant.map(Some), dry_run, proposed: None };
     let started =
         server.start(format!("POST {uri}"), |engine, call| async move { engine.retain(&name, &request, &call).await });
     let Outcome { runs, result } = started.await?.outcome().await;

@@ -122,7 +122,11 @@ struct Rebuilt {
 
 impl Push {
     pub async fn run(self) -> Result<(), Failure> {
-        let file = self.file.map_or_else(|| current_folder().map(|folder| folder.wasm()), Ok)?;
+        let built = || {
+            let folder = current_folder()?;
+            folder.check_built().map(|()| folder.wasm()).map_err(Failure::usage)
+        };
+        let file = self.file.map_or_else(built, Ok)?;
         let from_file = || parse_name(&file.file_stem().unwrap_or_default().to_string_lossy());
         let name =
             self.name.map_or_else(from_file, Ok).map_err(|error| Failure::usage(format!("{error}, in `--name`")))?;
@@ -229,7 +233,8 @@ impl Logs {
 
 impl Named {
     fn name(self) -> Result<String, Failure> {
-        self.name.map_or_else(|| current_folder().map(|folder| folder.name), Ok)
+        let unnamed = |_| Failure::usage("which plugin?\n  help: give its name, or go to its folder");
+        self.name.map_or_else(|| current_folder().map(|folder| folder.name).map_err(unnamed), Ok)
     }
 }
 

@@ -9,6 +9,9 @@ pub struct Sample {
     /// How many source rows to read.
     #[arg(long, default_value_t = 20, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000))]
     rows: u32,
+    /// Reads just the row that an error names, such as `502`. Repeat it for each column of the source's identity.
+    #[arg(long, value_name = "VALUE", conflicts_with = "rows")]
+    row: Vec<String>,
     /// Names the file in tests/. Default: the pipeline's name.
     #[arg(long, value_name = "NAME")]
     case: Option<String>,
@@ -21,7 +24,8 @@ pub struct Sample {
 impl Sample {
     pub async fn run(self) -> Result<(), Failure> {
         let (folder, project) = (super::current_folder()?, self.project.open_stored().await?);
-        let sample = project.engine.sample(&self.pipeline, &folder.name, self.rows).await;
+        project.warn_if_unapplied().await?;
+        let sample = project.engine.sample(&self.pipeline, &folder.name, self.rows, &self.row).await;
         let sample = sample.map_err(|error| project.explain(error))?;
         let (case, rows) = (self.case.as_ref().unwrap_or(&self.pipeline), sample.input.rows());
         let path = millrace_authoring::write_sample_case(

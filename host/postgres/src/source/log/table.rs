@@ -22,9 +22,11 @@ pub struct Traces {
 /// dropped changes rows, but the log names none of them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Layout {
+    /// As [`Log::publication`] gives it.
+    pub publication: Option<String>,
     columns: String,
-    files: BTreeSet<i64>,
-    empty_files: BTreeSet<i64>,
+    files: BTreeSet<String>,
+    empty_files: BTreeSet<String>,
 }
 
 impl Layout {
@@ -42,7 +44,8 @@ struct Part {
     name: String,
     logged: bool,
     has_heirs: bool,
-    file: i64,
+    /// Its file, and the transactions that attached it and its parents.
+    file: String,
     empty: bool,
     /// Empty if it has none.
     replica_identity: Vec<String>,
@@ -106,7 +109,7 @@ impl Log<'_> {
             let message = format!("role `{}` may not use replication slots", server.role);
             refuse("mode", message, &format!("alter role {} replication", server.role));
         }
-        if !server.may_publish && !self.is_published().await? {
+        if !server.may_publish && self.publication().await?.is_none() {
             let message = format!(
                 "role `{}` may not publish {}, which takes owning it and the right to create in the database",
                 server.role, source.label
@@ -137,23 +140,25 @@ impl Log<'_> {
         );
         let ((columns,), parts) = (self.source.ask_one(question).await?, self.parts().await?);
         Ok(Layout {
+            publication: self.publication().await?,
             columns,
-            files: parts.iter().map(|part| part.file).collect(),
-            empty_files: parts.iter().filter(|part| part.empty).map(|part| part.file).collect(),
+            files: parts.iter().map(|part| part.file.clone()).collect(),
+            empty_files: parts.iter().filter(|part| part.empty).map(|part| part.file.clone()).collect(),
         })
     }
 
-    /// Whether the publication has every change of the table, and nothing else.
-    pub async fn is_published(&self) -> Result<bool> {
+    /// If the publication has every change of the table and nothing else, a text that any change to it changes.
+    pub async fn publication(&self) -> Result<Option<String>> {
         // Published through their root, partitions would leave out their own TRUNCATE.
         let question = format!(
-            "select coalesce(bool_and(prrelid = {} and prqual is null and prattrs is null and not pubviaroot
-                                      and pubinsert and pubupdate and pubdelete and pubtruncate), false)
-             from pg_publication p join pg_publication_rel on prpubid = p.oid where pubname = {}",
+            "select case when bool_and(prrelid = {} and prqual is null and prattrs is null and not pubviaroot
+                                       and pubinsert and pubupdate and pubdelete and pubtruncate)
+                         then min(concat_ws('/', p.xmin, r.oid)) end
+             from pg_publication p join pg_publication_rel r on prpubid = p.oid where pubname = {}",
             self.table.oid.0,
             sql::literal(&self.slot.name)
         );
-        Ok(self.source.ask_one::<(bool,)>(question).await?.0)
+        Ok(self.source.ask_one::<(Option<String>,)>(question).await?.0)
     }
 
     /// The statement that creates the publication.
@@ -169,7 +174,9 @@ impl Log<'_> {
             "select format('%s.%I', relnamespace::regnamespace, relname) as name,
                     relkind = 'r' and relpersistence = 'p' as logged,
                     exists (select from pg_inherits where inhparent = c.oid) as has_heirs,
-                    relfilenode::bigint as file, pg_relation_size(c.oid) is not distinct from 0 as empty, a.*
+                    concat_ws('/', relfilenode, (select string_agg(i.xmin::text, '/' order by inhrelid)
+                        from pg_partition_ancestors(c.oid) up join pg_inherits i on inhrelid = up.relid)) as file,
+                    pg_relation_size(c.oid) is not distinct from 0 as empty, a.*
              from pg_class c, lateral (
                  select coalesce(array_agg(attname::text) filter (where identifies), '{{}}') as replica_identity,
                         coalesce(array_agg(attname::text) filter (where attgenerated <> ''), '{{}}') as generated,

@@ -7,7 +7,7 @@ use sqlx::AssertSqlSafe;
 use super::{POSITION, Store, StoredInbox};
 use crate::{Result, source::Source};
 
-#[derive(Clone, Debug, Serialize, sqlx::FromRow)]
+#[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Interval {
     pub starts_at: DateTime<Utc>,
     /// `open`, `loaded` or `closed`.

@@ -93,17 +93,13 @@ impl Store {
         Ok(Landing { tx, project: self.project(), inbox, after })
     }
 
-    /// Begins to land a trimmed load again. Gives `None` if something else has done so.
-    pub async fn begin_reload<'a>(&'a self, inbox: &'a StoredInbox, load: i64) -> Result<Option<Landing<'a>>> {
+    /// Begins to land a load again, in place of whatever rows of it the table has.
+    pub async fn begin_reload<'a>(&'a self, inbox: &'a StoredInbox, load: i64) -> Result<Landing<'a>> {
         let mut tx = self.begin().await?;
-        let taken = sqlx::query_as(
-            "update millrace.loads set trimmed = false where id = $1 and trimmed returning after, through",
-        );
-        let Some((after, through)): Option<(i64, i64)> = taken.bind(load).fetch_optional(&mut *tx).await? else {
-            return tx.end("rollback").await.map(|()| None);
-        };
+        let taken = sqlx::query_as("update millrace.loads set trimmed = false where id = $1 returning after, through");
+        let (after, through): (i64, i64) = taken.bind(load).fetch_optional(&mut *tx).await?.ok_or(Error::Fenced)?;
         tx.run(format!("delete from {} where {POSITION} > {after} and {POSITION} <= {through}", inbox.table())).await?;
-        Ok(Some(Landing { tx, project: self.project(), inbox, after }))
+        Ok(Landing { tx, project: self.project(), inbox, after })
     }
 
     /// Removes the rows of closed loads, but for those that an output has yet to finish with. The caller must keep
