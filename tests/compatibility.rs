@@ -68,7 +68,7 @@ fn the_api_takes_a_stored_key_and_still_has_all_that_it_described() {
         let (server, key) =
             (Service::start(&project), serde_json::from_str::<Value>(&read(&release, "key.json")).unwrap());
         let keeper = server.with_headers(&[("x-api-key", key["key"].as_str().unwrap())]);
-        assert!(keeper.get("plugins/spare").expect(200)["versions"][0]["digest"].is_string());
+        assert!(keeper.get("plugins/spare/versions").expect(200)["items"][0]["digest"].is_string());
         assert!(keeper.get("audit").text().contains("spare"));
 
         let (then, now) =

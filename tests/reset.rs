@@ -20,6 +20,8 @@ fn a_reset_keeps_views_and_grants_and_shows_the_new_rows() {
          GRANT USAGE ON SCHEMA metrics TO {role}; GRANT SELECT ON metrics.seen, metrics.log TO {role}"
     ));
     it.ignore("/a");
+    it.run(&["verify"]).success().says("is not in force as the file has it");
+    it.run(&["apply"]).success();
     it.run(&["verify"]).failure(1).says("metrics.daily").says("differ from a rebuild");
     it.assert_exact("true");
 
@@ -184,6 +186,7 @@ fn verify_judges_only_the_rows_that_runs_have_loaded() {
 fn a_new_column_is_filled_by_a_reset() {
     let it = Fixture::loaded(PIPELINE);
     it.define(&PIPELINE.replace("n = \"count\"", "n = \"count\", most = \"max(bytes)\""));
+    it.run(&["apply"]).success();
     assert_eq!(it.run(&["verify", "--json"]).success().json()["tables"][0]["added_columns"][0], "most");
     it.run(&["run", "--reset"]).success();
     assert_eq!(it.db.value("SELECT count(*) - count(most), max(most) FROM metrics.daily"), "0|6");

@@ -23,16 +23,16 @@ fn a_folder_a_server_and_a_bucket_deliver_to_one_interval() {
     inbox.run().says("goes to `imperror/`").never_says(S3::SECRET);
     assert!(s3.get("in/imperror/20270101 é+%.csv.error").starts_with(b"line 2, column `n`"));
 
-    s3.put("in/20270101.csv", "n\n3\n");
+    s3.put("in/20270101 é+%.csv", "n\n3\n");
     inbox.run();
     assert_eq!(inbox.rows(), ["1|here", "2|server", "3|bucket"]);
     assert_eq!(tree(&served), ["done/20270101 é+%.csv"]);
-    assert_eq!(s3.keys("in/done"), ["in/done/20270101.csv"]);
+    assert_eq!(s3.keys("in/done"), ["in/done/20270101 é+%.csv"]);
     assert_eq!(s3.keys("in/2"), [""; 0]);
     assert!(!inbox.db.value("SELECT definition || '' || applied FROM millrace.pipelines").contains(S3::SECRET));
 
     // A bucket moves by copying. This is what a crash between that and the removal leaves.
-    s3.put("in/20270101.csv", "n\n3\n");
+    s3.put("in/20270101 é+%.csv", "n\n3\n");
     inbox.db.execute("UPDATE millrace.files SET moved = false WHERE outcome = 'done'");
     inbox.db.execute("TRUNCATE t");
     project.millrace(&["run", "--reset"]).success();

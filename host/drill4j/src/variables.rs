@@ -49,7 +49,8 @@ fn boolean(name: &str, value: &str) -> Result<bool, String> {
     value.trim().to_lowercase().parse().map_err(|_| format!("{name} must be true or false, not `{value}`"))
 }
 
-/// Sets each `MILLRACE_DRILL4J_*` variable that is not set already. Fails if a Drill4J variable makes no sense.
+/// Sets each `MILLRACE_DRILL4J_*` variable that is not set already. Fails if a Drill4J variable makes no sense;
+/// the preset can still be loaded then.
 pub fn add_variables(variables: &mut Variables) -> Result<(), String> {
     let given = variables.clone();
     let mut default = |name: &str, value: Option<&str>| {
@@ -57,6 +58,10 @@ pub fn add_variables(variables: &mut Variables) -> Result<(), String> {
             variables.set(name, value);
         }
     };
+    default("DRILL_METRICS_DB_MAX_POOL_SIZE", given.get("DRILL_DB_MAX_POOL_SIZE"));
+    for job in [ETL, RETENTION] {
+        default(job.ours, Some(job.backends_cron(&given)));
+    }
     // With none of them set, the database is found as for any other project.
     if ["DB", "METRICS_DB"]
         .iter()
@@ -64,10 +69,6 @@ pub fn add_variables(variables: &mut Variables) -> Result<(), String> {
     {
         default("MILLRACE_DRILL4J_RAW_URL", Some(&url(&given, &["DB"])?));
         default("MILLRACE_DRILL4J_METRICS_URL", Some(&url(&given, &["METRICS_DB", "DB"])?));
-    }
-    default("DRILL_METRICS_DB_MAX_POOL_SIZE", given.get("DRILL_DB_MAX_POOL_SIZE"));
-    for job in [ETL, RETENTION] {
-        default(job.ours, Some(job.backends_cron(&given)));
     }
     flag(&given, KEYS)?;
     Ok(())

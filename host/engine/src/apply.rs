@@ -69,6 +69,16 @@ pub enum Action {
     Overridden,
 }
 
+impl Object {
+    /// Where the project file defines one.
+    pub fn place(self, name: &str) -> Place {
+        match self {
+            Self::Pipeline => Place::pipeline(name),
+            Self::Plugin => Place::default().at("plugins").at(name),
+        }
+    }
+}
+
 impl Action {
     pub fn stores(self) -> bool {
         !matches!(self, Self::Leave | Self::Overridden)
@@ -281,10 +291,6 @@ fn doubled(old: &str, new: &str, pipelines: &IndexMap<String, Pipeline>) -> Opti
 }
 
 fn conflict(object: Object, name: &str) -> Problem {
-    let (place, what) = match object {
-        Object::Pipeline => (Place::pipeline(name), "pipeline"),
-        Object::Plugin => (Place::default().at("plugins").at(name), "plugin"),
-    };
-    let problem = place.problem(format!("{what} `{name}` was changed both in this file and by API"));
+    let problem = object.place(name).problem(format!("{object} `{name}` was changed both in this file and by API"));
     problem.help("make the file match what is in force, or let the file win with `millrace apply --force`")
 }

@@ -1,7 +1,6 @@
 //! `millrace check`.
 
 use millrace_engine::{Action, Applied, Error, Examination};
-use millrace_model::Place;
 use millrace_project::{Report, Severity};
 
 use super::serve::DEFAULT_ADDRESS;
@@ -50,7 +49,7 @@ async fn examine(project: &Project) -> Result<Report, Failure> {
         Ok(changes) => {
             let changed =
                 changes.iter().filter(|it| it.action == Action::Change).map(|Applied { object, name, .. }| {
-                    Place::default().problem(format!(
+                    object.place(name).problem(format!(
                         "{object} `{name}` has changed; the next `apply`, `run` or `serve` puts that in force"
                     ))
                 });
