@@ -105,9 +105,13 @@ pub fn main() -> ExitCode {
     }
 }
 
+/// Unoptimised, polling a run can take more than the default of 2 MiB. Only what is touched takes memory.
+const STACK_BYTES: usize = 8 << 20;
+
 /// Runs a command to its end, and reports its failure.
 fn finish(command: impl Future<Output = Result<(), Failure>>) -> ExitCode {
-    let result = tokio::runtime::Runtime::new().map_err(Failure::failed).and_then(|runtime| {
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build();
+    let result = runtime.map_err(Failure::failed).and_then(|runtime| {
         let result = runtime.block_on(command);
         // A plugin may still be compiling for work that was aborted. The moment is for tasks to be dropped, which
         // ends the `ssh` processes of SFTP connections.
