@@ -77,7 +77,7 @@ def churn(database: Database, api: str, pid: int) -> list[dict[str, float]]:
             request("POST", f"{api}/plugins/gate/{['activate', 'rollback'][swap % 2]}")
             if swap % SWAPS_PER_RESET == SWAPS_PER_RESET - 1:
                 request("POST", f"{api}/reset?wait=true")
-            request("GET", f"{api}/status")
+            request("GET", f"{api}/pipelines")
             time.sleep(SECONDS_PER_SWAP)
             samples.append(sample(session, pid))
     return samples
