@@ -87,3 +87,15 @@ fn an_outputs_time_must_come_from_the_sources() {
     let captured = Captured::new(&[ORDERS, shipped], &["outputs.log = { table = 'log', time = 'shipped' }"]);
     captured.millrace("check").failure(2).says("is the source's `shipped`, but its `time` is `at`");
 }
+
+#[test]
+fn a_task_shows_its_place_in_the_log() {
+    let captured = Captured::new(&[ORDERS, HUNDRED], &[MIRROR]);
+    captured.after("select");
+    let _server = crate::support::Service::start(&captured.project);
+    captured.db.wait_until("select count(*) = 1 from millrace.tasks");
+    let status = captured.millrace("status --json").success().json();
+    let position = &status["pipelines"][0]["outputs"][0]["checkpoints"][0]["position"];
+    assert!(position.as_str().unwrap().contains('/'));
+    assert_eq!(captured.millrace("status --tasks --json").success().json()["tasks"][0]["checkpoint"], *position);
+}

@@ -79,3 +79,10 @@ fn the_delay_holds_back_new_rows_and_the_window_finds_backdated_ones() {
     drill.run();
     drill.assert_right();
 }
+
+#[test]
+fn they_do_not_stop_another_project() {
+    let db = crate::support::Db::new();
+    let project = crate::support::Project::new(&db, "version = 1\nname = 'other'");
+    project.env("DRILL_DB_PORT", "tcp://127.0.0.1:5432").millrace(&["check"]).success();
+}
