@@ -10,10 +10,10 @@ pub fn account_in(url: &str) -> Option<Range<usize>> {
     let start = url.find("://")? + 3;
     let rest = url[start..].split('?').next()?;
     let longest = &rest[..rest.rfind('@')?];
-    // A bucket has no port.
-    let begins_with_port = |text: &str| {
-        !url.starts_with("s3:") && text.split_once('/').is_some_and(|(port, _)| port.parse::<u16>().is_ok())
-    };
+    // Only these have a port and then a path that may hold an `@`. Elsewhere it is safer to see a secret.
+    let has_paths = url.starts_with("sftp") || url.starts_with("http");
+    let begins_with_port =
+        |text: &str| has_paths && text.split_once('/').is_some_and(|(port, _)| port.parse::<u16>().is_ok());
     let has_secret =
         longest.split_once(':').is_some_and(|(name, secret)| !name.contains('/') && !begins_with_port(secret));
     let length = if has_secret { longest.len() } else { rest.split('/').next()?.rfind('@')? };
@@ -35,6 +35,7 @@ mod tests {
         for (url, account, address) in [
             ("s3://KEY:12/a+b@c@bucket/in?region=r", Some("KEY:12/a+b@c"), "bucket/in"),
             ("postgres://me@corp:secret@db:5432/x?user=a@b", Some("me@corp:secret"), "db:5432/x"),
+            ("postgres://app:1234/abc@db/x", Some("app:1234/abc"), "db/x"),
             ("sftp://me@host:22/a@b", Some("me"), "host:22/a@b"),
             ("s3://bucket/a@b/x", None, "bucket/a@b/x"),
             ("s3://bucket/a:b@c", None, "bucket/a:b@c"),
