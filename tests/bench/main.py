@@ -9,12 +9,14 @@ import events
 import flights
 import service
 import soak
+import wasm
 from harness import Results, server, spread
 
 PARTS = {
     "coverage": drill4j.measure,
     "events": events.measure,
     "flights": flights.measure,
+    "wasm": wasm.measure,
     "service": service.measure,
     "large": drill4j.measure_large,
     "soak": soak.measure,
@@ -33,6 +35,8 @@ TARGETS: list[tuple[str, str | None, float]] = [
     ("first load of 100 builds, s", "first load, s", 12),
     ("first load of 100 builds, MB", "first load, MB", 1.25),
     ("every key distinct, MB", "first load, MB", 1.25),
+    ("Wasm rollup of coverage, ms", "native rollup of coverage, ms", 1.5),
+    ("Wasm rollup of events, ms", "native rollup of events, ms", 1.5),
     ("events, s", "events in SQL, s", 1),
     ("idle run, ms", None, 50),
     ("idle run of 1,000 tenants, ms", None, 1000),

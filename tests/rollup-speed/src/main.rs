@@ -1,7 +1,8 @@
 //! Times `rollup` in the sandbox, with the copying and checking at its boundary, against the same code native.
+//! Prints a line for each workload and round: its name, and the native and the Wasm time in ms.
 //!
 //! ```text
-//! cargo run --release -p rollup-speed [-- PATH/TO/rollup.wasm]
+//! cargo run --release -p rollup-speed -- ROUNDS [PATH/TO/rollup.wasm]
 //! ```
 
 mod workloads;
@@ -14,15 +15,13 @@ use millrace_plugin as guest;
 use millrace_sandbox::{Compiler, Opening, Plugin, Sandbox, SandboxOptions};
 use serde_json::Value;
 
-const ROUNDS: usize = 9;
-
 fn main() {
     let built = include_bytes!("../../../plugins/dist/rollup.wasm");
-    let wasm = std::env::args().nth(1).map_or(built.to_vec(), |path| std::fs::read(path).expect("a readable file"));
+    let rounds: usize = std::env::args().nth(1).and_then(|text| text.parse().ok()).expect("a number of rounds");
+    let wasm = std::env::args().nth(2).map_or(built.to_vec(), |path| std::fs::read(path).expect("a readable file"));
     let options = SandboxOptions { cache_dir: None, compiler: Compiler::InProcess, ..SandboxOptions::default() };
     let plugin = Sandbox::new(options).compile(&wasm).expect("the plugin compiles");
 
-    println!("workload      rows   groups  native ms  wasm ms  ratio (least to most)  wasm MiB");
     for (name, make) in [("coverage", workloads::coverage as fn() -> _), ("events", workloads::events)] {
         let (settings, batches) = make();
         let setup = guest::Setup::for_columns(&columns(&batches[0])).with_settings(&settings);
@@ -30,25 +29,12 @@ fn main() {
         let reads = open().plan().reads.clone();
         let converted: Vec<_> = batches.iter().map(|batch| to_guest(batch, &reads)).collect();
 
-        let (mut natives, mut wasms, mut ratios, mut groups, mut memory) = (vec![], vec![], vec![], 0, 0);
-        for _ in 0..ROUNDS {
+        for _ in 0..rounds {
             let (native_time, native_groups) = timed(|| native(open(), &converted));
-            let wasm_time;
-            (wasm_time, (groups, memory)) = timed(|| sandboxed(&plugin, &settings, &batches));
+            let (wasm_time, groups) = timed(|| sandboxed(&plugin, &settings, &batches));
             assert_eq!(groups, native_groups);
-            natives.push(native_time.as_secs_f64() * 1e3);
-            wasms.push(wasm_time.as_secs_f64() * 1e3);
-            ratios.push(wasm_time.div_duration_f64(native_time));
+            println!("{name} {} {}", native_time.as_millis(), wasm_time.as_millis());
         }
-        [&mut natives, &mut wasms, &mut ratios].into_iter().for_each(|values| values.sort_by(f64::total_cmp));
-        let (rows, median) = (batches.iter().map(Batch::rows).sum::<usize>(), ROUNDS / 2);
-        let ratio = format!("{:.2} ({:.2} to {:.2})", ratios[median], ratios[0], ratios[ROUNDS - 1]);
-        println!(
-            "{name:8} {rows:9} {groups:8} {:10.0} {:8.0}  {ratio:21} {:9}",
-            natives[median],
-            wasms[median],
-            memory >> 20
-        );
     }
 }
 
@@ -66,8 +52,8 @@ fn native(mut step: guest::Step, batches: &[guest::Batch]) -> usize {
     std::iter::from_fn(|| step.next_piece().expect("the flush works")).map(|piece| piece.rows().rows()).sum()
 }
 
-/// Gives the number of groups and the peak of the guest's memory.
-fn sandboxed(plugin: &Plugin, settings: &Value, batches: &[Batch]) -> (usize, usize) {
+/// Gives the number of groups.
+fn sandboxed(plugin: &Plugin, settings: &Value, batches: &[Batch]) -> usize {
     let settings = settings.as_object().cloned().unwrap_or_default();
     let opening = Opening { settings, input: batches[0].fields().to_vec(), ..Opening::default() };
     let mut step = plugin.open(opening).expect("the settings are right");
@@ -81,7 +67,7 @@ fn sandboxed(plugin: &Plugin, settings: &Value, batches: &[Batch]) -> (usize, us
             groups += rows.rows();
         }
     }
-    (groups, step.usage().peak_memory)
+    groups
 }
 
 fn to_guest(batch: &Batch, reads: &[String]) -> guest::Batch {
