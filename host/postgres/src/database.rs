@@ -44,11 +44,12 @@ impl Role {
             // Compiling the plan of a plain scan costs more than it saves.
             Self::Source => "set default_transaction_read_only = on; set jit = off; set extra_float_digits = 1",
             // Staging tables are analysed only so that the planner knows their size. Their keys never repeat, so
-            // caching lookups by key is pure cost.
+            // caching lookups by key is pure cost. They are in key order, so their lookups walk along an index; taken
+            // for random reads, a small merge would scan all of a large table.
             Self::Store => {
                 "set default_transaction_isolation = 'read committed'; set jit = off; set temp_buffers = '64MB';
                  set default_statistics_target = 1; set enable_memoize = off; set client_min_messages = warning;
-                 set extra_float_digits = 1;
+                 set extra_float_digits = 1; set random_page_cost = 1;
                  -- The default method takes a millisecond for each sketch, which is most of the time to load one.
                  select set_config(name, 'lz4', false) from pg_settings
                  where name = 'default_toast_compression' and source = 'default' and 'lz4' = any (enumvals);
@@ -160,6 +161,12 @@ impl Database {
              where locktype = 'advisory' and objsubid = 1 and (classid::bigint << 32 | objid::bigint) = $1",
         );
         Ok(end.bind(process).execute(&mut *self.connection().await?).await.map(drop)?)
+    }
+
+    /// The same for every URL of one database, and for its standbys.
+    pub async fn identity(&self) -> Result<(i64, String)> {
+        let found = sqlx::query_as("select system_identifier, current_database()::text from pg_control_system()");
+        Ok(found.fetch_one(&mut *self.connection().await?).await?)
     }
 
     /// Fails at once, with the cause, if the server turns connections away. The pool would go on trying.

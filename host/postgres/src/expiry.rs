@@ -213,12 +213,6 @@ impl Removal {
 }
 
 impl Database {
-    /// The same for every URL of one database, and for its standbys.
-    pub async fn identity(&self) -> Result<(i64, String)> {
-        let found = sqlx::query_as("select system_identifier, current_database()::text from pg_control_system()");
-        Ok(found.fetch_one(&mut *self.connection().await?).await?)
-    }
-
     /// Runs a user's statement for one tenant, and counts the rows that it changed. A dry run undoes them.
     pub async fn run_for_tenant(
         &self,
