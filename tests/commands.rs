@@ -53,12 +53,16 @@ fn reports_come_as_tables_and_as_json() {
     let sums = Sums::new(Db::new(), "id", &[]);
     let said = |arguments: &[&str]| sums.project.millrace(arguments).success();
     said(&["status"]).says("Nothing has run yet");
-    assert!(said(&["check", "--json"]).json().to_string().contains("exactly once"));
+    let finding = &said(&["check", "--json"]).json()["findings"][0];
+    assert_eq!((&finding["severity"], &finding["place"]), (&"note".into(), &"pipelines.events.source".into()));
+    assert!(finding["message"].to_string().contains("exactly once"));
+    let planned = said(&["apply", "--dry-run", "--json"]).json();
+    assert_eq!(planned["changes"][0], serde_json::json!({ "object": "pipeline", "name": "events", "action": "add" }));
     sums.add(1234);
     said(&["run"]).says("1,234");
     sums.add(5);
     assert_eq!(said(&["run", "--json"]).json()["runs"][0]["outputs"][0]["rows_passed"], 5);
-    said(&["status"]).says("metrics.sums").says("1239");
+    said(&["status"]).says("metrics.sums").says("1239").never_says("shard").never_says("tenant");
     assert_eq!(said(&["runs", "--json"]).json()["runs"][1]["rows_read"], 1234);
     said(&["runs", "1"]).says("extract").says("load");
     assert_eq!(

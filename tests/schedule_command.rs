@@ -32,5 +32,7 @@ fn an_expression_that_ends_prints_fewer_times() {
 fn mistakes_are_bad_usage() {
     schedule(&["0 0 25 * * ?"]).failure(2).says("`25` in the hour field: expected 0 to 23");
     schedule(&["@daily", "--zone", "Berlin"]).failure(2).says("`Berlin` is not a time zone");
-    schedule(&["@daily", "--after", "tomorrow"]).failure(2).says("such as 2027-01-01T00:00:00Z");
+    schedule(&["@daily", "--after", "tomorrow"]).failure(2).says("such as 2027-01-31");
+    let local = schedule(&["@hourly", "--zone", "Asia/Tokyo", "--after", "2027-01-01", "--count", "1"]).success();
+    assert_eq!(local.stdout, "2027-01-01T01:00:00+09:00\n");
 }

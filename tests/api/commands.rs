@@ -28,13 +28,19 @@ fn a_plugins_life_from_its_folder() {
     plugin("activate --reset").success().says("Version 2 of `gate` is active");
     assert_eq!(site.totals(), ["0|10", "1|10"]);
     plugin("rollback").success().says("Version 1 of `gate` is active");
+    plugin("activate gate 2").success();
+    plugin("rollback --reset").success().says("Version 1 of `gate` is active, and the metrics are reset");
+    assert_ne!(site.totals(), ["0|10", "1|10"]);
+    plugin("rollback --reset").failure(1).says("no other version of plugin `gate` was active before");
     plugin("activate gate 2 --reset --pipeline events").success().says("The rest stays as it is");
     plugin("push ../gate.wasm --name other --activate").success().says("is active, but no pipeline uses that name");
     assert_eq!(each(&plugin("list --json").success().json(), "active"), json!([2, 1]));
     plugin("list gate").success().says("MILLRACE_API_KEY");
     plugin("logs").success().says("printed nothing");
 
-    plugin("sample events --rows 4 -f ../millrace.toml").success().says("Wrote 4 row(s)");
+    let file = fs::read_to_string(site.project.path("millrace.toml")).unwrap();
+    site.project.write("unbuilt.toml", file.replace("gate.wasm", "unbuilt.wasm"));
+    plugin("sample events --rows 4 -f ../unbuilt.toml").success().says("Wrote 4 row(s)").says("cannot read");
     plugin("test --update").success();
     plugin("test").success();
 

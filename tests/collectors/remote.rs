@@ -1,5 +1,7 @@
 //! Collectors on an SFTP server and in a bucket.
 
+use std::net::TcpListener;
+
 use super::{Inbox, deliver, tree};
 use crate::support::{S3, Sftp, wait_for};
 
@@ -55,4 +57,12 @@ fn a_folder_a_server_and_a_bucket_deliver_to_one_interval() {
     inbox.run();
     assert_eq!(inbox.db.value("SELECT count(*) FROM t WHERE who = 'large.csv'"), "20000");
     assert_eq!(s3.keys("in/done"), [""; 0]);
+}
+
+#[test]
+fn a_bucket_that_is_down_is_tried_again() {
+    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let files = format!("'s3://key:secret@bucket/in/*.csv?region=r&endpoint=http://{closed}'");
+    let inbox = Inbox::new(&files, "[tuning]\nretries = 1");
+    inbox.project.millrace(&["run"]).failure(1).says("cannot list `s3://bucket/in`").says("trying again");
 }

@@ -17,7 +17,7 @@ fn fills_all_twelve_tables_and_alters_none() {
          create event trigger note on ddl_command_end execute function public.note()",
     );
     let preset = |command: &[&str]| drill.project.millrace(&[command, &["--preset", "drill4j"]].concat()).success();
-    preset(&["check"]).says("ready to run");
+    preset(&["check"]).says("ready to run").never_says("at most once");
     preset(&["run"]);
     drill.assert_right();
 

@@ -161,7 +161,9 @@ impl Subject {
 
 /// A component that the sandbox refuses does not replace the last one.
 fn build(project: &Project, json: bool) -> Result<Plugin> {
+    eprintln!("Compiling `{}`. A first build can take a few minutes.", project.name);
     let component = toolchain::compile(project)?;
+    eprintln!("Checking it in the sandbox.");
     let plugin = Sandbox::new(SandboxOptions::default()).compile(&component)?;
     let wasm = project.wasm();
     kit::replace(&wasm, &component)?;

@@ -7,7 +7,10 @@ use std::{
 
 use comfy_table::{CellAlignment, Table, presets};
 use indicatif::HumanCount;
-use millrace_engine::{TableDifference, store::Run};
+use millrace_engine::{
+    TableDifference,
+    store::{Run, RunKind},
+};
 use serde::Serialize;
 
 use crate::Failure;
@@ -51,6 +54,16 @@ pub fn table(header: &[impl AsRef<str>], rows: impl IntoIterator<Item = Vec<Stri
     table.trim_fmt()
 }
 
+/// As [`table`], without the columns that no row fills.
+pub fn sparse_table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let rows: Vec<Vec<String>> = rows.into_iter().collect();
+    let is_filled =
+        |column: &usize| rows.is_empty() || rows.iter().any(|row| row.get(*column).is_some_and(|it| !it.is_empty()));
+    let filled = || (0..header.len()).filter(is_filled);
+    let cells = |row: &Vec<String>| filled().filter_map(|column| row.get(column).cloned()).collect();
+    table(&filled().map(|column| header[column]).collect::<Vec<_>>(), rows.iter().map(cells))
+}
+
 pub fn printable(text: &str) -> String {
     millrace_model::text::escape(text, &['\n'])
 }
@@ -69,9 +82,10 @@ pub fn duration(run: &Run) -> String {
 }
 
 /// One line for each output of each run.
-pub fn balances<'a>(runs: impl IntoIterator<Item = &'a Run>) -> String {
-    let header =
-        ["pipeline", "state", "time", "output", "read", "ignored", "waiting", "set aside", "passed", "written"];
+pub fn balances<'a>(runs: impl IntoIterator<Item = &'a Run> + Clone) -> String {
+    let only_looks = runs.clone().into_iter().any(|run| matches!(run.kind, RunKind::Verify | RunKind::Diff));
+    let last = if only_looks { "rebuilt aside" } else { "written" };
+    let header = ["pipeline", "state", "time", "output", "read", "ignored", "waiting", "set aside", "passed", last];
     let mut rows = Vec::new();
     for run in runs {
         let mut first = vec![of_shard(&run.pipeline, &run.shard), run.state.to_string(), duration(run)];

@@ -1,5 +1,7 @@
 //! Numerics: decimal text on our side, base-10,000 digits on PostgreSQL's.
 
+use millrace_model::{MAX_SCALE, MAX_WHOLE_DIGITS};
+
 use crate::{
     builder::Reason,
     wire::{MALFORMED, take},
@@ -9,9 +11,6 @@ const NEGATIVE: u16 = 0x4000;
 const NAN: u16 = 0xC000;
 const INFINITY: u16 = 0xD000;
 const NEG_INFINITY: u16 = 0xF000;
-/// PostgreSQL's limits on the digits before and after the point.
-const MAX_WHOLE_DIGITS: i64 = 131_072;
-const MAX_SCALE: i64 = 16_383;
 
 /// The text of a numeric that PostgreSQL accepts, taken apart.
 #[derive(Clone, Copy, Debug)]

@@ -2,16 +2,16 @@
 
 use opendal::ErrorKind;
 
-/// Holds no secret, and does not name the folder or topic, which the caller knows better by what name to call.
-#[derive(Debug, thiserror::Error)]
+/// Holds no secret.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
-pub struct DeliveryError {
+pub struct ConnectorError {
     pub message: String,
     /// Whether trying again may succeed, with nothing changed by a person.
     pub passing: bool,
 }
 
-impl DeliveryError {
+impl ConnectorError {
     pub(crate) fn lasting(message: impl ToString) -> Self {
         Self { message: message.to_string(), passing: false }
     }
@@ -19,20 +19,35 @@ impl DeliveryError {
     pub(crate) fn passing(message: impl ToString) -> Self {
         Self { message: message.to_string(), passing: true }
     }
-}
 
-/// Leaves out the context, which repeats whole requests and responses.
-impl From<opendal::Error> for DeliveryError {
-    fn from(error: opendal::Error) -> Self {
-        let causes = std::iter::successors(std::error::Error::source(&error), |cause| cause.source());
-        let cause = causes.last().map(|cause| format!(": {cause}")).unwrap_or_default();
-        let passing = !error.is_permanent() && matches!(error.kind(), ErrorKind::Unexpected | ErrorKind::RateLimited);
-        Self { message: format!("{}{cause}", error.message()), passing }
+    /// Puts before the cause what it befell.
+    pub fn of(self, what: &str) -> Self {
+        Self { message: format!("{what}: {}", self.message), ..self }
     }
 }
 
-impl From<std::io::Error> for DeliveryError {
+impl From<opendal::Error> for ConnectorError {
+    fn from(error: opendal::Error) -> Self {
+        let passing = !error.is_permanent() && matches!(error.kind(), ErrorKind::Unexpected | ErrorKind::RateLimited);
+        Self { message: explain(&error), passing }
+    }
+}
+
+impl From<std::io::Error> for ConnectorError {
     fn from(error: std::io::Error) -> Self {
         Self::lasting(error)
     }
+}
+
+/// The cause of a failure, without the library's context, which repeats whole requests and responses.
+pub(crate) fn explain(error: &opendal::Error) -> String {
+    let first = std::error::Error::source(error);
+    let cause = std::iter::successors(first, |cause| cause.source()).last();
+    let mut words = match cause {
+        Some(cause) => cause.to_string(),
+        None if error.message().is_empty() => error.kind().to_string(),
+        None => error.message().to_owned(),
+    };
+    words.truncate(words.floor_char_boundary(400));
+    words.split_whitespace().collect::<Vec<_>>().join(" ")
 }

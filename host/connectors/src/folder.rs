@@ -19,9 +19,9 @@ use futures::TryStreamExt;
 use opendal::{ErrorKind, Operator};
 use tokio::io::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
 
-use crate::{DeliveryError, hive, storage};
+use crate::{ConnectorError, hive, storage};
 
-type Result<T> = std::result::Result<T, DeliveryError>;
+type Result<T> = std::result::Result<T, ConnectorError>;
 
 /// Names the output that writes the folder.
 pub const OWNER_FILE: &str = "_millrace/owner";
@@ -30,7 +30,8 @@ const PREFIX: &str = "millrace-";
 /// S3 takes no smaller part than 5 MiB.
 const CHUNK_BYTES: usize = 8 << 20;
 
-pub struct Folder(Operator);
+/// Its errors do not name it, since the caller knows better what to call it.
+pub struct ExportFolder(Operator);
 
 /// The name of one of a commit's files, without its extension. `commit` has no dot or slash.
 pub fn stem(commit: &str, number: usize) -> String {
@@ -49,7 +50,7 @@ pub fn commit_of(stem: &str) -> Option<&str> {
     (commit.starts_with(|c: char| c.is_ascii_digit()) && number.parse::<usize>().is_ok()).then_some(commit)
 }
 
-impl Folder {
+impl ExportFolder {
     /// Takes what [`storage::open`] does. A folder on this machine is created if it is missing.
     pub fn open(location: &str) -> std::result::Result<Self, storage::LocationError> {
         storage::open(location).map(Self)

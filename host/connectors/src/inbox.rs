@@ -15,17 +15,16 @@ use sha2::{Digest, Sha256};
 use tokio::io::AsyncWriteExt;
 
 pub use self::pattern::{Matched, Pattern, split};
-use crate::storage::{self, LocationError};
+use crate::{
+    ConnectorError,
+    storage::{self, LocationError},
+};
 
-/// A fault of the storage, in words that name the folder and hold no secret.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct StorageError(String);
+type Result<T> = std::result::Result<T, ConnectorError>;
 
-type Result<T> = std::result::Result<T, StorageError>;
-
+/// Its errors name the folder or the file.
 #[derive(Clone)]
-pub struct Folder {
+pub struct InboxFolder {
     /// None for a local folder that is not there, which opening would create.
     operator: Option<Operator>,
     /// Names it for people.
@@ -61,7 +60,7 @@ pub struct Fetched {
     pub digest: String,
 }
 
-impl Folder {
+impl InboxFolder {
     /// Does not connect yet. A relative path starts from `base`.
     pub fn open(location: &str, base: &Path) -> std::result::Result<Self, LocationError> {
         if location.contains("://") {
@@ -88,9 +87,11 @@ impl Folder {
         let Some(operator) = self.operator.clone() else { return Ok(Vec::new()) };
         // On a task of its own, since the SFTP client panics at a name that is not UTF-8.
         let listing = tokio_util::task::AbortOnDropHandle::new(tokio::spawn(async move { operator.list("/").await }));
-        let failed = |cause: &str| StorageError(format!("cannot list `{}`: {cause}", self.label));
-        let listed = listing.await.map_err(|_| failed("a name there is not UTF-8"))?;
-        let listed = listed.map_err(|error| failed(&storage::explain(&error)))?;
+        let listed = match listing.await {
+            Ok(listed) => listed.map_err(ConnectorError::from),
+            Err(_) => Err(ConnectorError::lasting("a name there is not UTF-8")),
+        };
+        let listed = listed.map_err(|error| error.of(&format!("cannot list `{}`", self.label)))?;
         let files = listed.iter().filter(|entry| entry.metadata().is_file());
         Ok(files.map(|entry| Entry::of(entry.name(), entry.metadata())).collect())
     }
@@ -119,7 +120,7 @@ impl Folder {
 
     async fn copy(&self, entry: &Entry, spool: &Path) -> Result<Fetched> {
         let no_room = |error: io::Error| {
-            StorageError(format!("cannot copy {} to `{}`: {error}", self.name(&entry.name), spool.display()))
+            ConnectorError::lasting(format!("cannot copy {} to `{}`: {error}", self.name(&entry.name), spool.display()))
         };
         let mut file = tokio::fs::File::from_std(tempfile::tempfile_in(spool).map_err(no_room)?);
         if entry.bytes > 0 {
@@ -156,12 +157,12 @@ impl Folder {
     }
 
     fn operator(&self) -> Result<&Operator> {
-        self.operator.as_ref().ok_or_else(|| StorageError(format!("there is no folder `{}`", self.label)))
+        self.operator.as_ref().ok_or_else(|| ConnectorError::lasting(format!("there is no folder `{}`", self.label)))
     }
 
-    fn failed(&self, verb: &str, path: &str) -> impl Fn(opendal::Error) -> StorageError + use<> {
+    fn failed(&self, verb: &str, path: &str) -> impl Fn(opendal::Error) -> ConnectorError + use<> {
         let what = format!("cannot {verb} {}", self.name(path));
-        move |error| StorageError(format!("{what}: {}", storage::explain(&error)))
+        move |error| ConnectorError::from(error).of(&what)
     }
 }
 

@@ -19,7 +19,7 @@ use rustls_platform_verifier::ConfigVerifierExt;
 use tokio::{sync::Mutex, time::timeout};
 pub use values::{Encoder, content_type, key};
 
-use crate::{DeliveryError, choose_cryptography};
+use crate::{ConnectorError, choose_cryptography};
 
 /// How long the client tries again by itself. The caller does the rest.
 const RETRYING: Duration = Duration::from_secs(1);
@@ -75,14 +75,14 @@ impl Producer {
     }
 
     /// Fails unless the brokers can be reached and have the topic.
-    pub async fn check(&self) -> Result<(), DeliveryError> {
+    pub async fn check(&self) -> Result<(), ConnectorError> {
         self.send(Vec::new(), 0).await
     }
 
     /// Returns once all the replicas that are in sync have every record. After a failure they may have any of them.
     ///
     /// Records with one route keep their order. No request passes `max_bytes`, unless a single record does.
-    pub async fn send(&self, records: Vec<(Route, Record)>, max_bytes: usize) -> Result<(), DeliveryError> {
+    pub async fn send(&self, records: Vec<(Route, Record)>, max_bytes: usize) -> Result<(), ConnectorError> {
         let mut kept = self.partitions.lock().await;
         let partitions = if kept.is_empty() { in_time(self.connect()).await? } else { std::mem::take(&mut *kept) };
         let mut shares = vec![Vec::new(); partitions.len()];
@@ -95,12 +95,12 @@ impl Producer {
         Ok(())
     }
 
-    async fn connect(&self) -> Result<Vec<PartitionClient>, DeliveryError> {
+    async fn connect(&self) -> Result<Vec<PartitionClient>, ConnectorError> {
         let retrying = BackoffConfig { deadline: Some(RETRYING), ..BackoffConfig::default() };
         let mut builder = ClientBuilder::new(self.brokers.clone()).client_id("millrace").backoff_config(retrying);
         if self.tls {
             choose_cryptography();
-            let tls = rustls::ClientConfig::with_platform_verifier().map_err(DeliveryError::lasting)?;
+            let tls = rustls::ClientConfig::with_platform_verifier().map_err(ConnectorError::lasting)?;
             builder = builder.tls_config(Arc::new(tls));
         }
         if let Some(sasl) = &self.sasl {
@@ -109,13 +109,13 @@ impl Producer {
         let client = builder.build().await?;
         let topics = client.list_topics().await?;
         let topic = topics.into_iter().find(|topic| topic.name == self.topic && !topic.partitions.is_empty());
-        let topic = topic.ok_or_else(|| DeliveryError::lasting(format!("there is no topic `{}`", self.topic)))?;
+        let topic = topic.ok_or_else(|| ConnectorError::lasting(format!("there is no topic `{}`", self.topic)))?;
         let open = |partition| client.partition_client(self.topic.clone(), partition, UnknownTopicHandling::Error);
         Ok(try_join_all(topic.partitions.into_iter().map(open)).await?)
     }
 }
 
-async fn produce(partition: &PartitionClient, records: Vec<Record>, max_bytes: usize) -> Result<(), DeliveryError> {
+async fn produce(partition: &PartitionClient, records: Vec<Record>, max_bytes: usize) -> Result<(), ConnectorError> {
     let mut records = records.into_iter().peekable();
     while let Some(first) = records.next() {
         let size = |record: &Record| record.approximate_size() + FRAMING_BYTES;
@@ -130,11 +130,11 @@ async fn produce(partition: &PartitionClient, records: Vec<Record>, max_bytes: u
     Ok(())
 }
 
-async fn in_time<T>(call: impl Future<Output = Result<T, DeliveryError>>) -> Result<T, DeliveryError> {
-    timeout(PATIENCE, call).await.unwrap_or_else(|_| Err(DeliveryError::passing("the brokers did not answer in time")))
+async fn in_time<T>(call: impl Future<Output = Result<T, ConnectorError>>) -> Result<T, ConnectorError> {
+    timeout(PATIENCE, call).await.unwrap_or_else(|_| Err(ConnectorError::passing("the brokers did not answer in time")))
 }
 
-impl From<KafkaError> for DeliveryError {
+impl From<KafkaError> for ConnectorError {
     fn from(error: KafkaError) -> Self {
         use ProtocolError::{InvalidRecord, MessageTooLarge, RecordListTooLarge, TopicAuthorizationFailed};
         match error {

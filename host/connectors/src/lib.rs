@@ -8,7 +8,7 @@ pub mod inbox;
 pub mod kafka;
 pub mod storage;
 
-pub use error::DeliveryError;
+pub use error::ConnectorError;
 
 /// Has TLS use ring, unless the process has chosen already.
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it is what the database client uses")]

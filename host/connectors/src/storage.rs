@@ -11,6 +11,8 @@ use opendal::{
 use percent_encoding::percent_decode_str;
 use url::Url;
 
+use crate::error::explain;
+
 /// How long a server may say nothing before a call to it fails.
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -56,19 +58,6 @@ pub fn label(location: &str) -> String {
         return location.to_owned();
     }
     part_login(location).1.split('?').next().unwrap_or_default().to_owned()
-}
-
-/// The cause of a failure, without the library's own context.
-pub fn explain(error: &opendal::Error) -> String {
-    let first = std::error::Error::source(error);
-    let cause = std::iter::successors(first, |cause| cause.source()).last();
-    let mut words = match cause {
-        Some(cause) => cause.to_string(),
-        None if error.message().is_empty() => error.kind().to_string(),
-        None => error.message().to_owned(),
-    };
-    words.truncate(words.floor_char_boundary(400));
-    words.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// A URL's name and secret, if it has both, and the URL without them.

@@ -41,7 +41,10 @@ impl Books {
             return Ok(None);
         }
         let groups = match (&runs.scope.tenant, runs.share.and_then(|share| share.tenants.as_ref())) {
-            (Some(tenant), _) => tenant.iter().cloned().collect(),
+            (Some(tenant), _) => {
+                let known = self.installation.groups(engine).await?;
+                known.into_iter().filter(|group| Some(group) == tenant.as_ref()).collect()
+            }
             (None, Some(tenants)) => tenants.iter().flatten().cloned().collect(),
             (None, None) => self.installation.groups(engine).await?,
         };

@@ -17,9 +17,6 @@ use serde::Serialize;
 
 use crate::{Candidates, Engine, Error, Examination, Resolved, Result, lifecycle::uses};
 
-/// Begins the author of whatever a project file stores.
-pub const PROJECT_FILE: &str = "project file";
-
 /// What a project file defines.
 #[derive(Clone, Default)]
 pub struct Definitions {
@@ -43,7 +40,7 @@ pub struct ApplyOptions {
 }
 
 /// One object that differs between the file and the database.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Applied {
     pub object: Object,
     pub name: String,
@@ -95,11 +92,7 @@ impl Engine {
         options: &'a ApplyOptions,
     ) -> BoxFuture<'a, Result<Vec<Applied>>> {
         Box::pin(async move {
-            for pipeline in file.pipelines.values_mut() {
-                self.hide_passwords(pipeline);
-            }
-            let digests: IndexMap<&String, String> =
-                file.plugins.iter().map(|(name, wasm)| (name, digest(wasm))).collect();
+            let digests = self.make_comparable(&mut file);
             let store = self.store();
             loop {
                 let (pipelines, plugins) = self.in_force().await?;
@@ -162,7 +155,7 @@ impl Engine {
                 }
                 for name in stored(Object::Plugin) {
                     let version = store
-                        .add_plugin_version(&mut tx, name, &digests[name], &file.plugins[name], &options.by)
+                        .add_plugin_version(&mut tx, name, &digests[name], &file.plugins[name], &options.by, false)
                         .await?;
                     store.activate_plugin(&mut tx, name, version, false).await?;
                     store.set_applied_plugin(&mut tx, name, Some(&digests[name])).await?;
@@ -187,12 +180,17 @@ impl Engine {
 
     /// What [`Self::apply`] would change, or its conflicts. It checks nothing else, and opens no plugin.
     pub async fn unapplied(&self, mut file: Definitions) -> Result<Vec<Applied>> {
+        let digests = self.make_comparable(&mut file);
+        let (pipelines, plugins) = self.in_force().await?;
+        compare(&file, &digests, (&pipelines, &plugins), &ApplyOptions::default())
+    }
+
+    /// Gives the file's pipelines the form in which they are stored, and each of its plugins' digests.
+    fn make_comparable(&self, file: &mut Definitions) -> IndexMap<String, String> {
         for pipeline in file.pipelines.values_mut() {
             self.hide_passwords(pipeline);
         }
-        let digests = file.plugins.iter().map(|(name, wasm)| (name, digest(wasm))).collect();
-        let (pipelines, plugins) = self.in_force().await?;
-        compare(&file, &digests, (&pipelines, &plugins), &ApplyOptions::default())
+        file.plugins.iter().map(|(name, wasm)| (name.clone(), digest(wasm))).collect()
     }
 
     /// Compiles the plugins of a project file.
@@ -223,7 +221,7 @@ impl Engine {
 
 fn compare(
     file: &Definitions,
-    digests: &IndexMap<&String, String>,
+    digests: &IndexMap<String, String>,
     (pipelines, plugins): (&[StoredPipeline], &[StoredPlugin]),
     options: &ApplyOptions,
 ) -> Result<Vec<Applied>> {
@@ -239,8 +237,7 @@ fn compare(
         let active = stored.and_then(|plugin| Some(plugin.active()?.digest.clone()));
         let (own, mut applied) = (digests.get(name).cloned(), stored.and_then(|plugin| plugin.applied.clone()));
         // Building in place changes the file. Once that build is pushed, the API says whether it is active.
-        let mut pushed =
-            stored.iter().flat_map(|it| &it.versions).filter(|it| !it.created_by.starts_with(PROJECT_FILE));
+        let mut pushed = stored.iter().flat_map(|it| &it.versions).filter(|it| it.pushed);
         if active.is_some() && active != own && pushed.any(|version| Some(&version.digest) == own.as_ref()) {
             applied.clone_from(&own);
         }

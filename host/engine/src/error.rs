@@ -1,6 +1,7 @@
 //! Why work failed, and what follows from that.
 
 use itertools::Itertools;
+use millrace_connectors::ConnectorError;
 use millrace_model::{Problem, Span};
 use millrace_postgres::source::Tenant;
 use millrace_sandbox::{CompileError, PluginError};
@@ -115,6 +116,12 @@ impl Error {
         }
     }
 
+    /// An outage if all of them may pass. It names the first ten.
+    pub(crate) fn unreachable(errors: &[ConnectorError]) -> Self {
+        let message = errors.iter().take(10).join("\n");
+        if errors.iter().all(|error| error.passing) { Self::Outage(message) } else { Self::Host(message) }
+    }
+
     /// Fails if there are any problems.
     pub(crate) fn unless_empty(problems: Vec<Problem>) -> Result<()> {
         if problems.is_empty() { Ok(()) } else { Err(Self::Definition(problems)) }
@@ -127,6 +134,12 @@ impl Error {
                 .suggest(name, names)
                 .to_string(),
         )
+    }
+}
+
+impl From<ConnectorError> for Error {
+    fn from(error: ConnectorError) -> Self {
+        Self::unreachable(&[error])
     }
 }
 

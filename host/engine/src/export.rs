@@ -18,8 +18,8 @@ use std::{collections::HashSet, sync::Arc};
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 use millrace_connectors::{
-    DeliveryError,
-    folder::{self, Folder},
+    ConnectorError,
+    folder::{self, ExportFolder},
     kafka::{Login, Producer},
 };
 use millrace_model::{
@@ -51,14 +51,13 @@ pub(crate) struct Export {
 }
 
 pub(crate) enum Outlet {
-    Folder(Arc<FileLayout>, Folder),
+    Folder(Arc<FileLayout>, ExportFolder),
     Topic(Arc<MessageLayout>, Producer),
 }
 
 impl Export {
-    pub fn failed(&self, error: DeliveryError) -> Error {
-        let message = format!("{}: {error}", self.plan.label);
-        if error.passing { Error::Outage(message) } else { Error::Host(message) }
+    pub fn failed(&self, error: ConnectorError) -> Error {
+        error.of(&self.plan.label).into()
     }
 }
 
@@ -84,7 +83,7 @@ impl Engine {
         let outlet = match &export.form {
             Form::Files(layout) => {
                 let place = place.at("files").at("folder");
-                let folder = Folder::open(&self.folder_location(&layout.definition, &place)?);
+                let folder = ExportFolder::open(&self.folder_location(&layout.definition, &place)?);
                 let folder = folder.map_err(|error| Error::Definition(vec![place.problem(error.to_string())]))?;
                 Outlet::Folder(layout.clone(), folder)
             }
@@ -145,7 +144,7 @@ impl Engine {
         &self,
         tx: &mut Session,
         (id, export): (i64, &Export),
-        folder: &Folder,
+        folder: &ExportFolder,
         journal: Option<&Journal>,
     ) -> Result<bool> {
         let (store, failed) = (self.store(), |error| export.failed(error));

@@ -26,12 +26,13 @@ use std::{
 
 use chrono::{DateTime, Utc};
 use millrace_connectors::{
-    inbox::{Folder, Pattern, split},
-    storage::label,
+    ConnectorError,
+    inbox::{InboxFolder, Pattern, split},
 };
 use millrace_model::{
     Place, Template,
     definition::{self, Collectors, Pipeline},
+    url::folder_name,
 };
 use millrace_postgres::{
     source::{Guarantee, Source},
@@ -49,7 +50,7 @@ struct Inbox {
     settings: definition::Inbox,
     pattern: Pattern,
     /// Each with the collector whose own it is.
-    folders: Vec<(Option<String>, Folder)>,
+    folders: Vec<(Option<String>, InboxFolder)>,
 }
 
 /// What this process remembers of each pipeline's files. Forgetting it only costs time.
@@ -63,7 +64,7 @@ struct Memory {
     /// What the last poll found, when the next is due, and the time of the definition that it went by.
     polled: Option<(Pending, Instant, DateTime<Utc>)>,
     /// What the last poll could not reach.
-    troubles: Vec<String>,
+    troubles: Vec<ConnectorError>,
     /// The columns of a sample of files, by its fingerprint.
     sampled: Option<(String, Vec<FileColumn>)>,
 }
@@ -87,7 +88,7 @@ impl Inbox {
                 place,
                 "only a file's name can be a pattern; give each collector its folder in `collectors`".to_owned(),
             )),
-            _ => Folder::open(location, engine.dir()).map_err(|error| wrong(place, error.to_string())),
+            _ => InboxFolder::open(location, engine.dir()).map_err(|error| wrong(place, error.to_string())),
         };
         let own = |(collector, location): (&String, &Template)| {
             let place = place.at("collectors").at(collector);
@@ -103,30 +104,34 @@ impl Inbox {
             }
             _ => vec![(None, open(&shared, &place)?)],
         };
-        let distinct = |(_, folder): &(Option<String>, Folder)| folder.label.trim_end_matches('/').to_owned();
+        let distinct = |(_, folder): &(Option<String>, InboxFolder)| folder.label.trim_end_matches('/').to_owned();
         let twice = itertools::Itertools::duplicates(folders.iter().map(distinct)).next();
         if let Some(label) = twice.filter(|_| !pattern.has_collector()) {
             return Err(wrong(&place, format!("two collectors share `{label}`, so `path` needs `{{collector}}`")));
         }
-        let plain = |folder: &str| folder.trim().trim_start_matches("./").trim_end_matches('/').to_owned();
-        for (output, files) in definition.outputs.iter().filter_map(|(name, it)| Some((name, it.files.as_ref()?))) {
-            let place = Place::pipeline(name).at("outputs").at(output).at("files").at("folder");
-            let written = plain(&label(&engine.expand(&files.folder, &place)?));
-            if files.partition_by.is_empty() && folders.iter().any(|(_, folder)| plain(&folder.label) == written) {
-                return Err(wrong(
-                    &place,
-                    "this is the pipeline's inbox, so its own files would be loaded again".into(),
-                ));
-            }
-        }
-        Ok(Self {
+        let inbox = Self {
             engine: engine.clone(),
             name: name.to_owned(),
             definition: definition.clone(),
             settings,
             pattern,
             folders,
-        })
+        };
+        inbox.check_exports_go_elsewhere().map(|()| inbox)
+    }
+
+    /// Asked on each node, since a folder may come from a variable.
+    fn check_exports_go_elsewhere(&self) -> Result<()> {
+        let exports = self.definition.outputs.iter().filter_map(|(name, it)| Some((name, it.files.as_ref()?)));
+        for (output, files) in exports.filter(|(_, files)| files.partition_by.is_empty()) {
+            let place = Place::pipeline(&self.name).at("outputs").at(output).at("files").at("folder");
+            let written = folder_name(&self.engine.expand(&files.folder, &place)?);
+            if self.folders.iter().any(|(_, folder)| folder_name(&folder.label) == written) {
+                let problem = place.problem("this is the pipeline's inbox, so its own files would be loaded again");
+                return Err(Error::Definition(vec![problem]));
+            }
+        }
+        Ok(())
     }
 
     fn place(name: &str) -> Place {
@@ -158,7 +163,7 @@ impl Inbox {
         Ok(source)
     }
 
-    fn folder_of(&self, collector: &str) -> Option<&Folder> {
+    fn folder_of(&self, collector: &str) -> Option<&InboxFolder> {
         let is_its = |owner: &Option<String>| owner.as_ref().is_none_or(|owner| owner == collector);
         self.folders.iter().find(|(owner, _)| is_its(owner)).map(|(_, folder)| folder)
     }
@@ -191,12 +196,12 @@ impl Inbox {
     }
 
     /// What could not be reached fails the run, unless intervals have a timeout for just that.
-    fn account_for(&self, troubles: Vec<String>, journal: &Journal) -> Result<()> {
+    fn account_for(&self, troubles: Vec<ConnectorError>, journal: &Journal) -> Result<()> {
         let can_time_out = self.pattern.has_interval() && self.folders.len() > 1;
         if !troubles.is_empty() && !can_time_out {
-            return Err(Error::Host(troubles[..troubles.len().min(10)].join("\n")));
+            return Err(Error::unreachable(&troubles));
         }
-        troubles.into_iter().for_each(|trouble| journal.warn(trouble));
+        troubles.into_iter().for_each(|trouble| journal.warn(trouble.message));
         Ok(())
     }
 
@@ -208,7 +213,7 @@ impl Inbox {
         let agenda = self.agenda(&survey).await?;
         let mut troubles = survey.troubles;
         if !troubles.is_empty() && !self.pattern.has_interval() {
-            return Err(Error::Host(troubles.join("\n")));
+            return Err(Error::unreachable(&troubles));
         }
         troubles.extend(self.tidy(&stored, false).await?);
         let known = self.remember(|memory| std::mem::replace(&mut memory.troubles, troubles.clone()));

@@ -32,7 +32,7 @@ mod watch;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-pub use apply::{Action, Applied, ApplyOptions, Definitions, Object, PROJECT_FILE};
+pub use apply::{Action, Applied, ApplyOptions, Definitions, Object};
 pub use changes::SlotStatus;
 pub use check::{Examination, Findings};
 use connections::Connections;

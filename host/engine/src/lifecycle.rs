@@ -59,7 +59,7 @@ impl Engine {
         Error::unless_empty(millrace_project::validate_name("plugin", name, &Place::default()).into_iter().collect())?;
         let plugin = self.compile(name, wasm.clone()).await?;
         let mut tx = self.store().begin_setup().await?;
-        let version = self.store().add_plugin_version(&mut tx, name, plugin.digest(), &wasm, by).await?;
+        let version = self.store().add_plugin_version(&mut tx, name, plugin.digest(), &wasm, by, true).await?;
         tx.end("commit").await?;
         Ok(version)
     }
@@ -73,6 +73,11 @@ impl Engine {
     /// Activates the version that was active before, and gives its number.
     pub async fn roll_back(&self, name: &str) -> Result<u32> {
         self.swap(name, None).await
+    }
+
+    /// The version that a rollback would activate.
+    pub async fn previous_version(&self, name: &str) -> Result<u32> {
+        previous_of(self.look_at_force().await?.plugin(name)?)
     }
 
     /// Removes one version, or all, unless a step runs it. Where a stored plugin has taken the place of a standard one,
@@ -174,9 +179,7 @@ impl Engine {
     async fn swap(&self, name: &str, wanted: Option<u32>) -> Result<u32> {
         loop {
             let seen = self.look_at_force().await?;
-            let version = wanted.or(seen.plugin(name)?.previous().map(|previous| previous.version));
-            let version = version
-                .ok_or_else(|| Error::Refused(format!("no other version of plugin `{name}` was active before")))?;
+            let version = wanted.map_or_else(|| previous_of(seen.plugin(name)?), Ok)?;
             self.check_swap(&seen.users_of(name), self.plugin_version(name, version).await?).await?;
             let Some(mut tx) = self.begin_if_unchanged(&seen).await? else { continue };
             self.store().activate_plugin(&mut tx, name, version, wanted.is_none()).await?;
@@ -208,4 +211,9 @@ impl Engine {
         let tx = self.store().begin_setup().await?;
         Ok(self.look_at_force().await?.is_same(seen).then_some(tx))
     }
+}
+
+fn previous_of(plugin: &StoredPlugin) -> Result<u32> {
+    let none = || Error::Refused(format!("no other version of plugin `{}` was active before", plugin.name));
+    plugin.previous().map(|previous| previous.version).ok_or_else(none)
 }

@@ -81,7 +81,7 @@ impl Engine {
     ) -> BoxFuture<'a, Result<Plan>> {
         Box::pin(async move {
             let source = self.describe_source(name, definition, shard).await?;
-            self.plan_to_look(name, definition, (shard, source), &Candidates::new(), false).await
+            self.plan_to_look(name, definition, (shard, source)).await
         })
     }
 
@@ -91,12 +91,15 @@ impl Engine {
         name: &str,
         definition: &Pipeline,
         (shard, source): (&Shard, Source),
-        candidates: &Candidates,
-        all_tenants: bool,
     ) -> Result<Plan> {
         let (abort, stored) = (tokio_util::sync::CancellationToken::new(), self.store().plugins().await?);
         let (surroundings, _stop_plugins) = (self.surroundings(None, &abort), abort.drop_guard());
-        let planning = Planning { stored: &stored, candidates, all_tenants, surroundings: &surroundings };
+        let planning = Planning {
+            stored: &stored,
+            candidates: &Candidates::new(),
+            all_tenants: false,
+            surroundings: &surroundings,
+        };
         self.plan(name, definition, (shard, source), planning).await
     }
 

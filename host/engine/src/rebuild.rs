@@ -63,6 +63,8 @@ pub struct RebuildRequest {
     pub pipelines: Vec<String>,
     pub scope: Scope,
     pub candidates: Candidates,
+    /// Whether a reset activates the candidates as a rollback does, so that the next one goes further back.
+    pub rolls_back: bool,
     /// How many rows of each kind of change to show for each table.
     pub samples: u32,
     /// Whether a reset may remove metrics that are older than any raw row.

@@ -37,6 +37,12 @@ pub struct RetainRequest {
     pub proposed: Option<Retention>,
 }
 
+impl RetainRequest {
+    fn proposed(&self) -> Option<&Retention> {
+        self.proposed.as_ref().filter(|_| self.dry_run)
+    }
+}
+
 /// What became of one tenant's expired rows in one table.
 #[derive(Clone, Debug)]
 pub struct Expired {

@@ -1,11 +1,13 @@
 //! The types, batches and definitions that all parts of Millrace share. Nothing here does I/O.
 
 mod batch;
+pub mod bytes;
 mod column;
 pub mod definition;
 mod plan;
 mod problem;
 pub mod text;
+mod time;
 mod types;
 mod units;
 pub mod url;
@@ -15,6 +17,7 @@ pub use batch::Batch;
 pub use column::Column;
 pub use plan::{Grain, LookupTable, MergeRule, StepKind, StepPlan, TimeBucket};
 pub use problem::{Place, Problem, closest_name};
-pub use types::{Field, Fields, Type};
+pub use time::Time;
+pub use types::{Field, Fields, MAX_SCALE, MAX_WHOLE_DIGITS, Type};
 pub use units::{Size, Span, Zone};
 pub use variables::{Template, VariableError, Variables};

@@ -2,10 +2,8 @@
 
 use std::fmt;
 
-use serde::Serialize;
-
 /// A mistake in a definition, or something about it worth knowing.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
     pub place: Place,
     pub message: String,
@@ -41,7 +39,7 @@ impl fmt::Display for Problem {
 }
 
 /// The keys and list indexes that lead to a value of a project, such as `pipelines.orders.steps.0`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Place(pub Vec<String>);
 
 impl Place {

@@ -5,6 +5,11 @@ use std::{fmt, str::FromStr, sync::Arc};
 use arrow::datatypes::{DataType, Field as ArrowField, TimeUnit};
 use serde::{Deserialize, Serialize};
 
+/// PostgreSQL's limit on a numeric's digits before the point.
+pub const MAX_WHOLE_DIGITS: i64 = 131_072;
+/// Its limit on those after the point.
+pub const MAX_SCALE: i64 = 16_383;
+
 /// The type of a column, as plugins see it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]

@@ -26,6 +26,15 @@ pub fn address_in(url: &str) -> &str {
     url[start.unwrap_or(0)..].split('?').next().unwrap_or_default()
 }
 
+/// A folder's path or URL, without what may differ between two spellings of it: an account, options and end slashes.
+pub fn folder_name(location: &str) -> String {
+    let location = location.trim();
+    match location.split_once("://") {
+        Some((scheme, _)) => format!("{scheme}://{}", address_in(location).trim_end_matches('/')),
+        None => location.trim_start_matches("./").trim_end_matches('/').to_owned(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -38,6 +38,8 @@ create table millrace.plugin_versions (
     digest text not null references millrace.plugin_code,
     created_at timestamptz not null default now(),
     created_by text not null,
+    -- Whether it first came by API, and not from a project file.
+    pushed boolean not null,
     primary key (project, name, version),
     unique (project, name, digest),
     foreign key (project, name) references millrace.plugins on delete cascade

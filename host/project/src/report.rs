@@ -3,7 +3,6 @@
 use std::{collections::HashSet, fmt};
 
 use millrace_model::{Place, Problem};
-use serde::Serialize;
 
 use crate::tree::{Finding, Layer, Node};
 
@@ -12,32 +11,29 @@ pub(crate) const MOST_PROBLEMS: usize = 200;
 /// The most characters of one value that a message about a file shows.
 pub(crate) const LONGEST_QUOTE: usize = 120;
 
-/// Problems in the order of their lines. As JSON, it is a list of them.
+/// Problems in the order of their lines.
 ///
 /// ```text
 /// error: orders.toml:14: table `sales.orders` has no column `update_at`
 ///   help: the closest name is `updated_at`
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(transparent)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Report {
     pub diagnostics: Vec<Diagnostic>,
 }
 
 /// One problem and where it was written.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     pub severity: Severity,
     /// The file as it was named, or `preset NAME`.
     pub file: String,
     /// Counted from 1. There is none for a whole file, or for a pipeline that is not in it.
     pub line: Option<usize>,
-    #[serde(flatten)]
     pub problem: Problem,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
     Error,
     Warning,
@@ -74,14 +70,19 @@ impl fmt::Display for Report {
 
 impl std::error::Error for Report {}
 
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        })
+    }
+}
+
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { severity, file, line, problem } = self;
-        let severity = match severity {
-            Severity::Error => "error",
-            Severity::Warning => "warning",
-            Severity::Note => "note",
-        };
         let Some(line) = line else { return write!(f, "{severity}: {file}: {problem}") };
         write!(f, "{severity}: {file}:{line}: {}", problem.message)?;
         problem.help.iter().try_for_each(|help| write!(f, "\n  help: {help}"))

@@ -39,7 +39,8 @@ pub enum Limit {
     #[error("the plugin passed its memory limit of {0}; raise `limits.memory` on the step if it needs more")]
     Memory(Size),
     #[error(
-        "the plugin passed its time limit of {limit} in `{call}`; raise `limits.time` on the step if it needs more"
+        "the plugin passed its time limit of {limit} in `{call}`; \
+         look for an endless loop, or raise `limits.time` on the step"
     )]
     Time { call: &'static str, limit: Span },
     #[error(

@@ -18,17 +18,11 @@ pub fn message(text: &str) -> String {
 
 /// About `most_bytes` of the text, with all that could steer a terminal or reorder a line spelled out.
 pub fn escape(text: &str, most_bytes: usize, allowed: &[char]) -> String {
-    let mut shown = String::new();
-    for letter in text.chars() {
-        if shown.len() >= most_bytes.min(MESSAGE_BYTES) {
-            shown.push('…');
-            break;
-        }
-        if steers(letter) && !allowed.contains(&letter) {
-            shown.extend(letter.escape_default());
-        } else {
-            shown.push(letter);
-        }
+    let most = most_bytes.min(MESSAGE_BYTES);
+    let mut shown = millrace_model::text::escape(&text[..text.ceil_char_boundary(most + 1)], allowed);
+    if shown.len() > most {
+        shown.truncate(shown.floor_char_boundary(most));
+        shown.push('…');
     }
     shown
 }

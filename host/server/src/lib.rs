@@ -75,7 +75,7 @@ impl Server {
         let app = extra.into_iter().fold(api::router(self), Router::merge).merge(console::router());
         let app = app.layer(middleware::from_fn_with_state(self.clone(), console::recognise));
         let app = app.layer(DefaultBodyLimit::max(MAX_BODY.0)).layer(middleware::from_fn(problem::only_problems));
-        tracing::info!("listening on http://{}", listener.local_addr()?);
+        tracing::info!("the console and the API are listening on http://{}", listener.local_addr()?);
         let serving = axum::serve(listener, app.with_state(self.clone()));
         let serving = serving.with_graceful_shutdown(self.0.stop.clone().cancelled_owned());
         let out_of_patience = async {

@@ -27,19 +27,6 @@ impl Server {
     /// `request` goes into their history.
     pub async fn start<T, F>(
         &self,
-        request: String,
-        work: impl FnOnce(Engine, Call) -> F,
-    ) -> Result<Started<T>, ApiError>
-    where
-        T: Send + 'static,
-        F: Future<Output = Outcome<T>> + Send + 'static,
-    {
-        self.start_in(None, request, work).await
-    }
-
-    /// As [`Self::start`], for runs that may be in a chain.
-    pub async fn start_in<T, F>(
-        &self,
         chain: Option<Chain>,
         request: String,
         work: impl FnOnce(Engine, Call) -> F,

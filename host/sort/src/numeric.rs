@@ -3,11 +3,10 @@
 use std::fmt;
 
 use bigdecimal::BigDecimal;
+use millrace_model::{MAX_SCALE, MAX_WHOLE_DIGITS};
 
 use crate::error::Fault;
 
-const MAX_WHOLE_DIGITS: i64 = 131_072;
-const MAX_SCALE: i64 = 16_383;
 /// Room for every digit, a sign, a point and an exponent.
 const MAX_TEXT_BYTES: usize = (MAX_WHOLE_DIGITS + MAX_SCALE) as usize + 32;
 

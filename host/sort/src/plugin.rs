@@ -2,14 +2,9 @@
 
 use std::error::Error;
 
-use millrace_model::Batch;
+use millrace_model::{Batch, bytes::row_bytes};
 
-use crate::{
-    SortError,
-    buffer::Buffer,
-    groups::Groups,
-    size::{row_sizes, stretches},
-};
+use crate::{SortError, buffer::Buffer, groups::Groups, size::stretches};
 
 const MAX_CALL_ROWS: usize = 8192;
 /// For both sides of a call together.
@@ -60,7 +55,7 @@ fn merge_pairs(plugin: &mut dyn PluginMerge, pool: &Batch, pairs: &[[u32; 2]]) -
     let mut merged = Buffer::new(pool.fields());
     for pairs in pairs.chunks(MAX_CALL_ROWS) {
         let sides = [0, 1].map(|side| pool.take(pairs.iter().map(|pair| pair[side]).collect::<Vec<_>>()));
-        let sizes = row_sizes(sides.iter().flat_map(Batch::columns), pairs.len());
+        let sizes = row_bytes(sides.iter().flat_map(Batch::columns), pairs.len());
         for (rows, _) in stretches(&sizes, MAX_CALL_BYTES) {
             let [stored, fresh] = sides.each_ref().map(|side| side.slice(rows.start, rows.len()).compact());
             let result = plugin.merge(&stored, &fresh).map_err(SortError::Plugin)?;

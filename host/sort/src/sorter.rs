@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use millrace_model::{Batch, Column, Field};
+use millrace_model::{Batch, Column, Field, bytes::row_bytes};
 
 use crate::{
     Layout, PluginMerge, SortError,
@@ -15,7 +15,7 @@ use crate::{
     dictionary::Dictionary,
     glossary::Glossary,
     merge::{CHUNKS_HELD, Merge},
-    size::{row_sizes, stretches},
+    size::stretches,
     spill::{Run, RunReader, RunWriter, SpillFile},
 };
 
@@ -82,7 +82,7 @@ impl Sorter {
         let grows = |&(index, (field, column)): &(usize, (&Field, &Column))| {
             !Dictionary::suits(&field.ty) || layout.makes_values(index) || column.memory_bytes() > self.memory_bytes / 8
         };
-        let sizes = row_sizes(batch.pairs().enumerate().filter(grows).map(|(_, (_, column))| column), batch.rows());
+        let sizes = row_bytes(batch.pairs().enumerate().filter(grows).map(|(_, (_, column))| column), batch.rows());
         for (rows, _) in stretches(&sizes, self.memory_bytes / 4) {
             self.hold(&batch.slice(rows.start, rows.len()));
             if self.held_bytes() >= self.room_bytes() {
@@ -114,10 +114,10 @@ impl Sorter {
     fn hold(&mut self, batch: &Batch) {
         let layout = &self.combiner.layout;
         let made = batch.columns().iter().enumerate().filter(|&(index, _)| layout.makes_values(index));
-        let made = row_sizes(made.map(|(_, column)| column), batch.rows());
+        let made = row_bytes(made.map(|(_, column)| column), batch.rows());
         let plain_keys = layout.key.iter().filter(|key| !Dictionary::suits(&layout.fields[key.index].ty)).count();
         let fixed = SORT_BYTES_A_ROW + plain_keys * RANK_BYTES_A_ROW;
-        self.working_bytes += made.into_iter().map(|bytes| bytes as usize + fixed).sum::<usize>();
+        self.working_bytes += made.into_iter().map(|bytes| bytes + fixed).sum::<usize>();
         self.buffer.append(batch);
     }
 
@@ -234,11 +234,11 @@ impl Sorted {
         let most = self.ready.rows().min(max_rows.max(1));
         let sizes = (0..most).step_by(STEP_ROWS).flat_map(|start| {
             let step = self.ready.slice(start, STEP_ROWS.min(most - start));
-            row_sizes(step.columns(), step.rows())
+            row_bytes(step.columns(), step.rows())
         });
         let mut bytes = 0;
         let fitting = sizes.take_while(|&size| {
-            bytes += size as usize;
+            bytes += size;
             bytes <= MAX_BATCH_BYTES
         });
         let rows = fitting.count().max(1);

@@ -17,13 +17,9 @@ use arrow::{
     error::ArrowError,
     ipc::{reader::StreamReader, writer::StreamWriter},
 };
-use millrace_model::{Batch, Column, Fields};
+use millrace_model::{Batch, Column, Fields, bytes::row_bytes};
 
-use crate::{
-    SortError,
-    glossary::Glossary,
-    size::{row_sizes, stretches},
-};
+use crate::{SortError, glossary::Glossary, size::stretches};
 
 const WRITE_BUFFER_BYTES: usize = 256 << 10;
 
@@ -98,7 +94,7 @@ impl<'a> RunWriter<'a> {
         let admit =
             |(index, column)| glossary.admit(index, &column).map_or(column, |keys| Column::plain(numbers(keys)));
         let columns: Vec<Column> = columns.into_iter().enumerate().map(admit).collect();
-        for (rows, bytes) in stretches(&row_sizes(&columns, rows), self.max_chunk_bytes) {
+        for (rows, bytes) in stretches(&row_bytes(&columns, rows), self.max_chunk_bytes) {
             let mut arrays = vec![numbers(vec![rows.len() as u32].into())];
             for (column, fields) in columns.iter().zip(self.schema.fields()[1..].chunks(2)) {
                 let Column { values, keys } = compact(column.slice(rows.start, rows.len()));

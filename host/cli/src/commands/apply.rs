@@ -1,6 +1,7 @@
 //! `millrace apply`.
 
-use millrace_engine::{Action, ApplyOptions};
+use millrace_engine::{Action, Applied, ApplyOptions};
+use serde_json::json;
 
 use crate::{
     Failure,
@@ -30,7 +31,9 @@ impl Apply {
         let Self { prune, dry_run, force, format, project } = self;
         let changes =
             project.open().await?.apply(ApplyOptions { prune, dry_run, force, ..ApplyOptions::default() }).await?;
-        format.print(&changes, || {
+        let shown =
+            |Applied { object, name, action }: &Applied| json!({ "object": object, "name": name, "action": action });
+        format.print(&json!({ "changes": changes.iter().map(shown).collect::<Vec<_>>() }), || {
             let rows = changes.iter().map(|change| {
                 let remark = match change.action {
                     Action::Leave => "not in the file; --prune removes it",

@@ -1,7 +1,10 @@
 //! `millrace check`.
 
 use millrace_engine::{Action, Applied, Error, Examination};
-use millrace_project::{Report, Severity};
+use millrace_project::{Diagnostic, Report, Severity};
+use millrace_server::Mistake;
+use serde::Serialize;
+use serde_json::json;
 
 use super::serve::DEFAULT_ADDRESS;
 use crate::{
@@ -18,6 +21,22 @@ pub struct Check {
     project: ProjectArgs,
 }
 
+/// What `--json` prints for each finding: the API's form of it, and where it is written.
+#[derive(Serialize)]
+struct Finding<'a> {
+    severity: String,
+    file: &'a str,
+    line: Option<usize>,
+    #[serde(flatten)]
+    mistake: Mistake,
+}
+
+impl<'a> From<&'a Diagnostic> for Finding<'a> {
+    fn from(Diagnostic { severity, file, line, problem }: &'a Diagnostic) -> Self {
+        Self { severity: severity.to_string(), file, line: *line, mistake: problem.clone().into() }
+    }
+}
+
 impl Check {
     pub async fn run(self) -> Result<(), Failure> {
         let report = match self.project.load(environment()) {
@@ -27,7 +46,10 @@ impl Check {
         if report.has_errors() && !self.format.json {
             return Err(report.into());
         }
-        self.format.print(&report, || format!("{}\nThe project is ready to run.", report.to_string().trim_end()))?;
+        let findings: Vec<Finding> = report.diagnostics.iter().map(Finding::from).collect();
+        self.format.print(&json!({ "findings": findings }), || {
+            format!("{}\nThe project is ready to run.", report.to_string().trim_end())
+        })?;
         if report.has_errors() { Err(Failure::reported(2)) } else { Ok(()) }
     }
 }

@@ -46,11 +46,7 @@ impl Retention {
         let (mut lines, mut errors) = (Vec::new(), Vec::new());
         for pipeline in project.engine.select(&self.pipelines, &[]).await?.into_iter().map(|pipeline| pipeline.name) {
             let proposed = project.loaded.project.pipelines.get(&pipeline).and_then(|it| it.retention.clone());
-            let request = RetainRequest {
-                tenant: self.tenant.clone().map(Some),
-                dry_run: self.dry_run,
-                proposed: proposed.filter(|_| self.dry_run),
-            };
+            let request = RetainRequest { tenant: self.tenant.clone().map(Some), dry_run: self.dry_run, proposed };
             match with_call(&stop, async |call| project.engine.retain(&pipeline, &request, call).await).await.result {
                 Ok(found) => {
                     lines.extend(found.into_iter().map(|expired| Line { pipeline: pipeline.clone(), expired }))

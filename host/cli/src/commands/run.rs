@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime, Utc};
 use millrace_engine::{
     Call, Chain, ChainName, Error, Purpose, RebuildRequest, RunRequest, Scope, TableDifference, store,
 };
+use millrace_model::Time;
 use millrace_server::api;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
@@ -66,28 +66,17 @@ pub struct ScopeArgs {
     #[arg(long)]
     tenant: Option<String>,
     /// Rebuilds only rows from this time on, such as 2027-01-31 or 2027-01-31T08:00:00+01:00. Default zone: UTC.
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
-    from: Option<DateTime<Utc>>,
+    #[arg(long, value_name = "TIME")]
+    from: Option<Time>,
     /// Rebuilds only rows before this time.
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
-    to: Option<DateTime<Utc>>,
+    #[arg(long, value_name = "TIME")]
+    to: Option<Time>,
 }
 
 impl ScopeArgs {
     pub fn scope(&self) -> Scope {
-        Scope { tenant: self.tenant.clone().map(Some), from: self.from, to: self.to }
+        Scope { tenant: self.tenant.clone().map(Some), from: self.from.map(Time::utc), to: self.to.map(Time::utc) }
     }
-}
-
-pub fn parse_time(text: &str) -> Result<DateTime<Utc>, String> {
-    let spaced = text.trim().replacen('T', " ", 1);
-    let naive = ["%F %T%.f", "%F %R"].iter().find_map(|format| NaiveDateTime::parse_from_str(&spaced, format).ok());
-    let naive = naive.or_else(|| Some(spaced.parse::<NaiveDate>().ok()?.into()));
-    let zoned = ["%F %T%.f%#z", "%F %R%#z"].iter().find_map(|format| DateTime::parse_from_str(&spaced, format).ok());
-    zoned
-        .map(|time| time.to_utc())
-        .or(naive.map(|time| time.and_utc()))
-        .ok_or_else(|| "write it as 2027-01-31, 2027-01-31T08:00 or with an offset".to_owned())
 }
 
 /// What a command's runs did.
@@ -166,6 +155,12 @@ impl Selection {
         {
             summary.runs.extend(outcome.runs);
             summary.errors.extend(outcome.result.err().map(|error| (pipeline, error)));
+        }
+        let found_nothing = summary.errors.is_empty() && summary.runs.iter().all(|run| run.progress.rows_read == 0);
+        if let Some(tenant) = self.scope.tenant.as_ref().filter(|_| found_nothing)
+            && !project.engine.store().knows_tenant(tenant).await?
+        {
+            tracing::warn!("no source has had a row of tenant `{}`", output::printable(tenant));
         }
         Ok(summary)
     }

@@ -3,10 +3,10 @@
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
 use millrace_engine::store::{Run, RunFilter, RunKind, RunState};
+use millrace_model::Time;
 use millrace_server::api::runs as api;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
-use super::run::parse_time;
 use crate::{
     Failure,
     output::{self, Format, count, printable, public},
@@ -27,11 +27,11 @@ pub struct Runs {
     #[arg(long, value_parser = parse_name::<RunKind>)]
     kind: Option<RunKind>,
     /// Only runs that started at or after this time.
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
-    since: Option<DateTime<Utc>>,
+    #[arg(long, value_name = "TIME")]
+    since: Option<Time>,
     /// Only runs that started before this time.
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
-    until: Option<DateTime<Utc>>,
+    #[arg(long, value_name = "TIME")]
+    until: Option<Time>,
     /// How many runs to list, newest first.
     #[arg(long, default_value_t = 20, value_name = "N")]
     limit: u32,
@@ -53,8 +53,8 @@ impl Runs {
             pipeline,
             state,
             kinds: kind.map(|kind| vec![kind]),
-            since,
-            until,
+            since: since.map(Time::utc),
+            until: until.map(Time::utc),
             limit: Some(limit),
             ..RunFilter::default()
         };

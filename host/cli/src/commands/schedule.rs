@@ -6,7 +6,7 @@ use std::{
 };
 
 use chrono::{DateTime, SecondsFormat, Utc};
-use millrace_model::Zone;
+use millrace_model::{Time, Zone};
 use millrace_schedule::Cron;
 
 #[derive(clap::Args)]
@@ -14,9 +14,9 @@ pub struct ScheduleCommand {
     /// A Quartz expression such as '0 0/5 * * * ?', or a Unix one such as '*/5 * * * *'.
     #[arg(value_name = "EXPR")]
     cron: Cron,
-    /// Starts after this time rather than now, such as 2027-01-01T00:00:00Z.
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
-    after: Option<DateTime<Utc>>,
+    /// Starts after this time rather than now, such as 2027-01-31T08:00. Without an offset, it is in `--zone`.
+    #[arg(long, value_name = "TIME")]
+    after: Option<Time>,
     /// How many times to print.
     #[arg(long, value_name = "N", default_value_t = 5)]
     count: usize,
@@ -38,7 +38,7 @@ impl ScheduleCommand {
 
     fn print(&self, out: &mut impl Write) -> io::Result<()> {
         let show = |time: DateTime<Utc>| time.with_timezone(&self.zone.0).to_rfc3339_opts(SecondsFormat::Secs, true);
-        let mut after = self.after.unwrap_or_else(Utc::now);
+        let mut after = self.after.map_or_else(Utc::now, |time| time.in_zone(self.zone));
         for _ in 0..self.count {
             let Some(next) = self.cron.next_after(after, self.zone) else {
                 eprintln!("note: the expression does not fire after {}", show(after));
@@ -49,9 +49,4 @@ impl ScheduleCommand {
         }
         Ok(())
     }
-}
-
-fn parse_time(text: &str) -> Result<DateTime<Utc>, &'static str> {
-    text.parse()
-        .map_err(|_| "expected a time with its offset, such as 2027-01-01T00:00:00Z or 2027-01-01T09:00:00+01:00")
 }

@@ -63,7 +63,7 @@ impl Status {
             if statuses.is_empty() {
                 return "Nothing has run yet; `millrace run` starts.".to_owned();
             }
-            let is_spread = !nodes.is_empty() || shares.iter().any(|share| !share.placement.shard.is_empty());
+            let is_spread = nodes.len() > 1 || shares.iter().any(|share| !share.placement.shard.is_empty());
             let tables = [
                 Some(table(&statuses)),
                 is_spread.then(|| tasks::shares(&shares)),
@@ -105,7 +105,7 @@ fn table(statuses: &[PipelineStatus]) -> String {
             }
         }
     }
-    output::table(
+    output::sparse_table(
         &["pipeline", "last run (UTC)", "table", "shard", "tenant", "checkpoint", "waiting", "set aside", ""],
         rows,
     )

@@ -238,10 +238,10 @@ fn is_identifier(number: &str) -> bool {
 /// Why a value must not be taken for the type that other files showed, if it must not.
 pub(super) fn misfit(guessed: &Type, text: &str) -> Option<String> {
     let digits = text.trim_start_matches('-');
-    let is_long = is_digits(digits) && !digits.parse::<u64>().is_ok_and(|whole| whole <= 1 << f64::MANTISSA_DIGITS);
+    let is_long = || is_digits(digits) && !digits.parse::<u64>().is_ok_and(|whole| whole <= 1 << f64::MANTISSA_DIGITS);
     let loss = match guessed {
         ty if is_number(ty) && is_identifier(text) => "its spelling as a number",
-        Type::Float64 if is_long => "digits as a float",
+        Type::Float64 if is_long() => "digits as a float",
         _ => return None,
     };
     Some(format!("{} would lose {loss}; declare the column's type", millrace_codec::text::quote(text)))

@@ -113,7 +113,7 @@ async fn start(api: &Arc<Api>, uri: &Uri, deletion: Deletion) -> Result<bool, Ap
     let work = move |engine: Engine, call: Call| async move {
         Outcome { runs: Vec::new(), result: deletion.carry_out(&owned, &engine, &call).await }
     };
-    api.server.start(format!("DELETE {uri}"), work).await?.outcome().await.result.map_err(ApiError::internal)
+    api.server.start(None, format!("DELETE {uri}"), work).await?.outcome().await.result.map_err(ApiError::internal)
 }
 
 impl Deletion {

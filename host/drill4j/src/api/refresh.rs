@@ -59,7 +59,7 @@ pub(super) async fn refresh(
         };
         Outcome { runs: Vec::new(), result }
     };
-    api.server.start(format!("POST {uri}"), work).await?.outcome().await.result.map_err(ApiError::internal)?;
+    api.server.start(None, format!("POST {uri}"), work).await?.outcome().await.result.map_err(ApiError::internal)?;
     message("Metrics were refreshed.")
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use millrace_connectors::folder::{Folder, OWNER_FILE};
+use millrace_connectors::folder::{ExportFolder, OWNER_FILE};
 use millrace_postgres::store::{Claim, StoredOutput, StoredPipeline};
 
 use super::{Export, Outlet};
@@ -100,7 +100,7 @@ impl Engine {
     async fn check_vacant(
         &self,
         export: &Export,
-        folder: &Folder,
+        folder: &ExportFolder,
         defined: &[StoredPipeline],
     ) -> Result<Option<String>> {
         let owner = folder.owner().await.map_err(|error| export.failed(error))?;

@@ -1,6 +1,7 @@
 //! The files' columns: declared, or else the target table's, or else inferred from the first files; and then kept.
 
 use itertools::Itertools;
+use millrace_connectors::ConnectorError;
 use millrace_connectors::{
     files::{FileError, FileFormat, ReadOptions, letters, wider},
     inbox::Fetched,
@@ -14,7 +15,7 @@ use super::{
     land::open,
     survey::{Arrival, Readiness},
 };
-use crate::{Candidates, Error, Result, blocking, fingerprint};
+use crate::{Error, Result, blocking, fingerprint};
 
 /// How many files with rows are looked at, unless fewer are this large together.
 const SAMPLE_FILES: usize = 5;
@@ -26,7 +27,7 @@ pub(super) struct Sample {
     pub columns: Option<Vec<FileColumn>>,
     /// The indexes of the files that cannot be read, each with the cause.
     pub refused: Vec<(usize, String)>,
-    pub troubles: Vec<String>,
+    pub troubles: Vec<ConnectorError>,
 }
 
 /// A file's columns, each with whether it was seen to hold a value.
@@ -60,7 +61,7 @@ impl Inbox {
         let engine = &self.engine;
         if stored.columns.is_none() {
             let (shard, source) = (self.definition.source.shards().remove(0), self.source(None, columns).await?);
-            engine.plan_to_look(&self.name, &self.definition, (&shard, source), &Candidates::new(), false).await?;
+            engine.plan_to_look(&self.name, &self.definition, (&shard, source)).await?;
         }
         engine.store().shape_landing(stored, columns).await.map_err(|error| match error.is_data() {
             true => Error::Refused(format!(
@@ -103,9 +104,9 @@ impl Inbox {
                         bytes += file.entry.bytes;
                         headers.push(header);
                     }
-                    Err(FileError::Io(error)) => {
-                        sample.troubles.push(format!("cannot read {}: {error}", self.show(file)))
-                    }
+                    Err(FileError::Io(error)) => sample
+                        .troubles
+                        .push(ConnectorError::from(error).of(&format!("cannot read {}", self.show(file)))),
                     Err(wrong) => sample.refused.push((index, wrong.to_string())),
                 },
                 Download::Changed => {}

@@ -1,6 +1,6 @@
 //! Moves the files that have been handled, and removes what is no longer needed.
 
-use millrace_connectors::inbox::{Folder, StorageError};
+use millrace_connectors::{ConnectorError, inbox::InboxFolder};
 use millrace_postgres::store::inbox::{Fate, LoadedFile, StoredFile, StoredInbox};
 
 use super::Inbox;
@@ -8,12 +8,12 @@ use crate::{Error, Journal, Result, fault};
 
 /// Keeps a fault of the storage, which leaves the other files to be done, apart from one of the database.
 enum Failure {
-    Storage(StorageError),
+    Storage(ConnectorError),
     Other(Error),
 }
 
-impl From<StorageError> for Failure {
-    fn from(error: StorageError) -> Self {
+impl From<ConnectorError> for Failure {
+    fn from(error: ConnectorError) -> Self {
         Self::Storage(error)
     }
 }
@@ -32,7 +32,7 @@ impl From<millrace_postgres::Error> for Failure {
 
 impl Inbox {
     /// Moves every file that waits for no output, and gives what went wrong. The caller holds the run's lock.
-    pub(super) async fn file_away(&self, stored: &StoredInbox, journal: &Journal) -> Result<Vec<String>> {
+    pub(super) async fn file_away(&self, stored: &StoredInbox, journal: &Journal) -> Result<Vec<ConnectorError>> {
         let (mut troubles, mut failed) = (Vec::new(), Vec::new());
         for LoadedFile { file, is_open, .. } in self.engine.store().unmoved_files(stored.id).await? {
             // A server that is down would take its time over each file.
@@ -44,7 +44,7 @@ impl Inbox {
                 Ok(()) => {}
                 Err(Failure::Other(error)) => return Err(error),
                 Err(Failure::Storage(error)) => {
-                    troubles.push(error.to_string());
+                    troubles.push(error);
                     failed.push(file.collector);
                 }
             }
@@ -92,7 +92,7 @@ impl Inbox {
 
     /// Removes expired files from `done/`, and with `trim` the rows that every output has, unless a rebuild needs
     /// them. For `trim` the caller holds the run's lock. Gives what went wrong with files.
-    pub(super) async fn tidy(&self, stored: &StoredInbox, trim: bool) -> Result<Vec<String>> {
+    pub(super) async fn tidy(&self, stored: &StoredInbox, trim: bool) -> Result<Vec<ConnectorError>> {
         let store = self.engine.store();
         let expired = async || match self.settings.keep_done {
             Some(period) => store.expired_files(stored.id, period).await,
@@ -112,7 +112,7 @@ impl Inbox {
                 if let Some((folder, path)) = self.folder_of(&loaded.file.collector).zip(loaded.file.kept_as.as_ref())
                     && let Err(error) = folder.remove(path).await
                 {
-                    troubles.push(error.to_string());
+                    troubles.push(error);
                     break;
                 }
                 fault::point("inbox.cleaned").await?;
@@ -133,7 +133,7 @@ impl Inbox {
 }
 
 /// A file keeps its name, unless an earlier one has that.
-async fn free_path(folder: &Folder, file: &StoredFile) -> Result<String, StorageError> {
+async fn free_path(folder: &InboxFolder, file: &StoredFile) -> Result<String, ConnectorError> {
     let StoredFile { outcome, id, name, .. } = file;
     let plain = format!("{outcome}/{name}");
     Ok(if folder.find(&plain).await?.is_none() { plain } else { format!("{outcome}/{id}/{name}") })

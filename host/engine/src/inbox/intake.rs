@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream};
 use itertools::Itertools;
+use millrace_connectors::ConnectorError;
 use millrace_connectors::inbox::{Fetched, digest};
 use millrace_model::Size;
 use millrace_postgres::store::inbox::{Fate, LoadedFile, StoredFile, StoredInbox};
@@ -27,7 +28,7 @@ pub(super) enum Download {
     /// The file is at fault, for this reason.
     Refused(String),
     /// The storage is.
-    Failed(String),
+    Failed(ConnectorError),
 }
 
 /// One run's intake.
@@ -35,12 +36,12 @@ struct Intake<'a> {
     inbox: &'a Arc<Inbox>,
     stored: &'a StoredInbox,
     journal: &'a Journal,
-    troubles: Vec<String>,
+    troubles: Vec<ConnectorError>,
 }
 
 impl Inbox {
     /// Gives the inbox as it then is, and what could not be reached. The caller holds the run's lock.
-    pub(super) async fn take_in(self: &Arc<Self>, journal: &Journal) -> Result<(StoredInbox, Vec<String>)> {
+    pub(super) async fn take_in(self: &Arc<Self>, journal: &Journal) -> Result<(StoredInbox, Vec<ConnectorError>)> {
         journal.doing("looking for files");
         let mut stored = self.shaped().await?;
         let survey = self.settled_survey(&stored, journal).await?;
@@ -120,7 +121,7 @@ impl Inbox {
         match self.folders[file.folder].1.fetch(&file.entry, &self.engine.0.spill_dir).await {
             Ok(Some(fetched)) => Download::Whole(Arc::new(fetched)),
             Ok(None) => Download::Changed,
-            Err(error) => Download::Failed(error.to_string()),
+            Err(error) => Download::Failed(error),
         }
     }
 

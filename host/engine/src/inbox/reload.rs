@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
-use millrace_connectors::inbox::{Fetched, StorageError};
+use millrace_connectors::inbox::Fetched;
 use millrace_postgres::store::inbox::{LoadedFile, StoredFile, StoredInbox};
 
 use super::{Inbox, land::Parcel};
@@ -73,12 +73,11 @@ impl Inbox {
         if folder.is_missing() {
             return Err(Error::Host(format!("there is no folder `{}` to read `done/` from", folder.label)));
         }
-        let unreachable = |error: StorageError| Error::Host(error.to_string());
         let paths = [file.kept_as.clone(), Some(format!("done/{}", file.name)), Some(file.name.clone())];
         for path in paths.into_iter().flatten().unique().collect_vec() {
-            let found = folder.find(&path).await.map_err(unreachable)?;
+            let found = folder.find(&path).await?;
             let Some(found) = found.filter(|found| found.bytes == file.bytes as u64) else { continue };
-            let fetched = folder.fetch(&found, &self.engine.0.spill_dir).await.map_err(unreachable)?;
+            let fetched = folder.fetch(&found, &self.engine.0.spill_dir).await?;
             if let Some(fetched) = fetched.filter(|fetched| Some(&fetched.digest) == file.digest.as_ref()) {
                 return Ok(Some(fetched));
             }

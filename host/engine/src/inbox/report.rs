@@ -150,7 +150,9 @@ impl Inbox {
         let strays = survey.strays.iter().min().map(|first| {
             format!("{} file(s) do not match the pattern, and are left alone, such as {first}", survey.strays.len())
         });
-        found.warnings.extend(missing.chain(survey.troubles.clone()).map(|message| place.problem(message)));
+        found.warnings.extend(
+            missing.chain(survey.troubles.iter().map(ToString::to_string)).map(|message| place.problem(message)),
+        );
         found.notes.extend(strays.map(|message| place.problem(message)));
         if self.pattern.has_interval() && self.pattern.has_collector() && settings.collectors.is_none() {
             let problem = place.problem(format!("each interval waits for its whole timeout of {}", settings.timeout));

@@ -10,8 +10,9 @@ use chrono::{DateTime, NaiveDateTime, TimeDelta, Utc};
 use futures::future::join_all;
 use itertools::Itertools;
 use millrace_connectors::{
+    ConnectorError,
     files::FileFormat,
-    inbox::{Entry, Folder, Kind},
+    inbox::{Entry, InboxFolder, Kind},
 };
 use millrace_postgres::store::inbox::{OpenInterval, StoredFile, StoredInbox};
 
@@ -53,7 +54,7 @@ pub(super) struct Survey {
     /// The files that the pattern does not match.
     pub strays: Vec<String>,
     /// Why folders could not be listed.
-    pub troubles: Vec<String>,
+    pub troubles: Vec<ConnectorError>,
     /// Whether the ledger has files that are yet to be moved.
     pub has_unmoved: bool,
     /// The intervals of the files that were turned away, and have not come again.
@@ -91,7 +92,7 @@ impl Inbox {
         let known: HashSet<_> = unmoved.iter().map(|it| (&it.file.collector, &it.file.name, &it.file.stamp)).collect();
         let mut survey = self.list().await;
         if survey.troubles.len() == self.folders.len() {
-            return Err(Error::Host(survey.troubles.join("\n")));
+            return Err(Error::unreachable(&survey.troubles));
         }
         survey.arrivals.retain(|file| !known.contains(&(&file.collector, &file.entry.name, &file.entry.stamp)));
         if self.pattern.has_interval() && !survey.arrivals.is_empty() {
@@ -110,7 +111,7 @@ impl Inbox {
         let mut survey = Survey::default();
         for (index, listing) in listings.into_iter().enumerate() {
             let (owner, folder) = &self.folders[index];
-            let entries = listing.map_err(|error| survey.troubles.push(error.to_string())).unwrap_or_default();
+            let entries = listing.map_err(|error| survey.troubles.push(error)).unwrap_or_default();
             let names: HashSet<&str> = entries.iter().map(|entry| entry.name.as_str()).collect();
             let marker = self.settings.marker.as_deref();
             for entry in &entries {
@@ -149,7 +150,7 @@ impl Inbox {
     }
 
     /// `watched` is how long this process has seen the file as it is.
-    async fn readiness(&self, folder: &Folder, entry: &Entry, watched: Duration) -> Readiness {
+    async fn readiness(&self, folder: &InboxFolder, entry: &Entry, watched: Duration) -> Readiness {
         let age = watched.max(entry.modified.and_then(|modified| modified.elapsed().ok()).unwrap_or_default());
         let still = match folder.kind {
             Kind::Bucket => return Readiness::Ready,

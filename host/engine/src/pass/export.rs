@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::BooleanArray;
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
-use millrace_connectors::folder::{self, Folder};
+use millrace_connectors::folder::{self, ExportFolder};
 use millrace_model::{Batch, Column, MergeRule};
 use millrace_postgres::{Session, store::NewFile};
 use millrace_sort::{Layout, Sorter};
@@ -66,7 +66,7 @@ impl Pass {
         &self,
         tx: &mut Session,
         member: &Member,
-        (export, layout, folder): (&Export, &Arc<FileLayout>, &Folder),
+        (export, layout, folder): (&Export, &Arc<FileLayout>, &ExportFolder),
         rows: Sorter,
     ) -> Result<u64> {
         let (store, workshop, (send, mut written)) =

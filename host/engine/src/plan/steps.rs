@@ -44,7 +44,14 @@ impl PlannedStep {
     }
 
     pub fn failed(&self, cause: PluginError) -> Error {
-        if cause == PluginError::Aborted { Error::Aborted } else { Error::Plugin { at: self.label.clone(), cause } }
+        match (&cause, self.code.version) {
+            (PluginError::Aborted, _) => Error::Aborted,
+            // No row is to blame, so the way out may be another version.
+            (PluginError::Limit(_), Some(version)) => {
+                Error::Plugin { at: format!("{}, in version {version}", self.label), cause }
+            }
+            _ => Error::Plugin { at: self.label.clone(), cause },
+        }
     }
 }
 

@@ -236,7 +236,7 @@ impl Engine {
             }
         }
         for (name, version) in request.candidates.values().filter_map(|code| Some((&code.name, code.version?))) {
-            store.activate_plugin(tx, name, version, false).await?;
+            store.activate_plugin(tx, name, version, request.rolls_back).await?;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use millrace_codec::{Target as ColumnTarget, conform, text};
 use millrace_connectors::{
     files::{self, Limits, ReadOptions},
-    folder::Folder,
+    folder::ExportFolder,
     hive,
 };
 use millrace_model::{Batch, Column, Field, MergeRule};
@@ -112,7 +112,7 @@ fn present(rows: &Batch, targets: &[ColumnTarget]) -> Result<Batch, String> {
 
 /// The rows of all the files that readers see, combined by their rules in the order of their commits.
 async fn combined(
-    (export, layout, folder): (&Export, &Arc<FileLayout>, &Folder),
+    (export, layout, folder): (&Export, &Arc<FileLayout>, &ExportFolder),
     skipped: &HashSet<String>,
     workshop: &Arc<Workshop>,
 ) -> Result<Sorter> {

@@ -21,7 +21,7 @@ impl Engine {
         call: &'a Call,
     ) -> BoxFuture<'a, Outcome<Vec<Expired>>> {
         Box::pin(async move {
-            match self.has_retention(pipeline).await.map(|has| has || request.proposed.is_some()) {
+            match self.has_retention(pipeline).await.map(|has| has || request.proposed().is_some()) {
                 Ok(true) => {}
                 other => return Outcome { runs: Vec::new(), result: other.map(|_| Vec::new()) },
             }
@@ -42,7 +42,7 @@ impl Engine {
         let journal = &*attempt.journals[0];
         journal.doing("looking for expired rows");
         let mut definition = self.definition_of(pipeline).await?;
-        definition.retention = request.proposed.clone().filter(|_| request.dry_run).or(definition.retention);
+        definition.retention = request.proposed().cloned().or(definition.retention);
         let plan = self.plan_in_force(pipeline, &definition).await?;
         plan.retention_warnings().into_iter().for_each(|warning| journal.warn(warning.message));
         let stage = if request.dry_run { "count" } else { "remove" };

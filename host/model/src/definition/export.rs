@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{FileFormat, KafkaDestination, KafkaLogin, Selection, yes};
-use crate::{Size, Template, url::address_in};
+use crate::{Size, Template, url::folder_name};
 
 /// Files in a folder, which no other output writes. Each commit adds its own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -68,11 +68,7 @@ pub enum MessageFormat {
 impl FilesOutput {
     /// Names the folder for people and in claims, without the account and the options of its URL.
     pub fn label(&self) -> String {
-        let written = self.folder.0.trim();
-        let Some((scheme, _)) = written.split_once("://") else {
-            return format!("folder {}", written.trim_start_matches("./").trim_end_matches('/'));
-        };
-        format!("folder {scheme}://{}", address_in(written).trim_end_matches('/'))
+        format!("folder {}", folder_name(&self.folder.0))
     }
 }
 

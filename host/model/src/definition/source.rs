@@ -35,6 +35,10 @@ pub struct Source {
     /// The integer or timestamp column that rises as rows are added, or in mode `updated` as they change.
     #[serde(default)]
     pub cursor: Option<String>,
+    /// Vouches that the database's sequence or clock fills the cursor of a query, view or computed column, where
+    /// `check` cannot see that. It changes only what `check` says.
+    #[serde(default)]
+    pub trust_cursor: bool,
     /// What rows whose cursor is null do to a run.
     #[serde(default)]
     pub null_cursor: NullCursor,

@@ -74,6 +74,8 @@ pub enum Guarantee {
     Sequence,
     /// The database's clock gives the values.
     Clock,
+    /// The definition says that one of those two does.
+    Trusted,
     /// A row can appear behind the checkpoint, for this reason.
     Weak { reason: String, remedy: &'static str },
 }
@@ -85,6 +87,9 @@ impl fmt::Display for Guarantee {
                 f.write_str("exactly once, provided that each id is drawn by the transaction that inserts it")
             }
             Self::Clock => f.write_str("exactly once, provided that the database's clock stamps the rows"),
+            Self::Trusted => {
+                f.write_str("exactly once, provided that the database's sequence or clock fills the cursor")
+            }
             Self::Weak { reason, .. } => write!(f, "at most once: {reason}, so a late row can be missed"),
         }
     }
@@ -149,10 +154,12 @@ impl Cursor {
                 "a standby cannot see the primary's open transactions".into(),
                 "read the primary, or set `delay` or `window`",
             )
+        } else if table.is_none() && definition.trust_cursor {
+            Guarantee::Trusted
         } else if table.is_none() {
             weak(
                 format!("what fills `{name}` in a query, view or computed column is unknown"),
-                "it is exact if the database's sequence or clock does; otherwise use a `table`, or set `delay` or `window`",
+                "if the database's sequence or clock does, set `trust_cursor = true`; otherwise set `delay` or `window`",
             )
         } else if integer {
             match steady {

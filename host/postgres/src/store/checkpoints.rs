@@ -83,6 +83,15 @@ impl Store {
         Ok(found.bind(outputs).bind(generation).bind(shard).fetch_all(&mut *self.connection().await?).await?)
     }
 
+    /// Whether any output has a checkpoint for a tenant.
+    pub async fn knows_tenant(&self, tenant: &str) -> Result<bool> {
+        let known = sqlx::query_scalar(
+            "select exists (select from millrace.checkpoints c join millrace.outputs o on o.id = c.output_id
+                            where (o.project, c.tenant) = ($1, $2))",
+        );
+        Ok(known.bind(self.project()).bind(tenant).fetch_one(&mut *self.connection().await?).await?)
+    }
+
     /// Adds the checkpoints that are not there yet.
     pub async fn add_checkpoints(
         &self,

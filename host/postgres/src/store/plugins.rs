@@ -26,6 +26,8 @@ pub struct PluginVersion {
     pub bytes: u64,
     pub created_at: DateTime<Utc>,
     pub created_by: String,
+    /// Whether it first came by API, and not from a project file.
+    pub pushed: bool,
 }
 
 impl StoredPlugin {
@@ -69,6 +71,7 @@ impl Store {
         digest: &str,
         wasm: &[u8],
         by: &str,
+        pushed: bool,
     ) -> Result<u32> {
         let known = sqlx::query_scalar(
             "select version from millrace.plugin_versions where (project, name, digest) = ($1, $2, $3)",
@@ -83,21 +86,22 @@ impl Store {
                   plugin as (insert into millrace.plugins as p (project, name, last_version) values ($1, $2, 1)
                              on conflict (project, name) do update set last_version = p.last_version + 1
                              returning last_version)
-             insert into millrace.plugin_versions (project, name, version, digest, created_by)
-             select $1, $2, last_version, $3, $5 from plugin returning version",
+             insert into millrace.plugin_versions (project, name, version, digest, created_by, pushed)
+             select $1, $2, last_version, $3, $5, $6 from plugin returning version",
         )
         .bind(self.project())
         .bind(name)
         .bind(digest)
         .bind(wasm)
         .bind(by)
+        .bind(pushed)
         .fetch_one(tx)
         .await?;
         Ok(version as u32)
     }
 
     /// Makes a version the active one. With `rollback`, the one that was active is forgotten, so that the next
-    /// rollback goes further back.
+    /// rollback goes further back. Doing it again changes nothing.
     pub async fn activate_plugin(&self, tx: &mut PgConnection, name: &str, version: u32, rollback: bool) -> Result<()> {
         let done = sqlx::query(
             "update millrace.plugins

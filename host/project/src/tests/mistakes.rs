@@ -17,7 +17,7 @@ fn expect(text: &str, variables: &[(&str, &str)]) -> String {
         let is_right = diagnostic.line == Some(line) && diagnostic.to_string().contains(part);
         assert!(is_right && diagnostic.problem.help.is_some(), "expected `{part}` on line {line}:\n{report}");
     }
-    serde_json::to_string(&report).unwrap()
+    format!("{report:?}")
 }
 
 #[test]

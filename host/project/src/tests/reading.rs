@@ -102,11 +102,6 @@ fn locates_places_in_the_file_the_preset_and_the_lists() {
     let shared = ["pipelines.a.steps.0", "pipelines.b.outputs.o.steps.0"].map(|place| problem(place).help("even it"));
     let report = locator.report(shared.into()).with_severity(Severity::Warning);
     assert_eq!(report.to_string(), "warning: preset base:4: odd\n  help: even it");
-    let expected = json!([{
-        "severity": "warning", "file": "preset base", "line": 4,
-        "place": ["pipelines", "a", "steps", "0"], "message": "odd", "help": "even it",
-    }]);
-    assert_eq!(json!(report), expected);
 }
 
 #[test]

@@ -56,7 +56,11 @@ impl Assembler {
             output: plan.output.as_slice().into(),
             piece_limit: limits.output.min(LARGEST_BATCH),
             total_limit: limits.total_output,
-            carried_bytes: if plan.kind == StepKind::Transform { size::row_bytes(&carried) } else { Vec::new() },
+            carried_bytes: if plan.kind == StepKind::Transform {
+                millrace_model::bytes::row_bytes(carried.columns(), carried.rows())
+            } else {
+                Vec::new()
+            },
             carried,
             order: plan.fields_after(pushed.fields()).into_iter().map(|field| field.name).collect(),
             position: 0,

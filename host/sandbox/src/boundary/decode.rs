@@ -83,7 +83,7 @@ fn array(raw: records::Column, rest: &mut RawColumns, ty: &Type) -> Result<Array
         _ if !offsets.is_empty() => return Err("it has offsets, though its values have a fixed size".into()),
         Type::Bool => Arc::new(BooleanArray::new(bitmap(values, length, "values")?, nulls)),
         _ => {
-            let needed = length * size::width(&ty.arrow());
+            let needed = length * millrace_model::bytes::width(&ty.arrow());
             if values.len() != needed {
                 return Err(format!("{length} values take {needed} bytes, but it has {}", values.len()));
             }

@@ -52,7 +52,7 @@ fn buffers(ty: &Type, seeds: &[u8]) -> Vec<records::Column> {
         Type::Bits => vec![pick(&[b"\0", b"\x07\x80", b"\0\xff\x01"])],
         Type::Bool => vec![fixed(seeds[..seeds.len().div_ceil(8)].to_vec())],
         _ => {
-            let width = size::width(&ty.arrow());
+            let width = millrace_model::bytes::width(&ty.arrow());
             vec![fixed(seeds.iter().flat_map(|&seed| u128::from(seed).to_le_bytes()[..width].to_vec()).collect())]
         }
     };

@@ -150,11 +150,17 @@ function askToActivate(plugin, version) {
 
 /** @type {(plugin: StoredPlugin, version: number) => void} */
 function askToRollBack(plugin, version) {
-  askToSwap(plugin, version, "Roll back to", () => send("POST", path`/plugins/${plugin.name}/rollback`));
+  askToSwap(plugin, version, "Roll back to", () => send("POST", path`/plugins/${plugin.name}/rollback`), "previous");
 }
 
-/** @type {(plugin: StoredPlugin, version: number, verb: string, swap: () => Promise<PluginVersion>) => void} */
-function askToSwap({ name, used_by }, version, verb, swap) {
+/**
+ * @param {StoredPlugin} plugin
+ * @param {number} version
+ * @param {string} verb
+ * @param {() => Promise<PluginVersion>} swap
+ * @param {number | "previous"} target How a reset names the version.
+ */
+function askToSwap({ name, used_by }, version, verb, swap, target = version) {
   openDialog({
     title: `${verb} version ${version} of ${name}?`,
     confirm: verb.replace(/ to$/, ""),
@@ -181,7 +187,7 @@ function askToSwap({ name, used_by }, version, verb, swap) {
     async submit({ reset }) {
       if (!reset) return `Version ${(await swap()).version} of ${name} is active.`;
       /** @type {Run} */
-      const run = await send("POST", "/reset", { query: { activate: `${name}@${version}` } });
+      const run = await send("POST", "/reset", { query: { activate: `${name}@${target}` } });
       location.hash = path`/runs/${run.id}`;
       return `Version ${version} of ${name} becomes active when the reset ends.`;
     },

@@ -66,7 +66,7 @@ function page(it) {
       [
         "Rows read",
         count(it.rows_read),
-        `${bytes(it.bytes_read)}, ${roughly(it.rows_read / Math.max(seconds, 0.001))} rows a second`,
+        `${roughly(it.rows_read / Math.max(seconds, 0.001))} a second, ${bytes(it.bytes_read)} in all`,
       ],
       ["Trigger", it.trigger, h("span", { title: it.call }, it.call)],
     ]),

@@ -10,12 +10,12 @@ use millrace_engine::{
     STANDARD_PLUGINS,
     store::{self, RunFilter, RunKind},
 };
+use millrace_model::Time;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{
     Result,
-    input::Time,
     page::{Page, Paging},
     plugins::stored_plugin,
     runs::{Run, RunState},
@@ -65,8 +65,8 @@ pub async fn list_runs(State(server): State<Server>, Query(query): Query<RunQuer
         pipeline: query.pipeline,
         state: query.state.map(Into::into),
         kinds: query.kind.map(|kind| vec![kind]),
-        since: query.since.map(|time| time.0),
-        until: query.until.map(|time| time.0),
+        since: query.since.map(Time::utc),
+        until: query.until.map(Time::utc),
         before: paging.cursor,
         limit: Some(paging.wanted()?),
         ..RunFilter::default()

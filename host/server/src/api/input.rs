@@ -4,27 +4,10 @@ use axum::{
     Json,
     extract::{FromRequest, Request},
 };
-use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::ApiError;
-
-/// An RFC 3339 time, or a date, which begins in UTC.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Time(pub DateTime<Utc>);
-
-impl TryFrom<String> for Time {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        let date = || text.parse::<NaiveDate>().ok().filter(|_| text.len() == "2027-01-31".len());
-        let time = DateTime::parse_from_rfc3339(&text).ok().map(|time| time.to_utc());
-        let time = time.or_else(|| Some(date()?.and_time(NaiveTime::MIN).and_utc()));
-        time.map(Self).ok_or("write a time as 2027-01-31 or 2027-01-31T08:00:00Z, and the `+` of an offset as %2B")
-    }
-}
 
 /// A JSON body in which no text holds U+0000, since PostgreSQL cannot store that.
 pub struct JsonBody<T>(pub T);

@@ -112,8 +112,8 @@ pub async fn run_retention(
 ) -> Result<Json<RetentionReport>> {
     stored_pipeline(&server, &name).await?;
     let request = RetainRequest { tenant: tenant.map(Some), dry_run, proposed: None };
-    let started =
-        server.start(format!("POST {uri}"), |engine, call| async move { engine.retain(&name, &request, &call).await });
+    let started = server
+        .start(None, format!("POST {uri}"), |engine, call| async move { engine.retain(&name, &request, &call).await });
     let Outcome { runs, result } = started.await?.outcome().await;
     let tables = result.map_err(|error| ApiError::of_runs(error, &runs))?.into_iter().map(Expired::from);
     Ok(Json(RetentionReport { run: runs.first().map(|run| run.id), tables: tables.collect() }))

@@ -2,12 +2,13 @@
 
 use axum::{Json, extract::Query};
 use chrono::{DateTime, FixedOffset, Utc};
+use millrace_model::Time;
 use millrace_model::Zone;
 use millrace_schedule::Cron;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Result, input::Time};
+use super::Result;
 use crate::ApiError;
 
 const MAX_COUNT: usize = 100;
@@ -22,7 +23,7 @@ pub struct PreviewQuery {
     /// Such as `Europe/Berlin`. Default: UTC.
     #[param(value_type = Option<String>)]
     zone: Option<Zone>,
-    /// Default: now.
+    /// Without an offset, it is in `zone`. Default: now.
     #[param(value_type = Option<String>, format = DateTime)]
     after: Option<Time>,
     /// Default: 5.
@@ -44,7 +45,7 @@ pub async fn preview_schedule(Query(query): Query<PreviewQuery>) -> Result<Json<
     let (cron, zone) = (Cron::parse(&query.cron).map_err(ApiError::bad_request)?, query.zone.unwrap_or_default());
     let count = Some(query.count.unwrap_or(5)).filter(|count| (1..=MAX_COUNT).contains(count));
     let count = count.ok_or_else(|| ApiError::bad_request(format!("`count` must be from 1 to {MAX_COUNT}")))?;
-    let first = cron.next_after(query.after.map_or_else(Utc::now, |time| time.0), zone);
+    let first = cron.next_after(query.after.map_or_else(Utc::now, |time| time.in_zone(zone)), zone);
     let times = std::iter::successors(first, |time| cron.next_after(*time, zone)).take(count);
     Ok(Json(FireTimes { times: times.map(|time| time.with_timezone(&zone.0).fixed_offset()).collect() }))
 }

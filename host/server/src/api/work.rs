@@ -9,11 +9,12 @@ use axum::{
 use millrace_engine::{
     self as engine, Candidates, Chain, ChainName, Outcome, Purpose, RebuildRequest, RunRequest, Scope,
 };
+use millrace_model::Time;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{
-    PREFIX, Result, difference::TableDifference, history::stored_run, input::Time, pipelines::stored_pipeline,
+    PREFIX, Result, difference::TableDifference, history::stored_run, pipelines::stored_pipeline,
     plugins::stored_version, runs::Run,
 };
 use crate::{ApiError, Audited, Caller, Role, Server, Started};
@@ -51,7 +52,7 @@ macro_rules! scoped_query {
 
         impl $name {
             fn scope(&self) -> Scope {
-                Scope { tenant: self.tenant.clone().map(Some), from: self.from.map(|it| it.0), to: self.to.map(|it| it.0) }
+                Scope { tenant: self.tenant.clone().map(Some), from: self.from.map(Time::utc), to: self.to.map(Time::utc) }
             }
         }
     };
@@ -70,7 +71,8 @@ scoped_query!(RunQuery {
     /// Lets a reset remove metrics that are older than any raw row.
     #[serde(default)]
     allow_loss: bool,
-    /// `PLUGIN@VERSION`: resets with that version, and activates it in the same transaction. Needs role `admin`.
+    /// `PLUGIN@VERSION`: resets with that version, and activates it in the same transaction. The version `previous`
+    /// makes that a rollback. Needs role `admin`.
     activate: Option<String>,
     /// Names the chain of runs that this is in, for `started` and `finished` events.
     #[param(value_type = Option<String>)]
@@ -90,7 +92,8 @@ scoped_query!(ResetQuery {
     /// Lets the reset remove metrics that are older than any raw row.
     #[serde(default)]
     allow_loss: bool,
-    /// `PLUGIN@VERSION`: resets with that version, and activates it in the same transaction. Needs role `admin`.
+    /// `PLUGIN@VERSION`: resets with that version, and activates it in the same transaction. The version `previous`
+    /// makes that a rollback. Needs role `admin`.
     activate: Option<String>,
     /// Names the chain of runs that this is in, for `started` and `finished` events.
     #[param(value_type = Option<String>)]
@@ -135,13 +138,14 @@ pub async fn start_run(
     }
     let chain = chain(query.chain, query.chain_continues)?;
     let started = if query.reset {
-        let candidates = to_activate(&server, &caller, query.activate.as_deref()).await?;
-        start_rebuild(&server, chain, call, resetting(vec![name], scope, candidates, query.allow_loss)).await?
+        let request = resetting(&server, &caller, query.activate.as_deref()).await?;
+        let request = RebuildRequest { pipelines: vec![name], scope, allow_loss: query.allow_loss, ..request };
+        start_rebuild(&server, chain, call, request).await?
     } else if scope.from.is_some() || scope.to.is_some() || query.allow_loss || query.activate.is_some() {
         return Err(ApiError::bad_request("`from`, `to`, `allow_loss` and `activate` need `reset=true`"));
     } else {
         let request = RunRequest { tenant: scope.tenant, adopt: query.adopt, share: None };
-        let starting = server.start_in(chain, call, |engine, call| async move {
+        let starting = server.start(chain, call, |engine, call| async move {
             let Outcome { runs, result } = engine.run(&pipeline, &request, &call).await;
             Outcome { runs, result: result.map(|()| Vec::new()) }
         });
@@ -160,9 +164,9 @@ pub async fn reset(
     OriginalUri(uri): OriginalUri,
     Query(query): Query<ResetQuery>,
 ) -> Result<Response> {
-    let candidates = to_activate(&server, &caller, query.activate.as_deref()).await?;
-    let pipelines = chosen(&server, query.pipelines.as_deref(), &candidates).await?;
-    let request = resetting(pipelines, query.scope(), candidates, query.allow_loss);
+    let request = resetting(&server, &caller, query.activate.as_deref()).await?;
+    let pipelines = chosen(&server, query.pipelines.as_deref(), &request.candidates).await?;
+    let request = RebuildRequest { pipelines, scope: query.scope(), allow_loss: query.allow_loss, ..request };
     let chain = chain(query.chain, query.chain_continues)?;
     report(&server, start_rebuild(&server, chain, format!("POST {uri}"), request).await?, query.wait).await
 }
@@ -208,10 +212,6 @@ pub async fn diff_plugin(
 
 type Work = Started<Vec<engine::TableDifference>>;
 
-fn resetting(pipelines: Vec<String>, scope: Scope, candidates: Candidates, allow_loss: bool) -> RebuildRequest {
-    RebuildRequest { purpose: Purpose::Reset, pipelines, scope, candidates, allow_loss, ..RebuildRequest::default() }
-}
-
 fn chain(name: Option<ChainName>, continues: bool) -> Result<Option<Chain>> {
     if continues && name.is_none() {
         return Err(ApiError::bad_request("`chain_continues` needs `chain`"));
@@ -220,7 +220,7 @@ fn chain(name: Option<ChainName>, continues: bool) -> Result<Option<Chain>> {
 }
 
 async fn start_rebuild(server: &Server, chain: Option<Chain>, call: String, request: RebuildRequest) -> Result<Work> {
-    server.start_in(chain, call, |engine, call| async move { engine.rebuild_all(&request, &call).await }).await
+    server.start(chain, call, |engine, call| async move { engine.rebuild_all(&request, &call).await }).await
 }
 
 /// Only the reply holds the result, so the work stops if the client goes away.
@@ -262,13 +262,20 @@ async fn chosen(server: &Server, names: Option<&str>, candidates: &Candidates) -
     Ok(users.into_keys().collect())
 }
 
-async fn to_activate(server: &Server, caller: &Caller, activate: Option<&str>) -> Result<Candidates> {
-    let Some(activate) = activate else { return Ok(Candidates::new()) };
+/// A reset that has no pipelines yet.
+async fn resetting(server: &Server, caller: &Caller, activate: Option<&str>) -> Result<RebuildRequest> {
+    let request = RebuildRequest { purpose: Purpose::Reset, ..RebuildRequest::default() };
+    let Some(activate) = activate else { return Ok(request) };
     caller.require(Role::Admin)?;
-    let parsed = activate.split_once('@').and_then(|(name, version)| Some((name, version.parse().ok()?)));
-    let (name, version) =
-        parsed.ok_or_else(|| ApiError::bad_request("write `activate` as PLUGIN@VERSION, as in `agents@2`"))?;
-    candidate(server, name, Some(version)).await
+    let malformed =
+        || ApiError::bad_request("write `activate` as PLUGIN@VERSION, as in `agents@2` or `agents@previous`");
+    let (name, version) = activate.split_once('@').ok_or_else(malformed)?;
+    let rolls_back = version == "previous";
+    let version = match rolls_back {
+        true => server.engine().previous_version(name).await?,
+        false => version.parse().map_err(|_| malformed())?,
+    };
+    Ok(RebuildRequest { candidates: candidate(server, name, Some(version)).await?, rolls_back, ..request })
 }
 
 async fn candidate(server: &Server, name: &str, version: Option<u32>) -> Result<Candidates> {

@@ -58,14 +58,8 @@ pub struct Diff {
 pub struct Activate {
     #[command(flatten)]
     candidate: Candidate,
-    /// Rebuilds the metrics with it, and activates it in the transaction that writes them.
-    #[arg(long)]
-    reset: bool,
-    /// Lets the reset remove metrics that are older than any raw row.
-    #[arg(long, requires = "reset")]
-    allow_loss: bool,
     #[command(flatten)]
-    extent: Extent,
+    swap: Swap,
     #[command(flatten)]
     remote: Remote,
 }
@@ -74,6 +68,8 @@ pub struct Activate {
 pub struct Rollback {
     #[command(flatten)]
     plugin: Named,
+    #[command(flatten)]
+    swap: Swap,
     #[command(flatten)]
     remote: Remote,
 }
@@ -105,6 +101,19 @@ struct Candidate {
     version: Option<u32>,
 }
 
+/// What becomes of the metrics when a version becomes active.
+#[derive(clap::Args)]
+struct Swap {
+    /// Rebuilds the metrics with it, and activates it in the transaction that writes them.
+    #[arg(long)]
+    reset: bool,
+    /// Lets the reset remove metrics that are older than any raw row.
+    #[arg(long, requires = "reset")]
+    allow_loss: bool,
+    #[command(flatten)]
+    extent: Extent,
+}
+
 /// What to rebuild.
 #[derive(clap::Args)]
 struct Extent {
@@ -133,7 +142,7 @@ impl Push {
         let wasm = read_plugin(&file).map_err(Failure::usage)?;
         let request = self.remote.request(Method::PUT, &["plugins", &name])?.query(&[("activate", self.activate)]);
         let reply = self.remote.send(request.header("content-type", "application/wasm").body(wasm.to_vec())).await?;
-        let plugin: Plugin = read(&self.remote.send(self.remote.request(Method::GET, &["plugins", &name])?).await?)?;
+        let plugin = stored_plugin(&self.remote, &name).await?;
         self.remote.print(&reply, |stored: PluginVersion| match (stored.active, stored.version) {
             (active, version) if plugin.used_by.is_empty() => format!(
                 "Version {version} of `{name}` is {}, but no pipeline uses that name.\n\
@@ -185,31 +194,47 @@ impl Diff {
 impl Activate {
     pub async fn run(self) -> Result<(), Failure> {
         let (remote, name, version) = (self.remote, self.candidate.plugin.name()?, self.candidate.version);
-        if !self.reset {
-            if !self.extent.is_whole() {
-                return Err(Failure::usage("a pipeline, tenant or time says what to rebuild\n  help: add `--reset`"));
-            }
+        if !self.swap.resets()? {
             let request = remote.request(Method::POST, &["plugins", &name, "activate"])?.query(&[("version", version)]);
             return remote.print(&remote.send(request).await?, now_active);
         }
-        let plugin: Plugin = read(&remote.send(remote.request(Method::GET, &["plugins", &name])?).await?)?;
-        let version = version.or(plugin.latest).ok_or_else(|| Failure::usage(format!("`{name}` has no versions")))?;
+        let version = version.or(stored_plugin(&remote, &name).await?.latest);
+        let version = version.ok_or_else(|| Failure::usage(format!("`{name}` has no versions")))?;
+        self.swap.reset_with(&remote, &name, &version.to_string()).await
+    }
+}
+
+impl Rollback {
+    pub async fn run(self) -> Result<(), Failure> {
+        let (remote, name) = (self.remote, self.plugin.name()?);
+        if !self.swap.resets()? {
+            let request = remote.request(Method::POST, &["plugins", &name, "rollback"])?;
+            return remote.print(&remote.send(request).await?, now_active);
+        }
+        self.swap.reset_with(&remote, &name, "previous").await
+    }
+}
+
+impl Swap {
+    fn resets(&self) -> Result<bool, Failure> {
+        if !self.reset && !self.extent.is_whole() {
+            return Err(Failure::usage("a pipeline, tenant or time says what to rebuild\n  help: add `--reset`"));
+        }
+        Ok(self.reset)
+    }
+
+    async fn reset_with(&self, remote: &Remote, name: &str, version: &str) -> Result<(), Failure> {
         let request = remote.request(Method::POST, &["reset"])?.query(&[("activate", format!("{name}@{version}"))]);
         let request = request.query(&[("wait", true), ("allow_loss", self.allow_loss)]);
         let done = match self.extent.is_whole() {
             true => "the metrics are reset",
             false => "that part of the metrics is reset. The rest stays as it is until a reset",
         };
-        remote.print(&remote.send(self.extent.narrow(request)).await?, |Rebuilt { tables }| {
-            format!("{}\n\nVersion {version} of `{name}` is active, and {done}.", output::differences(&tables))
+        let reply = remote.send(self.extent.narrow(request)).await?;
+        let active = stored_plugin(remote, name).await?.active.unwrap_or_default();
+        remote.print(&reply, |Rebuilt { tables }| {
+            format!("{}\n\nVersion {active} of `{name}` is active, and {done}.", output::differences(&tables))
         })
-    }
-}
-
-impl Rollback {
-    pub async fn run(self) -> Result<(), Failure> {
-        let request = self.remote.request(Method::POST, &["plugins", &self.plugin.name()?, "rollback"])?;
-        self.remote.print(&self.remote.send(request).await?, now_active)
     }
 }
 
@@ -248,6 +273,10 @@ impl Extent {
         let pipelines = Some(self.pipelines.join(",")).filter(|names| !names.is_empty());
         request.query(&[("pipelines", pipelines), ("tenant", tenant.flatten())]).query(&[("from", from), ("to", to)])
     }
+}
+
+async fn stored_plugin(remote: &Remote, name: &str) -> Result<Plugin, Failure> {
+    read(&remote.send(remote.request(Method::GET, &["plugins", name])?).await?)
 }
 
 fn parse_name(name: &str) -> Result<String, String> {

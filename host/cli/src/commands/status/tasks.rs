@@ -15,13 +15,13 @@ pub fn nodes(nodes: &[NodeStatus]) -> String {
         let renewed = node.renewed_at.format("%F %T").to_string();
         vec![node.name.clone(), node.state.clone(), count(node.tasks), node.release.clone(), renewed]
     };
-    output::table(&["node", "state", "tasks", "release", "renewed (UTC)"], nodes.iter().map(row))
+    output::sparse_table(&["node", "state", "tasks", "release", "renewed (UTC)"], nodes.iter().map(row))
 }
 
 pub fn shares(shares: &[ShareStatus]) -> String {
     let row =
         |share: &ShareStatus| row(&share.placement, [count(share.tasks), count(share.failing)], share.failing > 0);
-    output::table(&header(["tasks", "failing"]), shares.iter().map(row))
+    output::sparse_table(&header(["tasks", "failing"]), shares.iter().map(row))
 }
 
 pub fn tasks(tasks: &[TaskStatus]) -> String {
@@ -29,7 +29,7 @@ pub fn tasks(tasks: &[TaskStatus]) -> String {
         let is_failing = task.state.is_some_and(|state| state != RunState::Complete);
         row(&task.placement, [&task.tenant, checkpoint].map(|text| text.clone().unwrap_or_default()), is_failing)
     };
-    output::table(&header(["tenant", "checkpoint"]), tasks.iter().map(row))
+    output::sparse_table(&header(["tenant", "checkpoint"]), tasks.iter().map(row))
 }
 
 fn header(own: [&str; 2]) -> [&str; 9] {
