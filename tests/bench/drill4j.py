@@ -112,21 +112,23 @@ def measure(server_url: str, millrace: Path, rounds: int, results: Results) -> N
     workload.first_load()  # Compiles the plugins, which happens once for each release.
     with tempfile.TemporaryDirectory() as folder:
         for round_number in range(rounds):
-            first, last = round_number == 0, round_number == rounds - 1
+            is_last = round_number == rounds - 1
             results.add("reference.sql, s", workload.reference())
             results.add("copy floor, s", workload.floor(Path(folder)))
             results.add_run("DuckDB", workload.duckdb())
-            if first:
-                workload.check("DuckDB", tables=5)
+            workload.check("DuckDB", tables=5)
             results.add_run("first load", workload.first_load())
-            if first:
-                workload.check("the first load")
+            workload.check("the first load")
             workload.database.sql(NEW_RULE)
             results.add_run("reset", workload.database.command([*workload.preset, "--reset"]))
-            results.add("one more build on 10, s", workload.one_more_build())
-            if last:
+            # These two need references of their own, which take longer than all that is measured.
+            if is_last:
                 workload.reference()
-                workload.check("a reset and one more build")
+                workload.check("the reset")
+            results.add("one more build on 10, s", workload.one_more_build())
+            if is_last:
+                workload.reference()
+                workload.check("one more build")
             else:
                 workload.restore()
     readers.measure(workload.database, millrace, results)

@@ -36,6 +36,10 @@ select count(*) from expected e join positions p using (hour, kind) full join ho
 where (e.n = h.n and e.bytes = h.bytes and abs(h.users - e.users) <= 0.05 * e.users + 1
        and abs(h.p95 - p.ms) <= 0.0101 * p.ms) is not true"""
 
+WRONG_KEYS = """
+select count(*) from (select md5(id::text) as name, kind, bytes from events where id <= 2000000) e
+full join by_id b using (name, kind) where (b.n = 1 and b.bytes = e.bytes) is not true"""
+
 
 def measure(server_url: str, millrace: Path, rounds: int, results: Results) -> None:
     database = Database.create(server_url, "events")
@@ -51,5 +55,5 @@ def measure(server_url: str, millrace: Path, rounds: int, results: Results) -> N
         results.add("events in SQL, s", database.timed(lambda: database.sql(IN_SQL)))
         results.add_run("events", run("hourly"))
         require(database.sql(WRONG_ROWS) == "0", "the hourly rollup differs from SQL's")
-    results.add_run("every key distinct", run("by_id"))
-    require(database.sql("select sum(n) from by_id") == "2000000", "the rollup by id lost rows")
+        results.add_run("every key distinct", run("by_id"))
+        require(database.sql(WRONG_KEYS) == "0", "the rollup by id differs from its source")

@@ -15,6 +15,13 @@ from pathlib import Path
 
 SETTINGS = ["shared_buffers=2GB", "work_mem=64MB", "max_wal_size=8GB", "listen_addresses=127.0.0.1"]
 
+# A process inherits its parent's peak memory, so what is measured is started by a small one.
+LAUNCHER = """
+import os, sys
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+print(status, usage.ru_maxrss)"""
+
 
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -86,11 +93,10 @@ class Database:
                 "DATABASE_URL": self.url,
                 **(variables or {}),
             }
-            process = subprocess.Popen([*map(str, arguments)], env=environment, stdout=subprocess.DEVNULL)
-            _, status, usage = os.wait4(process.pid, 0)
-            process.returncode = os.waitstatus_to_exitcode(status)
-            require(process.returncode == 0, f"{arguments[0]} failed")
-            peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+            command = [sys.executable, "-S", "-c", LAUNCHER, *map(str, arguments)]
+            status, resident = subprocess.check_output(command, text=True, env=environment).split()
+            require(status == "0", f"{arguments[0]} failed")
+            peak = int(resident) * (1 if sys.platform == "darwin" else 1024) / 1e6
 
         return self.timed(run), peak
 
@@ -115,14 +121,16 @@ class Results:
         self.add(f"{name}, MB", run[1])
 
     def ratios(self, over: str, under: str | None) -> list[float]:
-        """Round by round; a measurement that was taken once is set against every round."""
+        """Round by round. What was measured only once is set against the median."""
         tops, bottoms = self.values.get(over, []), [1.0] if under is None else self.values.get(under, [])
-        rounds = max(len(tops), len(bottoms)) if tops and bottoms else 0
-        return [tops[index % len(tops)] / bottoms[index % len(bottoms)] for index in range(rounds)]
+        if len(tops) == len(bottoms):
+            return [top / bottom for top, bottom in zip(tops, bottoms, strict=True)]
+        return [top / statistics.median(bottoms) for top in tops if bottoms]
 
 
 def spread(values: Sequence[float]) -> str:
     """The median, with the least and the greatest."""
     digits = 0 if min(values) >= 20 else 2
     median = f"{statistics.median(values):.{digits}f}"
-    return median if len(values) == 1 else f"{median} ({min(values):.{digits}f} to {max(values):.{digits}f})"
+    bounds = "once" if len(values) == 1 else f"{min(values):.{digits}f} to {max(values):.{digits}f}"
+    return f"{median} ({bounds})"

@@ -42,9 +42,9 @@ TARGETS: list[tuple[str, str | None, float]] = [
     ("idle run of 1,000 tenants, ms", None, 1000),
     ("commit to metrics p99, ms", None, 1000),
     ("slowest of 100 swaps, ms", None, 1000),
-    ("soak, quarter 4: memory, MB", "soak, quarter 2: memory, MB", 1.1),
     ("longest read during a reset, ms", None, 100),
     ("longest read during a killed reset, ms", None, 100),
+    *((f"soak, quarter 4: {held}", f"soak, quarter 2: {held}", 1.1) for held in soak.HOLDINGS),
 ]
 
 
@@ -71,14 +71,16 @@ def main() -> None:
         nargs="+",
         choices=PARTS,
         default=PARTS,
-        help="the parts to run (default: all; `large` needs 30 GB of disk)",
+        help="the parts to run (default: all; `large` needs 30 GB of disk, and `coverage` for its ratios)",
     )
     options = parser.parse_args()
     results = Results()
     with server() as url:
-        for part in options.only:
-            PARTS[part](url, options.millrace.resolve(), options.rounds, results)
-    report(results)
+        try:
+            for part in options.only:
+                PARTS[part](url, options.millrace.resolve(), options.rounds, results)
+        finally:
+            report(results)
 
 
 if __name__ == "__main__":

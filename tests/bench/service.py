@@ -146,7 +146,7 @@ def measure(server_url: str, millrace: Path, rounds: int, results: Results) -> N
                     results.add(label, statistics.median(request("POST", url) for _ in range(21)))
                 results.add("commit to metrics p99, ms", latency(database))
                 results.add("slowest of 100 swaps, ms", slowest_swap(database, f"{api}/plugins/gate"))
-    require(
-        database.sql("select (select sum(rows) from live_totals) = (select count(*) from live)") == "t",
-        "rows were lost",
-    )
+        database.command([millrace, "run", "-f", project, "--log", "warn"])
+    for table in ("quiet", "tenants", "live", "swapped"):
+        exact = f"select (select sum(rows) from {table}_totals) = (select count(*) from {table})"
+        require(database.sql(exact) == "t", f"rows of {table} were lost or repeated")

@@ -16,6 +16,7 @@ from service import PLUGINS, request, serving
 MINUTES = float(os.environ.get("MILLRACE_SOAK_MINUTES", "20"))
 ROWS_PER_COMMIT, COMMITS_PER_SECOND = 100, 10
 SECONDS_PER_SWAP, SWAPS_PER_RESET = 2, 10
+HOLDINGS = ["memory, MB", "connections", "file handles", "threads", "staging tables"]
 
 TABLE = """
 create table requests (id bigint generated always as identity primary key, at timestamptz not null default now(),
@@ -53,13 +54,9 @@ EXACT = "select (select sum(n) from minutes where status = 200) = (select count(
 def sample(session: psycopg.Connection[tuple[int, ...]], pid: int) -> dict[str, float]:
     connections, tables = next(session.execute(HELD))
     pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-    return {
-        "memory, MB": pages * os.sysconf("SC_PAGE_SIZE") / 1e6,
-        "connections": connections,
-        "file handles": len(list(Path(f"/proc/{pid}/fd").iterdir())),
-        "threads": len(list(Path(f"/proc/{pid}/task").iterdir())),
-        "staging tables": tables,
-    }
+    handles, threads = (len(list(Path(f"/proc/{pid}/{kind}").iterdir())) for kind in ("fd", "task"))
+    memory = pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+    return dict(zip(HOLDINGS, [memory, connections, handles, threads, tables], strict=True))
 
 
 def write(database: Database, done: threading.Event) -> None:
@@ -102,6 +99,6 @@ def measure(server_url: str, millrace: Path, _rounds: int, results: Results) -> 
     rows = database.sql("select count(*) from requests")
     print(f"  {len(samples)} swaps, {len(samples) // SWAPS_PER_RESET} resets, {rows} rows", file=sys.stderr)
     quarter = len(samples) // 4
-    for name, index in itertools.product(samples[0], range(4)):
+    for name, index in itertools.product(HOLDINGS, range(4)):
         part = samples[index * quarter : (index + 1) * quarter]
         results.add(f"soak, quarter {index + 1}: {name}", statistics.median(each[name] for each in part))

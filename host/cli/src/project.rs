@@ -7,7 +7,7 @@ use std::{
 
 use millrace_drill4j::{Books, Installation};
 use millrace_embedded::Embedded;
-use millrace_engine::{Action, Applied, ApplyOptions, Call, Definitions, Engine, EngineOptions, Error};
+use millrace_engine::{Action, Applied, ApplyOptions, Call, Definitions, Engine, EngineOptions, Error, PROJECT_FILE};
 use millrace_model::{Place, Variables};
 use millrace_project::{Input, Loaded, Preset};
 use millrace_sandbox::{MAX_PLUGIN_SIZE, Sandbox, SandboxOptions};
@@ -109,24 +109,21 @@ impl Project {
 
     /// The file's pipelines, and the code of its plugins.
     pub fn definitions(&self) -> Result<Definitions, Failure> {
-        self.read_definitions().map_err(|error| self.explain(error))
-    }
-
-    fn read_definitions(&self) -> Result<Definitions, Error> {
         let mut definitions =
             Definitions { pipelines: self.loaded.project.pipelines.clone(), ..Definitions::default() };
         for (name, path) in &self.loaded.project.plugins {
             let problem = |error| Place::default().at("plugins").at(name).problem(error);
-            definitions
-                .plugins
-                .insert(name.clone(), read_plugin(path).map_err(|error| Error::Definition(vec![problem(error)]))?);
+            definitions.plugins.insert(
+                name.clone(),
+                read_plugin(path).map_err(|error| self.explain(Error::Definition(vec![problem(error)])))?,
+            );
         }
         Ok(definitions)
     }
 
     /// Stores what has changed in the file.
     pub async fn apply(&self, options: ApplyOptions) -> Result<Vec<Applied>, Failure> {
-        let options = ApplyOptions { by: format!("project file on {}", self.engine.node()), ..options };
+        let options = ApplyOptions { by: format!("{PROJECT_FILE} on {}", self.engine.node()), ..options };
         let publisher = self.publisher()?;
         let changes = self.engine.apply(self.definitions()?, &options).await.map_err(|error| self.explain(error))?;
         if !options.dry_run {
@@ -174,7 +171,7 @@ impl Project {
 
     /// For a command that must change nothing: warns where the file is not what is in force.
     pub async fn warn_if_unapplied(&self) -> Result<(), Failure> {
-        match async { self.engine.unapplied(self.read_definitions()?).await }.await {
+        match self.engine.unapplied(self.definitions()?).await {
             Ok(changes) => {
                 changes.iter().filter(|it| it.action.stores()).for_each(|Applied { object, name, .. }| {
                     tracing::warn!(
@@ -182,7 +179,7 @@ impl Project {
                     );
                 })
             }
-            Err(Error::Definition(problems)) => problems.iter().for_each(|it| tracing::warn!("{}", it.message)),
+            Err(Error::Definition(conflicts)) => conflicts.iter().for_each(|it| tracing::warn!("{}", it.message)),
             Err(error) => return Err(error.into()),
         }
         Ok(())
