@@ -38,9 +38,7 @@ fn a_plugins_life_from_its_folder() {
     plugin("list gate").success().says("MILLRACE_API_KEY");
     plugin("logs").success().says("printed nothing");
 
-    let file = fs::read_to_string(site.project.path("millrace.toml")).unwrap();
-    site.project.write("unbuilt.toml", file.replace("gate.wasm", "unbuilt.wasm"));
-    plugin("sample events --rows 4 -f ../unbuilt.toml").success().says("Wrote 4 row(s)").says("cannot read");
+    plugin("sample events --rows 4 -f ../millrace.toml").success().says("Wrote 4 row(s)");
     plugin("test --update").success();
     plugin("test").success();
 

@@ -26,7 +26,7 @@ fn every_mistake_is_a_problem() {
         ("GET", "runs/9223372036854775807", 404, "no run"),
         ("GET", "runs?limit=501", 400, "from 1 to 500"),
         ("GET", "runs?state=happy", 400, "happy"),
-        ("GET", "runs?since=%2B262142-01-01", 400, "write a time as"),
+        ("GET", "runs?since=%2B262142-01-01", 400, "write a time such as"),
         ("GET", "plugins?cursor=-1", 400, "cursor"),
         ("DELETE", "plugins/gate/versions/4294967295", 404, "no version"),
         ("POST", "pipelines/events/runs?rest=true", 400, "unknown field `rest`"),

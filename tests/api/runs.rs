@@ -82,8 +82,21 @@ fn a_tenant_that_was_never_seen_does_not_pass_in_silence() {
     site.insert(3);
     site.run();
     assert_eq!(site.api.post("verify?tenant=2").expect(200)["log"], json!([]));
-    assert_eq!(
-        site.api.post("verify?tenant=22").expect(200)["log"],
-        json!(["no rows of tenant `22` were found; check its spelling"])
-    );
+    let unknown = "no rows of tenant `22` were found; check its spelling";
+    assert_eq!(site.api.post("verify?tenant=22").expect(404)["detail"], unknown);
+    for request in ["reset?tenant=22&wait=true", "pipelines/events/runs?tenant=22&wait=true"] {
+        assert_eq!(site.api.post(request).expect(200)["log"], json!([unknown]));
+    }
+}
+
+#[test]
+fn a_run_of_no_tenant_does_not_hide_a_failure() {
+    let site = by_tenant("");
+    site.insert(3);
+    site.run();
+    site.db.execute("alter table metrics.kept add check (false) not valid");
+    site.insert(3);
+    site.project.millrace(&["run"]).failure(1);
+    site.project.millrace(&["run", "--tenant", "22"]).success();
+    assert_eq!(site.api.get("pipelines/events").expect(200)["last_run"]["state"], "error");
 }

@@ -1,8 +1,8 @@
 //! Getting out of a wrong file, or a wrong way of reading it.
 
-use std::fs;
+use std::{ffi::OsStr, fs, os::unix::ffi::OsStrExt};
 
-use super::{ALL, Inbox};
+use super::{ALL, Inbox, deliver};
 
 #[test]
 fn a_file_whose_row_is_refused_can_be_mended_and_counts_once() {
@@ -107,4 +107,17 @@ fn what_cannot_work_is_refused_in_plain_words() {
     inbox.define(ALL, "");
     inbox.db.execute("CREATE TABLE t (id int)");
     inbox.project.millrace(&["run", "--reset"]).failure(1).says("has had no file with rows");
+}
+
+#[test]
+fn a_file_whose_name_cannot_be_opened_is_named_and_loads_once_renamed() {
+    let inbox = Inbox::new(ALL, "");
+    for (n, name) in [&b" a.csv"[..], b"caf\xe9.csv"].into_iter().enumerate() {
+        let odd = inbox.project.path("inbox").join(OsStr::from_bytes(name));
+        deliver(&odd, format!("n\n{n}\n"));
+        inbox.project.millrace(&["run"]).failure(1).says("or is not UTF-8; rename it");
+        fs::rename(&odd, odd.with_file_name(format!("{n}.csv"))).unwrap();
+        inbox.run();
+    }
+    assert_eq!(inbox.rows(), ["0", "1"]);
 }

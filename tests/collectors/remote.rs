@@ -64,5 +64,5 @@ fn a_bucket_that_is_down_is_tried_again() {
     let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let files = format!("'s3://key:secret@bucket/in/*.csv?region=r&endpoint=http://{closed}'");
     let inbox = Inbox::new(&files, "[tuning]\nretries = 1");
-    inbox.project.millrace(&["run"]).failure(1).says("cannot list `s3://bucket/in`").says("trying again");
+    inbox.project.millrace(&["run"]).failure(1).says("cannot list `s3://bucket/in/`").says("trying again");
 }

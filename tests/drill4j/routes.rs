@@ -158,7 +158,7 @@ fn refresh_catches_up_and_status_shows_the_slowest_pipeline() {
     let drill = Drill::made();
     let service = Service::start(drill.with_backend());
     assert_eq!(service.status(""), json!({}));
-    drill.project.millrace(&["run", "--tenant", "shpo"]).success().says("no source has had a row of tenant `shpo`");
+    drill.project.millrace(&["run", "--tenant", "shpo"]).success().says("no rows of tenant `shpo`");
     for books in ["etl_runs", "etl_metadata"] {
         assert_eq!(drill.db.value(&format!("select count(*) from metrics.{books}")), "0");
     }

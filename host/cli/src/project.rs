@@ -7,7 +7,7 @@ use std::{
 
 use millrace_drill4j::{Books, Installation};
 use millrace_embedded::Embedded;
-use millrace_engine::{Action, Applied, ApplyOptions, Call, Definitions, Engine, EngineOptions, Error, PROJECT_FILE};
+use millrace_engine::{Action, Applied, ApplyOptions, Call, Definitions, Engine, EngineOptions, Error};
 use millrace_model::{Place, Variables};
 use millrace_project::{Input, Loaded, Preset};
 use millrace_sandbox::{MAX_PLUGIN_SIZE, Sandbox, SandboxOptions};
@@ -123,7 +123,7 @@ impl Project {
 
     /// Stores what has changed in the file.
     pub async fn apply(&self, options: ApplyOptions) -> Result<Vec<Applied>, Failure> {
-        let options = ApplyOptions { by: format!("{PROJECT_FILE} on {}", self.engine.node()), ..options };
+        let options = ApplyOptions { by: format!("project file on {}", self.engine.node()), ..options };
         let publisher = self.publisher()?;
         let changes = self.engine.apply(self.definitions()?, &options).await.map_err(|error| self.explain(error))?;
         if !options.dry_run {

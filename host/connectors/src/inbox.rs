@@ -115,6 +115,11 @@ impl InboxFolder {
     pub async fn fetch(&self, entry: &Entry, spool: &Path) -> Result<Option<Fetched>> {
         let copied = self.copy(entry, spool).await;
         let unchanged = self.find(&entry.name).await?.is_some_and(|now| now.stamp == entry.stamp);
+        // OpenDAL trims such a name, or replaces its bytes, and so lists a file that it cannot find.
+        if !unchanged && self.list().await?.iter().any(|now| (&now.name, &now.stamp) == (&entry.name, &entry.stamp)) {
+            let error = ConnectorError::lasting("its name has a space at one end, or is not UTF-8; rename it");
+            return Err(error.of(&format!("cannot read {}", self.name(&entry.name))));
+        }
         unchanged.then_some(copied).transpose()
     }
 

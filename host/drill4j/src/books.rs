@@ -41,10 +41,7 @@ impl Books {
             return Ok(None);
         }
         let groups = match (&runs.scope.tenant, runs.share.and_then(|share| share.tenants.as_ref())) {
-            (Some(tenant), _) => {
-                let known = self.installation.groups(engine).await?;
-                known.into_iter().filter(|group| Some(group) == tenant.as_ref()).collect()
-            }
+            (Some(tenant), _) => self.installation.existing_group(engine, tenant).await?.into_iter().collect(),
             (None, Some(tenants)) => tenants.iter().flatten().cloned().collect(),
             (None, None) => self.installation.groups(engine).await?,
         };

@@ -46,6 +46,19 @@ impl Installation {
         let mut connection = self.raw(engine).await?.connection().await?;
         Ok(groups.fetch_all(&mut *connection).await.doing(|| "listing Drill4J's groups".to_owned())?)
     }
+
+    /// The group, unless nothing has been stored for it, as when it is misspelt.
+    pub(crate) async fn existing_group(&self, engine: &Engine, group: &Option<String>) -> Result<Option<String>> {
+        let found = sqlx::query_scalar(
+            "select group_id::text from (
+                 select group_id from raw_data.builds union all select group_id from raw_data.group_settings
+                 union all select group_id from raw_data.test_sessions
+                 union all select group_id from raw_data.test_definitions) stored
+             where group_id = $1 limit 1",
+        );
+        let mut connection = self.raw(engine).await?.connection().await?;
+        Ok(found.bind(group).fetch_optional(&mut *connection).await.doing(|| "finding Drill4J's group".to_owned())?)
+    }
 }
 
 pub(crate) fn is_the_presets(pipeline: &str) -> bool {

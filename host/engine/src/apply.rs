@@ -157,7 +157,7 @@ impl Engine {
                     let version = store
                         .add_plugin_version(&mut tx, name, &digests[name], &file.plugins[name], &options.by, false)
                         .await?;
-                    store.activate_plugin(&mut tx, name, version, false).await?;
+                    store.activate_plugin(&mut tx, name, version, None).await?;
                     store.set_applied_plugin(&mut tx, name, Some(&digests[name])).await?;
                 }
                 for name in stored(Object::Pipeline) {

@@ -117,7 +117,7 @@ impl Error {
     }
 
     /// An outage if all of them may pass. It names the first ten.
-    pub(crate) fn unreachable(errors: &[ConnectorError]) -> Self {
+    pub(crate) fn of_connectors(errors: &[ConnectorError]) -> Self {
         let message = errors.iter().take(10).join("\n");
         if errors.iter().all(|error| error.passing) { Self::Outage(message) } else { Self::Host(message) }
     }
@@ -139,8 +139,12 @@ impl Error {
 
 impl From<ConnectorError> for Error {
     fn from(error: ConnectorError) -> Self {
-        Self::unreachable(&[error])
+        Self::of_connectors(&[error])
     }
+}
+
+pub(crate) fn no_rows_of(tenant: &Tenant) -> String {
+    format!("no rows of tenant {} were found; check its spelling", show_tenant(tenant))
 }
 
 pub(crate) fn show_tenant(tenant: &Tenant) -> String {

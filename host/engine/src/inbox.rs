@@ -199,7 +199,7 @@ impl Inbox {
     fn account_for(&self, troubles: Vec<ConnectorError>, journal: &Journal) -> Result<()> {
         let can_time_out = self.pattern.has_interval() && self.folders.len() > 1;
         if !troubles.is_empty() && !can_time_out {
-            return Err(Error::unreachable(&troubles));
+            return Err(Error::of_connectors(&troubles));
         }
         troubles.into_iter().for_each(|trouble| journal.warn(trouble.message));
         Ok(())
@@ -213,7 +213,7 @@ impl Inbox {
         let agenda = self.agenda(&survey).await?;
         let mut troubles = survey.troubles;
         if !troubles.is_empty() && !self.pattern.has_interval() {
-            return Err(Error::unreachable(&troubles));
+            return Err(Error::of_connectors(&troubles));
         }
         troubles.extend(self.tidy(&stored, false).await?);
         let known = self.remember(|memory| std::mem::replace(&mut memory.troubles, troubles.clone()));

@@ -75,9 +75,9 @@ impl Engine {
         self.swap(name, None).await
     }
 
-    /// The version that a rollback would activate.
-    pub async fn previous_version(&self, name: &str) -> Result<u32> {
-        previous_of(self.look_at_force().await?.plugin(name)?)
+    /// The version that a rollback would leave, and the one that it would activate.
+    pub async fn next_rollback(&self, name: &str) -> Result<(u32, u32)> {
+        rollback_of(self.look_at_force().await?.plugin(name)?)
     }
 
     /// Removes one version, or all, unless a step runs it. Where a stored plugin has taken the place of a standard one,
@@ -179,10 +179,13 @@ impl Engine {
     async fn swap(&self, name: &str, wanted: Option<u32>) -> Result<u32> {
         loop {
             let seen = self.look_at_force().await?;
-            let version = wanted.map_or_else(|| previous_of(seen.plugin(name)?), Ok)?;
+            let (left, version) = match wanted {
+                Some(version) => (None, version),
+                None => rollback_of(seen.plugin(name)?).map(|(from, to)| (Some(from), to))?,
+            };
             self.check_swap(&seen.users_of(name), self.plugin_version(name, version).await?).await?;
             let Some(mut tx) = self.begin_if_unchanged(&seen).await? else { continue };
-            self.store().activate_plugin(&mut tx, name, version, wanted.is_none()).await?;
+            self.store().activate_plugin(&mut tx, name, version, left).await?;
             tx.end("commit").await?;
             return Ok(version);
         }
@@ -213,7 +216,7 @@ impl Engine {
     }
 }
 
-fn previous_of(plugin: &StoredPlugin) -> Result<u32> {
+fn rollback_of(plugin: &StoredPlugin) -> Result<(u32, u32)> {
     let none = || Error::Refused(format!("no other version of plugin `{}` was active before", plugin.name));
-    plugin.previous().map(|previous| previous.version).ok_or_else(none)
+    plugin.active().zip(plugin.previous()).map(|(from, to)| (from.version, to.version)).ok_or_else(none)
 }

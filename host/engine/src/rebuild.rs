@@ -63,8 +63,8 @@ pub struct RebuildRequest {
     pub pipelines: Vec<String>,
     pub scope: Scope,
     pub candidates: Candidates,
-    /// Whether a reset activates the candidates as a rollback does, so that the next one goes further back.
-    pub rolls_back: bool,
+    /// The version that is left, if a reset activates its candidate as a rollback.
+    pub rolls_back_from: Option<u32>,
     /// How many rows of each kind of change to show for each table.
     pub samples: u32,
     /// Whether a reset may remove metrics that are older than any raw row.
@@ -112,7 +112,7 @@ impl Engine {
         call: &'a Call,
     ) -> BoxFuture<'a, Outcome<Vec<TableDifference>>> {
         Box::pin(async move {
-            let pipelines = match self.with_fellow_writers(&request.pipelines).await {
+            let pipelines = match request.scope.check_range().and(self.with_fellow_writers(&request.pipelines).await) {
                 Ok(pipelines) if pipelines.is_empty() => return Outcome { runs: Vec::new(), result: Ok(Vec::new()) },
                 Ok(pipelines) => pipelines,
                 Err(error) => return error.into(),

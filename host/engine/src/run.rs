@@ -19,6 +19,7 @@ use millrace_postgres::{
 use crate::{
     Call, Candidates, Engine, Error, Guarded, Outcome, Result, Scope, Share,
     claim::Taking,
+    error::no_rows_of,
     pass::{Goal, Outlook, Pass, SourceState},
     plan::{Plan, Planning, basis},
     shards::shard_named,
@@ -146,12 +147,25 @@ impl Engine {
 
     async fn run_share(&self, pipeline: &StoredPipeline, share: &Share, request: &RunRequest, call: &Call) -> Outcome {
         let names = [pipeline.name.clone()];
-        let work = |attempt| match pipeline.definition.source.files {
-            Some(_) => self.try_inbox_run(pipeline, request, attempt),
-            None => self.try_run(pipeline, share, request, attempt).boxed(),
-        };
         let tenant = request.tenant.clone().filter(|_| pipeline.definition.source.tenant.is_some());
         let scope = Scope { tenant, ..Scope::default() };
+        let work = |attempt: Attempt| {
+            let (journal, tenant) = (attempt.journals[0].clone(), scope.tenant.as_ref());
+            let running = match pipeline.definition.source.files {
+                Some(_) => self.try_inbox_run(pipeline, request, attempt),
+                None => self.try_run(pipeline, share, request, attempt).boxed(),
+            };
+            let noting = async move {
+                running.await?;
+                if let Some(tenant) = tenant
+                    && !self.store().knows_tenant(tenant).await?
+                {
+                    journal.warn(no_rows_of(tenant));
+                }
+                Ok(())
+            };
+            noting.boxed()
+        };
         let guarded = Guarded { pipelines: &names, kind: RunKind::Incremental, scope: &scope, share: Some(share) };
         self.supervise((guarded, pipeline.definition.timeout), call, &work).await
     }

@@ -44,12 +44,11 @@ impl Role {
             // Compiling the plan of a plain scan costs more than it saves.
             Self::Source => "set default_transaction_read_only = on; set jit = off; set extra_float_digits = 1",
             // Staging tables are analysed only so that the planner knows their size. Their keys never repeat, so
-            // caching lookups by key is pure cost. They are in key order, so their lookups walk along an index; taken
-            // for random reads, a small merge would scan all of a large table.
+            // caching lookups by key is pure cost.
             Self::Store => {
                 "set default_transaction_isolation = 'read committed'; set jit = off; set temp_buffers = '64MB';
                  set default_statistics_target = 1; set enable_memoize = off; set client_min_messages = warning;
-                 set extra_float_digits = 1; set random_page_cost = 1;
+                 set extra_float_digits = 1;
                  -- The default method takes a millisecond for each sketch, which is most of the time to load one.
                  select set_config(name, 'lz4', false) from pg_settings
                  where name = 'default_toast_compression' and source = 'default' and 'lz4' = any (enumvals);

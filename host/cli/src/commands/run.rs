@@ -156,12 +156,6 @@ impl Selection {
             summary.runs.extend(outcome.runs);
             summary.errors.extend(outcome.result.err().map(|error| (pipeline, error)));
         }
-        let found_nothing = summary.errors.is_empty() && summary.runs.iter().all(|run| run.progress.rows_read == 0);
-        if let Some(tenant) = self.scope.tenant.as_ref().filter(|_| found_nothing)
-            && !project.engine.store().knows_tenant(tenant).await?
-        {
-            tracing::warn!("no source has had a row of tenant `{}`", output::printable(tenant));
-        }
         Ok(summary)
     }
 

@@ -1,8 +1,8 @@
 //! The files' columns: declared, or else the target table's, or else inferred from the first files; and then kept.
 
 use itertools::Itertools;
-use millrace_connectors::ConnectorError;
 use millrace_connectors::{
+    ConnectorError,
     files::{FileError, FileFormat, ReadOptions, letters, wider},
     inbox::Fetched,
 };

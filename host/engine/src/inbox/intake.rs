@@ -4,8 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream};
 use itertools::Itertools;
-use millrace_connectors::ConnectorError;
-use millrace_connectors::inbox::{Fetched, digest};
+use millrace_connectors::{
+    ConnectorError,
+    inbox::{Fetched, digest},
+};
 use millrace_model::Size;
 use millrace_postgres::store::inbox::{Fate, LoadedFile, StoredFile, StoredInbox};
 use tokio_util::task::AbortOnDropHandle;

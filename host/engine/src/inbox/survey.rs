@@ -92,7 +92,7 @@ impl Inbox {
         let known: HashSet<_> = unmoved.iter().map(|it| (&it.file.collector, &it.file.name, &it.file.stamp)).collect();
         let mut survey = self.list().await;
         if survey.troubles.len() == self.folders.len() {
-            return Err(Error::unreachable(&survey.troubles));
+            return Err(Error::of_connectors(&survey.troubles));
         }
         survey.arrivals.retain(|file| !known.contains(&(&file.collector, &file.entry.name, &file.entry.stamp)));
         if self.pattern.has_interval() && !survey.arrivals.is_empty() {

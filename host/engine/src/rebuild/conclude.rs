@@ -15,7 +15,7 @@ use super::{Aside, Purpose, RebuildRequest, aside::TablePair, by_pipeline, table
 use crate::{
     Engine, Error, Examination, Result,
     claim::AWAITS_RESET,
-    error::show_tenant,
+    error::no_rows_of,
     fault,
     journal::Work,
     pass::{Pass, SourceState},
@@ -100,7 +100,11 @@ impl Engine {
             && fenced.iter().all(|checkpoint| checkpoint.tenant != *tenant)
             && live.iter().all(|pass| pass.journal.progress().rows_read == 0)
         {
-            live[0].journal.warn(format!("no rows of tenant {} were found; check its spelling", show_tenant(tenant)));
+            // Finding no difference would pass for a sign that all is well.
+            if !reset || !request.candidates.is_empty() {
+                return Err(Error::NotFound(no_rows_of(tenant)));
+            }
+            live[0].journal.warn(no_rows_of(tenant));
         }
         let mut tx = store.begin().await?;
         store.fence(&mut tx, aside.id, &outputs, &fenced).await?;
@@ -236,7 +240,7 @@ impl Engine {
             }
         }
         for (name, version) in request.candidates.values().filter_map(|code| Some((&code.name, code.version?))) {
-            store.activate_plugin(tx, name, version, request.rolls_back).await?;
+            store.activate_plugin(tx, name, version, request.rolls_back_from).await?;
         }
         Ok(())
     }

@@ -27,13 +27,18 @@ impl Scope {
         *self == Self::default()
     }
 
+    /// Refuses what is wrong for any pipeline, so that it need not be recorded as a run.
+    pub(crate) fn check_range(&self) -> Result<()> {
+        match self.from.zip(self.to).is_some_and(|(from, to)| from >= to) {
+            true => Err(Error::Refused("the time range is empty\n  help: `--from` must come before `--to`".to_owned())),
+            false => Ok(()),
+        }
+    }
+
     /// Refuses a scope that would cut through any stored row.
     pub(crate) fn check(&self, plan: &Plan) -> Result<()> {
         let refuse = |why: String, help: &str| Err(Error::Refused(format!("{why}\n  help: {help}")));
         let source = &plan.definition.source;
-        if self.from.zip(self.to).is_some_and(|(from, to)| from >= to) {
-            return refuse("the time range is empty".to_owned(), "`--from` must come before `--to`");
-        }
         if self.tenant.is_some() && source.tenant.is_none() {
             return refuse(
                 format!("pipeline `{}` has no tenants", plan.name),

@@ -146,7 +146,7 @@ impl<'a> Load<'a> {
                 self.temporary("probe", "\"#row\" int generated always as identity (minvalue 0 start 0), ").await?;
             self.session.run(format!("truncate {probe} restart identity")).await?;
             self.copy(&probe, [&rows.data[..]]).await?;
-            self.session.run(format!("analyze {probe}")).await?;
+            self.prepare_lookups(&probe).await?;
             let select = merged().map(|column| column.read_from("t")).join(", ");
             let question = rows.nulls.iter().map(|nulls| {
                 let (same, which) = (table.same_key(nulls), table.has_nulls(nulls));
@@ -197,7 +197,7 @@ impl<'a> Load<'a> {
             true => self.table.insert_from(&staging),
             false => self.staged.iter().map(|nulls| self.table.merge_from(&staging, nulls)).join(";\n"),
         };
-        self.session.run(format!("analyze {staging}")).await?;
+        self.prepare_lookups(&staging).await?;
         Ok(self.written + self.session.run(statements).await?)
     }
 
@@ -214,7 +214,7 @@ impl<'a> Load<'a> {
         });
         let loaded = loaded.collect_vec();
         if !loaded.is_empty() {
-            self.session.run(format!("analyze {staging}")).await?;
+            self.prepare_lookups(&staging).await?;
         }
         let missing = sql::all(loaded.iter().map(|loaded| format!("not {loaded}")));
         self.written += table.remove(self.session, &replaced, &missing).await?;
@@ -247,6 +247,12 @@ impl<'a> Load<'a> {
             self.new_prefix = new[new.len() - 1].then(|| last.clone());
         }
         Ok(new)
+    }
+
+    /// Tells the planner how many rows a temporary table has, and that looking up their keys is cheap. They are in key
+    /// order, so that walks along the index. Taken for random reads, a small merge would scan all of a large table.
+    async fn prepare_lookups(&mut self, temporary: &str) -> Result<()> {
+        self.session.run(format!("analyze {temporary}; set local random_page_cost = 1")).await.map(drop)
     }
 
     async fn copy(&mut self, into: &str, pieces: impl IntoIterator<Item = &[u8]>) -> Result<u64> {

@@ -84,10 +84,10 @@ impl Store {
     }
 
     /// Whether any output has a checkpoint for a tenant.
-    pub async fn knows_tenant(&self, tenant: &str) -> Result<bool> {
+    pub async fn knows_tenant(&self, tenant: &Tenant) -> Result<bool> {
         let known = sqlx::query_scalar(
             "select exists (select from millrace.checkpoints c join millrace.outputs o on o.id = c.output_id
-                            where (o.project, c.tenant) = ($1, $2))",
+                            where o.project = $1 and c.tenant is not distinct from $2)",
         );
         Ok(known.bind(self.project()).bind(tenant).fetch_one(&mut *self.connection().await?).await?)
     }

@@ -100,19 +100,24 @@ impl Store {
         Ok(version as u32)
     }
 
-    /// Makes a version the active one. With `rollback`, the one that was active is forgotten, so that the next
-    /// rollback goes further back. Doing it again changes nothing.
-    pub async fn activate_plugin(&self, tx: &mut PgConnection, name: &str, version: u32, rollback: bool) -> Result<()> {
+    /// Makes a version the active one. A rollback names the version that it leaves, to which no later one returns.
+    pub async fn activate_plugin(
+        &self,
+        tx: &mut PgConnection,
+        name: &str,
+        version: u32,
+        rolls_back_from: Option<u32>,
+    ) -> Result<()> {
         let done = sqlx::query(
             "update millrace.plugins
-             set activated = array_remove(activated[:cardinality(activated) - $4::int], $3) || $3
+             set activated = array_remove(array_remove(activated, $4), $3) || $3
              where (project, name, $3) in (select project, name, version from millrace.plugin_versions)
                and (project, name) = ($1, $2)",
         )
         .bind(self.project())
         .bind(name)
         .bind(version as i32)
-        .bind(rollback)
+        .bind(rolls_back_from.map(|version| version as i32))
         .execute(tx)
         .await?;
         if done.rows_affected() == 0 {

@@ -196,11 +196,13 @@ impl Store {
         Ok(found.bind(self.project()).bind(pipeline).fetch_one(&mut *self.connection().await?).await?)
     }
 
-    /// The run that keeps a pipeline failing, if runs of its other tasks have succeeded since.
+    /// The run that keeps a pipeline failing, if runs of its other tasks, or of none, have succeeded since.
     pub async fn failing_run(&self, pipeline: &str) -> Result<Option<i64>> {
         let found = sqlx::query_scalar(
             "select run_id from millrace.last_runs l where (project, pipeline) = ($1, $2) and state <> 'complete'
-               and exists (select from millrace.tasks where (project, pipeline) = ($1, $2) and run_id <> l.run_id)",
+               and (exists (select from millrace.tasks where (project, pipeline) = ($1, $2) and run_id <> l.run_id)
+                    or exists (select from millrace.runs
+                               where (project, pipeline, kind, state) = ($1, $2, 'incremental', 'complete') and id > l.run_id))",
         );
         Ok(found.bind(self.project()).bind(pipeline).fetch_optional(&mut *self.connection().await?).await?)
     }

@@ -2,8 +2,7 @@
 
 use axum::{Json, extract::Query};
 use chrono::{DateTime, FixedOffset, Utc};
-use millrace_model::Time;
-use millrace_model::Zone;
+use millrace_model::{Time, Zone};
 use millrace_schedule::Cron;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};

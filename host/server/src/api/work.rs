@@ -270,12 +270,11 @@ async fn resetting(server: &Server, caller: &Caller, activate: Option<&str>) -> 
     let malformed =
         || ApiError::bad_request("write `activate` as PLUGIN@VERSION, as in `agents@2` or `agents@previous`");
     let (name, version) = activate.split_once('@').ok_or_else(malformed)?;
-    let rolls_back = version == "previous";
-    let version = match rolls_back {
-        true => server.engine().previous_version(name).await?,
-        false => version.parse().map_err(|_| malformed())?,
+    let (rolls_back_from, version) = match version {
+        "previous" => server.engine().next_rollback(name).await.map(|(from, to)| (Some(from), to))?,
+        number => (None, number.parse().map_err(|_| malformed())?),
     };
-    Ok(RebuildRequest { candidates: candidate(server, name, Some(version)).await?, rolls_back, ..request })
+    Ok(RebuildRequest { candidates: candidate(server, name, Some(version)).await?, rolls_back_from, ..request })
 }
 
 async fn candidate(server: &Server, name: &str, version: Option<u32>) -> Result<Candidates> {

@@ -200,7 +200,7 @@ impl Activate {
         }
         let version = version.or(stored_plugin(&remote, &name).await?.latest);
         let version = version.ok_or_else(|| Failure::usage(format!("`{name}` has no versions")))?;
-        self.swap.reset_with(&remote, &name, &version.to_string()).await
+        self.swap.reset_with(&remote, &name, &version.to_string(), version).await
     }
 }
 
@@ -211,7 +211,9 @@ impl Rollback {
             let request = remote.request(Method::POST, &["plugins", &name, "rollback"])?;
             return remote.print(&remote.send(request).await?, now_active);
         }
-        self.swap.reset_with(&remote, &name, "previous").await
+        // The server refuses if there is none.
+        let number = stored_plugin(&remote, &name).await?.previous.unwrap_or_default();
+        self.swap.reset_with(&remote, &name, "previous", number).await
     }
 }
 
@@ -223,7 +225,8 @@ impl Swap {
         Ok(self.reset)
     }
 
-    async fn reset_with(&self, remote: &Remote, name: &str, version: &str) -> Result<(), Failure> {
+    /// `version` is how the request names version `number`.
+    async fn reset_with(&self, remote: &Remote, name: &str, version: &str, number: u32) -> Result<(), Failure> {
         let request = remote.request(Method::POST, &["reset"])?.query(&[("activate", format!("{name}@{version}"))]);
         let request = request.query(&[("wait", true), ("allow_loss", self.allow_loss)]);
         let done = match self.extent.is_whole() {
@@ -231,9 +234,8 @@ impl Swap {
             false => "that part of the metrics is reset. The rest stays as it is until a reset",
         };
         let reply = remote.send(self.extent.narrow(request)).await?;
-        let active = stored_plugin(remote, name).await?.active.unwrap_or_default();
         remote.print(&reply, |Rebuilt { tables }| {
-            format!("{}\n\nVersion {active} of `{name}` is active, and {done}.", output::differences(&tables))
+            format!("{}\n\nVersion {number} of `{name}` is active, and {done}.", output::differences(&tables))
         })
     }
 }
