@@ -7,8 +7,17 @@ pub fn steers(letter: char) -> bool {
 
 /// The text with each letter that [`steers`] spelled out, but for those that are `allowed`.
 pub fn escape(text: &str, allowed: &[char]) -> String {
-    let mut shown = String::with_capacity(text.len());
+    escape_within(text, usize::MAX, allowed)
+}
+
+/// As [`escape`], but ends with `…` once it has `most_bytes`.
+pub fn escape_within(text: &str, most_bytes: usize, allowed: &[char]) -> String {
+    let mut shown = String::with_capacity(text.len().min(most_bytes));
     for letter in text.chars() {
+        if shown.len() >= most_bytes {
+            shown.push('…');
+            break;
+        }
         if steers(letter) && !allowed.contains(&letter) {
             shown.extend(letter.escape_default());
         } else {

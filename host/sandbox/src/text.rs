@@ -18,11 +18,5 @@ pub fn message(text: &str) -> String {
 
 /// About `most_bytes` of the text, with all that could steer a terminal or reorder a line spelled out.
 pub fn escape(text: &str, most_bytes: usize, allowed: &[char]) -> String {
-    let most = most_bytes.min(MESSAGE_BYTES);
-    let mut shown = millrace_model::text::escape(&text[..text.ceil_char_boundary(most + 1)], allowed);
-    if shown.len() > most {
-        shown.truncate(shown.floor_char_boundary(most));
-        shown.push('…');
-    }
-    shown
+    millrace_model::text::escape_within(text, most_bytes.min(MESSAGE_BYTES), allowed)
 }
