@@ -1,6 +1,6 @@
 //! The commands as a newcomer meets them.
 
-use crate::support::{Child, Db, Project, Sums};
+use crate::support::{Child, Db, Project, Sums, plugins::filter};
 
 #[test]
 fn what_init_prints_works_in_the_embedded_database() {
@@ -46,6 +46,23 @@ fn bad_usage_exits_with_2() {
     project.millrace(&["run", "--reset", "--adopt"]).failure(2);
     project.millrace(&["runs", "99"]).failure(2).says("there is no run 99");
     project.millrace(&["sql", "selec 1"]).failure(1).says("syntax error");
+}
+
+#[test]
+fn a_plugins_missing_file_stops_only_what_would_store_it() {
+    let sums = Sums::new(Db::new(), "id", &["plugins.gate = 'gate.wasm'", "{}.steps = [{ plugin = 'gate' }]"]);
+    let (project, missing) = (&sums.project, "`gate.wasm` does not exist");
+    project.write("gate.wasm", filter("n", "ne", 2));
+    sums.add(9).project.millrace(&["run"]).success();
+    std::fs::remove_file(project.path("gate.wasm")).unwrap();
+
+    project.millrace(&["status"]).success().says("metrics.sums");
+    project.millrace(&["runs"]).success().says("complete");
+    project.millrace(&["verify"]).success().says(missing);
+    for command in ["run", "apply", "check"] {
+        project.millrace(&[command]).failure(2).says("millrace.toml:4").says(missing);
+    }
+    assert_eq!(project.millrace(&["check", "--json"]).failure(2).json()["findings"][0]["place"], "plugins.gate");
 }
 
 #[test]

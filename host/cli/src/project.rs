@@ -109,6 +109,9 @@ impl Project {
 
     /// The file's pipelines, and the code of its plugins.
     pub fn definitions(&self) -> Result<Definitions, Failure> {
+        if !self.loaded.absent_plugins.is_empty() {
+            return Err(self.loaded.absent_plugins.clone().into());
+        }
         let mut definitions =
             Definitions { pipelines: self.loaded.project.pipelines.clone(), ..Definitions::default() };
         for (name, path) in &self.loaded.project.plugins {
@@ -171,7 +174,14 @@ impl Project {
 
     /// For a command that must change nothing: warns where the file is not what is in force.
     pub async fn warn_if_unapplied(&self) -> Result<(), Failure> {
-        match self.engine.unapplied(self.definitions()?).await {
+        let file = match self.definitions() {
+            Ok(file) => file,
+            Err(failure) => {
+                failure.into_report()?.diagnostics.iter().for_each(|it| tracing::warn!("{}", it.problem.message));
+                return Ok(());
+            }
+        };
+        match self.engine.unapplied(file).await {
             Ok(changes) => {
                 changes.iter().filter(|it| it.action.stores()).for_each(|Applied { object, name, .. }| {
                     tracing::warn!(

@@ -43,7 +43,7 @@ pub struct Preset<'a> {
     pub toml: &'a str,
 }
 
-/// A project in which nothing is wrong that could be seen without a database.
+/// A project in whose file nothing is wrong that could be seen without a database.
 #[derive(Clone)]
 pub struct Loaded {
     /// With its preset, step lists and variables worked in, and absolute paths to its plugins.
@@ -53,6 +53,8 @@ pub struct Loaded {
     /// The preset that it is, or extends.
     pub preset: Option<String>,
     pub locator: Locator,
+    /// Paths of plugins that lead to no file. They stop only what needs the code, and so not `status` or `abort`.
+    pub absent_plugins: Report,
 }
 
 /// Leaves out the project, whose `database` may hold a password.
@@ -69,18 +71,10 @@ pub fn load(input: Input, presets: &[Preset<'_>], variables: &Variables) -> Resu
         Input::Preset(name) => (format!("preset {name}"), Some(name.clone())),
     };
     let files = Files { own, extended: String::new() };
-    let mut loader = Loader { presets, variables, files, preset, findings: Vec::new() };
+    let mut loader = Loader { presets, variables, files, preset, findings: Vec::new(), absent: Vec::new() };
     match loader.load(&input) {
         Some(loaded) if loader.findings.is_empty() => Ok(loaded),
-        _ => {
-            let mut report = loader.files.report(loader.findings);
-            report.diagnostics.truncate(MOST_PROBLEMS + 1);
-            if let Some(last) = report.diagnostics.get_mut(MOST_PROBLEMS) {
-                last.problem = Place::default().problem("more problems follow").help("mend those above first");
-            }
-            report.diagnostics.iter_mut().for_each(|it| it.problem = printable(it.problem.clone()));
-            Err(report)
-        }
+        _ => Err(loader.files.printable_report([loader.findings, loader.absent].concat())),
     }
 }
 
@@ -110,6 +104,8 @@ struct Loader<'a> {
     files: Files,
     preset: Option<String>,
     findings: Vec<Finding>,
+    /// The plugins that have no file.
+    absent: Vec<Finding>,
 }
 
 impl Loader<'_> {
@@ -136,21 +132,24 @@ impl Loader<'_> {
         conformer.lists.iter().for_each(|lists| lists.report_unused(&mut self.findings));
 
         let mut project = deserialize::<Project>(&root, &Place::default());
-        let problems = match &mut project {
-            Ok(project) => [validate_project(project), find_plugins(project, &dir)].concat(),
-            Err(problem) => vec![problem.clone()],
+        let (problems, absent) = match &mut project {
+            Ok(project) => (validate_project(project), find_plugins(project, &dir)),
+            Err(problem) => (vec![problem.clone()], Vec::new()),
         };
-        for mut problem in outside(problems, &conformer.repaired) {
+        let locate = |mut problem: Problem| {
             let (node, _) = root.nearest(&problem.place);
             if let (Some(written), Some(text)) = (&node.written, node.as_str()) {
                 problem.message = conceal(&problem.message, text, written);
             }
-            self.findings.push((node.origin, problem));
-        }
+            (node.origin, problem)
+        };
+        self.findings.extend(outside(problems, &conformer.repaired).into_iter().map(locate));
+        self.absent.extend(outside(absent, &conformer.repaired).into_iter().map(locate));
         Some(Loaded {
             project: project.ok()?,
             dir,
             preset: self.preset.take(),
+            absent_plugins: self.files.printable_report(self.absent.clone()),
             locator: Locator { files: self.files.clone(), root },
         })
     }

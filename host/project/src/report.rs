@@ -139,6 +139,17 @@ impl Files {
         });
         Report { diagnostics: diagnostics.collect() }
     }
+
+    /// The same for findings that quote the file, which may hold anything and any number of mistakes.
+    pub fn printable_report(&self, findings: Vec<Finding>) -> Report {
+        let mut report = self.report(findings);
+        report.diagnostics.truncate(MOST_PROBLEMS + 1);
+        if let Some(last) = report.diagnostics.get_mut(MOST_PROBLEMS) {
+            last.problem = Place::default().problem("more problems follow").help("mend those above first");
+        }
+        report.diagnostics.iter_mut().for_each(|it| it.problem = printable(it.problem.clone()));
+        report
+    }
 }
 
 /// Hints at the closest of `names`, unless that is futile and slow: the name is huge, or `known` problems are too many.

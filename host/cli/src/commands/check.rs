@@ -39,10 +39,7 @@ impl<'a> From<&'a Diagnostic> for Finding<'a> {
 
 impl Check {
     pub async fn run(self) -> Result<(), Failure> {
-        let report = match self.project.load(environment()) {
-            Ok((loaded, variables)) => examine(&Project::open(loaded, variables, None).await?).await?,
-            Err(failure) => failure.into_report()?,
-        };
+        let report = async { examine(&self.project.open().await?).await }.await.or_else(Failure::into_report)?;
         if report.has_errors() && !self.format.json {
             return Err(report.into());
         }
