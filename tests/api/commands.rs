@@ -35,7 +35,7 @@ fn a_plugins_life_from_its_folder() {
     plugin("activate gate 2 --reset --pipeline events").success().says("The rest stays as it is");
     plugin("push ../gate.wasm --name other --activate").success().says("is active, but no pipeline uses that name");
     assert_eq!(each(&plugin("list --json").success().json(), "active"), json!([2, 1]));
-    plugin("list gate").success().says("MILLRACE_API_KEY");
+    plugin("list gate").success().says("MILLRACE_API_KEY").says("active").says("previous");
     plugin("logs").success().says("printed nothing");
 
     plugin("sample events --rows 4 -f ../millrace.toml").success().says("Wrote 4 row(s)");

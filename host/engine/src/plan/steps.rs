@@ -44,14 +44,16 @@ impl PlannedStep {
     }
 
     pub fn failed(&self, cause: PluginError) -> Error {
-        match (&cause, self.code.version) {
-            (PluginError::Aborted, _) => Error::Aborted,
-            // No row is to blame, so the way out may be another version.
-            (PluginError::Limit(_), Some(version)) => {
-                Error::Plugin { at: format!("{}, in version {version}", self.label), cause }
-            }
-            _ => Error::Plugin { at: self.label.clone(), cause },
-        }
+        failure(&self.label, &self.code, cause)
+    }
+}
+
+/// Names the version, since the way out may be another.
+fn failure(label: &str, code: &Resolved, cause: PluginError) -> Error {
+    let version = code.version.map(|version| format!(", in version {version}")).unwrap_or_default();
+    match cause {
+        PluginError::Aborted => Error::Aborted,
+        cause => Error::Plugin { at: format!("{label}{version}"), cause },
     }
 }
 
@@ -113,8 +115,7 @@ impl Engine {
                     problems.push(place.at("with").problem(format!("{label}: {message}")));
                     return Ok(None);
                 }
-                Err(PluginError::Aborted) => return Err(Error::Aborted),
-                Err(cause) => return Err(Error::Plugin { at: label, cause }),
+                Err(cause) => return Err(failure(&label, &code, cause)),
             };
             if let Some(problem) = misplaced(&plan, stream, output.is_some(), &place, &label) {
                 problems.push(problem);

@@ -171,9 +171,12 @@ impl List {
             });
         };
         let reply = self.remote.list(&["plugins", name, "versions"], usize::MAX).await?;
+        let Plugin { active, previous, .. } = stored_plugin(&self.remote, name).await?;
         self.remote.print(&reply, |versions: Vec<PluginVersion>| {
             let rows = versions.into_iter().map(|it| {
-                let (state, digest) = (if it.active { "active" } else { "" }, it.digest.chars().take(12).collect());
+                let mut states = [(active, "active"), (previous, "previous")].into_iter();
+                let state = states.find(|(version, _)| *version == Some(it.version)).map_or("", |(_, state)| state);
+                let digest = it.digest.chars().take(12).collect();
                 let uploaded = it.created_at.format("%F %T").to_string();
                 vec![it.version.to_string(), state.to_owned(), digest, output::count(it.bytes), uploaded, it.created_by]
             });
