@@ -2,7 +2,7 @@
 
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
-use crate::support::{Db, Project};
+use crate::support::{Db, Project, Sums};
 
 const SCHEMA: &str = "
     create table parents (id int primary key, plan text);
@@ -77,6 +77,23 @@ fn incremental_equals_plain_sql_with_an_id_cursor() {
 #[test]
 fn incremental_equals_plain_sql_with_a_time_cursor() {
     (3..6).for_each(|seed| play(seed, "stamped"));
+}
+
+#[test]
+fn a_small_merge_does_not_scan_a_large_table() {
+    let sums = Sums::new(Db::new(), "id", &[]);
+    let load = |step: u32, counter: &str| {
+        sums.db.execute(&format!("insert into events (key, n) select n, 1 from generate_series(1, 100000, {step}) n"));
+        sums.project.millrace(&["run"]).success();
+        let statistics = "from pg_stat_user_tables where relname = 'sums'";
+        sums.db.wait_until(&format!("select {counter} = 100000 / {step} {statistics}"));
+        sums.db.value(&format!("select seq_tup_read {statistics}")).parse::<u32>().unwrap()
+    };
+    let before = load(1, "n_tup_ins");
+    sums.db.execute("analyze metrics.sums");
+    let scanned = load(100, "n_tup_upd") - before;
+    assert!(scanned < 100, "{scanned} rows were scanned");
+    sums.assert_exact();
 }
 
 fn play(seed: u64, cursor: &str) {

@@ -140,3 +140,5 @@ def measure_large(server_url: str, millrace: Path, _rounds: int, results: Result
     results.add("one more build on 100, s", workload.one_more_build())
     workload.reference()
     workload.check("the load of 100 builds")
+    with tempfile.TemporaryDirectory() as folder:
+        results.add("copy floor of 101 builds, s", workload.floor(Path(folder)))
