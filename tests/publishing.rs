@@ -19,7 +19,7 @@ use sha2::Sha256;
 
 use crate::{
     scheduler::{Serving, file, pipeline, project},
-    support::{Child, Db, Project, Topic, wait_for},
+    support::{Child, Db, Project, Sums, Topic, wait_for},
 };
 
 /// An HTTP server that keeps what it is sent.
@@ -258,6 +258,22 @@ fn the_self_check_names_a_stuck_run_a_growing_lag_and_a_lost_source() {
                 event["problems"].as_array().unwrap().iter().map(|it| pick(it, &["check", "pipeline"])).collect();
             event["ok"] == false && found == json!([["database", "far"], ["stuck", "a"], ["lag", "a"]])
         })
+    });
+}
+
+#[test]
+fn the_self_check_names_retention_that_fails() {
+    let (db, endpoint) = (Db::new(), Endpoint::start(&[]));
+    let pager = format!("publish.pager = {{ url = '{}', events = ['self_check'] }}", endpoint.url);
+    let retention = "{}.retention = { metrics = '1d', schedule = '* * * * * ?', statements = ['delete from nowhere'] }";
+    let sums =
+        Sums::new(db, "id", &["tuning.self_check_interval = '500ms'", &pager, "{}.source.time = 'at'", retention]);
+    sums.add(3).project.millrace(&["run"]).success();
+    let _server = Serving::start(&sums.project);
+    wait_for("the problem", || {
+        let requests = endpoint.requests();
+        let mut problems = requests.iter().flat_map(|request| request.event["problems"].as_array().unwrap());
+        problems.any(|it| it["check"] == "retention" && it["message"].to_string().contains("nowhere"))
     });
 }
 

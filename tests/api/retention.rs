@@ -26,6 +26,7 @@ fn retention_is_a_run_that_says_what_went_and_what_holds_the_rest() {
 
     let planned = api.post(&format!("{RETAIN}?dry_run=true")).expect(200);
     assert_eq!([each(&planned["tables"], "removed"), each(&planned["tables"], "held")], [json!([2]), json!([1])]);
+    assert_eq!(api.get(&format!("runs/{}", planned["run"])).expect(200)["kind"], "count");
     assert_eq!(api.post(&format!("{RETAIN}?tenant=0")).expect(200)["tables"], json!([]));
     assert_eq!(site.db.value("SELECT count(*) FROM events"), "9");
     let done = api.post(RETAIN).expect(200);
@@ -40,7 +41,7 @@ fn retention_is_a_run_that_says_what_went_and_what_holds_the_rest() {
 }
 
 #[test]
-fn scheduled_retention_that_fails_is_in_the_history() {
+fn scheduled_retention_that_fails_shows_until_it_succeeds() {
     let site =
         by_tenant("retention = { metrics = '1d', schedule = '* * * * * ?', statements = ['delete from nowhere'] }");
     site.insert(3);
@@ -52,4 +53,13 @@ fn scheduled_retention_that_fails_is_in_the_history() {
         .says("nowhere")
         .never_says("incremental");
     assert_eq!(site.db.value("SELECT state FROM millrace.last_runs"), "complete");
+    site.project.millrace(&["status"]).success().says("retention run").says("nowhere");
+    let failed = || site.api.get("pipelines/events").expect(200)["failed_retention"].clone();
+    assert_eq!(failed()["kind"], "retention");
+
+    site.db.execute("CREATE TABLE nowhere ()");
+    site.db.wait_until(
+        "SELECT state = 'complete' FROM millrace.runs WHERE kind = 'retention' AND finished_at IS NOT NULL ORDER BY id DESC",
+    );
+    assert_eq!(failed(), json!(null));
 }

@@ -138,7 +138,7 @@ create table millrace.runs (
     id bigint generated always as identity primary key,
     project text not null,
     pipeline text not null,
-    -- incremental, reset, verify, diff or retention.
+    -- incremental, reset, verify, diff, retention or count.
     kind text not null,
     -- What started it, such as cli, api or schedule.
     trigger text not null,

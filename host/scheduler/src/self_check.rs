@@ -1,4 +1,5 @@
-//! Looks now and then for what no failed run would show: a database out of reach, a stuck run, a growing lag.
+//! Looks now and then for what no run's event would show: a database out of reach, a stuck run, a growing lag, and
+//! retention that fails.
 
 use std::{collections::HashMap, time::Duration};
 
@@ -7,7 +8,7 @@ use futures::future::join_all;
 use itertools::Itertools;
 use millrace_engine::{
     Engine, Result,
-    store::{Progress, RunFilter, Standings, StoredPipeline},
+    store::{Progress, Run, RunFilter, Standings, StoredPipeline},
     within,
 };
 use millrace_model::definition::EventKind;
@@ -58,6 +59,7 @@ struct Sight {
     runs: HashMap<i64, (String, Progress)>,
     /// How long each pipeline had been behind its schedule.
     lags: HashMap<String, TimeDelta>,
+    failed_retention: Vec<Run>,
 }
 
 impl Sight {
@@ -72,7 +74,10 @@ impl Sight {
         let growing = growing.map(|(pipeline, lag)| {
             problem("lag", Some(pipeline), format!("it is {} s behind, and falling further", lag.num_seconds()))
         });
-        stuck.chain(growing).collect()
+        let unretained = self.failed_retention.iter().map(|Run { id, pipeline, error, .. }| {
+            problem("retention", Some(pipeline), format!("run {id} failed: {}", error.as_deref().unwrap_or_default()))
+        });
+        stuck.chain(growing).chain(unretained).collect()
     }
 }
 
@@ -81,9 +86,14 @@ async fn look(engine: &Engine) -> Result<(Sight, Vec<StoredPipeline>)> {
     let (pipelines, standings) = (engine.select(&[], &[]).await?, engine.store().standings().await?);
     let runs = engine.store().runs(&RunFilter { ended: Some(false), ..RunFilter::default() }).await?;
     let lag = |pipeline: &StoredPipeline| Some((pipeline.name.clone(), standings.now - due_at(pipeline, &standings)?));
+    let mut failed_retention = Vec::new();
+    for pipeline in &pipelines {
+        failed_retention.extend(engine.failed_retention(&pipeline.name).await?);
+    }
     let sight = Sight {
         runs: runs.into_iter().map(|run| (run.id, (run.pipeline, run.progress))).collect(),
         lags: pipelines.iter().filter_map(lag).collect(),
+        failed_retention,
     };
     Ok((sight, pipelines))
 }
@@ -123,7 +133,7 @@ mod tests {
     fn sight(runs: &[(i64, i64)], lags: &[(&str, i64)]) -> Sight {
         let run = |&(id, rows_read)| (id, (format!("p{id}"), Progress { rows_read, ..Progress::default() }));
         let lag = |&(name, minutes): &(&str, i64)| (name.to_owned(), TimeDelta::minutes(minutes));
-        Sight { runs: runs.iter().map(run).collect(), lags: lags.iter().map(lag).collect() }
+        Sight { runs: runs.iter().map(run).collect(), lags: lags.iter().map(lag).collect(), ..Sight::default() }
     }
 
     #[test]

@@ -91,6 +91,7 @@ interface Pipeline {
   next_start: string | null;
   last_run: Run | null;
   running: Run[];
+  failed_retention: Run | null;
   caught_up_at: string | null;
   held_by: string | null;
   null_cursors: number;

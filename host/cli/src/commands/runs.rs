@@ -23,7 +23,7 @@ pub struct Runs {
     /// Only runs in this state: waiting, processing, complete, error, aborted or timeout.
     #[arg(long, value_parser = parse_name::<RunState>)]
     state: Option<RunState>,
-    /// Only runs of this kind: incremental, reset, verify, diff or retention.
+    /// Only runs of this kind: incremental, reset, verify, diff, retention or count.
     #[arg(long, value_parser = parse_name::<RunKind>)]
     kind: Option<RunKind>,
     /// Only runs that started at or after this time.

@@ -128,13 +128,10 @@ fn remarks(status: &PipelineStatus) -> Vec<String> {
             count(expected)
         ));
     }
-    remarks.extend(
-        status
-            .last_run
-            .iter()
-            .filter(|run| run.state != RunState::Complete)
-            .filter_map(|run| Some(format!("run {}: {}", run.id, run.error.as_ref()?))),
-    );
+    for (what, run) in [("run", &status.last_run), ("retention run", &status.failed_retention)] {
+        let failed = run.iter().filter(|run| run.state != RunState::Complete);
+        remarks.extend(failed.filter_map(|run| Some(format!("{what} {}: {}", run.id, run.error.as_ref()?))));
+    }
     remarks.extend(status.files.iter().flat_map(|files| files.remarks()));
     remarks.extend(status.held_by.iter().map(|holder| format!("the newest rows are held back by {holder}")));
     remarks.extend(status.reset.iter().filter(|_| status.running.is_empty()).map(|_| {

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use futures::{FutureExt, future::BoxFuture};
 use itertools::Itertools;
-use millrace_postgres::store::RunKind;
+use millrace_postgres::store::{Run, RunFilter, RunKind, RunState};
 
 use super::{Expired, RetainRequest};
 use crate::{Call, Engine, Error, Guarded, Journal, Outcome, Result, Scope, journal::Work, supervisor::Attempt};
@@ -27,9 +27,26 @@ impl Engine {
             }
             let (names, scope) = ([pipeline.to_owned()], Scope { tenant: request.tenant.clone(), ..Scope::default() });
             let work = |attempt| self.try_retain(pipeline, request, attempt).boxed();
-            let guarded = Guarded { pipelines: &names, kind: RunKind::Retention, scope: &scope, share: None };
+            let kind = if request.dry_run { RunKind::Count } else { RunKind::Retention };
+            let guarded = Guarded { pipelines: &names, kind, scope: &scope, share: None };
             self.supervise((guarded, None), call, &work).await
         })
+    }
+
+    /// A pipeline's latest retention run, if that failed and the pipeline still has retention. Runs go on regardless,
+    /// so nothing else shows that expired rows are piling up.
+    pub async fn failed_retention(&self, pipeline: &str) -> Result<Option<Run>> {
+        let latest = RunFilter {
+            pipeline: Some(pipeline.to_owned()),
+            kinds: Some(vec![RunKind::Retention]),
+            ended: Some(true),
+            limit: Some(1),
+            ..RunFilter::default()
+        };
+        match self.store().runs(&latest).await?.pop() {
+            Some(run) if run.state == RunState::Error && self.has_retention(pipeline).await? => Ok(Some(run)),
+            _ => Ok(None),
+        }
     }
 
     async fn has_retention(&self, pipeline: &str) -> Result<bool> {

@@ -58,6 +58,8 @@ pub enum RunKind {
     Verify,
     Diff,
     Retention,
+    /// A dry run of retention.
+    Count,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, sqlx::Type)]

@@ -113,6 +113,7 @@ export function condition(pipeline) {
   const tags = [
     pipeline.stale && tag("warn", "Stale", [...new Set(checkpoints.flatMap((it) => it.stale))].join("\n")),
     pipeline.problem && tag("bad", "Problem", pipeline.problem),
+    pipeline.failed_retention && tag("bad", "Retention failed", pipeline.failed_retention.error ?? ""),
     pipeline.shares.some((it) => it.connection === "unreachable") && tag("bad", "Unreachable"),
     pipeline.held_by && tag("warn", "Held back", pipeline.held_by),
     most("set_aside") > 0 && tag("warn", `${roughly(most("set_aside"))} set aside`),

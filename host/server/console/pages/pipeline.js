@@ -74,6 +74,8 @@ function notices(it) {
   const failed = it.last_run?.state !== "aborted" && it.last_run;
   return [
     failed && failed.error && notice("bad", "The last run failed", failed.error, runLink(failed.id)),
+    it.failed_retention?.error &&
+      notice("bad", "Retention failed", it.failed_retention.error, runLink(it.failed_retention.id)),
     it.problem && notice("bad", "Its state could not be judged in full", it.problem),
     it.stale && notice("warn", "Stored metrics are stale until a reset", reasons.join("\n"), reset),
     it.held_by && notice("warn", "Open transactions hold back the newest rows", it.held_by),

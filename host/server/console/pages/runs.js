@@ -18,7 +18,7 @@ import {
   table,
 } from "../parts.js";
 
-const KINDS = ["incremental", "reset", "verify", "diff", "retention"];
+const KINDS = ["incremental", "reset", "verify", "diff", "retention", "count"];
 
 /** @type {(route: import("../view.js").Route) => import("../view.js").Screen} */
 export function runs(route) {

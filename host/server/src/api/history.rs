@@ -28,7 +28,7 @@ use crate::{ApiError, Server};
 pub struct RunQuery {
     pipeline: Option<String>,
     state: Option<RunState>,
-    /// Such as `incremental`, `reset`, `verify`, `diff` or `retention`.
+    /// Such as `incremental`, `reset`, `verify`, `diff`, `retention` or `count`.
     #[param(value_type = Option<String>)]
     kind: Option<RunKind>,
     /// Only runs that began at or after this time.

@@ -12,7 +12,7 @@ pub struct Run {
     pipeline: String,
     /// The shard that it read. Empty if the source has none, and for a rebuild, which reads them all.
     shard: String,
-    /// Such as `incremental`, `reset`, `verify`, `diff` or `retention`.
+    /// Such as `incremental`, `reset`, `verify`, `diff`, `retention` or `count`.
     kind: String,
     /// Such as `api`, `cli` or `schedule`.
     trigger: String,

@@ -33,6 +33,8 @@ pub struct PipelineStatus {
     last_run: Option<Run>,
     /// Runs that have not, with their progress.
     running: Vec<Run>,
+    /// The latest retention run, if it failed.
+    failed_retention: Option<Run>,
     /// All that was committed in the source before then has been read.
     caught_up_at: Option<DateTime<Utc>>,
     /// The open transactions that kept the last run from the newest rows.
@@ -127,6 +129,7 @@ impl PipelineStatus {
             next_start,
             last_run: status.last_run.map(Run::from),
             running: status.running.into_iter().map(Run::from).collect(),
+            failed_retention: status.failed_retention.map(Run::from),
             caught_up_at: status.caught_up_at,
             held_by: status.held_by,
             null_cursors: status.null_cursors,
