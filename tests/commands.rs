@@ -58,11 +58,14 @@ fn a_plugins_missing_file_stops_only_what_would_store_it() {
 
     project.millrace(&["status"]).success().says("metrics.sums");
     project.millrace(&["runs"]).success().says("complete");
-    project.millrace(&["verify"]).success().says(missing);
+    project.millrace(&["verify"]).success().says(missing).never_says("not in force");
     for command in ["run", "apply", "check"] {
         project.millrace(&[command]).failure(2).says("millrace.toml:4").says(missing);
     }
     assert_eq!(project.millrace(&["check", "--json"]).failure(2).json()["findings"][0]["place"], "plugins.gate");
+    project.write("millrace.toml", project.read("millrace.toml").replace("metrics.sums", "metrics.others"));
+    project.millrace(&["verify"]).success().says("pipeline `events` is not in force");
+    project.env("DATABASE_URL", "postgres://127.0.0.1:1/none").millrace(&["check"]).failure(2).says(missing);
 }
 
 #[test]

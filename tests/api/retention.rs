@@ -41,6 +41,34 @@ fn retention_is_a_run_that_says_what_went_and_what_holds_the_rest() {
 }
 
 #[test]
+fn a_failed_retention_is_made_up_for_only_by_one_that_covers_it() {
+    let site = by_tenant("retention = { metrics = '1d', statements = ['delete from nowhere'] }");
+    site.insert(3);
+    site.run();
+    let retain = |options: &str| site.api.post(&format!("{RETAIN}?{options}"));
+    let failed = || site.api.get("pipelines/events").expect(200)["failed_retention"]["id"].clone();
+    let complete = |options| {
+        site.db.execute("CREATE TABLE nowhere ()");
+        retain(options).expect(200);
+        site.db.execute("DROP TABLE nowhere");
+    };
+
+    retain("tenant=1");
+    ["tenant=2", "dry_run=true"].into_iter().for_each(complete);
+    assert_eq!(failed(), 2);
+    complete("tenant=1");
+    assert_eq!(failed(), json!(null));
+
+    retain("");
+    retain("");
+    site.db.execute("UPDATE millrace.runs SET state = 'aborted' WHERE id = 7");
+    complete("tenant=1");
+    assert_eq!(failed(), 6);
+    complete("");
+    assert_eq!(failed(), json!(null));
+}
+
+#[test]
 fn scheduled_retention_that_fails_shows_until_it_succeeds() {
     let site =
         by_tenant("retention = { metrics = '1d', schedule = '* * * * * ?', statements = ['delete from nowhere'] }");

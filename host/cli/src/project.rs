@@ -112,8 +112,7 @@ impl Project {
         if !self.loaded.absent_plugins.is_empty() {
             return Err(self.loaded.absent_plugins.clone().into());
         }
-        let mut definitions =
-            Definitions { pipelines: self.loaded.project.pipelines.clone(), ..Definitions::default() };
+        let mut definitions = self.pipelines_alone();
         for (name, path) in &self.loaded.project.plugins {
             let problem = |error| Place::default().at("plugins").at(name).problem(error);
             definitions.plugins.insert(
@@ -122,6 +121,10 @@ impl Project {
             );
         }
         Ok(definitions)
+    }
+
+    fn pipelines_alone(&self) -> Definitions {
+        Definitions { pipelines: self.loaded.project.pipelines.clone(), ..Definitions::default() }
     }
 
     /// Stores what has changed in the file.
@@ -178,7 +181,7 @@ impl Project {
             Ok(file) => file,
             Err(failure) => {
                 failure.into_report()?.diagnostics.iter().for_each(|it| tracing::warn!("{}", it.problem.message));
-                return Ok(());
+                self.pipelines_alone()
             }
         };
         match self.engine.unapplied(file).await {

@@ -32,7 +32,7 @@ pub struct PipelineStatus {
     pub last_run: Option<Run>,
     /// Runs that have not, with their progress.
     pub running: Vec<Run>,
-    /// The latest retention run, if it failed.
+    /// A failed retention run that no later one has made up for.
     pub failed_retention: Option<Run>,
     /// All that was committed in the source before then has been read.
     pub caught_up_at: Option<DateTime<Utc>>,
@@ -129,7 +129,7 @@ impl Engine {
                 paused: pipeline.paused,
                 last_run: store.runs(&RunFilter { ids: failing, ..runs(true, Some(1)) }).await?.pop(),
                 running: store.runs(&runs(false, None)).await?,
-                failed_retention: self.failed_retention(name).await?,
+                failed_retention: self.failed_retention(pipeline).await?,
                 caught_up_at: store.caught_up_at(name).await?,
                 held_by: states.iter().find_map(|state| state.held_by.clone()),
                 null_cursors: states.iter().map(|state| state.null_cursors).sum(),

@@ -88,7 +88,7 @@ async fn look(engine: &Engine) -> Result<(Sight, Vec<StoredPipeline>)> {
     let lag = |pipeline: &StoredPipeline| Some((pipeline.name.clone(), standings.now - due_at(pipeline, &standings)?));
     let mut failed_retention = Vec::new();
     for pipeline in &pipelines {
-        failed_retention.extend(engine.failed_retention(&pipeline.name).await?);
+        failed_retention.extend(engine.failed_retention(pipeline).await?);
     }
     let sight = Sight {
         runs: runs.into_iter().map(|run| (run.id, (run.pipeline, run.progress))).collect(),

@@ -39,7 +39,12 @@ impl<'a> From<&'a Diagnostic> for Finding<'a> {
 
 impl Check {
     pub async fn run(self) -> Result<(), Failure> {
-        let report = async { examine(&self.project.open().await?).await }.await.or_else(Failure::into_report)?;
+        let examined = match self.project.load(environment()) {
+            Ok((loaded, _)) if !loaded.absent_plugins.is_empty() => Ok(loaded.absent_plugins),
+            Ok((loaded, variables)) => examine(&Project::open(loaded, variables, None).await?).await,
+            Err(failure) => Err(failure),
+        };
+        let report = examined.or_else(Failure::into_report)?;
         if report.has_errors() && !self.format.json {
             return Err(report.into());
         }

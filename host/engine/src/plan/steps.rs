@@ -48,13 +48,16 @@ impl PlannedStep {
     }
 }
 
-/// Names the version, since the way out may be another.
 fn failure(label: &str, code: &Resolved, cause: PluginError) -> Error {
-    let version = code.version.map(|version| format!(", in version {version}")).unwrap_or_default();
     match cause {
         PluginError::Aborted => Error::Aborted,
-        cause => Error::Plugin { at: format!("{label}{version}"), cause },
+        cause => Error::Plugin { at: versioned(label, code), cause },
     }
+}
+
+/// What a plugin complains of names its version, since the way out may be another.
+fn versioned(label: &str, code: &Resolved) -> String {
+    code.version.map_or_else(|| label.to_owned(), |version| format!("{label}, in version {version}"))
 }
 
 fn opening(
@@ -112,7 +115,7 @@ impl Engine {
             let plan = match blocking(move || plugin.open(opening).map(|step| step.plan().clone())).await {
                 Ok(plan) => plan,
                 Err(PluginError::Settings(message)) => {
-                    problems.push(place.at("with").problem(format!("{label}: {message}")));
+                    problems.push(place.at("with").problem(format!("{}: {message}", versioned(&label, &code))));
                     return Ok(None);
                 }
                 Err(cause) => return Err(failure(&label, &code, cause)),

@@ -4,7 +4,8 @@ use std::time::Instant;
 
 use futures::{FutureExt, future::BoxFuture};
 use itertools::Itertools;
-use millrace_postgres::store::{Run, RunFilter, RunKind, RunState};
+use millrace_model::definition::Pipeline;
+use millrace_postgres::store::{Run, RunKind, StoredPipeline};
 
 use super::{Expired, RetainRequest};
 use crate::{Call, Engine, Error, Guarded, Journal, Outcome, Result, Scope, journal::Work, supervisor::Attempt};
@@ -21,7 +22,8 @@ impl Engine {
         call: &'a Call,
     ) -> BoxFuture<'a, Outcome<Vec<Expired>>> {
         Box::pin(async move {
-            match self.has_retention(pipeline).await.map(|has| has || request.proposed().is_some()) {
+            let has_retention = async { self.has_retention(pipeline, &self.definition_of(pipeline).await?).await };
+            match has_retention.await.map(|has| has || request.proposed().is_some()) {
                 Ok(true) => {}
                 other => return Outcome { runs: Vec::new(), result: other.map(|_| Vec::new()) },
             }
@@ -33,25 +35,17 @@ impl Engine {
         })
     }
 
-    /// A pipeline's latest retention run, if that failed and the pipeline still has retention. Runs go on regardless,
-    /// so nothing else shows that expired rows are piling up.
-    pub async fn failed_retention(&self, pipeline: &str) -> Result<Option<Run>> {
-        let latest = RunFilter {
-            pipeline: Some(pipeline.to_owned()),
-            kinds: Some(vec![RunKind::Retention]),
-            ended: Some(true),
-            limit: Some(1),
-            ..RunFilter::default()
-        };
-        match self.store().runs(&latest).await?.pop() {
-            Some(run) if run.state == RunState::Error && self.has_retention(pipeline).await? => Ok(Some(run)),
-            _ => Ok(None),
+    /// A pipeline's latest failed retention run that no later one has made up for, while it has retention. Runs go on
+    /// regardless, so nothing else shows that expired rows are piling up.
+    pub async fn failed_retention(&self, pipeline: &StoredPipeline) -> Result<Option<Run>> {
+        match self.has_retention(&pipeline.name, &pipeline.definition).await? {
+            true => Ok(self.store().standing_failure(&pipeline.name, RunKind::Retention).await?),
+            false => Ok(None),
         }
     }
 
-    async fn has_retention(&self, pipeline: &str) -> Result<bool> {
-        let is_defined = self.definition_of(pipeline).await?.retention.is_some();
-        Ok(is_defined || !self.store().retention_settings(pipeline).await?.is_empty())
+    async fn has_retention(&self, pipeline: &str, definition: &Pipeline) -> Result<bool> {
+        Ok(definition.retention.is_some() || !self.store().retention_settings(pipeline).await?.is_empty())
     }
 
     async fn try_retain(&self, pipeline: &str, request: &RetainRequest, attempt: Attempt) -> Result<Vec<Expired>> {

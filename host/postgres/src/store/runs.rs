@@ -317,6 +317,22 @@ impl Store {
         let found = found.bind(kinds).bind(filter.ended);
         Ok(found.persistent(false).fetch_all(&mut *self.connection().await?).await?)
     }
+
+    /// The latest failed run of a kind after which none has completed for the same scope or the whole pipeline.
+    pub async fn standing_failure(&self, pipeline: &str, kind: RunKind) -> Result<Option<Run>> {
+        let id = sqlx::query_scalar::<_, Option<i64>>(
+            "select max(id) from (
+                 select distinct on (scope) id, state from millrace.runs
+                 where (project, pipeline, kind) = ($1, $2, $3) and state in ('complete', 'error', 'timeout')
+                   and id > (select coalesce(max(id), 0) from millrace.runs
+                             where (project, pipeline, kind, state) = ($1, $2, $3, 'complete') and scope is null)
+                 order by scope, id desc) latest
+             where state <> 'complete'",
+        );
+        let id = id.bind(self.project()).bind(pipeline).bind(kind).fetch_one(&mut *self.connection().await?).await?;
+        let Some(id) = id else { return Ok(None) };
+        Ok(self.runs(&RunFilter { ids: Some(vec![id]), ..RunFilter::default() }).await?.pop())
+    }
 }
 
 impl AddAssign for Balance {

@@ -33,7 +33,7 @@ pub struct PipelineStatus {
     last_run: Option<Run>,
     /// Runs that have not, with their progress.
     running: Vec<Run>,
-    /// The latest retention run, if it failed.
+    /// A failed retention run that no later one has made up for.
     failed_retention: Option<Run>,
     /// All that was committed in the source before then has been read.
     caught_up_at: Option<DateTime<Utc>>,
