@@ -60,6 +60,15 @@ impl Serving {
 }
 
 #[test]
+fn a_server_does_without_huge_pages() {
+    let db = Db::new();
+    let project = project(&db, &[&pipeline("a", "")]);
+    let server = Serving::start(&project);
+    let status = std::fs::read_to_string(format!("/proc/{}/status", server.child.id())).unwrap();
+    assert!(status.contains("THP_enabled:\t0"), "{status}");
+}
+
+#[test]
 fn two_servers_fire_each_time_once_and_follow_a_pause() {
     let db = Db::new();
     let clock = pipeline("clock", "schedule = '* * * * * ?'");
