@@ -1,5 +1,7 @@
 //! Pipelines that come or change by API.
 
+use std::thread;
+
 use serde_json::{Value, json};
 
 use super::{Site, TOML, each, ignoring, unserved};
@@ -34,6 +36,30 @@ fn a_definition_gets_the_checks_of_a_file() {
     (events["after"], events["source"]["cursor"]) = (json!([]), json!("at"));
     site.api.json("PUT", "pipelines/events", &events).problem(422, "--reset");
     site.api.json("PUT", "pipelines/events?before_reset=true", &events).expect(200);
+}
+
+#[test]
+fn a_new_schedule_undoes_no_edit_that_overtakes_it() {
+    let site = Site::new();
+    let definition = || site.api.get("pipelines/events").expect(200)["definition"].take();
+    let (mut edited, schedule) = (definition(), json!({ "schedule": "0 0 1 1 *" }));
+    edited["timeout"] = json!("1h");
+    thread::scope(|scope| {
+        // Both requests read the old definition, and then queue to write.
+        let holder = site.db.session();
+        holder.execute("BEGIN; LOCK millrace.pipelines IN SHARE MODE");
+        for (queued, path, body) in [(1, "pipelines/events", &edited), (2, "pipelines/events/schedule", &schedule)] {
+            let api = &site.api;
+            scope.spawn(move || api.json("PUT", path, body).expect(200));
+            site.db.wait_until(&format!(
+                "SELECT count(*) = {queued} FROM pg_stat_activity
+                 WHERE datname = current_database() AND wait_event_type = 'Lock'"
+            ));
+        }
+    });
+    let after = definition();
+    assert_eq!(after["timeout"], "1h");
+    assert!(after["schedule"].to_string().contains("0 0 1 1 *"), "{after}");
 }
 
 #[test]

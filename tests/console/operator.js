@@ -163,6 +163,12 @@ await inBrowser(async (page, { press, follow, see, row, dialog }) => {
   await press(`Remove ${MARKUP} in calls`);
   await press("Remove", dialog);
   await see("No tenant has periods of its own");
+  await asAdmin("POST", "/pipelines/calls/retention/runs");
+  await follow("Overview");
+  await see("Retention failed", row("calls"));
+  await follow("calls");
+  await see("Retention failed");
+  await seeMarkupAsText();
 
   await follow("Audit log");
   await see("MILLRACE_API_KEY", row("Activate plugin"));
