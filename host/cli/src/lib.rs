@@ -3,6 +3,7 @@
 mod commands;
 mod failure;
 mod logging;
+mod memory;
 mod output;
 mod progress;
 mod project;

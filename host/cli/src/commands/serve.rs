@@ -6,7 +6,7 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Failure, output,
+    Failure, memory, output,
     project::{Project, ProjectArgs, environment},
     signals,
 };
@@ -28,11 +28,7 @@ pub struct Serve {
 
 impl Serve {
     pub async fn run(self) -> Result<(), Failure> {
-        // One live byte keeps a whole huge page resident, so with them a server's memory creeps up as it works.
-        #[cfg(target_os = "linux")]
-        if let Err(error) = nix::sys::prctl::set_thp_disable(true) {
-            tracing::debug!("huge pages stay on: {error}");
-        }
+        memory::use_small_pages();
         let stop = signals::stop_token()?;
         let (loaded, variables) = self.project.load(environment())?;
         let admin_key = variables.get("MILLRACE_API_KEY").map(str::trim).filter(|key| !key.is_empty());
