@@ -24,6 +24,7 @@ mod retention;
 mod sandbox;
 mod schedule_command;
 mod scheduler;
+mod seeded;
 mod shards;
 mod standard_plugins;
 pub mod support;

@@ -1,0 +1,365 @@
+//! What a seed's project is, and its project file and tables.
+
+use rand::{RngExt, rngs::StdRng, seq::IndexedRandom};
+
+/// A pipeline `events`, and perhaps a pipeline `chained` that reads a table of it.
+#[derive(Clone, Debug)]
+pub struct Design {
+    pub feed: Feed,
+    pub relation: Relation,
+    pub has_tenants: bool,
+    /// What a join of `customers` does without a parent.
+    pub join: Option<Missing>,
+    /// The source's `where`.
+    pub condition: Option<&'static str>,
+    pub ignore: Option<Rules>,
+    pub outputs: Vec<Output>,
+    /// The columns that [`Output::Daily`] groups by, beside the day.
+    pub daily_key: Vec<&'static str>,
+    /// Whether [`Output::Mirror`] has a `gone` column.
+    pub flags_gone_rows: bool,
+    /// The feed of pipeline `chained`.
+    pub chain: Option<Feed>,
+    has_replica_identity_full: bool,
+    commit_rows: u32,
+    batch_rows: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Feed {
+    Append(Cursor),
+    Updated(Cursor),
+    Full,
+    Changes,
+    Files,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cursor {
+    Sequence,
+    Clock,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Relation {
+    Table,
+    Partitioned,
+    View,
+    Query,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Missing {
+    Wait,
+    Null,
+    Drop,
+}
+
+/// Where `ignore-rules` has its rules from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Rules {
+    Settings,
+    Lookup,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Output {
+    /// A rollup by day.
+    Daily,
+    /// A rollup with no time.
+    Totals,
+    /// Merge rules with no aggregator.
+    Sums,
+    /// The rows, keyed by their identity.
+    Mirror,
+    /// The rows, with no key.
+    Copy,
+    /// A rollup by day `from` one by hour.
+    Fed,
+    FolderDaily,
+    FolderMirror,
+    FolderCopy,
+}
+
+/// A change to rows that may have been counted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Change {
+    Update,
+    /// An update of a row's time or tenant.
+    Move,
+    Delete,
+    ParentArrives,
+    ParentChanges,
+}
+
+impl Feed {
+    pub const ALL: [Self; 7] = [
+        Self::Append(Cursor::Sequence),
+        Self::Append(Cursor::Clock),
+        Self::Updated(Cursor::Sequence),
+        Self::Updated(Cursor::Clock),
+        Self::Full,
+        Self::Changes,
+        Self::Files,
+    ];
+
+    /// Whether a run is promised to take the change in. Otherwise it takes a reset.
+    pub fn follows(self, change: Change, join: Option<Missing>) -> bool {
+        match change {
+            Change::Update => matches!(self, Self::Updated(_) | Self::Full | Self::Changes),
+            Change::Move | Change::Delete => matches!(self, Self::Full | Self::Changes),
+            Change::ParentArrives => self == Self::Full || join == Some(Missing::Wait),
+            Change::ParentChanges => self == Self::Full,
+        }
+    }
+
+    /// Whether the figures of purged rows are promised to stay. Otherwise a purge is a delete like any other.
+    pub fn keeps_purged_rows(self) -> bool {
+        matches!(self, Self::Append(_) | Self::Updated(_))
+    }
+
+    pub fn only_adds_rows(self) -> bool {
+        matches!(self, Self::Append(_) | Self::Files)
+    }
+
+    pub fn can_read(self, relation: Relation) -> bool {
+        match self {
+            Self::Changes => matches!(relation, Relation::Table | Relation::Partitioned),
+            Self::Files => relation == Relation::Table,
+            _ => true,
+        }
+    }
+
+    fn settings(self) -> &'static str {
+        match self {
+            Self::Append(Cursor::Sequence) => "cursor = 'id'",
+            Self::Append(Cursor::Clock) => "cursor = 'stamp'",
+            Self::Updated(Cursor::Sequence) => "mode = 'updated'\ncursor = 'version'",
+            Self::Updated(Cursor::Clock) => "mode = 'updated'\ncursor = 'stamp'",
+            Self::Full => "mode = 'full'",
+            Self::Changes => "mode = 'changes'",
+            Self::Files => {
+                "files.path = 'inbox/*.csv'\nfiles.settle = '0s'\nfiles.columns = \
+                 { id = 'int64', at = 'timestamptz', org = 'text', customer = 'int32', path = 'text', n = 'int32' }"
+            }
+        }
+    }
+}
+
+impl Missing {
+    pub const ALL: [Self; 3] = [Self::Wait, Self::Null, Self::Drop];
+}
+
+impl Output {
+    pub const ALL: [Self; 9] = [
+        Self::Daily,
+        Self::Totals,
+        Self::Sums,
+        Self::Mirror,
+        Self::Copy,
+        Self::Fed,
+        Self::FolderDaily,
+        Self::FolderMirror,
+        Self::FolderCopy,
+    ];
+
+    /// Of the output, and of its table in schema `metrics` or its folder in `lake`.
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    pub fn is_folder(self) -> bool {
+        matches!(self, Self::FolderDaily | Self::FolderMirror | Self::FolderCopy)
+    }
+}
+
+pub const CONDITIONS: [&str; 2] = ["n % 5 <> 0", "path is distinct from '/cart'"];
+
+pub fn one_of<T: Copy>(choices: &[T], random: &mut StdRng) -> T {
+    *choices.choose(random).unwrap()
+}
+
+impl Design {
+    /// The seed itself gives the feed and the first output, so that consecutive seeds go through every pair of them.
+    pub fn draw(seed: u64, random: &mut StdRng) -> Self {
+        let feed = Feed::ALL[seed as usize % Feed::ALL.len()];
+        let mut outputs = vec![Output::ALL[seed as usize / Feed::ALL.len() % Output::ALL.len()]];
+        for _ in 0..random.random_range(0..3) {
+            let output = one_of(&Output::ALL, random);
+            if !outputs.contains(&output) {
+                outputs.push(output);
+            }
+        }
+        let mut relations = vec![Relation::Table, Relation::Partitioned, Relation::View, Relation::Query];
+        relations.retain(|relation| feed.can_read(*relation));
+        let mut chains = vec![Feed::Full, Feed::Changes];
+        if feed.only_adds_rows() {
+            chains.push(Feed::Append(Cursor::Clock));
+        }
+        let join = random.random_bool(0.5).then(|| one_of(&Missing::ALL, random));
+        Self {
+            feed,
+            relation: one_of(&relations, random),
+            has_tenants: random.random_bool(0.5),
+            join,
+            condition: random.random_bool(0.4).then(|| one_of(&CONDITIONS, random)),
+            ignore: random.random_bool(0.3).then(|| one_of(&[Rules::Settings, Rules::Lookup], random)),
+            daily_key: vec!["org", if join.is_some() { "plan" } else { "path" }],
+            flags_gone_rows: matches!(feed, Feed::Full | Feed::Changes) && random.random_bool(0.3),
+            chain: random.random_bool(0.2).then(|| one_of(&chains, random)),
+            has_replica_identity_full: random.random_bool(0.7),
+            commit_rows: one_of(&[15, 100_000], random),
+            batch_rows: one_of(&[7, 1000], random),
+            outputs,
+        }
+    }
+
+    pub fn identity(&self) -> &'static [&'static str] {
+        if self.relation == Relation::Partitioned { &["id", "at"] } else { &["id"] }
+    }
+
+    /// The columns of a mirror or a copy.
+    pub fn row_columns(&self) -> Vec<&'static str> {
+        ["id", "at", "org", "path", "n"].into_iter().chain(self.join.map(|_| "plan")).collect()
+    }
+
+    /// Whether the output is known to keep the rows of each day apart.
+    pub fn has_time(&self, output: Output) -> bool {
+        match output {
+            Output::Daily | Output::Copy | Output::Fed | Output::FolderDaily | Output::FolderCopy => true,
+            Output::Mirror => self.feed != Feed::Files,
+            Output::Totals | Output::Sums | Output::FolderMirror => false,
+        }
+    }
+
+    /// Whether the output is known to keep the rows of each tenant apart.
+    pub fn has_tenant(&self, output: Output) -> bool {
+        self.has_time(output) || matches!(output, Output::Totals | Output::Sums)
+    }
+
+    /// The statements that create the tables. With [`Feed::Files`], `events` is the record of what was delivered.
+    pub fn schema(&self) -> String {
+        let identity = self.identity().join(", ");
+        let mut sql = format!(
+            "create table events (id bigserial, version bigserial, stamp timestamptz not null default now(),
+                 at timestamptz not null, org text, customer int, path text, n int, spare int default 0,
+                 primary key ({identity}))"
+        );
+        let mut tables = vec!["events"];
+        if self.relation == Relation::Partitioned {
+            sql += " partition by range (at);
+                create table early partition of events for values from (minvalue) to ('2026-02-01 00:00Z');
+                create table late partition of events default";
+            tables.extend(["early", "late"]);
+        }
+        if self.has_replica_identity_full {
+            sql.extend(tables.iter().map(|table| format!(";\nalter table {table} replica identity full")));
+        }
+        if self.chain.is_some() {
+            sql += &format!(
+                ";\ncreate table relay (id bigint, at timestamptz, org text, path text, n int, plan text,
+                     stamp timestamptz not null default now(), primary key ({identity}))"
+            );
+        }
+        sql + ";"
+    }
+
+    /// The text of `millrace.toml`. Rust's debug form of a list of plain texts is also TOML's.
+    pub fn project_file(&self) -> String {
+        let Self { commit_rows, batch_rows, .. } = self;
+        let mut lines = vec![
+            "version = 1\nname = 'seeded'".to_owned(),
+            format!("[tuning]\ncommit_rows = {commit_rows}\nbatch_rows = {batch_rows}"),
+            "writer_wait = '${WRITER_WAIT:-1m}'\n[pipelines.events.source]\ntime = 'at'".to_owned(),
+            self.feed.settings().to_owned(),
+        ];
+        let relation = match self.relation {
+            Relation::Table | Relation::Partitioned => "table = 'events'",
+            Relation::View => "table = 'event_view'\nidentity = ['id']",
+            Relation::Query => {
+                "query = 'select id, version, stamp, at, org, customer, path, n from events'\nidentity = ['id']"
+            }
+        };
+        lines.extend((self.feed != Feed::Files).then(|| relation.to_owned()));
+        lines.extend(self.has_tenants.then(|| "tenant = 'org'".to_owned()));
+        lines.extend(self.condition.map(|condition| format!("where = {condition:?}")));
+        lines.extend(self.join.map(|missing| {
+            let missing = format!("{missing:?}").to_lowercase();
+            format!(
+                "joins = [{{ table = 'customers', on.customer = 'id', columns = ['plan'], missing = '{missing}' }}]"
+            )
+        }));
+        lines.extend(self.ignore.map(|rules| {
+            let settings = match rules {
+                Rules::Settings => "with.rules = [{ column = 'path', matches = '^/health' }]",
+                Rules::Lookup => {
+                    "lookups.rules.query = 'select pattern from rules'\n\
+                     with.lookup = { name = 'rules', matches.path = 'pattern' }"
+                }
+            };
+            format!("[[pipelines.events.steps]]\nplugin = 'ignore-rules'\n{settings}")
+        }));
+        lines.extend(self.outputs.iter().map(|output| self.output_section(*output)));
+        if let Some(feed) = self.chain {
+            lines.push(format!("[pipelines.events.outputs.relay]\ntable = 'relay'\n{}", self.mirror()));
+            lines.push("[pipelines.chained]\nafter = ['events']".to_owned());
+            lines.push(format!("[pipelines.chained.source]\ntable = 'relay'\ntime = 'at'\n{}", feed.settings()));
+            let steps = rollup(&["org", "day(at) as day"], COUNT_AND_SUM);
+            lines.push(format!("[pipelines.chained.outputs.chained]\ntable = 'metrics.chained'\n{steps}"));
+        }
+        lines.join("\n") + "\n"
+    }
+
+    fn output_section(&self, output: Output) -> String {
+        let name = output.name();
+        let table = format!("table = 'metrics.{name}'");
+        let folder = |time: &str| {
+            format!(
+                "files = {{ folder = 'lake/{name}', format = 'jsonl', partition_by = ['org', 'day({time}) as d'] }}"
+            )
+        };
+        let columns = format!("columns = {:?}", self.row_columns());
+        let settings = match output {
+            Output::Daily => {
+                let by = [self.daily_key.as_slice(), &["day(at) as day"]].concat();
+                let columns = "rows = 'count', total = 'sum(n)', least = 'min(n)', customers = 'distinct(customer)'";
+                vec![table, rollup(&by, columns)]
+            }
+            Output::Totals => vec![table, rollup(&["org", "path"], "rows = 'count', mean = 'avg(n)'")],
+            Output::Sums => {
+                vec![table, "columns = ['org', 'path', 'n']\nkey = ['org', 'path']\nmerge.n = 'sum'".into()]
+            }
+            Output::Mirror if self.flags_gone_rows => vec![table, self.mirror(), "gone = 'gone_at'".into()],
+            Output::Mirror => vec![table, self.mirror()],
+            Output::Copy => vec![table, columns],
+            Output::Fed => vec![
+                table,
+                "from = 'hourly'".into(),
+                rollup(&["org", "day(hour) as day"], "rows = 'sum(rows)', total = 'sum(total)'"),
+                "[pipelines.events.outputs.hourly]\ntable = 'metrics.hourly'".into(),
+                rollup(&["org", "hour(at) as hour"], COUNT_AND_SUM),
+            ],
+            Output::FolderDaily => vec![folder("day"), rollup(&["org", "day(at) as day"], COUNT_AND_SUM)],
+            Output::FolderMirror => {
+                vec![format!("files = {{ folder = 'lake/{name}', format = 'jsonl' }}"), self.mirror()]
+            }
+            Output::FolderCopy => vec![folder("at"), columns],
+        };
+        format!("[pipelines.events.outputs.{name}]\n{}", settings.join("\n"))
+    }
+
+    fn mirror(&self) -> String {
+        let mut lines = vec![format!("columns = {:?}\nkey = {:?}", self.row_columns(), self.identity())];
+        if self.feed == Feed::Files {
+            // Nothing says that `id` identifies a row of a file, so `last` would need the rows in order.
+            lines.extend(self.row_columns()[1..].iter().map(|column| format!("merge.{column} = 'max'")));
+        }
+        lines.join("\n")
+    }
+}
+
+const COUNT_AND_SUM: &str = "rows = 'count', total = 'sum(n)'";
+
+fn rollup(by: &[&str], columns: &str) -> String {
+    format!("steps = [{{ plugin = 'rollup', with.by = {by:?}, with.columns = {{ {columns} }} }}]")
+}

@@ -1,0 +1,132 @@
+//! What each output must hold, in plain SQL, and how it differs from that.
+
+use std::{fs, path::Path};
+
+use serde_json::Value;
+
+use super::design::{Design, Missing, Output};
+use crate::support::{Project, Session};
+
+/// Two queries that must give the same rows.
+struct Comparison {
+    /// Reads a table, or the relation `exported` with the rows of a folder.
+    found: String,
+    /// Reads the relation `counted`.
+    expected: String,
+}
+
+/// A query of the rows of `events` that count, with the columns of `purged`.
+pub fn counted(design: &Design) -> String {
+    let mut conditions = vec!["true"];
+    conditions.extend(design.condition);
+    if matches!(design.join, Some(Missing::Wait | Missing::Drop)) {
+        conditions.push("(customer is null or customers.id is not null)");
+    }
+    if design.ignore.is_some() {
+        conditions.push("not exists (select from rules where path ~ pattern)");
+    }
+    format!(
+        "select events.id, at, org, path, n, customer, plan
+         from events left join customers on customers.id = customer where {}",
+        conditions.join(" and ")
+    )
+}
+
+/// A line for each row that an output lacks or should not have.
+pub fn differences(design: &Design, session: &Session, project: &Project) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut compare = |name: &str, exported: Vec<Value>, Comparison { found, expected }| {
+        lines.extend(session.rows(&format!(
+            "with counted as ({} union all table purged),
+                  exported as (select * from jsonb_to_recordset($json${}$json$) as file (
+                      id bigint, at timestamptz, org text, path text, n int, plan text,
+                      day timestamptz, rows bigint, total bigint, _modified timestamptz, _deleted boolean)),
+                  found as ({found}), expected as ({expected})
+             select '{name} lacks ' || row::text from (table expected except all table found) row
+             union all
+             select '{name} should not have ' || row::text from (table found except all table expected) row",
+            counted(design),
+            Value::Array(exported),
+        )));
+    };
+    for &output in &design.outputs {
+        let name = output.name();
+        let exported = if output.is_folder() { read_folder(&project.path("lake").join(&name)) } else { Vec::new() };
+        compare(&name, exported, comparison(design, output));
+        if output == Output::Fed {
+            compare("hourly", Vec::new(), count_and_sum("metrics.hourly", "hour"));
+        }
+    }
+    if design.chain.is_some() {
+        compare("relay", Vec::new(), same_rows(design, "relay"));
+        compare("chained", Vec::new(), count_and_sum("metrics.chained", "day"));
+    }
+    lines
+}
+
+fn comparison(design: &Design, output: Output) -> Comparison {
+    match output {
+        Output::Daily => {
+            let key = design.daily_key.join(", ");
+            Comparison {
+                found: format!("select {key}, day, rows, total, \"least\", customers from metrics.daily"),
+                expected: format!(
+                    "select {key}, date_trunc('day', at) as day, count(*), sum(n), min(n), count(distinct customer)
+                     from counted group by {key}, day"
+                ),
+            }
+        }
+        Output::Totals => Comparison {
+            found: "select org, path, rows, mean from metrics.totals".into(),
+            expected: "select org, path, count(*), avg(n) from counted group by 1, 2".into(),
+        },
+        Output::Sums => Comparison {
+            found: "select org, path, n from metrics.sums".into(),
+            expected: "select org, path, sum(n) from counted group by 1, 2".into(),
+        },
+        Output::Mirror if design.flags_gone_rows => same_rows(design, "metrics.mirror where gone_at is null"),
+        Output::Mirror => same_rows(design, "metrics.mirror"),
+        Output::Copy => same_rows(design, "metrics.copy"),
+        Output::Fed => count_and_sum("metrics.fed", "day"),
+        Output::FolderDaily => count_and_sum(
+            "(select org, day, sum(rows) as rows, sum(total) as total from exported group by 1, 2) t",
+            "day",
+        ),
+        Output::FolderMirror => {
+            let key = design.identity().join(", ");
+            let versions = format!("select *, rank() over (partition by {key} order by _modified desc) from exported");
+            same_rows(design, &format!("({versions}) t where rank = 1 and _deleted is not true"))
+        }
+        Output::FolderCopy => same_rows(design, "exported"),
+    }
+}
+
+fn same_rows(design: &Design, from: &str) -> Comparison {
+    let columns = design.row_columns().join(", ");
+    Comparison { found: format!("select {columns} from {from}"), expected: format!("select {columns} from counted") }
+}
+
+fn count_and_sum(from: &str, grain: &str) -> Comparison {
+    Comparison {
+        found: format!("select org, {grain}, rows, total from {from}"),
+        expected: format!("select org, date_trunc('{grain}', at), count(*), sum(n) from counted group by 1, 2"),
+    }
+}
+
+/// The rows of the JSON Lines files below a folder, with the values that the names of their folders give.
+pub fn read_folder(folder: &Path) -> Vec<Value> {
+    let mut rows = Vec::new();
+    for entry in fs::read_dir(folder).unwrap() {
+        let path = entry.unwrap().path();
+        let name = path.file_name().unwrap().to_str().unwrap();
+        if let Some((column, value)) = name.split_once('=') {
+            for mut row in read_folder(&path) {
+                row[column] = (value != "__HIVE_DEFAULT_PARTITION__").then_some(value).into();
+                rows.push(row);
+            }
+        } else if name.ends_with(".jsonl") {
+            rows.extend(fs::read_to_string(&path).unwrap().lines().map(|line| line.parse::<Value>().unwrap()));
+        }
+    }
+    rows
+}

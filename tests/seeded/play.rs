@@ -1,0 +1,270 @@
+//! Plays a history against the binary, and compares the outputs whenever they are promised to be right.
+
+use std::thread;
+
+use serde_json::Value;
+
+use super::{
+    design::{Design, Feed, Output},
+    expected,
+    history::{Command, Disturbance, FIRST_KEPT_DAY, Promise, Step, insert_statement},
+};
+use crate::support::{Child, Db, Outcome, Project, Session};
+
+/// The exit code at a fault point that kills.
+const KILLED: i32 = 137;
+
+/// Prints the seed and all that it did, if it is dropped by a panic.
+pub struct Player {
+    seed: u64,
+    design: Design,
+    db: Db,
+    session: Session,
+    project: Project,
+    transcript: Vec<String>,
+    /// Whether the outputs were found right, and the source has not changed since.
+    is_caught_up: bool,
+    /// Whether there has been an edit since the last reset of everything.
+    may_be_stale: bool,
+    /// Whether a reset was killed, and may have left rows that the next one would go on from.
+    has_killed_reset: bool,
+}
+
+#[derive(PartialEq)]
+enum End {
+    Succeeded,
+    Killed,
+    Refused,
+}
+
+impl Player {
+    pub fn new(seed: u64, db: &Db, design: Design) -> Self {
+        let mut player = Self {
+            seed,
+            design,
+            db: db.clone(),
+            session: db.session(),
+            project: Project::new(db, ""),
+            transcript: Vec::new(),
+            is_caught_up: false,
+            may_be_stale: false,
+            has_killed_reset: false,
+        };
+        player.sql(&player.design.schema());
+        player.session.execute(include_str!("schema.sql"));
+        player.transcript.push("sql: \\i tests/seeded/schema.sql".into());
+        player.write_project_file();
+        player
+    }
+
+    pub fn play(mut self, steps: &[Step]) {
+        for step in steps {
+            match step {
+                Step::Insert(rows) => self.insert(rows),
+                Step::Sql(sql) => drop(self.sql(sql)),
+                Step::Purge => self.purge(),
+                Step::Edit(design, promise) => self.edit(design, *promise),
+                Step::Command(command, disturbance) => self.command(*command, disturbance.as_ref()),
+                Step::Rebuild(disturbance) => self.rebuild(disturbance.as_ref()),
+                Step::Verify => drop(self.millrace(&["verify"], None).success()),
+            }
+        }
+        assert!(self.is_caught_up, "the history ends with no comparison");
+        let status = self.status();
+        assert!(status["problem"].is_null() && (self.may_be_stale || status["stale"] == false), "{status:#}");
+    }
+
+    fn insert(&mut self, rows: &str) {
+        let line = "concat(id, ',', at, ',', org, ',', customer, ',', '\"' || path || '\"', ',', n)";
+        if self.design.feed == Feed::Files {
+            let lines = self.sql(&format!("{} returning {line}", insert_statement(rows)));
+            let name = format!("inbox/{}.csv", self.transcript.len());
+            self.project.write(&name, format!("id,at,org,customer,path,n\n{}\n", lines.join("\n")));
+            self.transcript.push(format!("those rows are delivered as {name}"));
+        } else {
+            self.sql(&insert_statement(rows));
+        }
+    }
+
+    fn purge(&mut self) {
+        let old = format!("at < day({FIRST_KEPT_DAY})");
+        let keeps = self.design.feed.keeps_purged_rows();
+        if keeps {
+            self.session.execute(&format!("insert into purged {} and {old}", expected::counted(&self.design)));
+        }
+        self.sql(&format!("delete from events where {old}"));
+        self.is_caught_up = keeps;
+    }
+
+    fn edit(&mut self, design: &Design, promise: Promise) {
+        self.design = design.clone();
+        self.may_be_stale = true;
+        self.write_project_file();
+        let outcome = self.millrace(&["run"], None);
+        if !outcome.status.success() && (promise != Promise::Right || self.is_refused_for_history(&outcome)) {
+            assert!(matches!(outcome.status.code(), Some(1 | 2)), "{outcome}");
+            outcome.says("--reset");
+            return self.rebuild(None);
+        }
+        outcome.success();
+        if promise == Promise::NeverSilentlyWrong {
+            let differences = self.differences();
+            assert!(differences.is_empty() || self.status()["stale"] == true, "not stale, but {differences:#?}");
+            return self.rebuild(None);
+        }
+        self.compare();
+    }
+
+    fn command(&mut self, command: Command, disturbance: Option<&Disturbance>) {
+        let end = self.attempt(command, disturbance);
+        if end == End::Refused && !command.is_reset() {
+            return self.accept_loss();
+        }
+        let is_whole = matches!(command, Command::Run | Command::Reset);
+        let was_held_back = matches!(disturbance, Some(Disturbance::OpenTransaction { .. }));
+        // A killed command may leave a folder between its old files and its new.
+        if end == End::Killed && self.design.outputs.iter().any(|output| output.is_folder()) {
+            self.is_caught_up = false;
+        }
+        if self.is_caught_up || end == End::Succeeded && is_whole && !was_held_back {
+            self.compare();
+        }
+    }
+
+    fn rebuild(&mut self, disturbance: Option<&Disturbance>) {
+        self.drop_killed_resets();
+        let mut end = self.attempt(Command::Reset, disturbance);
+        if end == End::Killed {
+            end = self.attempt(Command::Reset, None);
+        }
+        if end == End::Refused { self.accept_loss() } else { self.compare() }
+    }
+
+    fn accept_loss(&mut self) {
+        self.drop_killed_resets();
+        self.millrace(&["run", "--reset", "--allow-loss"], None).success();
+        self.session.execute("truncate purged");
+        self.may_be_stale = false;
+        self.compare();
+    }
+
+    /// A reset that goes on does not notice edits to the rows that it has read.
+    fn drop_killed_resets(&mut self) {
+        if std::mem::take(&mut self.has_killed_reset) {
+            let status = self.millrace(&["status", "--json"], None).success().json();
+            for pipeline in status["pipelines"].as_array().unwrap().iter().filter(|it| !it["reset"].is_null()) {
+                self.millrace(&["abort", pipeline["name"].as_str().unwrap(), "--reset"], None).success();
+            }
+        }
+    }
+
+    /// Fails if the command ends in a way that it has no reason to.
+    fn attempt(&mut self, command: Command, disturbance: Option<&Disturbance>) -> End {
+        let date = |day: u32| self.session.value(&format!("select day({day})::date"));
+        let line = match command {
+            Command::Run => "run".to_owned(),
+            Command::RunTenant(org) => format!("run events --tenant {org}"),
+            Command::Reset => "run --reset".to_owned(),
+            Command::ResetTenant(org) => format!("run events --reset --tenant {org}"),
+            Command::ResetDays { from, to } => format!("run events --reset --from {} --to {}", date(from), date(to)),
+        };
+        let outcome = self.millrace(&line.split(' ').collect::<Vec<_>>(), disturbance);
+        if outcome.status.code() == Some(KILLED) {
+            self.has_killed_reset |= command.is_reset();
+            return End::Killed;
+        }
+        if self.is_refused_for_history(&outcome) || self.is_refused_for_scope(command, &outcome) {
+            return End::Refused;
+        }
+        outcome.success();
+        self.may_be_stale &= command != Command::Reset;
+        End::Succeeded
+    }
+
+    fn is_refused_for_history(&self, outcome: &Outcome) -> bool {
+        !outcome.status.success()
+            && outcome.stderr.contains("--allow-loss")
+            && self.session.value("select exists (table purged)") == "t"
+    }
+
+    fn is_refused_for_scope(&self, command: Command, outcome: &Outcome) -> bool {
+        let design = &self.design;
+        let relay = design.chain.map(|_| Output::Mirror);
+        let mut outputs = design.outputs.iter().copied().chain(relay);
+        let cuts_through_rows = match command {
+            Command::ResetDays { .. } => !outputs.all(|output| design.has_time(output)),
+            Command::ResetTenant(_) => !outputs.all(|output| design.has_tenant(output)),
+            _ => false,
+        };
+        cuts_through_rows && !outcome.status.success() && outcome.stderr.contains("help: leave out the")
+    }
+
+    fn compare(&mut self) {
+        let differences = self.differences();
+        assert!(
+            differences.is_empty(),
+            "{} rows differ: {:#?}",
+            differences.len(),
+            &differences[..differences.len().min(12)]
+        );
+        self.transcript.push("the outputs are right".into());
+        self.is_caught_up = true;
+    }
+
+    fn differences(&self) -> Vec<String> {
+        expected::differences(&self.design, &self.session, &self.project)
+    }
+
+    fn status(&mut self) -> Value {
+        self.millrace(&["status", "events", "--json"], None).success().json()["pipelines"][0].take()
+    }
+
+    fn millrace(&mut self, arguments: &[&str], disturbance: Option<&Disturbance>) -> Outcome {
+        let during = disturbance.map(|disturbance| format!(", with {disturbance:?}")).unwrap_or_default();
+        self.transcript.push(format!("millrace {}{during}", arguments.join(" ")));
+        let mut command = self.project.command(arguments);
+        let outcome = match disturbance {
+            None => Child::spawn(command).wait(),
+            Some(Disturbance::Fault(fault)) => {
+                command.env("MILLRACE_FAULTS", fault);
+                Child::spawn(command).wait()
+            }
+            Some(Disturbance::Migration(migration)) => migration.repeat_during(&self.db, || Child::spawn(command)),
+            Some(Disturbance::OpenTransaction { held, overtaking }) => {
+                let writer = self.db.session();
+                writer.execute(&format!("begin; {held}"));
+                self.session.execute(overtaking);
+                self.is_caught_up = false;
+                command.env("WRITER_WAIT", "10ms");
+                let outcome = Child::spawn(command).wait();
+                writer.execute("commit");
+                outcome
+            }
+        };
+        if !outcome.status.success() {
+            let error = outcome.stderr.lines().find(|line| line.starts_with("error")).unwrap_or_default();
+            self.transcript.push(format!("    {} {error}", outcome.status));
+        }
+        outcome
+    }
+
+    fn sql(&mut self, sql: &str) -> Vec<String> {
+        self.transcript.push(format!("sql: {sql}"));
+        self.is_caught_up = false;
+        self.session.rows(sql)
+    }
+
+    fn write_project_file(&mut self) {
+        let file = self.design.project_file();
+        self.transcript.push(format!("millrace.toml:\n    {}", file.trim_end().replace('\n', "\n    ")));
+        self.project.write("millrace.toml", file);
+    }
+}
+
+impl Drop for Player {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            eprintln!("--- seed {} failed after these steps\n{}\n---", self.seed, self.transcript.join("\n"));
+        }
+    }
+}
