@@ -1,5 +1,7 @@
 //! What users of each released version have still runs, is served and opens. `compatibility/keep` makes the folders.
 
+mod pipelines;
+
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -11,7 +13,8 @@ use crate::support::{Db, Project, Service};
 
 fn releases() -> Vec<PathBuf> {
     let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/compatibility")).unwrap();
-    let releases: Vec<_> = entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect();
+    let releases: Vec<_> =
+        entries.map(|entry| entry.unwrap().path()).filter(|path| path.join("commands.md").exists()).collect();
     assert!(!releases.is_empty());
     releases
 }

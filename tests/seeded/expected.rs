@@ -1,11 +1,9 @@
 //! What each output must hold, in plain SQL, and how it differs from that.
 
-use std::{fs, path::Path};
-
 use serde_json::Value;
 
 use super::design::{Design, Missing, Output};
-use crate::support::{Project, Session};
+use crate::support::{Project, Session, read_exported};
 
 /// Two queries that must give the same rows.
 struct Comparison {
@@ -51,7 +49,7 @@ pub fn differences(design: &Design, session: &Session, project: &Project) -> Vec
     };
     for &output in &design.outputs {
         let name = output.name();
-        let exported = if output.is_folder() { read_folder(&project.path("lake").join(&name)) } else { Vec::new() };
+        let exported = if output.is_folder() { read_exported(&project.path("lake").join(&name)) } else { Vec::new() };
         compare(&name, exported, comparison(design, output));
         if output == Output::Fed {
             compare("hourly", Vec::new(), count_and_sum("metrics.hourly", "hour"));
@@ -111,22 +109,4 @@ fn count_and_sum(from: &str, grain: &str) -> Comparison {
         found: format!("select org, {grain}, rows, total from {from}"),
         expected: format!("select org, date_trunc('{grain}', at), count(*), sum(n) from counted group by 1, 2"),
     }
-}
-
-/// The rows of the JSON Lines files below a folder, with the values that the names of their folders give.
-pub fn read_folder(folder: &Path) -> Vec<Value> {
-    let mut rows = Vec::new();
-    for entry in fs::read_dir(folder).unwrap() {
-        let path = entry.unwrap().path();
-        let name = path.file_name().unwrap().to_str().unwrap();
-        if let Some((column, value)) = name.split_once('=') {
-            for mut row in read_folder(&path) {
-                row[column] = (value != "__HIVE_DEFAULT_PARTITION__").then_some(value).into();
-                rows.push(row);
-            }
-        } else if name.ends_with(".jsonl") {
-            rows.extend(fs::read_to_string(&path).unwrap().lines().map(|line| line.parse::<Value>().unwrap()));
-        }
-    }
-    rows
 }

@@ -9,6 +9,7 @@
 //! ```
 
 mod db;
+mod exported;
 mod kafka;
 pub mod plugins;
 mod process;
@@ -29,6 +30,7 @@ use std::{
 };
 
 pub use db::{Db, Session};
+pub use exported::read_exported;
 pub use kafka::{Topic, need_python};
 pub use nix::sys::signal::Signal;
 pub use process::{Child, Outcome};
