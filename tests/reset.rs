@@ -5,6 +5,7 @@ mod faults;
 pub mod fixture;
 mod modes;
 mod property;
+mod purges;
 mod stale;
 
 use fixture::{Fixture, PIPELINE, TOTALS};

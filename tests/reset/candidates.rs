@@ -3,7 +3,7 @@
 use millrace_engine::{Call, Candidates, Purpose, RebuildRequest, STANDARD_PLUGINS, Scope};
 
 use super::{Fixture, PIPELINE};
-use crate::support::block_on;
+use crate::support::{block_on, plugins};
 
 #[test]
 fn a_candidate_with_another_state_format_needs_a_whole_reset() {
@@ -60,4 +60,62 @@ fn stale_tenants_are_rebuilt_and_a_refusal_is_not_repeated() {
         it.db.rows("SELECT plan, sum(n) FROM metrics.daily GROUP BY 1 ORDER BY 1"),
         ["gold|80", "lead|80", "NULL|80"]
     );
+}
+
+#[test]
+fn an_automatic_reset_removes_no_row_whose_parent_has_gone() {
+    let watch = "rebuild_stale = true\nwatch.plans = { query = \"table customers\", tenant = \"tenant\" }\nsteps =";
+    for missing in ["", r#", missing = "drop""#, r#", missing = "null""#, r#", wait = "1s", expired = "drop""#] {
+        let pipeline = PIPELINE.replacen("steps =", watch, 1).replace(r#"["plan"]"#, &format!(r#"["plan"]{missing}"#));
+        let it = Fixture::new(&pipeline);
+        it.db.execute("UPDATE events SET customer = 99 WHERE id IN (1, 4)");
+        it.run(&["run"]).success();
+        let engine = it.engine();
+        let pipeline = block_on(engine.select(&[], &[])).unwrap().remove(0);
+        let rebuild =
+            || block_on(engine.rebuild_stale(&pipeline, &Call::default())).result.map_err(|it| it.to_string());
+        let golden = || it.db.value("SELECT sum(n) FROM metrics.daily WHERE plan = 'gold'");
+
+        // A parent that was never there is no obstacle.
+        it.db.execute("UPDATE customers SET plan = 'gold' WHERE id = 1");
+        rebuild().unwrap();
+        assert_eq!(golden(), "78", "{missing}");
+
+        it.db.execute("DELETE FROM customers WHERE id = 1; INSERT INTO events VALUES (DEFAULT, 'a', today(), 1)");
+        it.run(&["run"]).success();
+        assert!(rebuild().unwrap_err().contains(r#"no row ["1"]"#), "{missing}");
+        assert_eq!(golden(), "78", "{missing}");
+    }
+}
+
+#[test]
+fn an_automatic_reset_keeps_what_another_program_counted_without_a_parent() {
+    let it = Fixture::new(
+        r#"[pipelines.events]
+           rebuild_stale = true
+           watch.plans.query = "table customers"
+           source = { table = "events", cursor = "id", joins = [{ table = "customers", on = { customer = "id" }, columns = ["plan"] }] }
+           outputs.most = { table = "most", adopt = true, columns = ["customer", "bytes"], key = ["customer"], merge.bytes = "max" }"#,
+    );
+    it.db.execute("CREATE TABLE most AS SELECT customer, max(bytes) AS bytes FROM events GROUP BY 1; DELETE FROM customers WHERE id = 3");
+    it.run(&["run"]).success();
+    it.db.execute("UPDATE customers SET plan = 'gold' WHERE id = 1");
+    let engine = it.engine();
+    let pipeline = block_on(engine.select(&[], &[])).unwrap().remove(0);
+    let refusal = block_on(engine.rebuild_stale(&pipeline, &Call::default())).result.unwrap_err().to_string();
+    assert!(refusal.contains(r#"no row ["3"]"#), "{refusal}");
+    assert_eq!(it.db.value("SELECT count(*) FROM most"), "3");
+}
+
+#[test]
+fn a_filter_is_not_activated_over_an_aggregator() {
+    let it = Fixture::new(PIPELINE);
+    it.run(&["apply"]).success();
+    let engine = it.engine();
+    let version = block_on(engine.upload("rollup", plugins::filter("id", "gt_s", 0).into(), "test")).unwrap();
+    let activate = || block_on(engine.activate("rollup", version)).unwrap_err().to_string();
+    assert!(activate().contains("is an aggregator, but this version is not"));
+    it.run(&["run"]).success();
+    assert!(activate().contains("now gives rows with no key"));
+    it.assert_exact("true");
 }

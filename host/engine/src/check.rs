@@ -188,7 +188,7 @@ impl Engine {
                 .find(|claim| claim.pipeline == name && claim.name == *output_name && claim.claim.table_name == table);
             findings
                 .errors
-                .extend(claim.filter(|_| !how.before_reset).and_then(|claim| obstacle(&plan, output, &claim.claim)));
+                .extend(claim.filter(|_| !how.before_reset).and_then(|claim| obstacle(&plan, output, claim)));
         }
         Ok(findings)
     }

@@ -143,13 +143,17 @@ impl Engine {
                 created,
                 basis: basis(&plan.source),
                 state_format: storage.state_format().to_owned(),
+                key: storage.row_key(),
             };
             let mut adopted_at = ours.and_then(|ours| ours.adopted_at);
-            let taking = taking_of(output);
+            let (taking, mut adopted_through) = (taking_of(output), None);
             match ours.filter(|ours| ours.claim.basis != AWAITS_RESET) {
                 Some(ours) if taking == Taking::Replace => claim = ours.claim.clone(),
                 Some(ours) => {
-                    go_on(plan, output, &ours.claim)?;
+                    go_on(plan, output, ours)?;
+                    if ours.claim.key.is_none() && !table.indexed && table.repeats_a_key(&mut tx).await? {
+                        return Err(repeated_key(name, &table.name));
+                    }
                     let added = claim.state_format.lines().filter(|_| !mending);
                     claim.state_format = ours.claim.state_format.lines().chain(added).unique().join("\n");
                 }
@@ -162,7 +166,12 @@ impl Engine {
                                     &mut tx,
                                     pipeline,
                                     other,
-                                    &Claim { basis: String::new(), state_format: String::new(), ..claim.clone() },
+                                    &Claim {
+                                        basis: String::new(),
+                                        state_format: String::new(),
+                                        key: None,
+                                        ..claim.clone()
+                                    },
                                 )
                                 .await?;
                         }
@@ -170,13 +179,11 @@ impl Engine {
                 }
                 None => match taking {
                     Taking::Refuse | Taking::Mend => return Err(Error::Refused(filled(name, &table.name, storage))),
-                    Taking::Adopt(_) if storage.is_idempotent() => adopted_at = None,
+                    Taking::Adopt(position) if storage.is_idempotent() => {
+                        (adopted_at, adopted_through) = (None, position)
+                    }
                     Taking::Adopt(_) if table.repeats_a_key(&mut tx).await? => {
-                        return Err(Error::Refused(format!(
-                            "table `{}` has several rows for one key of output `{name}`, and new rows would be added \
-                             to each\n  help: combine them first, or replace them with `--reset`",
-                            table.name
-                        )));
+                        return Err(repeated_key(name, &table.name));
                     }
                     Taking::Adopt(position) => adopted_at = position,
                     Taking::Replace => claim.basis = AWAITS_RESET.to_owned(),
@@ -193,6 +200,9 @@ impl Engine {
                 None => {
                     let id = store.put_claim(&mut tx, &plan.name, name, &claim).await?;
                     store.set_adopted_at(&mut tx, id, adopted_at).await?;
+                    if let Some(position) = adopted_through {
+                        store.set_adopted_through(&mut tx, id, position).await?;
+                    }
                     id
                 }
             };
@@ -248,13 +258,14 @@ fn writers_of<'a>(table: &TableName, pipelines: &'a [StoredPipeline]) -> Vec<(&'
 }
 
 /// Fails with the [`obstacle`], if there is one.
-pub(crate) fn go_on(plan: &Plan, output: usize, claim: &Claim) -> Result<()> {
-    let Some(Problem { message, help, .. }) = obstacle(plan, output, claim) else { return Ok(()) };
+pub(crate) fn go_on(plan: &Plan, output: usize, stored: &StoredOutput) -> Result<()> {
+    let Some(Problem { message, help, .. }) = obstacle(plan, output, stored) else { return Ok(()) };
     Err(Error::Refused(format!("{message}\n  help: {}", help.unwrap_or_default())))
 }
 
 /// Why an output cannot go on from its checkpoints, if it cannot.
-pub(crate) fn obstacle(plan: &Plan, output: usize, claim: &Claim) -> Option<Problem> {
+pub(crate) fn obstacle(plan: &Plan, output: usize, stored: &StoredOutput) -> Option<Problem> {
+    let claim = &stored.claim;
     let (name, storage, basis) = (&plan.outputs[output].name, plan.storage(output), basis(&plan.source));
     let readable = |format: &&str| {
         storage
@@ -264,6 +275,10 @@ pub(crate) fn obstacle(plan: &Plan, output: usize, claim: &Claim) -> Option<Prob
     };
     let message = if !["", AWAITS_RESET, &basis].contains(&claim.basis.as_str()) {
         format!("the checkpoints of output `{name}` are positions in {}, but the source is now {basis}", claim.basis)
+    } else if stored.is_rebuilt_by_runs && !plan.refreshes() && !(storage.is_idempotent() && storage.export.is_none()) {
+        format!("output `{name}` has counted rows that can change, and would count them again if it took them as new")
+    } else if let Some((was, now)) = claim.key.as_ref().zip(storage.row_key()).filter(|(was, now)| *was != now) {
+        format!("table `{}` has {was}, but output `{name}` now gives {now}", claim.table_name)
     } else if storage.export.is_some() {
         let (place, was, now) = (&claim.table_name, &claim.state_format, storage.state_format());
         (was != now).then(|| format!("{place} has {was}, but output `{name}` now writes {now}"))?
@@ -293,6 +308,13 @@ pub(crate) fn unalterable(
     let names = columns.iter().map(|&column| &shape.columns[column].field.name).join("`, `");
     let problem = plan.place(output).at("table").problem(format!("table `{table}` has no column `{names}`"));
     (!ours || in_key).then(|| problem.help("add it yourself, or list the columns to store in `columns`; Millrace adds only non-key columns, to tables that it created"))
+}
+
+fn repeated_key(output: &str, table: &str) -> Error {
+    Error::Refused(format!(
+        "table `{table}` has several rows for one key of output `{output}`, and new rows would be added to each\n  \
+         help: combine them first, or replace them with `--reset`"
+    ))
 }
 
 fn filled(output: &str, table: &str, storage: &Storage) -> String {

@@ -8,14 +8,14 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use millrace_model::{
-    Place, Problem,
+    Place, Problem, StepKind,
     definition::{Pipeline, Step},
 };
 use millrace_postgres::{Session, store::StoredPlugin};
 
 use crate::{
     Candidates, DatabaseError, Engine, Error, Examination, Resolved, Result, STANDARD_PLUGINS,
-    connections::replace_passwords,
+    connections::replace_passwords, plan::PlannedStep,
 };
 
 fn steps_of<'a>(pipeline: &'a Pipeline, plugin: &'a str) -> impl Iterator<Item = &'a Step> {
@@ -193,7 +193,26 @@ impl Engine {
 
     async fn check_swap(&self, users: &IndexMap<String, Pipeline>, code: Resolved) -> Result<()> {
         let candidates = Candidates::from([(code.name.clone(), code)]);
-        Error::unless_empty(self.examine(users, &candidates, Examination::default()).await?.errors)
+        Error::unless_empty(self.examine(users, &candidates, Examination::default()).await?.errors)?;
+        for (name, definition) in users {
+            // A swap may be the cure for a pipeline that cannot be planned as it is.
+            let Ok(before) = self.plan_in_force(name, definition).await else { continue };
+            let after = self.plan_with(name, definition, &candidates).await?;
+            let aggregates = |step: &PlannedStep| step.plan.kind == StepKind::Aggregator;
+            if let Some((old, new)) =
+                before.steps().zip(after.steps()).find(|(old, new)| aggregates(old) != aggregates(new))
+            {
+                let problem = Place::pipeline(name).problem(format!(
+                    "{} is {} aggregator, but this version is {}",
+                    old.label,
+                    if aggregates(old) { "an" } else { "no" },
+                    if aggregates(new) { "one" } else { "not" },
+                ));
+                let help = "check that this is the right file; if it is, activate it together with a reset";
+                return Err(Error::Definition(vec![problem.help(help)]));
+            }
+        }
+        Ok(())
     }
 
     /// Whether a database that a definition names is at fault, rather than the metrics database.

@@ -68,9 +68,27 @@ impl Engine {
 
     /// A plan with the active plugins, to look at and not to run, for whichever shard answers first.
     pub(crate) async fn plan_in_force(&self, name: &str, definition: &Pipeline) -> Result<Plan> {
+        self.plan_with(name, definition, &Candidates::new()).await
+    }
+
+    /// As [`Self::plan_in_force`], with other code for some plugins.
+    pub(crate) async fn plan_with(&self, name: &str, definition: &Pipeline, candidates: &Candidates) -> Result<Plan> {
         let shards = definition.source.shards();
-        let plans: Vec<_> = shards.iter().map(|shard| self.shard_plan_in_force(name, definition, shard)).collect();
+        let plans: Vec<_> = shards.iter().map(|shard| self.shard_plan(name, definition, shard, candidates)).collect();
         Ok(select_ok(plans).await?.0)
+    }
+
+    fn shard_plan<'a>(
+        &'a self,
+        name: &'a str,
+        definition: &'a Pipeline,
+        shard: &'a Shard,
+        candidates: &'a Candidates,
+    ) -> BoxFuture<'a, Result<Plan>> {
+        Box::pin(async move {
+            let source = self.describe_source(name, definition, shard).await?;
+            self.plan_to_look(name, definition, (shard, source), candidates).await
+        })
     }
 
     pub(crate) fn shard_plan_in_force<'a>(
@@ -79,10 +97,7 @@ impl Engine {
         definition: &'a Pipeline,
         shard: &'a Shard,
     ) -> BoxFuture<'a, Result<Plan>> {
-        Box::pin(async move {
-            let source = self.describe_source(name, definition, shard).await?;
-            self.plan_to_look(name, definition, (shard, source)).await
-        })
+        Box::pin(async move { self.shard_plan(name, definition, shard, &Candidates::new()).await })
     }
 
     /// A plan whose steps will not be run.
@@ -91,15 +106,11 @@ impl Engine {
         name: &str,
         definition: &Pipeline,
         (shard, source): (&Shard, Source),
+        candidates: &Candidates,
     ) -> Result<Plan> {
         let (abort, stored) = (tokio_util::sync::CancellationToken::new(), self.store().plugins().await?);
         let (surroundings, _stop_plugins) = (self.surroundings(None, &abort), abort.drop_guard());
-        let planning = Planning {
-            stored: &stored,
-            candidates: &Candidates::new(),
-            all_tenants: false,
-            surroundings: &surroundings,
-        };
+        let planning = Planning { stored: &stored, candidates, all_tenants: false, surroundings: &surroundings };
         self.plan(name, definition, (shard, source), planning).await
     }
 
@@ -153,6 +164,13 @@ impl Engine {
             }
         }
         plan.check_shards(&mut problems);
+        if plan.rebuilds_beside_history() && plan.source.row_finders().is_empty() {
+            let problem = place.at("source").problem(format!(
+                "runs rebuild from {}, which has no primary key, so they could not tell that rows have been purged",
+                plan.source.label
+            ));
+            problems.push(problem.help("name the columns that identify a row in `identity`, or use `mode = \"full\"`"));
+        }
         self.plan_retention(&mut plan, &mut problems).await?;
         Error::unless_empty(problems).map(|()| plan)
     }
@@ -227,7 +245,7 @@ impl Plan {
         // What names a row in messages, in the ledger, and when it is overwritten.
         let source = &self.definition.source;
         needed.extend(self.source.cursor.iter().map(|cursor| cursor.name.clone()));
-        if self.reason_for_ledger().is_some() || source.mode != Mode::Append {
+        if self.reason_for_ledger().is_some() || source.mode != Mode::Append || self.definition.rebuild_stale {
             needed.extend(self.source.identity.iter().chain(&source.tenant).chain(&source.time).cloned());
         }
         needed

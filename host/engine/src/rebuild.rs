@@ -13,6 +13,7 @@ mod aside;
 mod conclude;
 mod exports;
 mod history;
+mod purges;
 mod read_back;
 mod refresh;
 mod scope;
@@ -34,6 +35,7 @@ use millrace_postgres::{
     sql::TableName,
     store::{Checkpoint, Run, RunKind, StoredPipeline},
 };
+pub(crate) use purges::OldestRows;
 pub use scope::Scope;
 
 use crate::{
@@ -69,6 +71,8 @@ pub struct RebuildRequest {
     pub samples: u32,
     /// Whether a reset may remove metrics that are older than any raw row.
     pub allow_loss: bool,
+    /// Whether nobody has asked for it. It then removes no row for the lack of its parent.
+    pub automatic: bool,
 }
 
 impl Engine {
@@ -238,8 +242,18 @@ impl Engine {
             Box::pin(self.overlook_changes(pair, request)).await?;
         }
         fault::point("rebuild.fenced").await?;
+        if request.automatic {
+            self.check_parents(&live[0], &aside).await?;
+        }
+        let purgeable = live.iter().filter(|pass| pass.plan.rebuilds_beside_history()).cloned().collect_vec();
+        if request.purpose == Purpose::Reset && !request.allow_loss {
+            self.check_history(&purgeable).await?;
+        }
         let differences = self.conclude(&live, &aside, request, fenced).await?;
         self.after_rebuild(&live, request).await;
+        for pass in purgeable.iter().filter(|_| request.purpose == Purpose::Reset).collect_vec() {
+            self.note_purges(pass).await?;
+        }
         Ok(differences)
     }
 

@@ -4,6 +4,7 @@ mod difference;
 mod load;
 mod merge;
 mod prefix;
+mod rekey;
 mod replace;
 
 pub use difference::{Change, Difference, Extent, Sample};

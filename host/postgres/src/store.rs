@@ -38,7 +38,7 @@ pub use locks::PipelineLocks;
 pub use migrations::RELEASE;
 pub use nodes::{Lease, NodeStatus, Post, Renewal};
 pub use outbox::{Turn, Unsent};
-pub use outputs::{Claim, StoredOutput};
+pub use outputs::{Claim, RowKey, StoredOutput};
 pub use plugins::{PluginVersion, StoredPlugin};
 pub use rebuilds::StoredRebuild;
 pub use retention::{Periods, RetentionSetting};
@@ -64,6 +64,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/8_inbox.sql"),
     include_str!("../migrations/9_changes.sql"),
     include_str!("../migrations/10_exports.sql"),
+    include_str!("../migrations/11_history.sql"),
 ];
 
 /// The advisory lock under which migrations run and tables are claimed.

@@ -149,8 +149,14 @@ impl Deletion {
         locks.release().await?;
 
         let scope = Scope { tenant: Some(Some(group.clone())), ..Scope::default() };
-        let request =
-            RebuildRequest { purpose: Purpose::Reset, pipelines, scope, allow_loss: true, ..Default::default() };
+        let request = RebuildRequest {
+            purpose: Purpose::Reset,
+            pipelines,
+            scope,
+            allow_loss: true,
+            automatic: true,
+            ..Default::default()
+        };
         if let Err(error) = engine.rebuild(&request, call).await.result {
             tracing::warn!(group, "what `{}` added to other rows stays until a reset: {error}", id.escape_debug());
         }

@@ -32,7 +32,7 @@ impl Engine {
             let claim = claims
                 .iter()
                 .find(|claim| claim.pipeline == plan.name && claim.name == *name && claim.claim.table_name == *label);
-            let obstacle = claim.filter(|_| !how.before_reset).and_then(|claim| obstacle(plan, output, &claim.claim));
+            let obstacle = claim.filter(|_| !how.before_reset).and_then(|claim| obstacle(plan, output, claim));
             findings.errors.extend(obstacle);
 
             let unclaimed = claim.is_none() && !plan.definition.outputs[name].adopt;

@@ -32,7 +32,7 @@ impl Engine {
 
         let claims = store.outputs().await?;
         if let Some(ours) = claims.iter().find(holds).filter(|_| taking != Taking::Replace) {
-            go_on(plan, output, &ours.claim)?;
+            go_on(plan, output, ours)?;
             let sink = sink(ours.id, ours.adopted_at);
             if taking == Taking::Mend {
                 self.check_folder(&sink).await?;
@@ -78,7 +78,7 @@ impl Engine {
                     Taking::Replace => (AWAITS_RESET.to_owned(), None),
                 };
                 let state_format = plan.storage(output).state_format().to_owned();
-                let claim = Claim { table_name: label.clone(), created: true, basis, state_format };
+                let claim = Claim { table_name: label.clone(), created: true, basis, state_format, key: None };
                 let id = store.put_claim(&mut tx, &plan.name, name, &claim).await?;
                 store.set_adopted_at(&mut tx, id, adopted_at).await?;
                 // A former name of this output leaves it what is yet to be delivered, and loses its checkpoints.

@@ -61,7 +61,7 @@ impl Inbox {
         let engine = &self.engine;
         if stored.columns.is_none() {
             let (shard, source) = (self.definition.source.shards().remove(0), self.source(None, columns).await?);
-            engine.plan_to_look(&self.name, &self.definition, (&shard, source)).await?;
+            engine.plan_to_look(&self.name, &self.definition, (&shard, source), &Default::default()).await?;
         }
         engine.store().shape_landing(stored, columns).await.map_err(|error| match error.is_data() {
             true => Error::Refused(format!(

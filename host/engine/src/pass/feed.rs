@@ -112,7 +112,7 @@ impl<'a> Feed<'a> {
             let started = Instant::now();
             let found = self.joiner.join(index, &fed.batch).await?;
             fed.batch = found.batch;
-            if !found.unmatched.is_empty() && join.definition.missing != Missing::Null {
+            if !found.unmatched.is_empty() {
                 self.hold_back(join, &found.unmatched, &mut fed)?;
             }
             let rows = if index == 0 { fed.balance.rows_read } else { 0 };
@@ -199,12 +199,18 @@ impl<'a> Feed<'a> {
         let (plan, definition) = (&self.pass.plan, &join.definition);
         let mut goes_on = vec![true; fed.batch.rows()];
         for Unmatched { key, rows } in unmatched {
-            if definition.missing == Missing::Drop {
-                rows.iter().for_each(|&row| goes_on[row as usize] = false);
+            if definition.missing != Missing::Wait {
+                rows.iter().for_each(|&row| goes_on[row as usize] = definition.missing == Missing::Null);
+                // An automatic reset must tell a parent that was never there from one that has gone.
+                let first = rows.iter().map(|&row| row as usize).min_by_key(|&row| plan.position_of(&fed.batch, row));
+                if let Some(row) = first.filter(|_| plan.definition.rebuild_stale) {
+                    let parent = MissingParent { parent: join.label.clone(), parent_key: joined(key) };
+                    fed.entries.push(plan.orphan(&fed.batch, row, parent));
+                }
                 continue;
             }
             let parent = MissingParent { parent: join.label.clone(), parent_key: joined(key) };
-            let mut orphan = None;
+            let mut orphans = Vec::new();
             for row in rows.iter().map(|&row| row as usize) {
                 let mut entry = plan.entry(&fed.batch, row, EntryKind::Orphan { parent: parent.clone() })?;
                 let due_at = entry.happened_at.map_or(self.now, |happened| happened.min(self.now)) + definition.wait.0;
@@ -216,15 +222,15 @@ impl<'a> Feed<'a> {
                         .is_some_and(|due| due.expired_at.as_ref() == Some(&join.label));
                 goes_on[row] = over && definition.expired == Missing::Null;
                 if over && definition.expired != Missing::Wait {
-                    orphan = Some(entry);
+                    orphans.push(row);
                 } else {
                     entry.kind = EntryKind::Waiting { parent: parent.clone(), due_at };
                     fed.entries.push(entry);
                     fed.balance.rows_waiting += 1;
                 }
             }
-            fed.entries
-                .extend(orphan.map(|entry| Entry { identity: joined(&[&parent.parent, &parent.parent_key]), ..entry }));
+            let first = orphans.into_iter().min_by_key(|&row| plan.position_of(&fed.batch, row));
+            fed.entries.extend(first.map(|row| plan.orphan(&fed.batch, row, parent)));
         }
         fed.batch = fed.batch.filter(|row| goes_on[row]);
         Ok(())

@@ -9,7 +9,7 @@ use millrace_postgres::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Engine, Journal, Result};
+use crate::{Engine, Journal, Result, rebuild::OldestRows};
 
 /// What the last run learnt about a source.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,6 +23,8 @@ pub(crate) struct SourceState {
     pub null_cursors: i64,
     /// The server and database that it was first read from.
     pub database: Option<(i64, String)>,
+    /// Set where a purge must be noticed.
+    pub oldest: Option<OldestRows>,
 }
 
 /// A source as it was at one moment, set against some checkpoints.

@@ -10,6 +10,7 @@ use millrace_model::{
 use millrace_postgres::{
     sink::{Shape, ShapeColumn},
     sql::{MAX_NAME_BYTES, TableName},
+    store::RowKey,
 };
 
 use super::{ExportPlan, Form, Plan, PlannedStep, Stream, TimeColumn, stream::StreamColumn};
@@ -158,6 +159,14 @@ impl Storage {
     pub fn is_idempotent(&self) -> bool {
         self.shape.key.is_some()
             && self.shape.columns.iter().all(|column| column.rule.is_none_or(MergeRule::is_idempotent))
+    }
+
+    /// None for an export, whose readers choose how to tell rows apart.
+    pub fn row_key(&self) -> Option<RowKey> {
+        let names = |key: &Vec<usize>| key.iter().map(|&index| self.shape.columns[index].field.name.clone()).collect();
+        self.export
+            .is_none()
+            .then(|| self.shape.key.as_ref().map_or(RowKey::Unkeyed, |key| RowKey::Columns(names(key))))
     }
 
     /// What later rows must agree on with those that are stored.

@@ -111,8 +111,9 @@ impl Engine {
         let mut differences = Vec::new();
         // In one order, since each comparison takes its table's lock.
         for pair in aside.tables.iter().sorted_by_key(|pair| &pair.live.name) {
-            let compared = compare(&mut tx, pair, request).await;
-            differences.push(compared.doing(|| format!("comparing {}", pair.name))?);
+            let emptied = if reset { self.change_key(&mut tx, live, pair).await? } else { 0 };
+            let found = compare(&mut tx, pair, request).await.doing(|| format!("comparing {}", pair.name))?;
+            differences.push(TableDifference { removed: found.removed + emptied, ..found });
         }
         if reset {
             differences.extend(self.promote_exports(&mut tx, live, aside.id).await?);
@@ -143,6 +144,19 @@ impl Engine {
             pass.journal.stage(None, "compare", work);
         }
         Ok(differences)
+    }
+
+    /// Empties a table whose rows have another key than the rebuilt ones, and counts them.
+    async fn change_key(&self, tx: &mut Session, live: &[Pass], pair: &TablePair) -> Result<u64> {
+        let claims = self.store().outputs_in(tx).await?;
+        let changed =
+            writers(live).into_iter().filter(|(_, sink)| sink.name() == pair.name).find_map(|(pass, sink)| {
+                let claim = &claims.iter().find(|claim| claim.id == sink.id)?.claim;
+                let storage = pass.plan.storage(sink.output);
+                (claim.key.is_some() && claim.key != storage.row_key()).then_some((&storage.shape, claim.created))
+            });
+        let Some((shape, created)) = changed else { return Ok(0) };
+        Ok(pair.live.change_key(tx, shape, created).await?)
     }
 
     /// One tenant's checkpoint is about to pass rows of tenants that no live run has met yet.
@@ -216,13 +230,14 @@ impl Engine {
             store.remove_outputs(tx, &void.map(|claim| claim.id).collect_vec()).await?;
             for (pass, sink) in writers(live) {
                 let stored = claims.iter().find(|claim| claim.id == sink.id).ok_or(Error::Superseded)?;
-                let state_format = pass.plan.storage(sink.output).state_format().to_owned();
+                let storage = pass.plan.storage(sink.output);
+                let (state_format, key) = (storage.state_format().to_owned(), storage.row_key());
                 store
                     .put_claim(
                         tx,
                         &stored.pipeline,
                         &stored.name,
-                        &Claim { basis: basis(&pass.plan.source), state_format, ..stored.claim.clone() },
+                        &Claim { basis: basis(&pass.plan.source), state_format, key, ..stored.claim.clone() },
                     )
                     .await?;
                 store.set_adopted_at(tx, sink.id, None).await?;

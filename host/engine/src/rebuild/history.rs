@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
+use millrace_model::definition::Mode;
 use millrace_postgres::{Horizon, sink::Extent, source::Tenant};
 
 use super::{Aside, by_pipeline, writers};
@@ -30,7 +31,8 @@ impl Engine {
             }));
         }
         let outputs = writers(live).into_iter().unique_by(|(_, sink)| sink.id);
-        for (pass, sink) in outputs.filter(|(pass, _)| !pass.plan.refreshes()).collect_vec() {
+        let keeps_history = |pass: &Pass| !pass.plan.refreshes() || pass.plan.rebuilds_beside_history();
+        for (pass, sink) in outputs.filter(|(pass, _)| keeps_history(pass)).collect_vec() {
             losses.extend(self.losses(live, pass, sink).await?);
         }
         let Some(first) = losses.first() else { return Ok(()) };
@@ -47,7 +49,10 @@ impl Engine {
 
     async fn losses(&self, live: &[Pass], pass: &Pass, sink: &Sink) -> Result<Vec<Loss>> {
         let (plan, storage, table) = (&pass.plan, pass.plan.storage(sink.output), sink.label());
-        let removed = self.store().removals(&plan.name).await?;
+        let removed = self.note_purges(pass).await?;
+        if plan.refreshes() && !removed.is_set() {
+            return Ok(Vec::new());
+        }
         let tenant_column = if self.has_mixed_files(pass, sink).await? { None } else { storage.tenant.clone() };
         let removed = if tenant_column.is_some() { removed } else { Horizon::for_all(removed.latest()) };
         let time = storage.time_of_rows();
@@ -79,9 +84,14 @@ impl Engine {
             let whose =
                 tenant_column.as_ref().map_or(String::new(), |_| format!(" for tenant {}", show_tenant(&tenant)));
             if let Some(newest) = removed.of(&tenant).filter(|newest| since.is_none_or(|since| since <= *newest)) {
-                let why =
-                    format!("{table} counts raw rows{whose} up to {} that retention has removed", newest.to_rfc3339());
+                let why = format!(
+                    "{table} counts raw rows{whose} up to {} that a purge or retention has removed",
+                    newest.to_rfc3339()
+                );
                 return Some(Loss { why, safe_from: time.map(|time| time.next(newest)) });
+            }
+            if plan.refreshes() {
+                return None;
             }
             if plan.outlives_period(sink.output) && unread.iter().any(|other| owner(other) == tenant) {
                 let why = format!("{table} may count raw rows{whose} that are older than the metrics period");
@@ -98,6 +108,17 @@ impl Engine {
         Ok(stored.into_iter().filter_map(loss).collect())
     }
 
+    /// Refuses a rebuild that has not found the parent of a row which the live tables count.
+    pub(super) async fn check_parents(&self, live: &Pass, aside: &Aside) -> Result<()> {
+        let positions_move = live.plan.definition.source.mode == Mode::Updated;
+        let Some(lost) = self.store().lost_parent(aside.id, positions_move).await? else { return Ok(()) };
+        Err(Error::Refused(format!(
+            "a rebuild would remove figures: rows that are counted find no row {} in {}\n  \
+             help: put that row back, or let them go with `millrace run {} --reset`",
+            lost.parent_key, lost.parent, live.plan.name
+        )))
+    }
+
     /// Leaves out of a comparison the rows that count raw rows which retention has removed or keeps from being read.
     pub(super) async fn skip_lost_history(&self, live: &[Pass], aside: &mut Aside) -> Result<()> {
         for shards in by_pipeline(live) {
@@ -108,7 +129,7 @@ impl Engine {
             }
         }
         for pass in live {
-            let (plan, removed) = (&pass.plan, self.store().removals(&pass.plan.name).await?);
+            let (plan, removed) = (&pass.plan, self.note_purges(pass).await?);
             let (horizon, mut unread) = (&plan.source.horizon, Horizon::default());
             if horizon.is_set() {
                 let oldest = plan.source.earliest(None).await?.into_iter();

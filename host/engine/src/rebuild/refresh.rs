@@ -12,7 +12,7 @@ use millrace_postgres::{
 };
 
 use super::{Aside, Purpose, RebuildRequest, Scope, conclude::compare};
-use crate::{Engine, Error, Result, fault, pass::Pass};
+use crate::{Engine, Error, Result, claim::Sink, fault, pass::Pass};
 
 impl Engine {
     /// Rebuilds what the rows up to `through` have touched, and writes the difference. The caller holds the
@@ -26,20 +26,29 @@ impl Engine {
         live.scope.check(&live.plan)?;
         let checkpoints = store.checkpoints(&live.output_ids(), None).await?;
         let position = through.max(checkpoints.iter().map(|checkpoint| checkpoint.position).max().flatten());
-        let settled = checkpoints.len() == live.sinks.len()
-            && checkpoints.iter().all(|checkpoint| checkpoint.shared && !checkpoint.has_unfinished);
+        let complete = checkpoints.len() == live.sinks.len() && checkpoints.iter().all(|checkpoint| checkpoint.shared);
+        let settled = complete && !live.has_due_rows().await?;
+        if settled && through.is_none() && live.plan.source.cursor.is_some() {
+            return Ok(());
+        }
         let after = checkpoints.iter().map(|checkpoint| checkpoint.position).min().flatten();
         if let Some((after, through)) = after.zip(through).filter(|_| settled) {
             live.scope = touched(&live, after, through).await?.unwrap_or(live.scope);
         }
 
-        let aside = Aside::prepare(self, std::slice::from_ref(&live), RunKind::Incremental).await?;
+        self.note_purges(&live).await?;
+        let mut aside = Aside::prepare(self, std::slice::from_ref(&live), RunKind::Incremental).await?;
         aside.passes[0].read_all(position).await?;
+        let kept = self.keep_history(&live, &mut aside, after.zip(position)).await?;
         live.journal.doing("comparing");
         let mut tx = store.begin().await?;
         store.advance(&mut tx, &checkpoints, position.filter(|_| live.scope.tenant.is_none()).or(after), None).await?;
         self.write_difference(&mut tx, &live, &aside).await?;
         if live.scope.is_whole() {
+            if kept.is_any {
+                store.inherit_provenance(&mut tx, aside.id).await?;
+                self.note_mixture(&mut tx, std::slice::from_ref(&live), &aside.passes[0].checkpoints().await?).await?;
+            }
             store.promote_checkpoints(&mut tx, aside.id, &live.output_ids(), None).await?;
         } else {
             if live.scope.tenant.is_none() {
@@ -50,7 +59,46 @@ impl Engine {
         if live.scope.is_whole() || checkpoints.iter().all(|checkpoint| checkpoint.shared) {
             self.share_checkpoints(&mut tx, &live).await?;
         }
-        self.end_refresh(tx, &live, &aside).await
+        let ids = kept.behind.iter().map(|sink| sink.id).collect_vec();
+        store.mark_stale(&mut tx, &ids, &[None], "a raw row that is counted together with purged ones").await?;
+        self.end_refresh(tx, &live, &aside).await?;
+        kept.behind.first().map_or(Ok(()), |sink| Err(cannot_follow(&live, sink)))
+    }
+
+    /// Leaves alone the rows that count purged raw rows, where rows that go are to stay counted.
+    async fn keep_history(
+        &self,
+        live: &Pass,
+        aside: &mut Aside,
+        changed: Option<(Position, Position)>,
+    ) -> Result<Kept> {
+        let (plan, mut kept) = (&live.plan, Kept::default());
+        let Some(cursor) = plan.source.cursor.as_ref() else { return Ok(kept) };
+        self.check_parents(live, aside).await?;
+        let removed = self.note_purges(live).await?;
+        if !removed.is_set() {
+            return Ok(kept);
+        }
+        let checkpoints = live.checkpoints().await?;
+        let changed = match changed {
+            Some((after, through)) => plan.source.earliest_in(cursor, cursor.look_back(Some(after)), through).await?,
+            None => Vec::new(),
+        };
+        for sink in live.sinks.iter().filter(|sink| checkpoints.iter().any(|c| c.output_id == sink.id)) {
+            let (sealed, storage) = (plan.sealed(sink, &removed), plan.storage(sink.output));
+            let is_sealed = |tenant, time: Option<DateTime<Utc>>| {
+                sealed.of(tenant).is_some_and(|end| storage.time.is_none() || time.is_some_and(|time| time < end))
+            };
+            match aside.tables.iter_mut().find(|pair| pair.name == sink.name()) {
+                Some(pair) => pair.extent.skipped = sealed.clone(),
+                // Files and messages are replaced together with all in their scope.
+                None if live.scope.from < sealed.latest() => return Err(cannot_follow(live, sink)),
+                None => {}
+            }
+            kept.is_any = true;
+            kept.behind.extend(changed.iter().any(|(tenant, time)| is_sealed(tenant, *time)).then(|| sink.clone()));
+        }
+        Ok(kept)
     }
 
     /// Rebuilds some ranges of time, or with none everything, and writes the difference. There is a pass for each
@@ -128,6 +176,24 @@ impl Engine {
         let window = live.plan.source.cursor.as_ref().map_or(0, |cursor| cursor.window);
         Ok(self.store().share_checkpoints(tx, &live.output_ids(), window).await?)
     }
+}
+
+/// What a run leaves as it is, because it counts purged rows.
+#[derive(Default)]
+struct Kept {
+    is_any: bool,
+    /// The outputs in which that includes rows that have changed.
+    behind: Vec<Sink>,
+}
+
+fn cannot_follow(live: &Pass, sink: &Sink) -> Error {
+    Error::Refused(format!(
+        "{} cannot take in rows that have changed, since it counts them together with raw rows that were purged\n  \
+         help: to count only the rows that are left, use `millrace run {} --reset --allow-loss`; to follow every \
+         delete, set `mode = \"changes\"` or `\"full\"`",
+        sink.label(),
+        live.plan.name
+    ))
 }
 
 /// The time buckets of the rows in a range, if every output can be rebuilt for just those.

@@ -35,6 +35,7 @@ impl Engine {
                     purpose: Purpose::Reset,
                     pipelines: vec![pipeline.name.clone()],
                     scope,
+                    automatic: true,
                     ..Default::default()
                 };
                 let outcome = self.rebuild(&request, &Call { text, ..call.clone() }).await;

@@ -190,7 +190,7 @@ impl Source {
     }
 
     /// What to select for a row's tenant, and what to group by.
-    fn by_tenant(&self) -> (String, String) {
+    pub(super) fn by_tenant(&self) -> (String, String) {
         let column = self.definition.tenant.as_deref().map(|tenant| format!("s.{}", sql::name(tenant)));
         column.map_or(("null".to_owned(), "()".to_owned()), |column| (column.clone(), column))
     }

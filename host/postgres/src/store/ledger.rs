@@ -147,7 +147,7 @@ impl EntryKind {
 
 impl Store {
     /// Adds entries, as [`Entry::batch`] gives them, to the ledger of whichever checkpoint has their tenant.
-    /// Fails if none has. Of two rows with one identity, the later is kept.
+    /// Fails if none has. Of two rows with one identity the later is kept, and of a parent's orphans the earliest.
     ///
     /// With `moves`, gives false if another shard has counted one of the rows; the caller must then roll back.
     pub async fn add_entries(
@@ -176,11 +176,13 @@ impl Store {
                     c.id, e.kind, e.identity, e.position, e.happened_at, e.parent, e.parent_key, e.due_at, e.error, e.data::json
              from pg_temp.millrace_entries e
              left join millrace.checkpoints c on c.id = any($1) and array[c.tenant] = array[e.tenant]
-             where e.kind <> 'counted' order by c.id, e.kind, e.identity, e.position desc
+             where e.kind <> 'counted'
+             order by c.id, e.kind, e.identity, case when e.kind = 'orphan' then e.position end, e.position desc
              on conflict (checkpoint_id, kind, identity) do update
              set (position, happened_at, parent, parent_key, due_at, error, data) = (excluded.position,
                  excluded.happened_at, excluded.parent, excluded.parent_key, excluded.due_at, excluded.error, excluded.data)
-             where excluded.position > ledger.position",
+             where case ledger.kind when 'orphan' then excluded.position < ledger.position
+                        else excluded.position > ledger.position end",
         );
         insert.bind(checkpoints).persistent(false).execute(&mut **tx).await?;
         let all_new = !moves || super::counted::add_staged(tx, checkpoints).await?;

@@ -85,6 +85,45 @@ impl Store {
         if itertools::sorted(known).eq(found.into_iter().filter(committed)) { Ok(()) } else { Err(Error::Fenced) }
     }
 
+    /// A parent that a rebuild has not found, although the live tables count a row with it. `positions_move` says
+    /// whether a row can come again at a later position.
+    pub async fn lost_parent(&self, rebuild: i64, positions_move: bool) -> Result<Option<MissingParent>> {
+        let found = sqlx::query_as(
+            "with pair as (
+                 select rebuilt.id as rebuilt, live.id as live, live.position,
+                        case when not live.rebuilt then o.adopted_through end as adopted_through
+                 from millrace.checkpoints rebuilt join millrace.outputs o on o.id = rebuilt.output_id
+                 join millrace.checkpoints live on live.generation is null and (live.output_id, live.shard) = (o.id, rebuilt.shard)
+                                               and array[live.tenant] = array[rebuilt.tenant]
+                 where rebuilt.generation = $1),
+             known as materialized (select l.* from millrace.ledger l join pair on checkpoint_id = live where kind <> 'seen'),
+             missing as materialized (
+                 select l.*, live, l.position <= adopted_through as is_adopted
+                 from millrace.ledger l join pair on checkpoint_id = rebuilt
+                 where kind in ('waiting', 'orphan') and l.position <= pair.position)
+             select parent, parent_key from missing where is_adopted
+             union all
+             select parent, parent_key from missing m
+             where not exists (select from known k where (k.checkpoint_id, k.identity) = (m.live, m.identity) and k.kind <> 'orphan')
+               and not exists (select from known k where (k.checkpoint_id, k.position) = (m.live, m.position) and m.kind = 'orphan')
+               and not exists (select from known k where (k.checkpoint_id, k.parent, k.parent_key) = (m.live, m.parent, m.parent_key)
+                                                     and k.kind = 'orphan' and ($2 or k.position <= m.position))
+             limit 1",
+        );
+        let found = found.bind(rebuild).bind(positions_move).persistent(false);
+        Ok(found.fetch_optional(&mut *self.connection().await?).await?)
+    }
+
+    /// Has a rebuild's checkpoints remember what the live rows were made with and why they are stale, where some stay.
+    pub async fn inherit_provenance(&self, tx: &mut PgConnection, rebuild: i64) -> Result<()> {
+        let inherit = sqlx::query(
+            "update millrace.checkpoints rebuilt set (made_with, stale) = (live.made_with, live.stale)
+             from millrace.checkpoints live
+             where rebuilt.generation = $1 and live.generation is null and live.output_id = rebuilt.output_id",
+        );
+        Ok(inherit.bind(rebuild).execute(tx).await.map(drop)?)
+    }
+
     /// Says that the outputs' live checkpoints stand for every tenant, and look back by `window`.
     pub async fn share_checkpoints(&self, tx: &mut PgConnection, outputs: &[i64], window: i64) -> Result<()> {
         let shared = sqlx::query(
@@ -130,7 +169,7 @@ impl Store {
                  where checkpoint_id in (select id from millrace.checkpoints where generation = $1 and {scope})"
             ),
             format!(
-                "update millrace.checkpoints set generation = null, revision = revision + 1 where generation = $1 and {scope}"
+                "update millrace.checkpoints set generation = null, rebuilt = true, revision = revision + 1 where generation = $1 and {scope}"
             ),
         ] {
             let query = sqlx::query(sqlx::AssertSqlSafe(statement)).bind(rebuild).bind(outputs).bind(tenant.is_some());
