@@ -21,6 +21,7 @@ mod publishing;
 mod races;
 mod reset;
 mod retention;
+mod rewrites;
 mod sandbox;
 mod schedule_command;
 mod scheduler;

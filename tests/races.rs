@@ -89,6 +89,24 @@ fn rows_written_by_the_sql_command_hold_a_time_cursor() {
 }
 
 #[test]
+fn rows_written_by_on_success_hold_a_time_cursor() {
+    let other = format!(
+        r#"pipelines.other = {{ source = {{ query = "select 1 as n", mode = "full" }}, outputs.o.table = "other", on_success.sql = "{}; select pg_advisory_xact_lock(1)" }}"#,
+        Sums::insert(3)
+    );
+    let sums = Sums::new(Db::new(), "at", &["tuning.writer_wait = '10ms'", &other]);
+    let gate = sums.db.session();
+    gate.execute("select pg_advisory_lock(1)");
+    let mut writer = sums.project.spawn(&["run", "other"]);
+    sums.db.wait_until(&format!("select ({WAITING_FOR_A_LOCK}) = 1"));
+    sums.add(5).project.millrace(&["run", "events"]).success().says("left for a later run");
+    drop(gate);
+    writer.wait().success();
+    sums.project.millrace(&["run", "events"]).success();
+    sums.assert_exact();
+}
+
+#[test]
 fn transactions_sent_in_one_message_share_a_time_and_are_all_awaited() {
     let sums = Sums::new(Db::new(), "at", &["tuning.writer_wait = '10ms'"]);
     let gates = sums.db.session();

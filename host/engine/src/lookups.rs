@@ -50,7 +50,7 @@ impl Engine {
             Some(template) => self.source_database(Some(template), &place.at("database")).await?,
             None => source.clone(),
         };
-        let fetched = database.lookup(&lookup.query).await.doing(|| format!("lookup `{name}`"));
+        let fetched = database.lookup(lookup).await.doing(|| format!("lookup `{name}`"));
         let Some(data) = or_problem(fetched, &place.at("query"), problems)? else { return Ok(None) };
         let owner = lookup.tenant.as_deref().map(|column| data.get(column).ok_or(column)).transpose();
         let owner = match owner {

@@ -51,7 +51,15 @@ impl Engine {
 
             let (source, batch_rows) = (&plan.source, rows.max(1) as usize);
             let columns: Vec<String> = source.all_columns().map(|column| column.name.clone()).collect();
-            let reading = Reading { columns, ordered: false, unfiltered: false, batch_rows, batch_bytes: usize::MAX };
+            let reading = Reading {
+                columns,
+                ordered: false,
+                unfiltered: false,
+                batch_rows,
+                batch_bytes: usize::MAX,
+                part: None,
+                report_failing_rows: false,
+            };
             let wanted_rows = match identity.len() {
                 0 => Rows::Sample(rows.into()),
                 given if given == source.identity.len() => Rows::Listed(vec![identity.to_vec()]),
@@ -65,12 +73,15 @@ impl Engine {
             };
             let selection = Selection { rows: wanted_rows, tenants: None, from: None, to: None };
             let (mut snapshot, (sender, mut chunks)) = (source.snapshot().await?, mpsc::channel(1));
-            let mut joiner = Joiner::new(source, &snapshot, &reading.columns, batch_rows).await?;
+            let mut joiner = Joiner::new(source, &mut snapshot, &reading.columns, batch_rows);
             source.read(&mut snapshot, &selection, &reading, sender).await?;
             let mut batch =
                 chunks.recv().await.ok_or_else(|| Error::Refused(format!("{} has no such rows", source.label)))?.batch;
             for (index, join) in source.joins.iter().enumerate() {
                 let joined = joiner.join(index, &batch).await?;
+                if let Some(failed) = joined.failed.first() {
+                    return Err(Error::Refused(failed.cause.clone()));
+                }
                 let lacks_parent =
                     |row| joined.unmatched.iter().any(|unmatched| unmatched.rows.contains(&(row as u32)));
                 batch = joined.batch.filter(|row| join.definition.missing == Missing::Null || !lacks_parent(row));

@@ -54,8 +54,7 @@ impl Engine {
             let pipeline = self.store().pipeline(&journal.pipeline).await?;
             let Some(sql) = pipeline.and_then(|pipeline| pipeline.definition.on_success?.sql) else { continue };
             journal.doing("running `on_success`");
-            // The connection is not used again, since the statements may have changed its settings.
-            let (started, mut session) = (Instant::now(), self.store().database().session().await?);
+            let (started, mut session) = (Instant::now(), self.store().database().session_for_users_sql().await?);
             let failed = || format!("the rows are committed, but `on_success` of `{}` failed", journal.pipeline);
             let rows = session.run(sql).await.doing(failed)?;
             journal.stage(

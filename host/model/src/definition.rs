@@ -112,6 +112,9 @@ pub struct Watch {
     /// The column that gives each row's tenant, so that one tenant's change leaves the others fresh.
     #[serde(default)]
     pub tenant: Option<String>,
+    /// Whether it is meant that row-level security hides rows of the query from Millrace. Default: that is refused.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allow_row_security: bool,
 }
 
 /// One schedule or several.

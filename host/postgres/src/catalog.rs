@@ -1,5 +1,8 @@
 //! What PostgreSQL knows about tables, queries and types.
 
+mod index;
+
+pub(crate) use index::{Digest, Index};
 use millrace_model::{Field, Type};
 use sqlx::{AssertSqlSafe, Column, Executor, PgConnection, Row, SqlSafeStr, postgres::types::Oid};
 
@@ -90,25 +93,6 @@ impl SqlType {
     }
 }
 
-/// A valid B-tree index over all of a table's rows.
-#[derive(Clone, Debug, sqlx::FromRow)]
-pub(crate) struct Index {
-    pub unique: bool,
-    pub primary: bool,
-    /// For each part, the one column that it is or that it coalesces to `''`; null for any other expression.
-    pub columns: Vec<Option<String>>,
-    /// For each part, whether it is an expression.
-    pub coalesced: Vec<bool>,
-}
-
-impl Index {
-    pub fn starts_with(&self, names: &[&str]) -> bool {
-        let plain =
-            self.columns.iter().zip(&self.coalesced).map(|(name, &coalesced)| name.as_deref().filter(|_| !coalesced));
-        plain.take(names.len()).eq(names.iter().copied().map(Some))
-    }
-}
-
 pub(crate) async fn relation(connection: &mut PgConnection, name: &TableName) -> Result<Option<Relation>> {
     let found: Option<(Oid, String, bool)> = sqlx::query_as(
         "select c.oid, format('%I.%I', n.nspname, c.relname), c.relkind in ('r', 'p')
@@ -131,7 +115,7 @@ pub(crate) async fn relation(connection: &mut PgConnection, name: &TableName) ->
     .await?;
     let types = types(connection, attributes.iter().map(|attribute| (attribute.1, attribute.2))).await?;
     let columns = attributes.into_iter().zip(types);
-    let columns = columns
+    let columns: Vec<SqlColumn> = columns
         .map(|((name, _, _, not_null, default, generated), sql_type)| SqlColumn {
             name,
             sql_type,
@@ -141,22 +125,7 @@ pub(crate) async fn relation(connection: &mut PgConnection, name: &TableName) ->
         })
         .collect();
 
-    let indexes = sqlx::query_as(
-        r"select i.indisunique as unique, i.indisprimary as primary,
-                 array_agg(a.attname::text order by part) as columns,
-                 array_agg(i.indkey[part - 1] = 0 order by part) as coalesced
-          from pg_index i
-          join pg_class c on c.oid = i.indexrelid and c.relam = (select oid from pg_am where amname = 'btree')
-          cross join generate_series(1, i.indnkeyatts) part
-          left join pg_attribute a on a.attrelid = i.indrelid and (a.attnum = i.indkey[part - 1] or i.indkey[part - 1] = 0 and
-              regexp_replace(pg_get_indexdef(i.indexrelid, part, true), '::(text|character varying)', '', 'g')
-                  in (format('COALESCE(%I, %L)', a.attname, ''), format('(COALESCE(%I, %L))', a.attname, '')))
-          where i.indrelid = $1 and i.indisvalid and i.indpred is null
-          group by i.indexrelid, 1, 2 order by i.indisprimary desc, i.indexrelid",
-    )
-    .bind(oid)
-    .fetch_all(connection)
-    .await?;
+    let indexes = index::indexes(connection, oid, &columns).await?;
     Ok(Some(Relation { oid, name, is_table, columns, indexes }))
 }
 
@@ -174,6 +143,11 @@ pub(crate) async fn query_columns(connection: &mut PgConnection, query: &str) ->
     // Preparing proves that the text is one statement. It is given no columns, since the driver would look up their
     // types and fail on a multirange. For a plain statement it does not, so they come from one row of nulls.
     connection.prepare(AssertSqlSafe(format!("select from ({query}) as q")).into_sql_str()).await?;
+    result_columns(connection, query).await
+}
+
+/// As [`query_columns`], for text that is known to be one statement.
+pub(crate) async fn result_columns(connection: &mut PgConnection, query: &str) -> Result<Vec<SqlColumn>> {
     let nulls =
         format!("select q.* from (select) as one left join (select * from ({query}) as q limit 0) as q on true");
     let row = sqlx::raw_sql(AssertSqlSafe(nulls)).fetch_one(&mut *connection).await?;

@@ -15,6 +15,12 @@ pub enum Error {
     /// The checkpoint is no longer the one that the run began with.
     #[error("another run committed first")]
     Fenced,
+    /// A table was rewritten, or a column changed its type, while it was being read.
+    #[error("a table was altered or truncated while it was being read")]
+    Altered,
+    /// An expression in a source's `computed` or `where` fails at a row, which the message names.
+    #[error("{0}")]
+    Expression(String),
     /// The database is not one that Millrace can work with.
     #[error("{0}")]
     Unsuitable(String),
@@ -41,8 +47,8 @@ impl Error {
                     ["08", "40", "57P", "53300", "55P03", "25006"].iter().any(|passing| code.starts_with(passing))
                 }),
             },
-            Self::Fenced => true,
-            Self::Unsuitable(_) | Self::Data(_) => false,
+            Self::Fenced | Self::Altered => true,
+            Self::Unsuitable(_) | Self::Data(_) | Self::Expression(_) => false,
         }
     }
 
@@ -53,8 +59,19 @@ impl Error {
 
     /// Whether the rows at hand are at fault, so that others might succeed.
     pub fn is_data(&self) -> bool {
-        matches!(self, Self::Data(_))
+        matches!(self, Self::Data(_) | Self::Expression(_))
+            || self.is_too_long()
             || self.code().is_some_and(|code| code.starts_with("22") || code.starts_with("23"))
+    }
+
+    /// Whether a row is too long for its table, or for an index.
+    pub fn is_too_long(&self) -> bool {
+        self.code() == Some("54000")
+    }
+
+    /// Whether a query failed for the values that it met: a cast, a subquery with two rows, a domain, a `raise`.
+    pub(crate) fn is_failed_expression(&self) -> bool {
+        self.code().is_some_and(|code| ["21", "22", "23", "P0"].iter().any(|class| code.starts_with(class)))
     }
 
     /// Whether the database refused a statement for what it says: its syntax, its names or the rights it needs.
@@ -105,6 +122,12 @@ fn server_error(error: &sqlx::Error) -> Option<&PgDatabaseError> {
 /// Leaves out the server's detail, which quotes rows.
 fn explain(error: &sqlx::Error) -> String {
     match (server_error(error), error) {
+        (Some(server), _) if server.routine() == Some("check_enable_rls") => format!(
+            "{}, so rows would be missing\n  help: read as a role with BYPASSRLS or as the table's owner; or, if only \
+             the rows that the policies show are meant, set `allow_row_security = true` on the source, join, lookup \
+             or watch",
+            server.message()
+        ),
         (Some(server), _) => match server.hint() {
             Some(hint) => format!("{} ({hint})", server.message()),
             None => server.message().to_owned(),

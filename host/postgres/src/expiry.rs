@@ -12,6 +12,7 @@ use sqlx::{AssertSqlSafe, PgConnection, postgres::types::Oid};
 use crate::{
     Database, Doing, Horizon, Result, Session, catalog,
     horizon::is_among,
+    query::USERS_SQL,
     source::{Tenant, or_problem},
     sql::{self, TableName},
 };
@@ -221,7 +222,7 @@ impl Database {
         dry_run: bool,
     ) -> Result<u64> {
         let mut session = self.session().await?;
-        session.run("begin").await?;
+        session.run(format!("begin; set local {USERS_SQL}")).await?;
         let query = sqlx::query(AssertSqlSafe(statement)).persistent(false).bind(tenant).bind(cutoff);
         let rows = query.execute(&mut *session).await?.rows_affected();
         session.end(if dry_run { "rollback" } else { "commit" }).await.map(|()| rows)

@@ -7,6 +7,7 @@ pub mod expiry;
 mod horizon;
 mod query;
 pub mod sink;
+mod snapshot;
 pub mod source;
 pub mod sql;
 pub mod store;

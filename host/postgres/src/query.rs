@@ -3,14 +3,18 @@
 use futures::TryStreamExt;
 use itertools::Itertools;
 use millrace_codec::Decoder;
-use millrace_model::{Batch, Size};
+use millrace_model::{Batch, Size, definition::Lookup};
 use serde::Serialize;
-use sqlx::{AssertSqlSafe, Column, Either, Row, ValueRef, postgres::PgRow};
+use sqlx::{AssertSqlSafe, Column, Either, PgConnection, Row, ValueRef, postgres::PgRow};
 
-use crate::{Database, Error, Result, SqlColumn, catalog, sql};
+use crate::{Database, Error, Result, Session, SqlColumn, catalog, sql};
 
 /// A lookup is copied into every instance of its plugin.
 const MAX_LOOKUP: Size = Size::mib(32);
+
+/// The `application_name` of a connection that runs users' statements. Under the name of Millrace's own loads, a run
+/// might not wait for the rows that they write.
+pub(crate) const USERS_SQL: &str = "application_name = 'millrace sql'";
 
 /// What one statement answered, as PostgreSQL writes it.
 #[derive(Debug, Default, Serialize)]
@@ -22,29 +26,27 @@ pub struct TextRows {
 
 impl Database {
     /// The whole result of a small query.
-    pub async fn lookup(&self, query: &str) -> Result<Batch> {
-        let mut connection = self.connection().await?;
-        let from = format!("{} as q", sql::enclosed(query));
-        let columns = catalog::query_columns(&mut connection, &format!("select * from {from}")).await?;
-        let select = format!("select {} from {from}", columns.iter().map(|column| column.read_from("q")).join(", "));
-        let mut decoder = Decoder::new(columns.iter().map(SqlColumn::field).collect());
-        let mut rows = sqlx::query(AssertSqlSafe(select)).persistent(false).fetch(&mut *connection);
-        while let Some(row) = rows.try_next().await? {
-            decode_row(&mut decoder, &row, 0);
-            if decoder.bytes() > MAX_LOOKUP.0 {
-                return Err(Error::Data(format!(
-                    "its result is larger than {MAX_LOOKUP}; use a join for a large table"
-                )));
+    pub async fn lookup(&self, lookup: &Lookup) -> Result<Batch> {
+        let mut read = self.short_read(lookup.allow_row_security).await?;
+        loop {
+            let result = whole_result(read.attempt().await?, &lookup.query).await?;
+            if read.succeeded().await? {
+                return read.end().await.map(|()| result);
             }
         }
-        finish_whole(&mut decoder)
+    }
+
+    /// A connection for users' statements. Drop it afterwards, since they may have changed its settings.
+    pub async fn session_for_users_sql(&self) -> Result<Session> {
+        let mut session = self.session().await?;
+        session.run(format!("set {USERS_SQL}")).await?;
+        Ok(session)
     }
 
     /// Runs any statements on a connection of their own, and answers for each.
     pub async fn run_script(&self, statements: &str) -> Result<Vec<TextRows>> {
         let mut connection = self.connect_aside().await?;
-        // Under the name of Millrace's own connections, no run would wait for the rows that it writes.
-        sqlx::raw_sql("set application_name = 'millrace sql'").execute(&mut connection).await?;
+        sqlx::raw_sql(AssertSqlSafe(format!("set {USERS_SQL}"))).execute(&mut connection).await?;
         let mut answers = Vec::new();
         let mut current = TextRows::default();
         let mut stream = sqlx::raw_sql(AssertSqlSafe(statements)).fetch_many(&mut connection);
@@ -63,6 +65,21 @@ impl Database {
         }
         Ok(answers)
     }
+}
+
+async fn whole_result(connection: &mut PgConnection, query: &str) -> Result<Batch> {
+    let from = format!("{} as q", sql::enclosed(query));
+    let columns = catalog::query_columns(connection, &format!("select * from {from}")).await?;
+    let select = format!("select {} from {from}", columns.iter().map(|column| column.read_from("q")).join(", "));
+    let mut decoder = Decoder::new(columns.iter().map(SqlColumn::field).collect());
+    let mut rows = sqlx::query(AssertSqlSafe(select)).persistent(false).fetch(connection);
+    while let Some(row) = rows.try_next().await? {
+        decode_row(&mut decoder, &row, 0);
+        if decoder.bytes() > MAX_LOOKUP.0 {
+            return Err(Error::Data(format!("its result is larger than {MAX_LOOKUP}; use a join for a large table")));
+        }
+    }
+    finish_whole(&mut decoder)
 }
 
 /// Adds the cells of a binary result row from `first` on.

@@ -2,6 +2,7 @@
 
 mod difference;
 mod load;
+mod long_keys;
 mod merge;
 mod prefix;
 mod rekey;
@@ -18,7 +19,7 @@ use sqlx::{AssertSqlSafe, PgConnection, postgres::types::Oid};
 
 use crate::{
     Doing, Result, Session, SqlColumn,
-    catalog::{self, Index, Relation},
+    catalog::{self, Digest, Index, Relation},
     source::or_problem,
     sql::{self, TableName},
 };
@@ -68,6 +69,8 @@ pub struct Table {
     pub indexed: bool,
     /// The names of all its columns, written or not.
     pub all_columns: Vec<String>,
+    /// The live table that it is a rebuild of, and whose limits it shares.
+    shadows: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -75,6 +78,8 @@ pub struct KeyPart {
     pub column: usize,
     /// Whether the index has `coalesce(column, '')`, which makes null and `''` one key.
     pub blank_is_null: bool,
+    /// What the index has in place of the value, so that it can be of any length.
+    digest: Option<Digest>,
 }
 
 impl Shape {
@@ -126,14 +131,11 @@ impl Shape {
             refuse(format!("needs `{}`, which the output does not give", column.name), "add it, or give it a default");
         }
         let index = self.key.as_ref().and_then(|key| relation.indexes.iter().find_map(|index| self.key_in(index, key)));
-        let own =
-            |index: &&Index| index.unique && index.columns.iter().all(|name| name.as_deref().is_some_and(written));
+        let own = |index: &&Index| index.unique && index.columns().all(|name| name.is_some_and(written));
         if let Some((key, other)) = self.key.as_ref().zip(relation.indexes.iter().find(own)).filter(|_| index.is_none())
         {
-            let (ours, theirs) = (
-                key.iter().map(|&c| &self.columns[c].field.name).join(", "),
-                other.columns.iter().flatten().join(", "),
-            );
+            let (ours, theirs) =
+                (key.iter().map(|&c| &self.columns[c].field.name).join(", "), other.columns().flatten().join(", "));
             let help = "make them the same, or drop the table to have it made anew";
             refuse(format!("is unique on ({theirs}), but the output's key is ({ours})"), help);
         }
@@ -171,17 +173,16 @@ impl Shape {
             indexed: index.is_some(),
             all_columns: relation.columns.into_iter().map(|column| column.name).collect(),
             key: index.or(self.own_key()),
+            shadows: None,
         }
     }
 
     /// The key in the index's order, if the index is unique on just its columns.
     fn key_in(&self, index: &Index, key: &[usize]) -> Option<Vec<KeyPart>> {
-        let part = |(name, &blank_is_null): (&Option<String>, &bool)| {
-            let column = *key.iter().find(|&&column| Some(&self.columns[column].field.name) == name.as_ref())?;
-            Some(KeyPart { column, blank_is_null })
-        };
-        let parts: Vec<KeyPart> = index.columns.iter().zip(&index.coalesced).map(part).collect::<Option<_>>()?;
-        (index.unique && parts.len() == key.len()).then_some(parts)
+        KeyPart::all_of(
+            index,
+            &key.iter().map(|&column| (column, self.columns[column].field.name.as_str())).collect_vec(),
+        )
     }
 
     /// Creates the table, and its schema if that is missing too.
@@ -245,16 +246,14 @@ impl Shape {
 
     /// The key as a table that Millrace creates has it.
     fn own_key(&self) -> Option<Vec<KeyPart>> {
-        let part = |&column: &usize| KeyPart { column, blank_is_null: self.columns[column].blank_is_null };
+        let part =
+            |&column: &usize| KeyPart { column, blank_is_null: self.columns[column].blank_is_null, digest: None };
         self.key.as_ref().map(|key| key.iter().map(part).collect())
     }
 
     async fn create_index(&self, session: &mut Session, table: &TableName, key: Option<Vec<KeyPart>>) -> Result<()> {
-        let parts = key
-            .iter()
-            .flatten()
-            .map(|part| part.expression(sql::name(&self.columns[part.column].field.name)))
-            .join(", ");
+        let parts =
+            key.iter().flatten().map(|part| part.indexed(sql::name(&self.columns[part.column].field.name))).join(", ");
         if !parts.is_empty() {
             session.run(format!("create unique index on {table} ({parts}) nulls not distinct")).await?;
         }
@@ -269,7 +268,23 @@ impl ShapeColumn {
 }
 
 impl KeyPart {
+    /// The parts of an index, if it is unique on just the given columns, each with its number.
+    fn all_of(index: &Index, key: &[(usize, &str)]) -> Option<Vec<Self>> {
+        let parts = index.parts.iter().map(|part| {
+            let part = part.as_ref()?;
+            let (column, _) = key.iter().find(|(_, name)| *name == part.column)?;
+            Some(Self { column: *column, blank_is_null: part.blank_is_null, digest: part.digest })
+        });
+        parts.collect::<Option<Vec<_>>>().filter(|parts| index.unique && parts.len() == key.len())
+    }
+
     /// The part as the index has it.
+    fn indexed(&self, column: String) -> String {
+        let value = self.expression(column);
+        self.digest.map_or(value.clone(), |digest| digest.apply(&value))
+    }
+
+    /// The value by which keys are equal.
     fn expression(&self, column: String) -> String {
         if self.blank_is_null { format!("coalesce({column}, '')") } else { column }
     }
@@ -305,8 +320,9 @@ impl Table {
         merged
     }
 
-    /// Refusing the nulls that another table refuses, so that rows fail or are set aside in both alike.
+    /// Refusing the nulls and long keys that another table refuses, so that rows fail or are set aside in both alike.
     pub fn refusing_like(mut self, other: &Self) -> Self {
+        self.shadows = Some(other.name.clone());
         for column in &mut self.columns {
             column.not_null |= other.columns.iter().any(|theirs| theirs.name == column.name && theirs.not_null);
         }

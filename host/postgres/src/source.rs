@@ -3,6 +3,7 @@
 mod bound;
 mod clock;
 mod cursor;
+mod failing;
 mod join;
 mod log;
 mod needs;
@@ -19,7 +20,7 @@ pub use log::{Changes, Layout, Log, Slot, SlotState, Stretch, Traces};
 use millrace_model::{Place, Problem, Type, closest_name, definition};
 pub use needs::{Consumed, Reach};
 pub use oldest::OldestRow;
-pub use read::{Chunk, KEEP, Reading, Rows, Selection, Snapshot, TENANT};
+pub use read::{Chunk, KEEP, Reading, RowError, Rows, Selection, Snapshot, TENANT};
 use sqlx::PgConnection;
 pub use survey::{Probe, Tenant, TenantRows};
 
@@ -37,6 +38,10 @@ pub struct Source {
     pub label: String,
     /// A subquery, `s`, of the columns and of whether each row meets `where`.
     from: String,
+    /// As `from`, without `where` and with only the computed columns that place a row. The others, which may fail or
+    /// be costly, are then never worked out.
+    outline: String,
+    origin: Origin,
     relation: Option<Relation>,
     /// The table's or query's own columns, and the computed ones.
     pub columns: Vec<SqlColumn>,
@@ -60,7 +65,8 @@ impl Source {
         let mut connection = database.connection().await?;
         let before = problems.len();
         let origin = Origin::describe(&mut connection, &definition.table, &definition.query, place, problems);
-        let Some(Origin { label, from, relation, mut columns }) = origin.await? else { return Ok(None) };
+        let Some(origin) = origin.await? else { return Ok(None) };
+        let Origin { label, from, relation, mut columns } = origin.clone();
 
         let computed = |name: &String| definition.computed.contains_key(name);
         columns.retain(|column| !computed(&column.name));
@@ -97,6 +103,8 @@ impl Source {
             definition: definition.clone(),
             label,
             from: format!("(select {} from {from}) as s", select.join(", ")),
+            outline: String::new(),
+            origin,
             relation,
             columns,
             cursor: None,
@@ -109,6 +117,7 @@ impl Source {
         if source.identity.is_empty() {
             source.identity = source.natural_identity();
         }
+        source.outline = format!("(select {} from {from}) as s", source.outline_list());
         for (index, join) in definition.joins.iter().enumerate() {
             let known: Vec<SqlColumn> = source.all_columns().cloned().collect();
             match Join::describe(&mut connection, join, &known, &place.at("joins").at(index), problems).await? {
@@ -136,6 +145,29 @@ impl Source {
     /// The columns that steps see: the source's, then each join's.
     pub fn all_columns(&self) -> impl Iterator<Item = &SqlColumn> {
         self.columns.iter().chain(self.joins.iter().flat_map(|join| &join.columns))
+    }
+
+    /// Whether a column says where a row belongs, or identifies it.
+    fn places_rows(&self, name: &String) -> bool {
+        let definition = &self.definition;
+        definition.cursor.iter().chain(&definition.tenant).chain(&definition.time).chain(&self.identity).contains(name)
+    }
+
+    /// What `outline` selects.
+    fn outline_list(&self) -> String {
+        let selected = self.columns.iter().filter_map(|column| {
+            let name = sql::name(&column.name);
+            match self.definition.computed.get(&column.name) {
+                Some(text) => self.places_rows(&column.name).then(|| format!("{} as {name}", sql::enclosed(text))),
+                None => Some(name),
+            }
+        });
+        { selected }.join(", ")
+    }
+
+    /// The source's `where`, over its table or query.
+    fn keep(&self) -> String {
+        self.definition.condition.as_deref().map_or("true".to_owned(), sql::enclosed)
     }
 
     fn check_names(&self, place: &Place, problems: &mut Vec<Problem>) {
@@ -171,11 +203,10 @@ impl Source {
 
     /// The primary key, else a unique key without nulls, else a cursor that a sequence fills.
     fn natural_identity(&self) -> Vec<String> {
-        let whole =
-            |name: &Option<String>| name.as_deref().and_then(|name| self.column(name)).is_some_and(|c| c.not_null);
+        let whole = |name: Option<&str>| name.and_then(|name| self.column(name)).is_some_and(|c| c.not_null);
         let mut indexes = self.relation.iter().flat_map(|relation| &relation.indexes);
-        match indexes.find(|index| index.primary || index.unique && index.columns.iter().all(whole)) {
-            Some(index) => index.columns.iter().flatten().cloned().collect(),
+        match indexes.find(|index| index.primary || index.unique && index.columns().all(whole)) {
+            Some(index) => index.columns().flatten().map(str::to_owned).collect(),
             None => self
                 .cursor
                 .iter()
@@ -202,6 +233,7 @@ impl Source {
 }
 
 /// The table or query behind a source or a join.
+#[derive(Clone)]
 struct Origin {
     label: String,
     /// What follows `from`.
@@ -211,6 +243,12 @@ struct Origin {
 }
 
 impl Origin {
+    /// The name by which expressions can qualify its columns.
+    fn alias(&self) -> String {
+        let table = self.relation.as_ref().and_then(|relation| TableName::parse(&relation.name).ok());
+        table.map_or("query".to_owned(), |name| name.table)
+    }
+
     async fn describe(
         connection: &mut PgConnection,
         table: &Option<String>,

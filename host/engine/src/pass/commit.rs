@@ -66,6 +66,14 @@ impl Pass {
         Ok(())
     }
 
+    /// Loads a table in a transaction that is then undone.
+    pub(super) async fn try_load(&self, member: &Member, slice: &Slice, gathered: Gathered) -> Result<Balance> {
+        let mut tx = self.engine.store().begin().await?;
+        let balance = self.load(&mut tx, member, slice, gathered).await?;
+        tx.end("rollback").await?;
+        Ok(balance)
+    }
+
     async fn load(&self, tx: &mut Session, member: &Member, slice: &Slice, gathered: Gathered) -> Result<Balance> {
         let Gathered { rows, entries, changed, mut balance, tenants } = gathered;
         let (store, replaced) = (self.engine.store(), self.replaced_by(&member.sink, slice));
@@ -102,7 +110,9 @@ impl Pass {
         };
 
         let mut load = Load::begin(table, tx).await?;
-        load.replace(replaced);
+        if let Some(replaced) = replaced {
+            load.replace(replaced).await?;
+        }
         if let Some(changed) = changed {
             let mut changed = self.drain(member, changed, |rows| rows);
             while let Some(changed) = changed.recv().await.transpose()? {
@@ -112,7 +122,7 @@ impl Pass {
                 let stored = self.plan.storage(sink.output).found_by.iter().zip(changed.pairs());
                 let stored =
                     stored.map(|((_, name), (field, column))| (Field::new(name, field.ty.clone()), column.clone()));
-                load.delete(&Batch::from_pairs(stored, changed.rows())).await?;
+                load.replace_matching(&Batch::from_pairs(stored, changed.rows())).await?;
             }
         }
         while let Some((mut encoded, fresh)) = rows.recv().await.transpose()? {

@@ -9,7 +9,7 @@ use millrace_model::{
     definition::{Missing, Mode, OnError},
 };
 use millrace_postgres::{
-    source::{Chunk, Join, Joiner, KEEP, TENANT, Unmatched},
+    source::{Chunk, Join, Joiner, KEEP, RowError, TENANT, Unmatched},
     store::{Balance, Entry, EntryKind, MissingParent},
 };
 use tokio::sync::mpsc;
@@ -89,20 +89,12 @@ impl<'a> Feed<'a> {
         if let Some(moves) = &mut self.moves {
             moves.pass_over(&fed, &mut goes_on).await?;
         }
-        for unreadable in errors.into_iter() {
-            if std::mem::take(&mut goes_on[unreadable.row]) {
-                let error = Error::Data {
-                    at: format!("reading {}", plan.show_row(&fed.batch, unreadable.row)),
-                    cause: unreadable.to_string(),
-                };
-                if plan.definition.on_error == OnError::Fail {
-                    return Err(error);
-                }
-                fed.entries.push(plan.set_aside(&fed.batch, unreadable.row, &error)?);
-                fed.balance.rows_set_aside += 1;
-            }
-        }
+        self.refuse(errors, &mut fed, &mut goes_on)?;
         self.withhold(&mut fed, &mut goes_on)?;
+        if let Some(Diversion::Wait(_)) = &self.slice.diversion {
+            // What is stored for these rows stays until they are read again, and can then be updated in place.
+            fed.changed = fed.changed.map(|changed| changed.filter(|row| !goes_on[row]));
+        }
         fed.batch = fed.batch.filter(|row| goes_on[row]);
         if let Some(diversion) = &self.slice.diversion {
             self.divert(diversion, &mut fed)?;
@@ -112,8 +104,11 @@ impl<'a> Feed<'a> {
             let started = Instant::now();
             let found = self.joiner.join(index, &fed.batch).await?;
             fed.batch = found.batch;
-            if !found.unmatched.is_empty() {
-                self.hold_back(join, &found.unmatched, &mut fed)?;
+            let mut goes_on = vec![true; fed.batch.rows()];
+            self.refuse(found.failed, &mut fed, &mut goes_on)?;
+            self.hold_back(join, &found.unmatched, &mut fed, &mut goes_on)?;
+            if goes_on.contains(&false) {
+                fed.batch = fed.batch.filter(|row| goes_on[row]);
             }
             let rows = if index == 0 { fed.balance.rows_read } else { 0 };
             self.pass.journal.stage(
@@ -161,6 +156,22 @@ impl<'a> Feed<'a> {
         Ok(unseen)
     }
 
+    /// Follows `on_error` for the rows that cannot be read.
+    fn refuse(&self, errors: Vec<RowError>, fed: &mut Fed, goes_on: &mut [bool]) -> Result<()> {
+        let plan = &self.pass.plan;
+        for RowError { row, cause } in errors {
+            if std::mem::take(&mut goes_on[row]) {
+                let error = Error::Data { at: format!("reading {}", plan.show_row(&fed.batch, row)), cause };
+                if plan.definition.on_error == OnError::Fail {
+                    return Err(error);
+                }
+                fed.entries.push(plan.set_aside(&fed.batch, row, &error)?);
+                fed.balance.rows_set_aside += 1;
+            }
+        }
+        Ok(())
+    }
+
     fn withhold(&self, fed: &mut Fed, goes_on: &mut [bool]) -> Result<()> {
         let Pass { plan, withheld, .. } = self.pass;
         for (row, goes_on) in goes_on.iter_mut().enumerate().filter(|(_, on)| **on && !withheld.is_empty()) {
@@ -186,6 +197,9 @@ impl<'a> Feed<'a> {
                     (plan.entry(batch, row, kind)?, &mut fed.balance.rows_waiting)
                 }
                 Diversion::SetAside(error) => (plan.set_aside(batch, row, error)?, &mut fed.balance.rows_set_aside),
+                Diversion::Fail(cause) => {
+                    return Err(Error::Data { at: format!("at {}", plan.show_row(batch, row)), cause: cause.clone() });
+                }
             };
             fed.entries.push(entry);
             *count += 1;
@@ -194,10 +208,9 @@ impl<'a> Feed<'a> {
         Ok(())
     }
 
-    /// Takes out the rows that wait for a parent or are dropped for the lack of one.
-    fn hold_back(&self, join: &Join, unmatched: &[Unmatched], fed: &mut Fed) -> Result<()> {
+    /// Stops the rows that wait for a parent or are dropped for the lack of one.
+    fn hold_back(&self, join: &Join, unmatched: &[Unmatched], fed: &mut Fed, goes_on: &mut [bool]) -> Result<()> {
         let (plan, definition) = (&self.pass.plan, &join.definition);
-        let mut goes_on = vec![true; fed.batch.rows()];
         for Unmatched { key, rows } in unmatched {
             if definition.missing != Missing::Wait {
                 rows.iter().for_each(|&row| goes_on[row as usize] = definition.missing == Missing::Null);
@@ -232,7 +245,6 @@ impl<'a> Feed<'a> {
             let first = orphans.into_iter().min_by_key(|&row| plan.position_of(&fed.batch, row));
             fed.entries.extend(first.map(|row| plan.orphan(&fed.batch, row, parent)));
         }
-        fed.batch = fed.batch.filter(|row| goes_on[row]);
         Ok(())
     }
 }

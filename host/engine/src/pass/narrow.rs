@@ -26,6 +26,8 @@ pub(super) enum Diversion {
     /// They wait for a parent that no join has, and so are due at once.
     Wait(MissingParent),
     SetAside(Arc<Error>),
+    /// The first fails the read, with its name and this cause.
+    Fail(String),
 }
 
 impl Pass {
@@ -33,12 +35,17 @@ impl Pass {
     pub(super) async fn slice_or_narrow(&self, group: &mut Group, slice: Slice) -> Result<ControlFlow<()>> {
         if self.plan.definition.on_error == OnError::Fail {
             let rows = self.show_range(slice.rows.as_ref());
-            return match (self.slice(group, slice).await, rows) {
-                (Err(Error::Database(error @ DatabaseError::Sql { .. })), Some(at)) if error.is_data() => {
-                    Err(Error::Data { at, cause: error.to_string() })
-                }
-                (other, _) => other.map(ControlFlow::Continue),
+            let error = match self.slice(group, slice.clone()).await {
+                Err(Error::Database(error @ DatabaseError::Sql { .. })) if error.is_data() => error,
+                other => return other.map(ControlFlow::Continue),
             };
+            if error.is_too_long() {
+                Box::pin(self.fail_at_long_row(group, &slice, &error)).await?;
+            }
+            return Err(match rows {
+                Some(at) => Error::Data { at, cause: error.to_string() },
+                None => error.into(),
+            });
         }
         let mut parts = vec![slice];
         while let Some(slice) = parts.pop() {
@@ -70,6 +77,36 @@ impl Pass {
         while std::mem::take(&mut regroup) {
             for mut group in grouped(self.checkpoints().await?) {
                 regroup |= self.retry_due_rows(&mut group).await?.is_break();
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails with the name of the first row that is too long for a table or its index, if there is one. Only the
+    /// server knows how well a value compresses, so parts of the slice are loaded and rolled back.
+    async fn fail_at_long_row(&self, group: &Group, slice: &Slice, error: &DatabaseError) -> Result<()> {
+        const FIRST_PART_ROWS: u64 = 1024;
+        let Some(rows) = &slice.rows else { return Ok(()) };
+        for member in group.members.iter().filter(|member| member.sink.table().is_some()) {
+            let alone = Group { members: vec![member.clone()], ..*group };
+            let mut part = 0..FIRST_PART_ROWS;
+            let mut is_near = false;
+            loop {
+                let trial = Slice { part: Some(part.clone()), ..slice.clone() };
+                let gathered = self.gather(&alone, &trial, rows.clone()).await?.remove(0);
+                let size = part.end - part.start;
+                part = match self.try_load(member, &trial, gathered).await {
+                    Ok(balance) if balance.rows_read > 0 => part.end..part.end + if is_near { size } else { size * 2 },
+                    Err(Error::Database(refusal)) if refusal.is_too_long() && size > 1 => {
+                        is_near = true;
+                        part.start..part.start + size / 2
+                    }
+                    Err(Error::Database(refusal)) if refusal.is_too_long() => {
+                        let named = Slice { diversion: Some(Diversion::Fail(error.to_string())), ..trial };
+                        return self.gather(&alone, &named, rows.clone()).await.map(drop);
+                    }
+                    _ => break,
+                };
             }
         }
         Ok(())

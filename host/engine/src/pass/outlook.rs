@@ -95,11 +95,7 @@ impl Engine {
             return Ok(Bound { through: probe.newest, held_by: None });
         }
         journal.doing("waiting for the source's writers");
-        let own_writes = match source.table_name().filter(|_| probe.newest.is_some()) {
-            Some(table) => self.store().is_written(table).await?,
-            None => false,
-        };
-        let bound = source.bound(cursor, probe, memory, self.tuning().writer_wait.0, own_writes).await?;
+        let bound = source.bound(cursor, probe, memory, self.tuning().writer_wait.0).await?;
         if let Some(holder) = &bound.held_by {
             journal.warn(format!("the newest rows of {} are left for a later run, because of {holder}", source.label));
         }

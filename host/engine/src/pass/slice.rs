@@ -1,11 +1,12 @@
 //! One read, and the commits that follow from it.
 
-use std::{sync::Arc, time::Instant};
+use std::{ops::Range, sync::Arc, time::Instant};
 
 use futures::future::join_all;
 use hashbrown::{HashMap, HashSet};
-use millrace_model::definition::Mode;
+use millrace_model::definition::{Mode, OnError};
 use millrace_postgres::{
+    Error as DatabaseError,
     source::{Joiner, Position, Reading, Rows, Selection, Tenant},
     store::DueRow,
 };
@@ -34,6 +35,8 @@ pub(super) struct Slice {
     /// Rows from the ledger, by identity.
     pub retried: HashMap<String, DueRow>,
     pub diversion: Option<Diversion>,
+    /// Only the rows at these places, by cursor and identity. Such a slice is tried, and never committed.
+    pub part: Option<Range<u64>>,
 }
 
 impl Pass {
@@ -74,8 +77,26 @@ impl Pass {
         Ok(())
     }
 
+    /// Looking for the rows at which an expression fails is slow, so it is done only once one has.
+    pub(super) async fn gather(&self, group: &Group, slice: &Slice, rows: Rows) -> Result<Vec<Gathered>> {
+        match self.read_and_process(group, slice, rows.clone(), false).await {
+            Err(Error::Database(DatabaseError::Expression(_)))
+                if self.plan.definition.on_error == OnError::SetAside =>
+            {
+                Box::pin(self.read_and_process(group, slice, rows, true)).await
+            }
+            other => other,
+        }
+    }
+
     /// Reads, joins and runs the steps at the same time. Each waits for the next, so memory stays bounded.
-    async fn gather(&self, group: &Group, slice: &Slice, rows: Rows) -> Result<Vec<Gathered>> {
+    async fn read_and_process(
+        &self,
+        group: &Group,
+        slice: &Slice,
+        rows: Rows,
+        report_failing_rows: bool,
+    ) -> Result<Vec<Gathered>> {
         self.journal.doing("reading");
         let (plan, tuning, started) = (&self.plan, self.engine.tuning(), Instant::now());
         let outputs = || group.members.iter().map(|member| member.sink.output);
@@ -85,6 +106,8 @@ impl Pass {
             columns: kept.iter().chain(keys).cloned().collect(),
             ordered: outputs().any(|output| plan.storage(output).ordered),
             unfiltered: plan.definition.source.mode == Mode::Updated && !plan.refreshes(),
+            part: slice.part.clone(),
+            report_failing_rows,
             batch_rows: tuning.batch_rows,
             batch_bytes: tuning.batch_bytes.0,
         };
@@ -98,7 +121,7 @@ impl Pass {
         let flowing = blocking(move || Flow::run(pass, sinks, tenants, unprocessed));
         let feeding = async {
             let mut snapshot = plan.source.snapshot().await?;
-            let joiner = Joiner::new(&plan.source, &snapshot, &reading.columns, tuning.join_cache_rows).await?;
+            let joiner = Joiner::new(&plan.source, &mut snapshot, &reading.columns, tuning.join_cache_rows);
             let moves = Moves::of(self, group.members.iter().map(|member| member.sink.id).collect());
             let mut feed = Feed::new(self, (slice, moves), joiner, &kept, snapshot.now);
             let streaming =

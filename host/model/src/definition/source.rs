@@ -67,6 +67,9 @@ pub struct Source {
     /// How far behind the checkpoint each run looks again for late rows: a time, or a number of ids.
     #[serde(default)]
     pub window: Option<Window>,
+    /// Whether it is meant that row-level security hides rows of the source from Millrace. Default: that is refused.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allow_row_security: bool,
     /// Parent tables whose columns are added to each row, in order.
     #[serde(default)]
     pub joins: Vec<Join>,
@@ -131,6 +134,9 @@ pub struct Join {
     /// What happens to a row when its wait is over. With `wait` it goes on waiting, and is reported as overdue.
     #[serde(default)]
     pub expired: Missing,
+    /// Whether it is meant that row-level security hides rows of the parent from Millrace. Default: that is refused.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allow_row_security: bool,
 }
 
 /// What happens to a row whose parent is not there.

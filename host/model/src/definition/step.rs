@@ -38,6 +38,9 @@ pub struct Lookup {
     /// The URL of the database to ask. Default: the source's.
     #[serde(default)]
     pub database: Option<Template>,
+    /// Whether it is meant that row-level security hides rows of the query from Millrace. Default: that is refused.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allow_row_security: bool,
 }
 
 /// What one instance of a plugin may use.

@@ -36,8 +36,11 @@ pub struct Extent {
 pub struct Difference<'a> {
     live: &'a Table,
     rebuilt: &'a Table,
-    /// A temporary table: for each pair of rows that differ, where they are and in which columns.
+    /// A temporary table with each pair of rows that differ. It has the stored row's identity, which stays true if
+    /// someone else updates that row, as a `ctid` would not; the rebuilt row's `ctid`; and the columns that differ.
     found: String,
+    /// The condition for the rows of `t` that were compared.
+    within: String,
     gone: Option<String>,
     pub added: u64,
     pub removed: u64,
@@ -136,33 +139,39 @@ impl Table {
     ) -> Result<Difference<'a>> {
         self.take_turn(session).await?;
         let found = format!("pg_temp.millrace_difference_{}", self.oid.0);
-        let (numbered, same_row) = self.row_identity();
         let gone = extent.gone.as_ref().filter(|name| self.all_columns.contains(name)).map(|name| sql::name(name));
-        let side = |table: &Table, flagged: &str, condition: &str| {
-            format!(
-                "(select tableoid, ctid, {flagged} as \"#gone\", {}{numbered} from {} as t where {} and {condition})",
-                self.column_list(),
-                table.name,
-                self.within(extent)
-            )
-        };
+        let within = self.within(extent);
+        let live_side = self.numbered(self, gone.as_deref(), "", &within);
+        let rebuilt_rows = format!("{within} and {}", extent.ahead_of(&extent.expired));
+        let rebuilt_side = self.numbered(rebuilt, None, "ctid, ", &rebuilt_rows);
+        let same_row = self.identity("t").into_iter().zip(self.identity("s")).map(|(t, s)| format!("{t} = {s}"));
+        let same_row = sql::all(same_row.chain(self.may_repeat().then(|| "t.\"#copy\" = s.\"#copy\"".to_owned())));
+        let identity = self
+            .identity("t")
+            .into_iter()
+            .enumerate()
+            .map(|(number, part)| format!("{part} as part{number}, "))
+            .join("");
         let changes: Vec<(&String, String)> = (0..self.columns.len())
             .filter_map(|index| Some((&self.columns[index].name, self.changed(index, exact)?)))
             .collect();
-        session.run(format!(
-            "analyze {rebuilt}; set local work_mem = '128MB'; set local enable_mergejoin = off;
+        session
+            .run(format!(
+                "analyze {rebuilt}; set local work_mem = '128MB'; set local enable_mergejoin = off;
              create temp table {found} on commit drop as
-             select t.tableoid as part, t.ctid as old, s.ctid as new, array_remove(array[{names}]::text[], null) as columns
+             select {identity}t.\"#copy\" as old, t.\"#gone\" as gone, s.ctid as new,
+                    array_remove(array[{names}]::text[], null) as columns
              from {live_side} as t full join {rebuilt_side} as s on {same_row}
-             where case when t.\"#gone\" then s.ctid is not null else t.ctid is null or s.ctid is null {any} end;
+             where case when t.\"#gone\" then s.ctid is not null else t.\"#copy\" is null or s.ctid is null {any} end;
              analyze {found}",
-            rebuilt = rebuilt.name,
-            names = changes.iter().map(|(name, changed)| format!("case when {changed} then {} end", sql::literal(name))).join(", "),
-            live_side = side(self, &gone.as_ref().map_or("false".to_owned(), |gone| format!("{gone} is not null")), "true"),
-            rebuilt_side = side(rebuilt, "false", &extent.ahead_of(&extent.expired)),
-            any = changes.iter().map(|(_, changed)| format!(" or {changed}")).join(""),
-        ))
-        .await?;
+                rebuilt = rebuilt.name,
+                names = changes
+                    .iter()
+                    .map(|(name, changed)| format!("case when {changed} then {} end", sql::literal(name)))
+                    .join(", "),
+                any = changes.iter().map(|(_, changed)| format!(" or {changed}")).join(""),
+            ))
+            .await?;
         let counted = sqlx::query_as(AssertSqlSafe(format!(
             "select count(*) - count(old), count(*) - count(new), count(*) filter (where num_nulls(old, new) = 0),
                     (select coalesce(jsonb_object_agg(name, rows), '{{}}')
@@ -173,41 +182,54 @@ impl Table {
         let (added, removed, changed, Json(changed_columns)): (i64, i64, i64, _) =
             counted.persistent(false).fetch_one(&mut **session).await?;
         let [added, removed, changed] = [added, removed, changed].map(|rows| rows as u64);
-        Ok(Difference { live: self, rebuilt, found, gone, added, removed, changed, changed_columns })
+        Ok(Difference { live: self, rebuilt, found, within, gone, added, removed, changed, changed_columns })
     }
 
-    /// Extra columns for both sides, and the condition that pairs their rows. A full join takes only conditions that
-    /// can be hashed; arrays can, and count nulls as equal. The planner overrates the cost of hashing them, and
-    /// would sort both tables instead, at several times the cost.
-    fn row_identity(&self) -> (String, String) {
-        let Some(key) = &self.key else {
-            let whole = format!("row({})::text", self.column_list());
-            let numbered = format!(", {whole} as \"#whole\", row_number() over (partition by {whole}) as \"#copy\"");
-            return (numbered, "(t.\"#whole\", t.\"#copy\") = (s.\"#whole\", s.\"#copy\")".to_owned());
-        };
-        let side = |alias, part: &super::KeyPart| match &self.columns[part.column] {
-            column
-                if column.sql_type.ty == Type::Bits
-                    || matches!(column.sql_type.ty, Type::Array(_))
-                    || !column.sql_type.binary =>
-            {
-                format!("array[{}::text]", self.column(alias, part.column))
+    /// Whether nothing keeps two rows from having one identity.
+    fn may_repeat(&self) -> bool {
+        !self.indexed
+    }
+
+    /// The expressions by which a row of `alias` is paired with its twin: its key, or else all of it.
+    ///
+    /// A full join takes only conditions that can be hashed; arrays can, and count nulls as equal. The planner
+    /// overrates the cost of hashing them, and would sort both tables instead, at several times the cost.
+    fn identity(&self, alias: &str) -> Vec<String> {
+        let Some(key) = &self.key else { return vec![self.whole_row(alias)] };
+        let expressions = |part: &super::KeyPart| {
+            let (column, value) = (&self.columns[part.column], self.column(alias, part.column));
+            match &column.sql_type.ty {
+                ty if matches!(ty, Type::Bits | Type::Array(_)) || !column.sql_type.binary => {
+                    vec![format!("array[{value}::text]")]
+                }
+                _ if column.not_null || part.blank_is_null => vec![part.expression(value)],
+                Type::Text => vec![format!("coalesce({value}, '')"), format!("({value} is null)")],
+                _ => vec![format!("array[{value}]")],
             }
-            column if column.not_null || part.blank_is_null => part.expression(self.column(alias, part.column)),
-            column if column.sql_type.ty == Type::Text => {
-                format!("(coalesce({0}, ''), {0} is null)", self.column(alias, part.column))
-            }
-            _ => format!("array[{}]", self.column(alias, part.column)),
         };
-        let same_key = sql::all(key.iter().map(|part| format!("{} = {}", side("t", part), side("s", part))));
-        if self.indexed {
-            return (String::new(), same_key);
-        }
-        // Nothing has kept a key from being stored twice, and only one copy may find its match.
-        let parts = key.iter().map(|part| side("t", part)).chain(["1".to_owned()]).join(", ");
-        (
-            format!(", row_number() over (partition by {parts}) as \"#copy\""),
-            format!("{same_key} and t.\"#copy\" = s.\"#copy\""),
+        key.iter().flat_map(expressions).collect()
+    }
+
+    fn whole_row(&self, alias: &str) -> String {
+        format!("row({})::text", (0..self.columns.len()).map(|index| self.column(alias, index)).join(", "))
+    }
+
+    /// A subquery of the rows of `table` that meet a condition over `t`, with this table's columns after `first`.
+    /// Those with one identity are numbered in `#copy`, alike each time, since only one may find each twin.
+    fn numbered(&self, table: &Table, gone: Option<&str>, first: &str, condition: &str) -> String {
+        let flagged = gone.map_or("false".to_owned(), |gone| format!("t.{gone} is not null"));
+        let copy = match self.may_repeat() {
+            true => format!(
+                "row_number() over (partition by {} order by ({flagged})::int, {} collate \"C\")",
+                self.identity("t").into_iter().chain(["1::int".to_owned()]).join(", "),
+                self.whole_row("t"),
+            ),
+            false => "1::bigint".to_owned(),
+        };
+        format!(
+            "(select {first}{flagged} as \"#gone\", {copy} as \"#copy\", {} from {} as t where {condition})",
+            self.column_list(),
+            table.name,
         )
     }
 
@@ -231,21 +253,32 @@ impl Table {
 }
 
 impl Difference<'_> {
+    /// The condition that a row of `alias` has the identity of the stored row in `d`.
+    fn is_stored(&self, alias: &str) -> String {
+        sql::all(
+            self.live.identity(alias).into_iter().enumerate().map(|(number, part)| format!("{part} = d.part{number}")),
+        )
+    }
+
     /// Up to `limit` rows of each kind of change.
     pub async fn samples(&self, session: &mut Session, limit: u32) -> Result<Vec<Sample>> {
-        let row = |table: &Table, condition: &str| {
-            let cells =
-                (0..self.live.columns.len()).map(|index| format!("{}::text", self.live.column("t", index))).join(", ");
-            format!("(select array[{cells}] from {} as t where {condition})", table.name)
-        };
+        let (live, found) = (self.live, &self.found);
+        let cells =
+            |alias| (0..live.columns.len()).map(|index| format!("{}::text", live.column(alias, index))).join(", ");
+        let order = (0..live.identity("t").len()).map(|number| format!("part{number}, ")).join("");
         let question = format!(
-            "select {}, {} from (
+            "select case when d.old is not null then array[{before}] end, case when d.new is not null then array[{after}] end
+             from (select *, row_number() over () as place from (
                  (select * from {found} where old is null order by new limit {limit}) union all
-                 (select * from {found} where new is null order by old limit {limit}) union all
-                 (select * from {found} where num_nulls(old, new) = 0 order by new limit {limit})) as d",
-            row(self.live, "t.ctid = d.old and t.tableoid = d.part"),
-            row(self.rebuilt, "t.ctid = d.new"),
-            found = self.found,
+                 (select * from {found} where new is null order by {order}old limit {limit}) union all
+                 (select * from {found} where num_nulls(old, new) = 0 order by new limit {limit})) as d) as d
+             left join {stored} as t on {is_stored} and t.\"#copy\" = d.old
+             left join {rebuilt} as s on s.ctid = d.new order by d.place",
+            before = cells("t"),
+            after = cells("s"),
+            stored = live.numbered(live, self.gone.as_deref(), "", &self.within),
+            is_stored = self.is_stored("t"),
+            rebuilt = self.rebuilt.name,
         );
         let pairs: Vec<(Option<_>, Option<_>)> =
             sqlx::query_as(AssertSqlSafe(question)).persistent(false).fetch_all(&mut **session).await?;
@@ -262,32 +295,67 @@ impl Difference<'_> {
 
     /// Makes the live table's extent equal to the rebuilt one. Readers are not blocked.
     pub async fn apply(&self, session: &mut Session) -> Result<()> {
-        let (live, rebuilt, found, columns) =
-            (&self.live.name, &self.rebuilt.name, &self.found, self.live.column_list());
+        let Self { found, within, .. } = self;
+        let live = &self.live.name;
+        let rebuilt = format!("{found} as d join {} as s on s.ctid = d.new", self.rebuilt.name);
+        let columns = self.live.column_list();
         let values = (0..self.live.columns.len()).map(|index| self.live.column("s", index)).join(", ");
-        let old = "t.ctid = d.old and t.tableoid = d.part";
-        let (remove, back) = match &self.gone {
-            Some(gone) => (format!("update {live} as t set {gone} = now() from"), format!(", {gone} = null")),
-            None => (format!("delete from {live} as t using"), String::new()),
-        };
-        let steps = [
-            (self.removed, format!("{remove} {found} as d where d.new is null and {old}")),
-            (
-                self.changed,
-                format!(
-                    "update {live} as t set ({columns}) = row({values}){back} from {found} as d join {rebuilt} as s on s.ctid = d.new where {old}"
-                ),
-            ),
-            (
-                self.added,
-                format!(
-                    "insert into {live} ({columns}) select {values} from {found} as d join {rebuilt} as s on s.ctid = d.new where d.old is null order by d.new"
-                ),
-            ),
-        ];
-        for (_, statement) in steps.into_iter().filter(|(rows, _)| *rows > 0) {
-            session.run(statement).await?;
+        let is_stored = format!("{} and {within}", self.is_stored("t"));
+        if self.removed > 0 {
+            session
+                .run(self.removal(&format!("{found} as d"), &format!("d.new is null and d.old = 1 and {is_stored}")))
+                .await?;
+            self.remove_copies(session).await?;
+        }
+        if self.changed > 0 {
+            let back = self.gone.as_ref().map_or(String::new(), |gone| format!(", {gone} = null"));
+            // Further copies of the row keep their flag.
+            let flagged = self.gone.iter().filter(|_| self.live.may_repeat());
+            let flagged = sql::all(flagged.map(|gone| format!("(t.{gone} is not null) = d.gone")));
+            let update = format!(
+                "update {live} as t set ({columns}) = row({values}){back} from {rebuilt}
+                 where d.old is not null and {is_stored} and {flagged}"
+            );
+            session.run(update).await?;
+        }
+        if self.added > 0 {
+            if self.rebuilt.takes_long_keys(session).await? {
+                self.live.allow_long_keys(session).await?;
+            }
+            let insert = format!(
+                "insert into {live} ({columns}) select {values} from {rebuilt} where d.old is null order by d.new"
+            );
+            session.run(insert).await?;
         }
         Ok(())
+    }
+
+    /// The statement that deletes or flags the rows of `t` that meet a condition over it and `others`.
+    fn removal(&self, others: &str, condition: &str) -> String {
+        let live = &self.live.name;
+        match &self.gone {
+            Some(gone) => {
+                format!("update {live} as t set {gone} = now() from {others} where {condition} and t.{gone} is null")
+            }
+            None => format!("delete from {live} as t using {others} where {condition}"),
+        }
+    }
+
+    /// Removes surplus copies of rows that stay. Only their `ctid` tells those apart, so they are locked first.
+    async fn remove_copies(&self, session: &mut Session) -> Result<()> {
+        if !self.live.may_repeat() {
+            return Ok(());
+        }
+        let Self { live, found, within, .. } = self;
+        let surplus = |alias| format!("d.new is null and d.old > 1 and {}", self.is_stored(alias));
+        let copies = format!("{within} and exists (select from {found} as d where {})", surplus("t"));
+        let any = format!("select exists (select from {} as t where {copies})", live.name);
+        if !sqlx::query_scalar(AssertSqlSafe(any)).persistent(false).fetch_one(&mut **session).await? {
+            return Ok(());
+        }
+        session.run(format!("select from {} as t where {copies} for update", live.name)).await?;
+        let numbered = live.numbered(live, self.gone.as_deref(), "tableoid, ctid, ", &copies);
+        let others = format!("{numbered} as s join {found} as d on {} and s.\"#copy\" = d.old", surplus("s"));
+        session.run(self.removal(&others, "t.ctid = s.ctid and t.tableoid = s.tableoid")).await.map(drop)
     }
 }

@@ -13,7 +13,7 @@ use millrace_codec::{Decoder, Encoder, HEADER, TRAILER, text};
 use millrace_model::{Batch, MergeRule};
 use sqlx::{AssertSqlSafe, Row};
 
-use super::{Replaced, Table, merge::NullPattern, prefix::Prefix};
+use super::{Replaced, Table, merge::NullPattern, prefix::Prefix, replace::Replacing};
 use crate::{
     Result, Session,
     query::{decode_row, finish_whole},
@@ -30,6 +30,7 @@ pub struct Encoded {
     /// Consecutive pieces of `data`, each with the prefix that its keys share.
     runs: Vec<(Range<usize>, Prefix)>,
     nulls: BTreeSet<NullPattern>,
+    has_long_key: bool,
 }
 
 impl Encoded {
@@ -48,7 +49,13 @@ impl Table {
             (start..data.len(), prefix)
         });
         let runs = runs.collect();
-        Encoded { rows: batch.rows(), data, runs, nulls: self.null_patterns(batch) }
+        Encoded {
+            rows: batch.rows(),
+            has_long_key: self.has_long_key(&data),
+            data,
+            runs,
+            nulls: self.null_patterns(batch),
+        }
     }
 
     fn null_patterns(&self, batch: &Batch) -> BTreeSet<NullPattern> {
@@ -84,7 +91,9 @@ pub struct Load<'a> {
     /// The last prefix that no stored key had. The rows since copied under it do not count.
     new_prefix: Option<Prefix>,
     staged: BTreeSet<NullPattern>,
-    replaced: Option<Replaced>,
+    /// Whether the index may refuse a staged row.
+    has_long_key: bool,
+    replaced: Option<Replacing>,
     written: u64,
 }
 
@@ -96,7 +105,16 @@ impl<'a> Load<'a> {
             table.take_turn(session).await?;
             all_new = table.is_empty(session).await?;
         }
-        Ok(Self { table, session, all_new, new_prefix: None, staged: BTreeSet::new(), replaced: None, written: 0 })
+        Ok(Self {
+            table,
+            session,
+            all_new,
+            new_prefix: None,
+            staged: BTreeSet::new(),
+            has_long_key: false,
+            replaced: None,
+            written: 0,
+        })
     }
 
     /// The transaction, for work that goes with the load.
@@ -106,33 +124,48 @@ impl<'a> Load<'a> {
 
     /// Has the load's rows be all that is stored for some source rows. A stored row that is loaded again is updated
     /// in place, and keeps the columns that the output does not write. Call it before any write.
-    pub fn replace(&mut self, rows: Option<Replaced>) {
-        self.replaced = rows.filter(|_| !self.all_new);
+    pub async fn replace(&mut self, rows: Replaced) -> Result<()> {
+        let values = |part: usize| rows.identities.iter().map(|identity| Some(identity[part].clone())).collect();
+        let values = (0..rows.columns.len()).map(values).collect();
+        self.list_replaced(&rows.columns, values, rows.gone).await
     }
 
-    /// Deletes the stored rows that equal a row of `batch` in its columns. Call it before any write.
-    pub async fn delete(&mut self, batch: &Batch) -> Result<()> {
-        if self.all_new && self.table.key.is_some() {
+    /// As [`Self::replace`], for the stored rows that equal a row of `batch` in its columns, which are of the key.
+    pub async fn replace_matching(&mut self, batch: &Batch) -> Result<()> {
+        if self.all_new {
             return Ok(());
         }
-        let equal = batch.pairs().enumerate().filter_map(|(part, (field, values))| {
-            let column = self.table.columns.iter().find(|column| column.name == field.name)?;
-            // Only `=` can use an index, but it does not find the null tenant.
-            let equals = if values.values.null_count() > 0 { "is not distinct from" } else { "=" };
-            Some(format!("t.{} {equals} k.part{part}::{}", sql::name(&column.name), column.sql_type.name))
-        });
-        let parts = 0..batch.fields().len();
-        let mut query = sqlx::query(AssertSqlSafe(format!(
-            "delete from {} as t using unnest({}) as k ({}) where {}",
-            self.table.name,
-            parts.clone().map(|part| format!("${}::text[]", part + 1)).join(", "),
-            parts.map(|part| format!("part{part}")).join(", "),
-            sql::all(equal),
-        )));
-        for (field, column) in batch.pairs() {
-            query = query.bind((0..batch.rows()).map(|row| text::cell(&field.ty, column, row)).collect::<Vec<_>>());
+        let names = batch.fields().iter().map(|field| field.name.clone()).collect_vec();
+        let values = batch
+            .pairs()
+            .map(|(field, column)| (0..batch.rows()).map(|row| text::cell(&field.ty, column, row)).collect());
+        let values = values.collect();
+        self.list_replaced(&names, values, None).await
+    }
+
+    async fn list_replaced(
+        &mut self,
+        names: &[String],
+        values: Vec<Vec<Option<String>>>,
+        gone: Option<String>,
+    ) -> Result<()> {
+        if self.all_new {
+            return Ok(());
         }
-        query.persistent(false).execute(&mut **self.session).await?;
+        let table = self.table;
+        let mut replacing = match self.replaced.take() {
+            Some(begun) => begun,
+            None => {
+                let part = |name: &String| {
+                    let found = table.key.iter().flatten().find(|part| table.columns[part.column].name == *name);
+                    *found.expect("a mirror finds its rows by parts of its key")
+                };
+                let parts = names.iter().map(part).collect();
+                Replacing { listed_in: self.temporary("replaced", "").await?, parts, nulls: BTreeSet::new(), gone }
+            }
+        };
+        replacing.add(self.session, table, values).await?;
+        self.replaced = Some(replacing);
         Ok(())
     }
 
@@ -182,6 +215,7 @@ impl<'a> Load<'a> {
             let staging = self.temporary("staging", "").await?;
             self.copy(&staging, pieces(false).collect_vec()).await?;
             self.staged.extend(rows.nulls);
+            self.has_long_key |= rows.has_long_key;
         }
         Ok(())
     }
@@ -191,6 +225,9 @@ impl<'a> Load<'a> {
         self.settle_replaced().await?;
         if self.staged.is_empty() {
             return Ok(self.written);
+        }
+        if self.has_long_key {
+            self.table.allow_long_keys(self.session).await?;
         }
         let staging = self.temporary_name("staging");
         let statements = match self.all_new {
@@ -217,7 +254,8 @@ impl<'a> Load<'a> {
             self.prepare_lookups(&staging).await?;
         }
         let missing = sql::all(loaded.iter().map(|loaded| format!("not {loaded}")));
-        self.written += table.remove(self.session, &replaced, &missing).await?;
+        self.prepare_lookups(&replaced.listed_in).await?;
+        self.written += replaced.remove(self.session, table, &missing).await?;
         if let Some(gone) = replaced.gone.as_deref().map(sql::name) {
             for loaded in loaded {
                 let back =
@@ -230,7 +268,7 @@ impl<'a> Load<'a> {
 
     /// For each run, whether it can be copied straight into the table.
     async fn new_runs(&mut self, rows: &Encoded) -> Result<Vec<bool>> {
-        let copyable = self.table.columns.iter().all(|column| column.sql_type.copyable);
+        let copyable = !rows.has_long_key && self.table.columns.iter().all(|column| column.sql_type.copyable);
         // Only the staged rows tell which of the replaced ones were loaded again.
         if self.all_new || !copyable || self.replaced.is_some() || rows.runs[0].1.is_empty() {
             return Ok(vec![self.all_new && copyable; rows.runs.len()]);

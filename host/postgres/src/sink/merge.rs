@@ -6,7 +6,7 @@
 use itertools::Itertools;
 use millrace_model::{MergeRule, Type};
 
-use super::Table;
+use super::{KeyPart, Table};
 use crate::sql;
 
 /// For each part of the key, whether it is null. An index finds `= x` and `is null`, but not "either".
@@ -72,22 +72,31 @@ impl Table {
 
     /// The condition for staged rows whose key has the given nulls.
     pub(super) fn has_nulls(&self, nulls: &NullPattern) -> String {
-        let parts = self.key.iter().flatten().zip(nulls).filter(|(part, _)| !part.blank_is_null);
+        self.has_nulls_in(self.key.as_deref().unwrap_or_default(), nulls)
+    }
+
+    pub(super) fn has_nulls_in(&self, parts: &[KeyPart], nulls: &NullPattern) -> String {
+        let parts = parts.iter().zip(nulls).filter(|(part, _)| !part.blank_is_null);
         sql::all(parts.map(|(part, &null)| {
             format!("{} is {}", self.column("s", part.column), if null { "null" } else { "not null" })
         }))
     }
 
     pub(super) fn same_key(&self, nulls: &NullPattern) -> String {
-        sql::all(self.key.iter().flatten().zip(nulls).map(|(part, &null)| {
-            let (stored, staged) = (
-                self.undomained(part.column, &self.column("t", part.column)),
-                self.stored(part.column, self.column("s", part.column)),
-            );
-            if null {
-                format!("{stored} is null")
-            } else {
-                format!("{} = {}", part.expression(stored), part.expression(staged))
+        self.same_in(self.key.as_deref().unwrap_or_default(), nulls)
+    }
+
+    pub(super) fn same_in(&self, parts: &[KeyPart], nulls: &NullPattern) -> String {
+        sql::all(parts.iter().zip(nulls).map(|(part, &null)| {
+            let stored = self.undomained(part.column, &self.column("t", part.column));
+            let staged = self.stored(part.column, self.column("s", part.column));
+            if null && !part.blank_is_null {
+                return format!("{} is null", part.indexed(stored));
+            }
+            let same = format!("{} = {}", part.indexed(stored.clone()), part.indexed(staged.clone()));
+            match part.digest {
+                Some(_) => format!("{same} and {} = {}", part.expression(stored), part.expression(staged)),
+                None => same,
             }
         }))
     }

@@ -25,7 +25,7 @@ impl Table {
     pub(super) fn runs(&self, batch: &Batch) -> Vec<(Range<usize>, Prefix)> {
         let key = self.key.as_deref().filter(|_| self.indexed).unwrap_or_default();
         let (mut starts, mut length) = (vec![0], 0);
-        for part in key {
+        for part in key.iter().take_while(|part| part.digest.is_none()) {
             let column = &batch.columns()[part.column];
             let Ok(compare) = make_comparator(&column.values, &column.values, SortOptions::default()) else { break };
             let changes = (1..batch.rows()).filter(|&row| {
@@ -52,7 +52,8 @@ impl Table {
 
     /// For each prefix, whether a stored key has it.
     pub(super) async fn has_prefixes(&self, connection: &mut PgConnection, prefixes: &[&Prefix]) -> Result<Vec<bool>> {
-        let parts = || self.key.iter().flatten().map(|part| (part, part.expression(self.column("t", part.column))));
+        let plain = || self.key.iter().flatten().take_while(|part| part.digest.is_none());
+        let parts = || plain().map(|part| (part, part.expression(self.column("t", part.column))));
         // Asking for the index's order keeps the planner from scanning the table in the hope of an early match.
         let order = parts().map(|(_, expression)| expression).join(", ");
         let ask = |prefix: &&Prefix| {

@@ -1,9 +1,11 @@
 //! What is stored for source rows that have changed, where a table mirrors its source.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
 use sqlx::AssertSqlSafe;
 
-use super::{Extent, Table};
+use super::{Extent, KeyPart, Table, merge::NullPattern};
 use crate::{Result, Session, sql};
 
 /// Some source rows, and how to find what a table stores for them.
@@ -16,19 +18,57 @@ pub struct Replaced {
     pub gone: Option<String>,
 }
 
-impl Table {
-    /// Removes or flags the rows of `t` that are stored for the source rows, and meet `condition`.
-    pub(super) async fn remove(&self, session: &mut Session, rows: &Replaced, condition: &str) -> Result<u64> {
-        let (table, listed) = (&self.name, self.stored_for(rows));
-        let statement = match rows.gone.as_deref().map(sql::name) {
-            Some(gone) => {
-                format!("update {table} as t set {gone} = now() where {listed} and {condition} and t.{gone} is null")
-            }
-            None => format!("delete from {table} as t where {listed} and {condition}"),
+/// The source rows that one load replaces. A temporary table lists them, in some parts of the key.
+pub(super) struct Replacing {
+    pub listed_in: String,
+    pub parts: Vec<KeyPart>,
+    pub nulls: BTreeSet<NullPattern>,
+    pub gone: Option<String>,
+}
+
+impl Replacing {
+    /// Lists more rows, given the text of each part's values.
+    pub async fn add(&mut self, session: &mut Session, table: &Table, values: Vec<Vec<Option<String>>>) -> Result<()> {
+        let rows = values.first().map_or(0, Vec::len);
+        let nulls = |row: usize| {
+            self.parts.iter().zip(&values).map(|(part, values)| !part.blank_is_null && values[row].is_none()).collect()
         };
-        Ok(sqlx::query(AssertSqlSafe(statement)).persistent(false).execute(&mut **session).await?.rows_affected())
+        self.nulls.extend((0..rows).map(nulls));
+        let parts = || self.parts.iter().enumerate();
+        let mut insert = sqlx::query(AssertSqlSafe(format!(
+            "insert into {} ({}) select {} from unnest({}) as k ({})",
+            self.listed_in,
+            parts().map(|(_, part)| sql::name(&table.columns[part.column].name)).join(", "),
+            parts().map(|(number, part)| format!("part{number}::{}", table.staged_type(part.column))).join(", "),
+            parts().map(|(number, _)| format!("${}::text[]", number + 1)).join(", "),
+            parts().map(|(number, _)| format!("part{number}")).join(", "),
+        )));
+        for values in values {
+            insert = insert.bind(values);
+        }
+        Ok(insert.persistent(false).execute(&mut **session).await.map(drop)?)
     }
 
+    /// Removes or flags the rows of `t` that are stored for the source rows, and meet `condition`.
+    pub async fn remove(&self, session: &mut Session, table: &Table, condition: &str) -> Result<u64> {
+        let statements = self.nulls.iter().map(|nulls| {
+            let Self { listed_in, parts, .. } = self;
+            let which =
+                format!("{} and {} and {condition}", table.has_nulls_in(parts, nulls), table.same_in(parts, nulls));
+            match self.gone.as_deref().map(sql::name) {
+                Some(gone) => format!(
+                    "update {} as t set {gone} = now() from {listed_in} as s where {which} and t.{gone} is null",
+                    table.name
+                ),
+                None => format!("delete from {} as t using {listed_in} as s where {which}", table.name),
+            }
+        });
+        let statements = { statements }.join(";\n");
+        session.run(statements).await
+    }
+}
+
+impl Table {
     /// Makes this table, which was rebuilt aside, agree with the live one about an extent, or about some source
     /// rows in it. A comparison then passes over them.
     pub async fn concede(
@@ -41,6 +81,9 @@ impl Table {
         let which = sql::all(rows.map(|rows| live.stored_for(rows)).into_iter().chain([live.within(extent)]));
         let gone = extent.gone.iter().filter(|name| live.all_columns.contains(name));
         let present = sql::all(gone.map(|name| format!("t.{} is null", sql::name(name))));
+        if live.takes_long_keys(session).await? {
+            self.allow_long_keys(session).await?;
+        }
         let (rebuilt, columns) = (&self.name, live.column_list());
         let statements = format!(
             "delete from {rebuilt} as t where {which};

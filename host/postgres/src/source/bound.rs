@@ -54,16 +54,12 @@ struct Writer {
 
 impl Source {
     /// Waits up to `patience` for the probe's newest row to become safe to read up to.
-    ///
-    /// `own_writes` says that Millrace itself writes the source's table, so that its transactions count too. They
-    /// always do for a view or a query, which may read any table.
     pub async fn bound(
         &self,
         cursor: &Cursor,
         probe: &Probe,
         memory: &mut Memory,
         patience: Duration,
-        own_writes: bool,
     ) -> Result<Bound> {
         let Some(newest) = probe.newest else { return Ok(Bound::default()) };
         let margin = MARGIN + cursor.rounding;
@@ -71,6 +67,7 @@ impl Source {
             sleep(margin).await;
         }
         let least_write = |writer: &Writer| Some(cursor.clock?.surely_from(writer.began? - cursor.rounding));
+        let own_writes = cursor.clock.is_some() && self.may_be_written_by_loads().await?;
         let mut open = self.writers(cursor, own_writes).await?;
         open.retain(|writer| least_write(writer).is_none_or(|least| least <= newest));
         let awaited: Vec<String> = open.iter().map(|writer| writer.id.clone()).collect();
@@ -98,7 +95,35 @@ impl Source {
         Ok(Bound { through, held_by: Some(open.iter().take(3).map(Writer::to_string).join(", ")) })
     }
 
-    /// The open transactions that could write a row.
+    /// Whether the transactions in which Millrace loads this database, for any project, could write a row of the
+    /// source. They cannot if it is a table that is no output, nor a parent or child of one, and no output has
+    /// triggers or rules.
+    async fn may_be_written_by_loads(&self) -> Result<bool> {
+        let Some(table) = self.relation.as_ref().filter(|relation| relation.is_table) else { return Ok(true) };
+        let mut connection = self.database.connection().await?;
+        let can_tell = sqlx::query_scalar(
+            "select exists (select from pg_class c join pg_namespace n on n.oid = relnamespace
+                            where (nspname, relname) = ('millrace', 'outputs')
+                              and has_schema_privilege(n.oid, 'usage') and has_table_privilege(c.oid, 'select'))",
+        );
+        if !can_tell.fetch_one(&mut *connection).await? {
+            return Ok(true);
+        }
+        let written = sqlx::query_scalar(
+            "with recursive written (oid) as (
+                 select c.oid from pg_class c join pg_namespace n on n.oid = relnamespace
+                 where relkind in ('r', 'p')
+                   and (nspname = 'millrace' or format('%I.%I', nspname, relname) in (select table_name from millrace.outputs))
+                 union select inhrelid from pg_inherits join written on inhparent = oid),
+             read (oid) as (select $1::oid union select inhrelid from pg_inherits join read on inhparent = oid)
+             select exists (select from written join pg_class c using (oid)
+                 where oid in (table read) or relnamespace <> 'millrace'::regnamespace
+                   and (relhasrules or exists (select from pg_trigger where tgrelid = c.oid and not tgisinternal)))",
+        );
+        Ok(written.bind(table.oid).fetch_one(&mut *connection).await?)
+    }
+
+    /// The open transactions that could write a row; with `own_writes`, Millrace's loads too.
     async fn writers(&self, cursor: &Cursor, own_writes: bool) -> Result<Vec<Writer>> {
         let mut connection = self.database.connection().await?;
         let table = self.relation.as_ref().filter(|relation| relation.is_table && cursor.clock.is_none());
@@ -117,7 +142,7 @@ impl Source {
         }
         // Any transaction may yet write its starting time. Its lock on itself is visible to every role.
         let mut readers = vec![Role::Source.application_name(), Role::Lock.application_name(), "pg_dump"];
-        let own_writes = own_writes || !self.relation.as_ref().is_some_and(|relation| relation.is_table);
+        let own_writes = own_writes || cursor.clock.is_none();
         readers.extend((!own_writes).then(|| Role::Store.application_name()));
         // Transactions that are sent in one message share a starting time, so they are named by that and count as one.
         let mut writers: Vec<Writer> = sqlx::query_as(
@@ -147,10 +172,7 @@ impl Source {
         memory: &mut Memory,
     ) -> Result<()> {
         let reached = match (cursor.clock, cursor.sequence) {
-            (Some(clock), _) => {
-                let (now,) = self.ask_one::<(DateTime<Utc>,)>("select clock_timestamp()".to_owned()).await?;
-                Some(("the database's clock", clock.shows(now).0))
-            }
+            (Some(clock), _) => Some(("the database's clock", clock.shows(self.now().await?).0)),
             (None, sequence) => {
                 let (visible, drawn, newest): (bool, i64, Option<i64>) = self
                     .ask_one(format!(
@@ -160,7 +182,7 @@ impl Source {
                                from (select {}::oid) given (oid)) sequence",
                         memory.sequence.is_none() && checkpoint.is_some(),
                         cursor.column(),
-                        self.from,
+                        self.outline,
                         sequence.map_or("null".to_owned(), |oid| oid.0.to_string()),
                     ))
                     .await?;

@@ -12,10 +12,11 @@ use millrace_codec::{Decoder, text};
 use millrace_model::{Batch, Column, Place, Problem, Type, definition};
 use sqlx::{AssertSqlSafe, PgConnection, Row};
 
-use super::{Origin, Position, Snapshot, Source, no_column, parents::Parents};
+use super::{Origin, Position, RowError, Snapshot, Source, no_column, parents::Parents};
 use crate::{
-    Database, Doing, Error, Result, Session, SqlColumn,
+    Database, Doing, Error, Result, SqlColumn,
     query::{decode_row, finish_whole},
+    snapshot::{Input, Transaction},
     sql,
 };
 
@@ -32,6 +33,9 @@ pub struct Join {
     select: Vec<String>,
     /// The numbered keys, `k`, joined to the parent, `p`.
     from: String,
+    parent: Origin,
+    /// For each part of the key, the parent's column and the type that a value is cast to for it.
+    parent_key: Vec<(String, String)>,
     pub(super) missing_index: Option<String>,
 }
 
@@ -48,8 +52,9 @@ impl Join {
         let Some(parent) = origin.await? else { return Ok(None) };
         let find = |columns: &[SqlColumn], name: &str| columns.iter().find(|column| column.name == name).cloned();
 
-        let (mut key, mut equalities) = (Vec::new(), Vec::new());
-        for (part, (ours, theirs)) in definition.on.iter().enumerate() {
+        let mut key = Vec::new();
+        let mut parent_key = Vec::new();
+        for (ours, theirs) in &definition.on {
             let place = place.at("on").at(ours);
             let Some(theirs) = find(&parent.columns, theirs) else {
                 problems.push(no_column(&place, &parent.label, theirs, &parent.columns));
@@ -71,7 +76,7 @@ impl Join {
                 }
             }
             let cast = if theirs.sql_type.ty.is_integer() { "bigint" } else { &theirs.sql_type.name };
-            equalities.push(format!("p.{} = k.part{part}::{cast}", sql::name(&theirs.name)));
+            parent_key.push((format!("p.{}", sql::name(&theirs.name)), cast.to_owned()));
             key.push(names.into_iter().map(str::to_owned).collect());
         }
 
@@ -98,7 +103,9 @@ impl Join {
             parts.clone().map(|part| format!("${}::text[]", part + 1)).join(", "),
             parts.map(|part| format!("part{part}")).join(", "),
             parent.from,
-            sql::all(equalities),
+            sql::all(
+                parent_key.iter().enumerate().map(|(part, (column, cast))| format!("{column} = k.part{part}::{cast}"))
+            ),
         );
         let table = parent.relation.as_ref().filter(|relation| relation.is_table);
         let missing_index = table
@@ -112,17 +119,62 @@ impl Join {
                     definition.on.values().map(|name| sql::name(name)).join(", ")
                 )
             });
-        let parent =
-            parent.relation.map_or(format!("query {}", place.0.last().map_or("", String::as_str)), |table| table.name);
-        let label = format!("{parent} ({})", definition.on.values().join(", "));
-        let join = Self { definition: definition.clone(), label, columns, key, select, from, missing_index };
+        let unnamed = format!("query {}", place.0.last().map_or("", String::as_str));
+        let name = parent.relation.as_ref().map_or(&unnamed, |table| &table.name);
+        let label = format!("{name} ({})", definition.on.values().join(", "));
+        let definition = definition.clone();
+        let join = Self { definition, label, columns, key, select, from, parent, parent_key, missing_index };
         Ok((problems.len() == before).then_some(join))
     }
 
-    /// The positions in `keys` of those whose parent is there now.
+    /// The parent, as the connection with the given index reads it.
+    pub(super) fn input(&self, connection: usize) -> Input<'_> {
+        let allow_row_security = self.definition.allow_row_security;
+        Input { connection, from: &self.parent.from, columns: &self.parent.columns, allow_row_security }
+    }
+
+    /// The positions in `keys` of those whose parent is there now. If the parent's query fails at some row, that is all
+    /// of them, so that a read of their rows finds out which.
     pub async fn existing(&self, database: &Database, keys: &[Vec<String>]) -> Result<Vec<usize>> {
         let keys: Vec<String> = keys.iter().map(|parts| parts.join(SEPARATOR)).collect();
-        Ok(self.fetch(&mut *database.connection().await?, &keys, &[]).await?.0)
+        let mut read = database.short_read(self.definition.allow_row_security).await?;
+        loop {
+            let found = match self.fetch(read.attempt().await?, &keys, &[]).await {
+                Err(error) if error.is_failed_expression() && !keys.is_empty() => return Ok((0..keys.len()).collect()),
+                other => other?.0,
+            };
+            if read.succeeded().await? {
+                return read.end().await.map(|()| found);
+            }
+        }
+    }
+
+    /// Fetches the parents that `parents` does not know yet. Where an expression in the parent's query or view fails,
+    /// the keys are halved until each failure is one parent's.
+    async fn fetch_unknown(
+        &self,
+        transaction: &mut Transaction,
+        parents: &mut Parents,
+        wanted: &[usize],
+    ) -> Result<()> {
+        transaction.allow_row_security(self.definition.allow_row_security).await?;
+        let mut parts = Vec::new();
+        parts.push(0..parents.unknown().len());
+        while let Some(part) = parts.pop() {
+            match self.fetch(&mut transaction.session, &parents.unknown()[part.clone()], wanted).await {
+                Ok((found, rows)) => parents.learn(&found.iter().map(|at| part.start + at).collect_vec(), &rows),
+                Err(error) if error.is_failed_expression() => {
+                    transaction.recover().await?;
+                    let middle = part.start.midpoint(part.end);
+                    match part.len() {
+                        1 => parents.fail(part.start, error.to_string()),
+                        _ => parts.extend([middle..part.end, part.start..middle]),
+                    }
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
     }
 
     /// The wanted columns of the parents with the given keys, and the position in `keys` of each.
@@ -133,8 +185,13 @@ impl Join {
         wanted: &[usize],
     ) -> Result<(Vec<usize>, Batch)> {
         let select = wanted.iter().map(|&index| format!(", {}", self.select[index])).join("");
-        let mut query =
-            sqlx::query(AssertSqlSafe(format!("select k.number{select} from {}", self.from))).persistent(false);
+        // Said outright, one key is tested before the parent's own conditions, which may fail at other rows.
+        let only =
+            if let [key] = keys { self.parent_key.iter().zip(key.split(SEPARATOR)).collect() } else { Vec::new() };
+        let only =
+            only.into_iter().map(|((column, cast), value)| format!("{column} = {}::{cast}", sql::literal(value)));
+        let statement = format!("select k.number{select} from {} where {}", self.from, sql::all(only));
+        let mut query = sqlx::query(AssertSqlSafe(statement)).persistent(false);
         for part in 0..self.key.len() {
             query = query.bind(keys.iter().map(|key| key.split(SEPARATOR).nth(part)).collect::<Vec<_>>());
         }
@@ -167,6 +224,8 @@ pub struct Joined {
     /// Every row; those without a parent have nulls.
     pub batch: Batch,
     pub unmatched: Vec<Unmatched>,
+    /// The rows whose parent cannot be read. They have nulls, and are not unmatched.
+    pub failed: Vec<RowError>,
 }
 
 /// The rows that name one parent which is not there.
@@ -178,20 +237,20 @@ pub struct Unmatched {
 /// Does a source's joins in one snapshot.
 pub struct Joiner<'a> {
     source: &'a Source,
-    session: Option<Session>,
+    transaction: Option<Transaction>,
     /// For each join, the columns that are in use and the parents fetched so far.
     caches: Vec<(Vec<usize>, Parents)>,
 }
 
 impl<'a> Joiner<'a> {
     /// Adds only the columns in `wanted`, and keeps up to `cache_rows` parents of each join.
-    pub async fn new(source: &'a Source, snapshot: &Snapshot, wanted: &[String], cache_rows: usize) -> Result<Self> {
+    pub fn new(source: &'a Source, snapshot: &mut Snapshot, wanted: &[String], cache_rows: usize) -> Self {
         let cache = |join: &Join| {
             let used: Vec<usize> = join.columns.iter().positions(|column| wanted.contains(&column.name)).collect();
             let fields = used.iter().map(|&index| join.columns[index].field()).collect();
             (used, Parents::new(fields, cache_rows))
         };
-        Ok(Self { source, session: snapshot.share(source).await?, caches: source.joins.iter().map(cache).collect() })
+        Self { source, transaction: snapshot.parents.take(), caches: source.joins.iter().map(cache).collect() }
     }
 
     /// Does the join with the given index. A row with a null in its key names no parent, and is not unmatched.
@@ -207,28 +266,31 @@ impl<'a> Joiner<'a> {
             .map(|&row| if write_key(&mut text, &key, row) { parents.entry(&text) } else { Parents::NONE })
             .collect();
         if !parents.unknown().is_empty() {
-            let session = self.session.as_mut().expect("a source with joins shares its snapshot");
-            let (found, rows) = join.fetch(session, parents.unknown(), wanted).await?;
-            parents.learn(&found, &rows);
+            let transaction = self.transaction.as_mut().expect("a source with joins shares its snapshot");
+            join.fetch_unknown(transaction, parents, wanted).await?;
         }
 
         let keys: ScalarBuffer<u32> = group_of_row.iter().map(|&group| entries[group as usize]).collect();
         let mut unmatched: HashMap<u32, Vec<u32>> = HashMap::new();
+        let mut failed = Vec::new();
         for (row, &entry) in keys.iter().enumerate().filter(|&(_, &entry)| parents.is_missing(entry)) {
-            unmatched.entry(entry).or_default().push(row as u32);
+            match parents.failure(entry) {
+                Some(cause) => failed.push(RowError { row, cause: cause.to_owned() }),
+                None => unmatched.entry(entry).or_default().push(row as u32),
+            }
         }
         let unmatched = unmatched.into_values().map(|rows| {
             write_key(&mut text, &key, rows[0] as usize);
             Unmatched { key: text.split(SEPARATOR).map(str::to_owned).collect(), rows }
         });
-        Ok(Joined { unmatched: unmatched.collect(), batch: batch.with_columns(&parents.columns(&keys)) })
+        Ok(Joined { unmatched: unmatched.collect(), failed, batch: batch.with_columns(&parents.columns(&keys)) })
     }
 
+    /// Nothing that was joined counts unless this succeeds.
     pub async fn end(self) -> Result<()> {
-        match self.session {
-            Some(session) => session.end("rollback").await,
-            None => Ok(()),
-        }
+        let Some(mut transaction) = self.transaction else { return Ok(()) };
+        transaction.confirm().await?;
+        transaction.session.end("rollback").await
     }
 }
 

@@ -30,6 +30,8 @@ pub(super) struct Parents {
     entries: Vec<Spot>,
     /// Keys in the current batch that have not been fetched, and their entries.
     unknown: (Vec<String>, Vec<u32>),
+    /// Why the parents of these entries cannot be read. They are asked for again by each batch.
+    failures: HashMap<u32, String>,
 }
 
 struct Parent {
@@ -54,6 +56,7 @@ impl Parents {
             batch: 0,
             entries: Vec::new(),
             unknown: Default::default(),
+            failures: HashMap::new(),
         }
     }
 
@@ -65,6 +68,7 @@ impl Parents {
         self.batch += 1;
         self.entries = vec![NULLS];
         self.unknown = Default::default();
+        self.failures.clear();
     }
 
     /// The entry for a key in the current dictionary.
@@ -103,6 +107,16 @@ impl Parents {
             self.bytes += arrays.iter().map(|array| array.get_array_memory_size()).sum::<usize>();
             self.chunks.push(arrays);
         }
+    }
+
+    /// Notes why the parent at a position of [`Self::unknown`] cannot be read.
+    pub fn fail(&mut self, position: usize, cause: String) {
+        self.by_key.remove(self.unknown.0[position].as_str());
+        self.failures.insert(self.unknown.1[position], cause);
+    }
+
+    pub fn failure(&self, entry: u32) -> Option<&str> {
+        self.failures.get(&entry).map(String::as_str)
     }
 
     pub fn is_missing(&self, entry: u32) -> bool {

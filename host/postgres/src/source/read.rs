@@ -1,19 +1,32 @@
 //! Streams a source's rows with binary COPY.
 
+use std::ops::Range;
+
+use arrow::array::AsArray;
 use chrono::{DateTime, Utc};
 use futures::TryStreamExt;
 use itertools::Itertools;
-use millrace_codec::{CellError, Decoder};
+use millrace_codec::Decoder;
 use millrace_model::{Batch, Field, Type};
 use tokio::sync::mpsc;
 
-use super::{Position, Source, Tenant, clock::Clock};
-use crate::{Doing, Result, Session, sql};
+use super::{
+    Position, Source, Tenant,
+    clock::Clock,
+    failing::{Candidates, FailingRows, Failure},
+};
+use crate::{
+    Doing, Error, Result,
+    snapshot::{Input, Transaction, begin_long_read},
+    sql,
+};
 
 /// The hidden column that says whether a row meets the source's `where`.
 pub const KEEP: &str = "#keep";
 /// The hidden column of a row's tenant as text, read where the tenant column is of another type.
 pub const TENANT: &str = "#tenant";
+/// The hidden column that says why an expression fails at a row.
+const CAUSE: &str = "#cause";
 
 /// Which rows to read.
 #[derive(Clone, Debug)]
@@ -38,7 +51,7 @@ pub enum Rows {
     /// Those with these identities, each the text of its columns.
     Listed(Vec<Vec<String>>),
     /// Those whose `time` is in any of these ranges.
-    During(Vec<std::ops::Range<DateTime<Utc>>>),
+    During(Vec<Range<DateTime<Utc>>>),
     /// Any few.
     Sample(u64),
 }
@@ -51,6 +64,11 @@ pub struct Reading {
     pub ordered: bool,
     /// Whether rows that fail `where` come too, marked in [`KEEP`].
     pub unfiltered: bool,
+    /// Only the rows at these places, in that order. Default: all.
+    pub part: Option<Range<u64>>,
+    /// Whether rows at which `computed` or `where` fails come as [`Chunk::errors`], which is slow. Otherwise the first
+    /// fails the read with [`Error::Expression`].
+    pub report_failing_rows: bool,
     pub batch_rows: usize,
     pub batch_bytes: usize,
 }
@@ -60,43 +78,46 @@ pub struct Chunk {
     pub batch: Batch,
     /// Their size on the wire.
     pub bytes: usize,
-    /// Values that cannot be represented. They are null in the batch.
-    pub errors: Vec<CellError>,
+    /// Values that cannot be represented or computed. They are null in the batch.
+    pub errors: Vec<RowError>,
+}
+
+/// What is wrong with a row of a batch.
+pub struct RowError {
+    pub row: usize,
+    pub cause: String,
 }
 
 /// One view of the source's database.
 pub struct Snapshot {
-    session: Session,
+    rows: Transaction,
+    /// Another connection with the same view, until a [`super::Joiner`] takes it.
+    pub(super) parents: Option<Transaction>,
     /// The source's clock when it was taken.
     pub now: DateTime<Utc>,
-    id: Option<String>,
 }
 
 impl Snapshot {
-    /// Another connection with the same view.
-    pub(super) async fn share(&self, source: &Source) -> Result<Option<Session>> {
-        let Some(id) = &self.id else { return Ok(None) };
-        let mut session = source.database.companion().await?;
-        session.run(format!("{BEGIN}; set transaction snapshot {}", sql::literal(id))).await?;
-        Ok(Some(session))
-    }
-
-    pub async fn end(self) -> Result<()> {
-        self.session.end("rollback").await
+    /// Nothing that was read counts unless this succeeds.
+    pub async fn end(mut self) -> Result<()> {
+        self.rows.confirm().await?;
+        self.rows.session.end("rollback").await
     }
 }
 
-/// A read lasts as long as its rows take to process, whatever the server's defaults.
-const BEGIN: &str = "begin isolation level repeatable read read only;
-    set local statement_timeout = 0; set local idle_in_transaction_session_timeout = 0";
-
 impl Source {
     pub async fn snapshot(&self) -> Result<Snapshot> {
-        let mut session = self.database.session().await?;
-        session.run(BEGIN).await?;
-        let taken = sqlx::query_as("select clock_timestamp(), case when $1 then pg_export_snapshot() end");
-        let (now, id) = taken.bind(!self.joins.is_empty()).fetch_one(&mut *session).await?;
-        Ok(Snapshot { session, now, id })
+        let mut sessions = vec![self.database.session().await?];
+        if !self.joins.is_empty() {
+            sessions.push(self.database.companion().await?);
+        }
+        let allow_row_security = self.definition.allow_row_security;
+        let own = Input { connection: 0, from: &self.from, columns: &self.columns, allow_row_security };
+        let inputs = [own].into_iter().chain(self.joins.iter().map(|join| join.input(1))).collect();
+        let mut transactions = begin_long_read(sessions, inputs).await.doing(|| format!("reading {}", self.label))?;
+        let mut rows = transactions.remove(0);
+        let now = sqlx::query_scalar("select clock_timestamp()").fetch_one(&mut *rows.session).await?;
+        Ok(Snapshot { rows, parents: transactions.pop(), now })
     }
 
     /// Sends the selected rows, pausing while `chunks` is full and stopping if it is closed.
@@ -107,37 +128,62 @@ impl Source {
         reading: &Reading,
         chunks: mpsc::Sender<Chunk>,
     ) -> Result<()> {
-        let (fields, select): (Vec<Field>, Vec<String>) = self.select_list(reading).into_iter().unzip();
-        let statement = format!(
-            "copy (select {} from {} where {} {}) to stdout (format binary)",
-            select.join(", "),
-            self.from,
-            self.condition(selection, reading),
-            self.ending(selection, reading),
-        );
-        let mut decoder = Decoder::new(fields.into());
-        let cut = |decoder: &mut Decoder| Chunk {
-            bytes: decoder.bytes(),
-            batch: decoder.finish(),
-            errors: decoder.take_errors(),
+        let read = self.read_in(&mut snapshot.rows, selection, reading, &chunks).await;
+        read.doing(|| format!("reading {}", self.label))
+    }
+
+    async fn read_in(
+        &self,
+        transaction: &mut Transaction,
+        selection: &Selection,
+        reading: &Reading,
+        chunks: &mpsc::Sender<Chunk>,
+    ) -> Result<()> {
+        let candidates = self.candidates(selection);
+        let Candidates { certain, by_time } = &candidates;
+        let rows = if reading.report_failing_rows {
+            let failing = self.failing_rows(&mut transaction.session, &candidates, reading).await?;
+            let is_failing = failing.includes_row();
+            let rows = format!("{} where {certain} and {is_failing}", self.keyed_outline());
+            copy(transaction, self.select_failing(reading, &failing), &rows, reading, chunks).await??;
+            if chunks.is_closed() {
+                return Ok(());
+            }
+            let from = self.subquery(reading, Some(&failing));
+            format!("{from} where {certain} and case when {is_failing} then false else {by_time} end")
+        } else {
+            format!("{} where {certain} and {by_time}", self.subquery(reading, None))
         };
-        let streamed: Result<()> = async {
-            let mut messages = snapshot.session.copy_out_raw(&statement).await?;
-            while let Some(message) = messages.try_next().await? {
-                decoder.push_copy(&message)?;
-                let full = decoder.rows() >= reading.batch_rows || decoder.bytes() >= reading.batch_bytes;
-                if full && decoder.rows() > 0 && chunks.send(cut(&mut decoder)).await.is_err() {
-                    return Ok(());
-                }
-            }
-            if decoder.rows() > 0 {
-                // A receiver that has gone has its own error to report.
-                chunks.send(cut(&mut decoder)).await.ok();
-            }
-            Ok(())
+        let rows = format!("{rows} {}", self.ending(selection, reading));
+        let Err(error) = copy(transaction, self.select_list(reading), &rows, reading, chunks).await? else {
+            return Ok(());
+        };
+        if !error.is_failed_expression() || reading.report_failing_rows {
+            return Err(error);
         }
-        .await;
-        streamed.doing(|| format!("reading {}", self.label))
+        transaction.recover().await?;
+        // What fails may lie in a view or query, and then fails the search too.
+        let failing = self.failing_rows(&mut transaction.session, &candidates, reading).await;
+        Err(failing.ok().and_then(|failing| failing.first).map_or(error, |Failure { row, cause }| {
+            let row = if row.is_empty() { format!("a row of {}", self.label) } else { format!("the row with {row}") };
+            Error::Expression(format!("reading {row}: {cause}"))
+        }))
+    }
+
+    /// As [`Self::select_list`] over the outline, with nulls for what cannot be computed, and then [`CAUSE`].
+    fn select_failing(&self, reading: &Reading, failing: &FailingRows) -> Vec<(Field, String)> {
+        let mut list = self.select_list(reading);
+        for (field, value) in &mut list {
+            if field.name == KEEP {
+                *value = "true".to_owned();
+            } else if self.computed_time() == Some(&field.name) {
+                *value = format!("case when {} <> {} then {value} end", failing.column(), sql::literal(&field.name));
+            } else if self.definition.computed.contains_key(&field.name) && !self.places_rows(&field.name) {
+                *value = "null".to_owned();
+            }
+        }
+        list.push((Field::new(CAUSE, Type::Text), failing.cause()));
+        list
     }
 
     fn select_list(&self, reading: &Reading) -> Vec<(Field, String)> {
@@ -155,14 +201,11 @@ impl Source {
         list
     }
 
-    fn condition(&self, selection: &Selection, reading: &Reading) -> String {
-        let mut conditions =
-            vec![self.of_tenants(selection.tenants.as_deref()), self.within(selection.from, selection.to)];
-        if !reading.unfiltered {
-            conditions.push(format!("s.{}", sql::name(KEEP)));
-        }
+    fn candidates(&self, selection: &Selection) -> Candidates {
+        let mut conditions = vec![self.of_tenants(selection.tenants.as_deref())];
+        let mut by_time = vec![self.within(selection.from, selection.to)];
         if self.horizon.is_set() {
-            conditions
+            by_time
                 .push(format!("{} is not true", self.behind(&self.horizon, |name| format!("s.{}", sql::name(name)))));
         }
         match &selection.rows {
@@ -171,7 +214,7 @@ impl Source {
                 conditions.extend(self.cursor.iter().map(|c| c.between(*after, *through)))
             }
             Rows::During(ranges) => {
-                conditions.push(sql::any(ranges.iter().map(|range| self.within(Some(range.start), Some(range.end)))))
+                by_time.push(sql::any(ranges.iter().map(|range| self.within(Some(range.start), Some(range.end)))))
             }
             Rows::Listed(identities) => {
                 let columns = || self.identity.iter().filter_map(|name| self.column(name)).enumerate();
@@ -183,7 +226,10 @@ impl Source {
                 ));
             }
         }
-        sql::all(conditions)
+        if self.computed_time().is_none() {
+            conditions.append(&mut by_time);
+        }
+        Candidates { certain: sql::all(conditions), by_time: sql::all(by_time) }
     }
 
     /// The condition for rows whose `time` is in a range.
@@ -210,10 +256,58 @@ impl Source {
     fn ending(&self, selection: &Selection, reading: &Reading) -> String {
         let order = self.cursor.iter().map(|cursor| &cursor.name).chain(&self.identity).unique();
         let order = order.map(|name| format!("s.{}", sql::name(name))).join(", ");
-        match selection.rows {
-            Rows::Sample(rows) => format!("limit {rows}"),
-            _ if reading.ordered && !order.is_empty() => format!("order by {order}"),
+        let order = if order.is_empty() { order } else { format!("order by {order}") };
+        match (&selection.rows, &reading.part) {
+            (Rows::Sample(rows), _) => format!("limit {rows}"),
+            (_, Some(part)) => format!("{order} offset {} limit {}", part.start, part.end - part.start),
+            _ if reading.ordered => order,
             _ => String::new(),
         }
+    }
+}
+
+/// Sends the listed values of `rows`, which is what follows `from`. The transaction can recover from the inner error,
+/// which came once rows had begun to flow, but not from the outer.
+async fn copy(
+    transaction: &mut Transaction,
+    list: Vec<(Field, String)>,
+    rows: &str,
+    reading: &Reading,
+    chunks: &mpsc::Sender<Chunk>,
+) -> Result<Result<()>> {
+    let (fields, select): (Vec<Field>, Vec<String>) = list.into_iter().unzip();
+    let statement = format!("copy (select {} from {rows}) to stdout (format binary)", select.join(", "));
+    let mut decoder = Decoder::new(fields.into());
+    let mut messages = transaction.session.copy_out_raw(&statement).await?;
+    loop {
+        match messages.try_next().await {
+            Ok(Some(message)) => decoder.push_copy(&message)?,
+            Ok(None) => break,
+            Err(error) => return Ok(Err(error.into())),
+        }
+        let full = decoder.rows() >= reading.batch_rows || decoder.bytes() >= reading.batch_bytes;
+        if full && decoder.rows() > 0 && chunks.send(Chunk::cut(&mut decoder)).await.is_err() {
+            return Ok(Ok(()));
+        }
+    }
+    if decoder.rows() > 0 {
+        // A receiver that has gone has its own error to report.
+        chunks.send(Chunk::cut(&mut decoder)).await.ok();
+    }
+    Ok(Ok(()))
+}
+
+impl Chunk {
+    fn cut(decoder: &mut Decoder) -> Self {
+        let bytes = decoder.bytes();
+        let batch = decoder.finish();
+        let unreadable = decoder.take_errors().into_iter();
+        let Some((_, causes)) = batch.get(CAUSE) else {
+            let errors = unreadable.map(|error| RowError { row: error.row, cause: error.to_string() }).collect();
+            return Self { batch, bytes, errors };
+        };
+        let cause = |row| causes.values.as_string::<i32>().value(causes.entry(row)).to_owned();
+        let errors = (0..batch.rows()).map(|row| RowError { row, cause: cause(row) }).collect();
+        Self { batch: batch.retain(|field| field.name != CAUSE), bytes, errors }
     }
 }

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
 use millrace_model::{Type, definition::NullCursor};
-use sqlx::{AssertSqlSafe, FromRow, postgres::PgRow};
+use sqlx::{FromRow, postgres::PgRow};
 
 use super::{Cursor, Position, Source, clock::Clock};
 use crate::{Doing, Error, Result, sql};
@@ -44,7 +44,7 @@ impl Source {
         let Some(tenant) = self.definition.tenant.as_deref().filter(|_| self.is_indexed_by_tenant()) else {
             return Ok(None);
         };
-        let (tenant, from) = (format!("s.{}", sql::name(tenant)), &self.from);
+        let (tenant, from) = (format!("s.{}", sql::name(tenant)), &self.outline);
         let found = self.ask::<(Tenant,)>(format!(
             "with recursive found (tenant) as (
                  (select {tenant} from {from} where {tenant} is not null order by 1 limit 1)
@@ -74,9 +74,9 @@ impl Source {
             // A row that was committed just now may have been rounded up into the future.
             tokio::time::sleep(cursor.rounding).await;
         }
-        let (now,) = self.ask_one::<(DateTime<Utc>,)>("select clock_timestamp()".to_owned()).await?;
+        let now = self.now().await?;
         let due = now - self.definition.delay.0;
-        let (column, rows) = (cursor.column(), format!("{} where {}", self.from, self.of_tenants(indexed)));
+        let (column, rows) = (cursor.column(), format!("{} where {}", self.outline, self.of_tenants(indexed)));
         let last = cursor.clock.map_or(i64::MAX, |clock| clock.least_from(due).0 - 1);
         let new = cursor.between(after, Position(last));
 
@@ -94,7 +94,12 @@ impl Source {
             format!("exists (select from {rows} and {column} > {})", cursor.literal(soon))
         });
         let nulls = match cursor.nullable {
-            true => format!("(select count(*) from {rows} and {column} is null and s.{})", sql::name(super::KEEP)),
+            true => format!(
+                "(select count(*) from {} where {} and {column} is null and case when {column} is null then s.{} end)",
+                self.from,
+                self.of_tenants(indexed),
+                sql::name(super::KEEP)
+            ),
             false => "0::bigint".to_owned(),
         };
         let question = format!(
@@ -125,7 +130,7 @@ impl Source {
         let found = self.ask::<(Tenant, i64, i64)>(format!(
             "select {tenant}::text, count(*), {} from {} where {} and {} group by {group} having count(*) > 0",
             cursor.position_of(&format!("max({})", cursor.column())),
-            self.from,
+            self.outline,
             self.of_tenants(tenants),
             cursor.between(after, through),
         ));
@@ -145,7 +150,7 @@ impl Source {
             "select {} from (select {} as value from {} where {} and {} order by 1 offset {} limit 1) found",
             cursor.position_of("value"),
             cursor.column(),
-            self.from,
+            self.outline,
             self.of_tenants(tenants),
             cursor.between(after, through),
             rows.saturating_sub(1).min(i64::MAX as u64),
@@ -165,8 +170,12 @@ impl Source {
         let Some(time) = &self.definition.time else { return Ok(Vec::new()) };
         let (tenant, group) = self.by_tenant();
         let time = self.instant_of(&format!("min(s.{})", sql::name(time)));
-        let rows =
-            format!("{} where {} and isfinite(s.{})", self.from, self.of_tenants(tenants), sql::name(self.time_name()));
+        let rows = format!(
+            "{} where {} and isfinite(s.{})",
+            self.outline,
+            self.of_tenants(tenants),
+            sql::name(self.time_name())
+        );
         self.ask(format!("select {tenant}::text, {time} from {rows} group by {group} having count(*) > 0")).await
     }
 
@@ -183,7 +192,7 @@ impl Source {
             "select {}, {} from {} where {} having bool_and(isfinite({time}) is true)",
             self.instant_of(&format!("min({time})")),
             self.instant_of(&format!("max({time})")),
-            self.from,
+            self.outline,
             cursor.between(after, through),
         ));
         Ok(found.await?.pop())
@@ -214,12 +223,17 @@ impl Source {
         Ok(())
     }
 
+    /// The source's clock.
+    pub(super) async fn now(&self) -> Result<DateTime<Utc>> {
+        let now = sqlx::query_scalar("select clock_timestamp()");
+        now.fetch_one(&mut *self.database.connection().await?).await.doing(|| format!("reading {}", self.label))
+    }
+
     pub(super) async fn ask<T>(&self, question: String) -> Result<Vec<T>>
     where
         T: for<'r> FromRow<'r, PgRow> + Send + Unpin,
     {
-        let mut connection = self.database.connection().await?;
-        let answer = sqlx::query_as(AssertSqlSafe(question)).persistent(false).fetch_all(&mut *connection).await;
+        let answer = self.database.ask(&question, self.definition.allow_row_security).await;
         answer.doing(|| format!("reading {}", self.label))
     }
 

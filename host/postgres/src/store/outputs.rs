@@ -115,12 +115,6 @@ impl Store {
         Ok(sqlx::query("delete from millrace.outputs where id = any($1)").bind(ids).execute(tx).await.map(drop)?)
     }
 
-    /// Whether any project writes a table.
-    pub async fn is_written(&self, table_name: &str) -> Result<bool> {
-        let found = sqlx::query_scalar("select exists (select from millrace.outputs where table_name = $1)");
-        Ok(found.bind(table_name).fetch_one(&mut *self.connection().await?).await?)
-    }
-
     /// The other projects that write a table.
     pub async fn other_writers(&self, table_name: &str) -> Result<Vec<String>> {
         let found =

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use millrace_model::definition::Watch;
-use sqlx::{AssertSqlSafe, PgConnection};
+use sqlx::PgConnection;
 
 use super::Store;
 use crate::{Database, Error, Result, Session, source::Tenant, sql};
@@ -24,8 +24,7 @@ impl Database {
             sql::enclosed(&watch.query),
             MAX_ROWS + 1,
         );
-        let found = sqlx::query_as(AssertSqlSafe(question)).persistent(false);
-        let found: Digests = found.fetch_all(&mut *self.connection().await?).await?.into_iter().collect();
+        let found: Digests = self.ask(&question, watch.allow_row_security).await?.into_iter().collect();
         if found.values().map(Vec::len).sum::<usize>() > MAX_ROWS {
             return Err(Error::Data(format!(
                 "it gives more than {MAX_ROWS} rows; watch only those that can still change"
