@@ -2,7 +2,7 @@
 
 use futures::future::BoxFuture;
 use millrace_model::{Batch, LookupTable, definition::Missing};
-use millrace_postgres::source::{Joiner, Reading, Rows, Selection};
+use millrace_postgres::source::{FailingRows, Joiner, Reading, Rows, Selection};
 use millrace_sort::concat;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -58,7 +58,7 @@ impl Engine {
                 batch_rows,
                 batch_bytes: usize::MAX,
                 part: None,
-                report_failing_rows: false,
+                failing_rows: FailingRows::NotSought,
             };
             let wanted_rows = match identity.len() {
                 0 => Rows::Sample(rows.into()),

@@ -18,7 +18,7 @@ pub enum Error {
     /// A table was rewritten, or a column changed its type, while it was being read.
     #[error("a table was altered or truncated while it was being read")]
     Altered,
-    /// An expression in a source's `computed` or `where` fails at a row, which the message names.
+    /// An expression in a source's `computed` or `where`, or in its query, fails at some row.
     #[error("{0}")]
     Expression(String),
     /// The database is not one that Millrace can work with.

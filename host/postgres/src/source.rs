@@ -14,6 +14,7 @@ mod survey;
 
 pub use bound::{Bound, Memory};
 pub use cursor::{Cursor, Guarantee, Position};
+pub use failing::FailingRows;
 use itertools::Itertools;
 pub use join::{Join, Joined, Joiner, Unmatched};
 pub use log::{Changes, Layout, Log, Slot, SlotState, Stretch, Traces};
@@ -117,7 +118,8 @@ impl Source {
         if source.identity.is_empty() {
             source.identity = source.natural_identity();
         }
-        source.outline = format!("(select {} from {from}) as s", source.outline_list());
+        let placing = source.select_with(|name, value| source.places_rows(name).then_some(value));
+        source.outline = format!("(select {placing} from {from}) as s");
         for (index, join) in definition.joins.iter().enumerate() {
             let known: Vec<SqlColumn> = source.all_columns().cloned().collect();
             match Join::describe(&mut connection, join, &known, &place.at("joins").at(index), problems).await? {
@@ -147,22 +149,38 @@ impl Source {
         self.columns.iter().chain(self.joins.iter().flat_map(|join| &join.columns))
     }
 
-    /// Whether a column says where a row belongs, or identifies it.
-    fn places_rows(&self, name: &String) -> bool {
-        let definition = &self.definition;
-        definition.cursor.iter().chain(&definition.tenant).chain(&definition.time).chain(&self.identity).contains(name)
+    fn is_computed(&self, name: &str) -> bool {
+        self.definition.computed.contains_key(name)
     }
 
-    /// What `outline` selects.
-    fn outline_list(&self) -> String {
-        let selected = self.columns.iter().filter_map(|column| {
-            let name = sql::name(&column.name);
-            match self.definition.computed.get(&column.name) {
-                Some(text) => self.places_rows(&column.name).then(|| format!("{} as {name}", sql::enclosed(text))),
-                None => Some(name),
-            }
+    /// Whether a column is the cursor, the tenant, or of the identity.
+    fn is_key(&self, name: &String) -> bool {
+        self.definition.cursor.iter().chain(&self.definition.tenant).chain(&self.identity).contains(name)
+    }
+
+    fn places_rows(&self, name: &String) -> bool {
+        self.is_key(name) || self.definition.time.as_ref() == Some(name)
+    }
+
+    /// The source's `time`, if it is computed and no key.
+    fn computed_time(&self) -> Option<&String> {
+        self.definition.time.as_ref().filter(|time| self.is_computed(time) && !self.is_key(time))
+    }
+
+    /// A column of the source as an expression over its table.
+    fn expression(&self, name: &str) -> String {
+        self.definition.computed.get(name).map_or_else(|| sql::name(name), |text| sql::enclosed(text))
+    }
+
+    /// A select list, over the table or query, of its own columns and of what `computed` gives for each computed
+    /// column's name and expression.
+    fn select_with(&self, computed: impl Fn(&String, String) -> Option<String>) -> String {
+        let selected = self.columns.iter().filter_map(|SqlColumn { name, .. }| match self.is_computed(name) {
+            true => Some(format!("{} as {}", computed(name, self.expression(name))?, sql::name(name))),
+            false => Some(sql::name(name)),
         });
-        { selected }.join(", ")
+        // All of its own may have been replaced.
+        selected.chain(["null as \"#nothing\"".to_owned()]).join(", ")
     }
 
     /// The source's `where`, over its table or query.

@@ -7,7 +7,7 @@ use hashbrown::{HashMap, HashSet};
 use millrace_model::definition::{Mode, OnError};
 use millrace_postgres::{
     Error as DatabaseError,
-    source::{Joiner, Position, Reading, Rows, Selection, Tenant},
+    source::{FailingRows, Joiner, Position, Reading, Rows, Selection, Tenant},
     store::DueRow,
 };
 use tokio::sync::mpsc;
@@ -79,11 +79,13 @@ impl Pass {
 
     /// Looking for the rows at which an expression fails is slow, so it is done only once one has.
     pub(super) async fn gather(&self, group: &Group, slice: &Slice, rows: Rows) -> Result<Vec<Gathered>> {
-        match self.read_and_process(group, slice, rows.clone(), false).await {
-            Err(Error::Database(DatabaseError::Expression(_)))
-                if self.plan.definition.on_error == OnError::SetAside =>
-            {
-                Box::pin(self.read_and_process(group, slice, rows, true)).await
+        match self.read_and_process(group, slice, rows.clone(), FailingRows::NotSought).await {
+            Err(Error::Database(DatabaseError::Expression(_))) => {
+                let failing_rows = match self.plan.definition.on_error {
+                    OnError::Fail => FailingRows::NameFirst,
+                    OnError::SetAside => FailingRows::ReportAll,
+                };
+                Box::pin(self.read_and_process(group, slice, rows, failing_rows)).await
             }
             other => other,
         }
@@ -95,7 +97,7 @@ impl Pass {
         group: &Group,
         slice: &Slice,
         rows: Rows,
-        report_failing_rows: bool,
+        failing_rows: FailingRows,
     ) -> Result<Vec<Gathered>> {
         self.journal.doing("reading");
         let (plan, tuning, started) = (&self.plan, self.engine.tuning(), Instant::now());
@@ -107,7 +109,7 @@ impl Pass {
             ordered: outputs().any(|output| plan.storage(output).ordered),
             unfiltered: plan.definition.source.mode == Mode::Updated && !plan.refreshes(),
             part: slice.part.clone(),
-            report_failing_rows,
+            failing_rows,
             batch_rows: tuning.batch_rows,
             batch_bytes: tuning.batch_bytes.0,
         };

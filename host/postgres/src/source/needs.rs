@@ -162,11 +162,6 @@ impl Source {
     fn own_tenant(&self) -> Option<String> {
         self.definition.tenant.as_ref().map(|tenant| self.expression(tenant))
     }
-
-    /// A column of the source as an expression over its table.
-    fn expression(&self, name: &str) -> String {
-        self.definition.computed.get(name).map_or_else(|| sql::name(name), |text| sql::enclosed(text))
-    }
 }
 
 fn parent_of(join: &Join, alias: &str) -> String {

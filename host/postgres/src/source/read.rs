@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 use super::{
     Position, Source, Tenant,
     clock::Clock,
-    failing::{Candidates, FailingRows, Failure},
+    failing::{CAUSE, FailingRows},
 };
 use crate::{
     Doing, Error, Result,
@@ -25,8 +25,6 @@ use crate::{
 pub const KEEP: &str = "#keep";
 /// The hidden column of a row's tenant as text, read where the tenant column is of another type.
 pub const TENANT: &str = "#tenant";
-/// The hidden column that says why an expression fails at a row.
-const CAUSE: &str = "#cause";
 
 /// Which rows to read.
 #[derive(Clone, Debug)]
@@ -56,6 +54,14 @@ pub enum Rows {
     Sample(u64),
 }
 
+/// A [`Selection`] as conditions over `s`.
+pub(super) struct Candidates {
+    /// It cannot fail.
+    pub certain: String,
+    /// It may use a computed `time`, and fail with that.
+    pub by_time: String,
+}
+
 /// How to read.
 #[derive(Clone, Debug)]
 pub struct Reading {
@@ -66,9 +72,7 @@ pub struct Reading {
     pub unfiltered: bool,
     /// Only the rows at these places, in that order. Default: all.
     pub part: Option<Range<u64>>,
-    /// Whether rows at which `computed` or `where` fails come as [`Chunk::errors`], which is slow. Otherwise the first
-    /// fails the read with [`Error::Expression`].
-    pub report_failing_rows: bool,
+    pub failing_rows: FailingRows,
     pub batch_rows: usize,
     pub batch_bytes: usize,
 }
@@ -141,49 +145,46 @@ impl Source {
     ) -> Result<()> {
         let candidates = self.candidates(selection);
         let Candidates { certain, by_time } = &candidates;
-        let rows = if reading.report_failing_rows {
-            let failing = self.failing_rows(&mut transaction.session, &candidates, reading).await?;
-            let is_failing = failing.includes_row();
-            let rows = format!("{} where {certain} and {is_failing}", self.keyed_outline());
-            copy(transaction, self.select_failing(reading, &failing), &rows, reading, chunks).await??;
+        let (list, ending) = (self.select_list(reading), self.ending(selection, reading));
+        if reading.failing_rows == FailingRows::NotSought {
+            let rows = format!("{} where {certain} and {by_time} {ending}", self.subquery(reading, &self.origin.from));
+            return match copy(transaction, list, &rows, reading, chunks).await {
+                Err(error) if error.is_failed_expression() => {
+                    Err(Error::Expression(format!("reading {}: {error}", self.label)))
+                }
+                copied => copied,
+            };
+        }
+        let mut failures = self.failures_of_read(&mut transaction.session, &candidates, reading).await?;
+        if let Some(first) = failures.first.take() {
+            if reading.failing_rows == FailingRows::NameFirst {
+                return Err(first.into_error());
+            }
+            let cause = (Field::new(CAUSE, Type::Text), format!("s.{}", sql::name(CAUSE)));
+            let list = list.iter().cloned().chain([cause]).collect();
+            copy(transaction, list, &self.failed_rows(&candidates, &failures), reading, chunks).await?;
             if chunks.is_closed() {
                 return Ok(());
             }
-            let from = self.subquery(reading, Some(&failing));
-            format!("{from} where {certain} and case when {is_failing} then false else {by_time} end")
-        } else {
-            format!("{} where {certain} and {by_time}", self.subquery(reading, None))
-        };
-        let rows = format!("{rows} {}", self.ending(selection, reading));
-        let Err(error) = copy(transaction, self.select_list(reading), &rows, reading, chunks).await? else {
-            return Ok(());
-        };
-        if !error.is_failed_expression() || reading.report_failing_rows {
-            return Err(error);
         }
-        transaction.recover().await?;
-        // What fails may lie in a view or query, and then fails the search too.
-        let failing = self.failing_rows(&mut transaction.session, &candidates, reading).await;
-        Err(failing.ok().and_then(|failing| failing.first).map_or(error, |Failure { row, cause }| {
-            let row = if row.is_empty() { format!("a row of {}", self.label) } else { format!("the row with {row}") };
-            Error::Expression(format!("reading {row}: {cause}"))
-        }))
+        let sound = self.subquery(reading, &self.sound_rows(&candidates, &failures));
+        copy(transaction, list, &format!("{sound} where {by_time} {ending}"), reading, chunks).await
     }
 
-    /// As [`Self::select_list`] over the outline, with nulls for what cannot be computed, and then [`CAUSE`].
-    fn select_failing(&self, reading: &Reading, failing: &FailingRows) -> Vec<(Field, String)> {
-        let mut list = self.select_list(reading);
-        for (field, value) in &mut list {
-            if field.name == KEEP {
-                *value = "true".to_owned();
-            } else if self.computed_time() == Some(&field.name) {
-                *value = format!("case when {} <> {} then {value} end", failing.column(), sql::literal(&field.name));
-            } else if self.definition.computed.contains_key(&field.name) && !self.places_rows(&field.name) {
-                *value = "null".to_owned();
-            }
+    /// A subquery, `s`, over `origin`. It works out no expression for a row that `where` refuses, and none that the
+    /// reading does not need. The planner would not see to that for a volatile function.
+    fn subquery(&self, reading: &Reading, origin: &str) -> String {
+        let keep = self.keep();
+        // A row that `where` refuses must still be found in a range of time, so that it leaves the table.
+        let select = self.select_with(|name, value| match reading.unfiltered && !self.places_rows(name) {
+            _ if !reading.columns.contains(name) && !self.places_rows(name) => None,
+            true => Some(format!("case when {keep} then {value} end")),
+            false => Some(value),
+        });
+        match reading.unfiltered {
+            true => format!("(select {select}, {keep} as {} from {origin}) as s", sql::name(KEEP)),
+            false => format!("(select {select} from {origin} where {keep}) as s"),
         }
-        list.push((Field::new(CAUSE, Type::Text), failing.cause()));
-        list
     }
 
     fn select_list(&self, reading: &Reading) -> Vec<(Field, String)> {
@@ -266,35 +267,30 @@ impl Source {
     }
 }
 
-/// Sends the listed values of `rows`, which is what follows `from`. The transaction can recover from the inner error,
-/// which came once rows had begun to flow, but not from the outer.
+/// Sends the listed values of `rows`, which is what follows `from`.
 async fn copy(
     transaction: &mut Transaction,
     list: Vec<(Field, String)>,
     rows: &str,
     reading: &Reading,
     chunks: &mpsc::Sender<Chunk>,
-) -> Result<Result<()>> {
+) -> Result<()> {
     let (fields, select): (Vec<Field>, Vec<String>) = list.into_iter().unzip();
     let statement = format!("copy (select {} from {rows}) to stdout (format binary)", select.join(", "));
     let mut decoder = Decoder::new(fields.into());
     let mut messages = transaction.session.copy_out_raw(&statement).await?;
-    loop {
-        match messages.try_next().await {
-            Ok(Some(message)) => decoder.push_copy(&message)?,
-            Ok(None) => break,
-            Err(error) => return Ok(Err(error.into())),
-        }
+    while let Some(message) = messages.try_next().await? {
+        decoder.push_copy(&message)?;
         let full = decoder.rows() >= reading.batch_rows || decoder.bytes() >= reading.batch_bytes;
         if full && decoder.rows() > 0 && chunks.send(Chunk::cut(&mut decoder)).await.is_err() {
-            return Ok(Ok(()));
+            return Ok(());
         }
     }
     if decoder.rows() > 0 {
         // A receiver that has gone has its own error to report.
         chunks.send(Chunk::cut(&mut decoder)).await.ok();
     }
-    Ok(Ok(()))
+    Ok(())
 }
 
 impl Chunk {

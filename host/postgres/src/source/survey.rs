@@ -95,7 +95,7 @@ impl Source {
         });
         let nulls = match cursor.nullable {
             true => format!(
-                "(select count(*) from {} where {} and {column} is null and case when {column} is null then s.{} end)",
+                "(select count(*) from {} where {} and {column} is null and s.{})",
                 self.from,
                 self.of_tenants(indexed),
                 sql::name(super::KEEP)
@@ -233,7 +233,15 @@ impl Source {
     where
         T: for<'r> FromRow<'r, PgRow> + Send + Unpin,
     {
-        let answer = self.database.ask(&question, self.definition.allow_row_security).await;
+        let allow_row_security = self.definition.allow_row_security;
+        let has_expressions = !self.definition.computed.is_empty() || self.definition.condition.is_some();
+        let answer = match self.database.ask(&question, allow_row_security).await {
+            Err(error) if error.is_failed_expression() && has_expressions => {
+                let tolerant = self.tolerating_failures(&question).await.doing(|| format!("reading {}", self.label))?;
+                self.database.ask(&tolerant, allow_row_security).await
+            }
+            answer => answer,
+        };
         answer.doing(|| format!("reading {}", self.label))
     }
 
