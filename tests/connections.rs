@@ -1,8 +1,12 @@
 //! Reaching a database, and losing it.
 
-use std::{net::TcpStream, process::Command};
+mod limits;
+mod pooler;
+mod secrets;
+mod tls;
+mod urls;
 
-use crate::support::{Child, Db, Project, Server, Sums, free_port, wait_for};
+use crate::support::{Child, Db, Outcome, Project, Server, Sums, free_port};
 
 /// Stops a read at the row with id 2500 for as long as another session holds advisory lock 1.
 const GATE: &str = r#"{}.source.computed.n = "case when id = 2500 then gate(n) else n end""#;
@@ -11,6 +15,36 @@ const GATE_FUNCTION: &str = "create function gate(n bigint) returns bigint stabl
                              as 'begin perform pg_advisory_xact_lock_shared(1); return n; end'";
 const AT_GATE: &str = "select count(*) > 0 from pg_locks where locktype = 'advisory' and objid = 1 and not granted";
 const SMALL_COMMITS: &str = "tuning = { commit_rows = 1000, batch_rows = 100 }";
+
+/// A project with no pipeline, and a home folder of its own, so that no file of libpq's is found by chance.
+fn bare_project() -> Project {
+    let project = Project::empty();
+    project.write("millrace.toml", "version = 1\nname = 'bare'").env("HOME", project.dir());
+    project
+}
+
+fn ask(project: &Project, url: &str, query: &str) -> Outcome {
+    project.env("DATABASE_URL", url).millrace(&["sql", "--json", &format!("select ({query})::text as answer")])
+}
+
+/// The answer to a query over `url`, which must be psql's as well.
+#[track_caller]
+fn answer_like_psql(project: &Project, url: &str, query: &str) -> String {
+    let answer = ask(project, url, query).success().json()[0]["answer"].as_str().unwrap().to_owned();
+    assert_eq!(psql(project, query).success().stdout.trim(), answer, "{url}");
+    answer
+}
+
+/// Expects that Millrace does not connect, for this reason, and that psql does not either.
+#[track_caller]
+fn refused_like_psql(project: &Project, url: &str, reason: &str) {
+    ask(project, url, "true").failure(1).says(reason);
+    psql(project, "true").failure(2);
+}
+
+fn psql(project: &Project, query: &str) -> Outcome {
+    Child::spawn(project.shell(&format!(r#"psql -XAtw "$DATABASE_URL" -c "select ({query})::text""#))).wait()
+}
 
 #[test]
 fn a_run_outlives_a_restart_and_a_crash_of_the_server() {
@@ -109,39 +143,4 @@ fn a_database_out_of_reach_is_named_without_its_password() {
     for (url, message) in urls {
         sums.project.env("DATABASE_URL", url).millrace(&["run"]).failure(1).says(&message).never_says("hunter2");
     }
-}
-
-#[test]
-fn pgbouncer_works_in_session_mode_and_is_named_in_transaction_mode() {
-    let Some(program) = crate::support::need_program("pgbouncer") else { return };
-    let sums = Sums::new(Db::new(), "id", &[]);
-    let (port, upstream) = (free_port(), format!("host=127.0.0.1 port={} dbname={}", sums.db.port(), sums.db.name()));
-    let folder = Project::empty();
-    folder.write("users.txt", "\"postgres\" \"\"\n").write(
-        "pgbouncer.ini",
-        format!(
-            "[databases]\nby_session = {upstream} pool_mode=session\nby_transaction = {upstream} pool_mode=transaction\n\
-             [pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n\
-             auth_type = trust\nauth_file = users.txt\n"
-        ),
-    );
-    let mut command = Command::new(program);
-    command.arg("pgbouncer.ini").current_dir(folder.dir());
-    if nix::unistd::geteuid().is_root() {
-        // It will not run as root.
-        command.args(["--user", "nobody"]);
-        std::fs::set_permissions(folder.dir(), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
-    }
-    let mut pooler = Child::spawn(command);
-    wait_for("PgBouncer", || TcpStream::connect(("127.0.0.1", port)).is_ok() || !pooler.is_running());
-
-    let run = |pool: &str| {
-        sums.add(100).project.env("DATABASE_URL", format!("postgres://postgres@127.0.0.1:{port}/{pool}"));
-        sums.project.millrace(&["run"])
-    };
-    run("by_transaction").failure(1).says("behind a pooler in transaction mode");
-    assert_eq!(sums.db.value("select to_regnamespace('millrace')"), "NULL");
-    run("by_session").success();
-    run("by_session").success();
-    sums.assert_exact();
 }

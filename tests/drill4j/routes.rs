@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{Drill, NONE, PARKED};
 use crate::support::Child;
 
-const KEY: &str = "the-admin-key";
+const KEY: &str = "the-admin-key-of-tests";
 const RULES: &str = "/api/data-ingest/method-ignore-rules";
 
 struct Service {

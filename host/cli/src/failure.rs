@@ -29,6 +29,10 @@ impl Failure {
         Self { text: String::new(), code, report: None }
     }
 
+    pub fn message(&self) -> &str {
+        self.text.trim_start_matches("error: ").trim_end()
+    }
+
     pub fn into_report(mut self) -> Result<Report, Self> {
         self.report.take().map(|report| *report).ok_or(self)
     }

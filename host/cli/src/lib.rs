@@ -109,8 +109,22 @@ pub fn main() -> ExitCode {
 /// Unoptimised, polling a run can take more than the default of 2 MiB. Only what is touched takes memory.
 const STACK_BYTES: usize = 8 << 20;
 
+/// A connection to a database takes three handles, so the usual soft limit of 1,024 is too few for a server with
+/// many shards or clients.
+fn allow_more_files() {
+    use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
+    /// The most that macOS grants.
+    const WANTED: u64 = 10_240;
+    let raised =
+        getrlimit(RLIMIT_NOFILE).and_then(|(soft, hard)| setrlimit(RLIMIT_NOFILE, WANTED.clamp(soft, hard), hard));
+    if let Err(error) = raised {
+        tracing::debug!("the limit on open files stays as it is: {error}");
+    }
+}
+
 /// Runs a command to its end, and reports its failure.
 fn finish(command: impl Future<Output = Result<(), Failure>>) -> ExitCode {
+    allow_more_files();
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build();
     let result = runtime.map_err(Failure::failed).and_then(|runtime| {
         let result = runtime.block_on(command);

@@ -54,6 +54,15 @@ impl ProjectArgs {
         Ok((loaded, variables))
     }
 
+    /// Names the project's file, as its findings do.
+    pub fn name(&self) -> String {
+        match (&self.preset, &self.file) {
+            (Some(preset), _) => format!("preset {preset}"),
+            (None, Some(file)) => file.display().to_string(),
+            (None, None) => FILE_NAME.to_owned(),
+        }
+    }
+
     pub async fn open(&self) -> Result<Project, Failure> {
         let (loaded, variables) = self.load(environment())?;
         Project::open(loaded, variables, None).await

@@ -94,7 +94,8 @@ fn url(variables: &Variables, prefixes: &[&str]) -> Result<String, String> {
         .extend_pairs(tls.then_some(("sslmode", "require")))
         .finish();
     let mut url = Url::parse("postgres://").expect("a valid URL");
-    url.set_query(Some(&query));
+    // To libpq a `+` is no space.
+    url.set_query(Some(&query.replace('+', "%20")));
     Ok(url.into())
 }
 

@@ -53,5 +53,7 @@ fn url(dir: &Path) -> String {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
     let host = utf8_percent_encode(&dir.to_string_lossy(), ESCAPED).to_string();
     // Every part is spelled out, so that no PG* variable can fill one in.
-    format!("postgres://postgres@localhost:{PORT}/postgres?host={host}&sslmode=disable")
+    format!(
+        "postgres://postgres@localhost:{PORT}/postgres?host={host}&sslmode=disable&channel_binding=disable&target_session_attrs=any"
+    )
 }

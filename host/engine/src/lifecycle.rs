@@ -14,8 +14,7 @@ use millrace_model::{
 use millrace_postgres::{Session, store::StoredPlugin};
 
 use crate::{
-    Candidates, DatabaseError, Engine, Error, Examination, Resolved, Result, STANDARD_PLUGINS,
-    connections::replace_passwords, plan::PlannedStep,
+    Candidates, DatabaseError, Engine, Error, Examination, Resolved, Result, STANDARD_PLUGINS, plan::PlannedStep,
 };
 
 fn steps_of<'a>(pipeline: &'a Pipeline, plugin: &'a str) -> impl Iterator<Item = &'a Step> {
@@ -128,9 +127,9 @@ impl Engine {
         loop {
             let seen = self.look_at_force().await?;
             let pipeline = edit(seen.pipelines.get(name))?;
-            if replace_passwords(&mut pipeline.clone(), |_, _| ()) {
+            if !pipeline.clone().take_secrets().is_empty() {
                 let problem = place.problem("a URL has its password written out, and would be stored with it");
-                let help = "set it in the server's environment, and write `${NAME}` in its place";
+                let help = "set it in the server's environment, and write `${NAME}`, with no default, in its place";
                 return Err(Error::Definition(vec![problem.help(help)]));
             }
             let changed = IndexMap::from([(name.to_owned(), pipeline.clone())]);

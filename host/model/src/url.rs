@@ -7,17 +7,36 @@ use std::ops::Range;
 /// A URL's own rules do not serve, since it may still have `${NAME}` in it, and secret keys often hold a `/` and are
 /// pasted as they are.
 pub fn account_in(url: &str) -> Option<Range<usize>> {
+    let url = without_query(url);
     let start = url.find("://")? + 3;
-    let rest = url[start..].split('?').next()?;
+    let rest = &url[start..];
     let longest = &rest[..rest.rfind('@')?];
-    // Only these have a port and then a path that may hold an `@`. Elsewhere it is safer to see a secret.
-    let has_paths = url.starts_with("sftp") || url.starts_with("http");
-    let begins_with_port =
-        |text: &str| has_paths && text.split_once('/').is_some_and(|(port, _)| port.parse::<u16>().is_ok());
-    let has_secret =
-        longest.split_once(':').is_some_and(|(name, secret)| !name.contains('/') && !begins_with_port(secret));
+    // A port and then a path with an `@` looks like a secret with a `/`. Where in doubt, it is safer to see a secret.
+    let may_be_path = url.starts_with("sftp") || url.starts_with("http") && longest.ends_with('/');
+    let begins_with_port = |text: &str| text.split_once('/').is_some_and(|(port, _)| port.parse::<u16>().is_ok());
+    let has_secret = longest
+        .split_once(':')
+        .is_some_and(|(name, secret)| !(name.contains('/') || may_be_path && begins_with_port(secret)));
     let length = if has_secret { longest.len() } else { rest.split('/').next()?.rfind('@')? };
     Some(start..start + length)
+}
+
+/// What follows the `?` that begins a URL's options. One within a password does not.
+pub fn query_in(url: &str) -> Option<&str> {
+    let (_, query) = url.split_once('?')?;
+    let head = &url[..url.len() - query.len() - 1];
+    let authority = head.split_once("://").map(|(_, rest)| rest).filter(|rest| !rest.contains(['/', '@', '[']));
+    let Some((_, after_colon)) = authority.and_then(|authority| authority.rsplit_once(':')) else { return Some(query) };
+    match query.split_once('@') {
+        Some((before, after)) if after_colon.parse::<u16>().is_err() || !before.contains('=') => {
+            after.split_once('?').map(|(_, query)| query)
+        }
+        _ => Some(query),
+    }
+}
+
+fn without_query(url: &str) -> &str {
+    query_in(url).map_or(url, |query| &url[..url.len() - query.len() - 1])
 }
 
 /// What follows a URL's scheme and account, up to its options.
@@ -49,6 +68,10 @@ mod tests {
             ("s3://bucket/a@b/x", None, "bucket/a@b/x"),
             ("s3://bucket/a:b@c", None, "bucket/a:b@c"),
             ("https://host:8443/hooks/@team", None, "host:8443/hooks/@team"),
+            ("https://me:8443/abc@host/hook", Some("me:8443/abc"), "host/hook"),
+            ("https://me:8443?abc@host/hook?a=b", Some("me:8443?abc"), "host/hook"),
+            ("postgres://app:a?b=c@db/x", Some("app:a?b=c"), "db/x"),
+            ("postgres://db:5432?user=a@b", None, "db:5432"),
             ("${URL}", None, "${URL}"),
         ] {
             assert_eq!((account_in(url).map(|range| &url[range]), address_in(url)), (account, address));

@@ -10,13 +10,17 @@ use std::{
 use sqlx::{
     AssertSqlSafe, ConnectOptions, Connection, PgConnection, PgPool, Postgres,
     pool::PoolConnection,
-    postgres::{PgConnectOptions, PgListener, PgPoolOptions},
+    postgres::{PgListener, PgPoolOptions},
 };
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    connect::{Options, Relay, SessionKind},
+};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a pool waits, for a server that is starting or for a free connection, before it asks what is wrong.
+const POOL_PATIENCE: Duration = Duration::from_secs(10);
 const OLDEST_VERSION: u32 = 150_000;
 
 /// What connections are for. It shows as their `application_name`.
@@ -39,8 +43,18 @@ impl Role {
         }
     }
 
-    fn settings(self) -> &'static str {
-        match self {
+    /// The statements that set a session up. The relay hands out no connection that other clients share.
+    fn settings(self, server_version: Option<u32>) -> String {
+        // A role's time limits are meant for an application's short statements, and would stop the same long one in
+        // every run. A pipeline's `timeout` takes their place.
+        let time_limits = "set statement_timeout = 0; set idle_in_transaction_session_timeout = 0";
+        let has_transaction_timeout = server_version.is_some_and(|version| version >= 170_000);
+        let transaction_limit = if has_transaction_timeout { "set transaction_timeout = 0" } else { "" };
+        // So the server must notice by itself that a run has ended, or that its machine has vanished. Not every
+        // system can tell the first during a statement.
+        let liveness = "set tcp_keepalives_idle = 10; set tcp_keepalives_interval = 5; set tcp_keepalives_count = 3;
+            select set_config('client_connection_check_interval', '500', false) where version() ~* 'linux'";
+        let own = match self {
             // Compiling the plan of a plain scan costs more than it saves.
             Self::Source => "set default_transaction_read_only = on; set jit = off; set extra_float_digits = 1",
             // Staging tables are analysed only so that the planner knows their size. Their keys never repeat, so
@@ -51,16 +65,11 @@ impl Role {
                  set extra_float_digits = 1;
                  -- The default method takes a millisecond for each sketch, which is most of the time to load one.
                  select set_config(name, 'lz4', false) from pg_settings
-                 where name = 'default_toast_compression' and source = 'default' and 'lz4' = any (enumvals);
-                 -- So that a long statement ends with its run. Not every system can tell.
-                 select set_config('client_connection_check_interval', '500', false) where version() ~* 'linux'"
+                 where name = 'default_toast_compression' and source = 'default' and 'lz4' = any (enumvals)"
             }
-            // The server must notice a machine that has vanished, or its locks would stay for hours.
-            Self::Lock => {
-                "set tcp_keepalives_idle = 10; set tcp_keepalives_interval = 5; set tcp_keepalives_count = 3;
-                 set idle_session_timeout = 0; set statement_timeout = 0; set lock_timeout = 0"
-            }
-        }
+            Self::Lock => "set idle_session_timeout = 0; set lock_timeout = 0",
+        };
+        [transaction_limit, time_limits, liveness, own, &Process::marking()].join("; ")
     }
 }
 
@@ -87,45 +96,51 @@ pub struct Database {
     pool: PgPool,
     /// Leaves room in the pool for short statements, so that long work cannot starve or deadlock them.
     turns: Arc<Semaphore>,
-    label: Arc<str>,
+    endpoint: Arc<Endpoint>,
     /// Connections that are older are not used again.
     renewed: Arc<Mutex<Option<Instant>>>,
+}
+
+/// What the pools for one URL share.
+struct Endpoint {
+    relay: Relay,
+    label: String,
+    pool_patience: Duration,
 }
 
 impl Database {
     /// Connects once, to fail early and clearly, and checks that the server can be worked with.
     pub async fn connect(url: &str, role: Role, connections: u32) -> Result<Self> {
-        // PgBouncer turns away a client that asks for float digits as it connects; `Role::settings` asks later.
-        let database = Self::lazy(parse_url(url)?.extra_float_digits(None), role, connections);
-        let mut first = database.connect_aside().await?;
-        if first.server_version_num().is_some_and(|version| version < OLDEST_VERSION) {
-            return Err(Error::Unsuitable(format!("{} is older than PostgreSQL 15", database.label)));
+        let mut options = Options::parse(url).map_err(|invalid| {
+            Error::Unsuitable(format!(
+                "a database URL is not valid: {invalid}\n  help: write postgres://user:password@host:5432/name, \
+                 with special characters in the password percent-encoded"
+            ))
+        })?;
+        // A writer that settled on a standby would fail for as long as that stays up.
+        if role != Role::Source && options.hosts.len() > 1 && options.session_kind == SessionKind::Any {
+            options.session_kind = SessionKind::ReadWrite;
         }
-        let mut second = database.connect_aside().await?;
-        if backend_of(&mut first).await? == backend_of(&mut second).await? {
-            return Err(Error::Unsuitable(format!(
-                "{} is behind a pooler in transaction mode, such as PgBouncer with `pool_mode = transaction`, \
-                 but locks and snapshots need a session\n  help: connect directly, or through a pool in session mode",
-                database.label
-            )));
+        let endpoint = Endpoint {
+            label: options.label(),
+            pool_patience: options.connect_timeout.unwrap_or_default().max(POOL_PATIENCE),
+            relay: Relay::start(options).map_err(sqlx::Error::Io)?,
+        };
+        let database = Self::lazy(Arc::new(endpoint), role, connections);
+        let first = database.connect_aside().await?;
+        if first.server_version_num().is_some_and(|version| version < OLDEST_VERSION) {
+            return Err(Error::Unsuitable(format!("{} is older than PostgreSQL 15", database.label())));
         }
         first.close().await?;
-        second.close().await?;
         Ok(database)
     }
 
     /// Another pool for the same database.
     pub fn sibling(&self, role: Role, connections: u32) -> Self {
-        Self::lazy((*self.pool.connect_options()).clone(), role, connections)
+        Self::lazy(self.endpoint.clone(), role, connections)
     }
 
-    fn lazy(options: PgConnectOptions, role: Role, connections: u32) -> Self {
-        let place = match options.get_socket() {
-            Some(socket) => socket.display().to_string(),
-            None => format!("{}:{}", options.get_host(), options.get_port()),
-        };
-        let user = options.get_username();
-        let label = format!("database `{}` at {place} as `{user}`", options.get_database().unwrap_or(user));
+    fn lazy(endpoint: Arc<Endpoint>, role: Role, connections: u32) -> Self {
         // A read takes two connections: one streams rows while the other fetches their parents.
         let per_turn = if role == Role::Source { 2 } else { 1 };
         let connections = connections.max(per_turn + 1);
@@ -133,18 +148,18 @@ impl Database {
         let since = renewed.clone();
         let pool = PgPoolOptions::new()
             .max_connections(connections)
-            .acquire_timeout(CONNECT_TIMEOUT)
+            .acquire_timeout(endpoint.pool_patience)
             .after_connect(move |connection, _| {
-                let settings = AssertSqlSafe(format!("{}; {}", role.settings(), Process::marking()));
+                let settings = AssertSqlSafe(role.settings(connection.server_version_num()));
                 Box::pin(async move { sqlx::raw_sql(settings).execute(connection).await.map(drop) })
             })
             .before_acquire(move |_, facts| {
                 let is_fresh = since.lock().expect("never poisoned").is_none_or(|since| facts.age < since.elapsed());
                 Box::pin(std::future::ready(Ok(is_fresh)))
             })
-            .connect_lazy_with(options.application_name(role.application_name()).disable_statement_logging());
+            .connect_lazy_with(endpoint.relay.client_options().application_name(role.application_name()));
         let turns = Arc::new(Semaphore::new(((connections - 1) / per_turn) as usize));
-        Self { pool, turns, label: label.into(), renewed }
+        Self { pool, turns, endpoint, renewed }
     }
 
     /// Has each open connection replaced before its next use.
@@ -182,14 +197,14 @@ impl Database {
     /// It reports a lost connection rather than replace it.
     pub(crate) async fn listener(&self) -> Result<PgListener> {
         let connected = PgListener::connect_with(&self.pool).await;
-        let mut listener = connected.map_err(|cause| Error::Connect { database: self.label.to_string(), cause })?;
+        let mut listener = connected.map_err(|cause| self.cannot_connect(cause))?;
         listener.eager_reconnect(false);
         Ok(listener)
     }
 
     /// Names the database for people, without its password.
     pub fn label(&self) -> &str {
-        &self.label
+        &self.endpoint.label
     }
 
     /// A connection for a short piece of work.
@@ -199,7 +214,7 @@ impl Database {
                 Ok(connection) => return Ok(connection),
                 // The pool does not say whether it was busy or the server is down.
                 Err(sqlx::Error::PoolTimedOut) => self.connect_aside().await?.close().await?,
-                Err(cause) => return Err(Error::Connect { database: self.label.to_string(), cause }),
+                Err(cause) => return Err(self.cannot_connect(cause)),
             }
         }
     }
@@ -216,29 +231,12 @@ impl Database {
     }
 
     pub(crate) async fn connect_aside(&self) -> Result<PgConnection> {
-        let options = self.pool.connect_options();
-        let timed_out = || Err(sqlx::Error::Io(std::io::ErrorKind::TimedOut.into()));
-        let connected = tokio::time::timeout(CONNECT_TIMEOUT, options.connect()).await.unwrap_or_else(|_| timed_out());
-        connected.map_err(|cause| Error::Connect { database: self.label.to_string(), cause })
+        self.pool.connect_options().connect().await.map_err(|cause| self.cannot_connect(cause))
     }
-}
 
-fn parse_url(url: &str) -> Result<PgConnectOptions> {
-    let wrong = |cause: &str| {
-        Error::Unsuitable(format!(
-            "a database URL is not valid: {cause}\n  help: write postgres://user:password@host:5432/name, \
-             with special characters in the password percent-encoded"
-        ))
-    };
-    if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
-        return Err(wrong("it does not begin with postgres://"));
+    fn cannot_connect(&self, cause: sqlx::Error) -> Error {
+        Error::Connect { database: self.label().to_owned(), cause }
     }
-    url.parse().map_err(|error: sqlx::Error| wrong(&error.to_string()))
-}
-
-/// Unprepared, since a pooler may refuse prepared statements.
-async fn backend_of(connection: &mut PgConnection) -> Result<i32> {
-    Ok(sqlx::Row::try_get(&sqlx::raw_sql("select pg_backend_pid()").fetch_one(connection).await?, 0)?)
 }
 
 /// A connection that is closed when dropped, which ends its transaction, its COPY and its locks at once.

@@ -132,10 +132,14 @@ fn explain(error: &sqlx::Error) -> String {
             Some(hint) => format!("{} ({hint})", server.message()),
             None => server.message().to_owned(),
         },
-        (None, sqlx::Error::Io(io)) if io.kind() == std::io::ErrorKind::UnexpectedEof => {
-            "the server closed the connection".to_owned()
-        }
-        (None, sqlx::Error::Io(io)) => io.to_string(),
+        (None, sqlx::Error::Io(io)) => explain_io(io),
         (None, other) => other.to_string(),
+    }
+}
+
+pub(crate) fn explain_io(error: &std::io::Error) -> String {
+    match error.kind() {
+        std::io::ErrorKind::UnexpectedEof => "the server closed the connection".to_owned(),
+        _ => error.to_string(),
     }
 }

@@ -1,6 +1,7 @@
 //! Everything that Millrace says to PostgreSQL: reading sources, loading tables, and keeping its own state.
 
 mod catalog;
+mod connect;
 mod database;
 mod error;
 pub mod expiry;

@@ -12,6 +12,9 @@ use crate::Role;
 
 const MAX_NAME_CHARS: usize = 100;
 
+/// The shortest `MILLRACE_API_KEY`. Wrong guesses are not slowed, so length is all that protects a key.
+pub const MIN_KEY_CHARS: usize = 16;
+
 pub(crate) struct Hash([u8; 32]);
 
 pub(crate) fn hash(key: &str) -> Hash {

@@ -6,6 +6,7 @@
 
 mod access;
 pub mod api;
+mod connections;
 mod console;
 pub mod keys;
 mod problem;
@@ -76,14 +77,13 @@ impl Server {
         let app = app.layer(middleware::from_fn_with_state(self.clone(), console::recognise));
         let app = app.layer(DefaultBodyLimit::max(MAX_BODY.0)).layer(middleware::from_fn(problem::only_problems));
         tracing::info!("the console and the API are listening on http://{}", listener.local_addr()?);
-        let serving = axum::serve(listener, app.with_state(self.clone()));
-        let serving = serving.with_graceful_shutdown(self.0.stop.clone().cancelled_owned());
+        let serving = connections::serve(listener, app.with_state(self.clone()), &self.0.stop);
         let out_of_patience = async {
             self.0.stop.cancelled().await;
             tokio::time::sleep(GRACE).await;
         };
         tokio::select! {
-            served = serving => served?,
+            () = serving => {}
             () = out_of_patience => tracing::warn!("some requests had not ended, and were cut off"),
         }
         self.0.tasks.close();

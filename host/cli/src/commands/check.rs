@@ -1,6 +1,7 @@
 //! `millrace check`.
 
 use millrace_engine::{Action, Applied, Error, Examination};
+use millrace_model::Place;
 use millrace_project::{Diagnostic, Report, Severity};
 use millrace_server::Mistake;
 use serde::Serialize;
@@ -39,12 +40,11 @@ impl<'a> From<&'a Diagnostic> for Finding<'a> {
 
 impl Check {
     pub async fn run(self) -> Result<(), Failure> {
-        let examined = match self.project.load(environment()) {
-            Ok((loaded, _)) if !loaded.absent_plugins.is_empty() => Ok(loaded.absent_plugins),
-            Ok((loaded, variables)) => examine(&Project::open(loaded, variables, None).await?).await,
-            Err(failure) => Err(failure),
+        let report = match self.report().await.or_else(Failure::into_report) {
+            Ok(report) => report,
+            Err(failure) if self.format.json => return self.print_failure(failure),
+            Err(failure) => return Err(failure),
         };
-        let report = examined.or_else(Failure::into_report)?;
         if report.has_errors() && !self.format.json {
             return Err(report.into());
         }
@@ -53,6 +53,23 @@ impl Check {
             format!("{}\nThe project is ready to run.", report.to_string().trim_end())
         })?;
         if report.has_errors() { Err(Failure::reported(2)) } else { Ok(()) }
+    }
+
+    async fn report(&self) -> Result<Report, Failure> {
+        let (loaded, variables) = self.project.load(environment())?;
+        if !loaded.absent_plugins.is_empty() {
+            return Ok(loaded.absent_plugins);
+        }
+        examine(&Project::open(loaded, variables, None).await?).await
+    }
+
+    /// Prints why the project could not be examined, as its one finding.
+    fn print_failure(&self, failure: Failure) -> Result<(), Failure> {
+        let file = self.project.name();
+        let mistake = Place::default().problem(failure.message()).into();
+        let finding = Finding { severity: Severity::Error.to_string(), file: &file, line: None, mistake };
+        self.format.print(&json!({ "findings": [finding] }), String::new)?;
+        Err(failure)
     }
 }
 

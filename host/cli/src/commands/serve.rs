@@ -32,6 +32,13 @@ impl Serve {
         let stop = signals::stop_token()?;
         let (loaded, variables) = self.project.load(environment())?;
         let admin_key = variables.get("MILLRACE_API_KEY").map(str::trim).filter(|key| !key.is_empty());
+        if admin_key.is_some_and(|key| key.chars().count() < keys::MIN_KEY_CHARS) {
+            return Err(Failure::usage(format!(
+                "MILLRACE_API_KEY is too short to be safe: it needs at least {} characters\n  \
+                 help: `openssl rand -hex 24` makes one",
+                keys::MIN_KEY_CHARS
+            )));
+        }
         let admin_key = admin_key.map(str::to_owned);
         let listener = listen(&self.listen).await?;
         let opening = Project::open(loaded, variables, self.node);

@@ -1,8 +1,8 @@
 //! The pipelines in force.
 
 use chrono::{DateTime, Utc};
-use millrace_model::definition::Pipeline;
-use sqlx::PgConnection;
+use millrace_model::{Template, definition::Pipeline};
+use sqlx::{FromRow, PgConnection};
 
 use super::Store;
 use crate::Result;
@@ -22,6 +22,19 @@ pub struct StoredPipeline {
     pub updated_by: String,
 }
 
+impl StoredPipeline {
+    /// Release 0.1.0 stores the secret in `${NAME:-secret}`, and a node of it may still be running.
+    fn without_secrets(mut self) -> Self {
+        self.take_secrets();
+        self
+    }
+
+    /// Gives whether there were any.
+    fn take_secrets(&mut self) -> bool {
+        self.applied.iter_mut().chain([&mut self.definition]).flat_map(Pipeline::take_secrets).count() > 0
+    }
+}
+
 impl Store {
     /// In the order in which they were first defined.
     pub async fn pipelines(&self) -> Result<Vec<StoredPipeline>> {
@@ -33,12 +46,46 @@ impl Store {
     /// With those that were removed by API while the project file has them.
     pub async fn pipelines_ever(&self, tx: &mut PgConnection) -> Result<Vec<StoredPipeline>> {
         let found = sqlx::query_as("select * from millrace.pipelines where project = $1 order by ordinal");
-        Ok(found.bind(self.project()).fetch_all(tx).await?)
+        Ok(found.bind(self.project()).fetch_all(tx).await?.into_iter().map(StoredPipeline::without_secrets).collect())
     }
 
     pub async fn pipeline(&self, name: &str) -> Result<Option<StoredPipeline>> {
         let found = sqlx::query_as("select * from millrace.pipelines where (project, name) = ($1, $2) and not removed");
-        Ok(found.bind(self.project()).bind(name).fetch_optional(&mut *self.connection().await?).await?)
+        let found = found.bind(self.project()).bind(name).fetch_optional(&mut *self.connection().await?).await?;
+        Ok(found.map(StoredPipeline::without_secrets))
+    }
+
+    /// Rewrites the definitions, and the URLs of slots, that were stored with a secret. One that has been changed in
+    /// the meantime is left as it is.
+    pub(super) async fn remove_stored_secrets(&self) -> Result<()> {
+        let mut connection = self.connection().await?;
+        let found = sqlx::query("select * from millrace.pipelines where project = $1").bind(self.project());
+        for row in found.fetch_all(&mut *connection).await? {
+            // One that a later release wrote may not be readable, and has no secret.
+            let Ok(mut stored) = StoredPipeline::from_row(&row) else { continue };
+            if stored.take_secrets() {
+                let text = |pipeline: &Pipeline| serde_json::to_string(pipeline).expect("a definition is plain data");
+                let update = sqlx::query(
+                    "update millrace.pipelines set definition = $4::json, applied = $5::json
+                     where (project, name, updated_at) = ($1, $2, $3)",
+                );
+                let update = update.bind(self.project()).bind(&stored.name).bind(stored.updated_at);
+                let update = update.bind(text(&stored.definition)).bind(stored.applied.as_ref().map(text));
+                update.execute(&mut *connection).await?;
+            }
+        }
+        let urls =
+            sqlx::query_scalar("select database from millrace.slots where project = $1 and database is not null");
+        let urls: Vec<String> = urls.bind(self.project()).fetch_all(&mut *connection).await?;
+        for stored in urls {
+            let mut url = Template(stored.clone());
+            if !url.take_passwords().is_empty() {
+                let update =
+                    sqlx::query("update millrace.slots set database = $3 where (project, database) = ($1, $2)");
+                update.bind(self.project()).bind(stored).bind(url.0).execute(&mut *connection).await?;
+            }
+        }
+        Ok(())
     }
 
     /// `from_file` says that this is what the project file now holds.

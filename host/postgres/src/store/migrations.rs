@@ -38,11 +38,14 @@ impl Store {
                 .doing(|| format!("setting up schema `millrace` in {}", self.database.label()))
             {
                 Err(error) if error.is_contention() => tracing::warn!("{error}; trying again"),
-                done => return done,
+                done => {
+                    done?;
+                    break;
+                }
             }
             tokio::time::sleep(PAUSE).await;
         }
-        Ok(())
+        self.remove_stored_secrets().await
     }
 
     async fn try_migrate(&self) -> Result<()> {

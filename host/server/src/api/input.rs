@@ -1,13 +1,19 @@
 //! Values from requests, checked before any reaches the database.
 
+use std::time::Duration;
+
 use axum::{
     Json,
     extract::{FromRequest, Request},
+    http::StatusCode,
 };
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::ApiError;
+
+/// How long a client may take to send one.
+const BODY_TIME: Duration = Duration::from_secs(30);
 
 /// A JSON body in which no text holds U+0000, since PostgreSQL cannot store that.
 pub struct JsonBody<T>(pub T);
@@ -16,7 +22,8 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for JsonBody<T> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
-        let body = Json::<Value>::from_request(request, state).await;
+        let body = tokio::time::timeout(BODY_TIME, Json::<Value>::from_request(request, state)).await;
+        let body = body.map_err(|_| ApiError::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time"))?;
         let Json(value) = body.map_err(|rejection| ApiError::new(rejection.status(), rejection.body_text()))?;
         if holds_nul(&value) {
             return Err(ApiError::bad_request("the body holds U+0000"));

@@ -5,8 +5,7 @@ use sqlx::PgConnection;
 use crate::{Database, Doing, Result, Session, source::Position, sql};
 
 /// Ends what [`Slot::take`] began.
-pub(super) const RELEASE: &str = "reset statement_timeout; reset lock_timeout; reset client_connection_check_interval;
-    select pg_advisory_unlock_all()";
+pub(super) const RELEASE: &str = "reset lock_timeout; select pg_advisory_unlock_all()";
 
 pub struct Slot {
     database: Database,
@@ -79,13 +78,8 @@ impl Slot {
     /// A connection that has the slot to itself. The server would refuse a second user, so they queue on a lock.
     pub(super) async fn take(&self) -> Result<Session> {
         let mut session = self.database.session().await?;
-        let turn = format!(
-            "set statement_timeout = 0; set lock_timeout = 0;
-             -- So that a process which was killed does not keep the slot. Not every system can tell.
-             select set_config('client_connection_check_interval', '500', false) where version() ~* 'linux';
-             select pg_advisory_lock(hashtextextended({}, 0))",
-            sql::literal(&self.name)
-        );
+        let turn =
+            format!("set lock_timeout = 0; select pg_advisory_lock(hashtextextended({}, 0))", sql::literal(&self.name));
         session.run(turn).await?;
         Ok(session)
     }
