@@ -166,9 +166,11 @@ fn a_plugin_version_is_compared_with_the_files_and_shows_none_of_its_own() {
     let files =
         || fs::read_dir(it.project.path("lake")).unwrap().map(|entry| entry.unwrap().path()).collect::<BTreeSet<_>>();
     let (before, engine) = (files(), it.engine());
-    let version = block_on(engine.upload("rollup", STANDARD_PLUGINS[1].1.into(), "test")).unwrap();
-    let candidates =
-        Candidates::from([("rollup".to_owned(), block_on(engine.plugin_version("rollup", version)).unwrap())]);
+    let version = block_on(engine.definitions().upload("rollup", STANDARD_PLUGINS[1].1.into(), "test")).unwrap();
+    let candidates = Candidates::from([(
+        "rollup".to_owned(),
+        block_on(engine.definitions().plugin_version("rollup", version)).unwrap(),
+    )]);
     let pipelines = vec!["events".to_owned()];
     let request = RebuildRequest { purpose: Purpose::Diff, pipelines, candidates, ..Default::default() };
     let found = block_on(engine.rebuild(&request, &Call::default())).result.unwrap();

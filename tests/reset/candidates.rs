@@ -1,6 +1,6 @@
 //! Resets that only the engine's callers can ask for: with a candidate, and of whatever is stale.
 
-use millrace_engine::{Call, Candidates, Purpose, RebuildRequest, STANDARD_PLUGINS, Scope};
+use millrace_engine::{Call, Candidates, Purpose, RebuildRequest, Region, STANDARD_PLUGINS, Times};
 
 use super::{Fixture, PIPELINE};
 use crate::support::{block_on, plugins};
@@ -11,24 +11,27 @@ fn a_candidate_with_another_state_format_needs_a_whole_reset() {
     let (engine, mut wasm) = (it.engine(), STANDARD_PLUGINS[1].1.to_vec());
     let format = wasm.windows(8).position(|bytes| bytes == b"rollup-1").unwrap();
     wasm[format + 7] = b'2';
-    let version = block_on(engine.upload("rollup", wasm.into(), "test")).unwrap();
-    let candidates =
-        Candidates::from([("rollup".to_owned(), block_on(engine.plugin_version("rollup", version)).unwrap())]);
-    let reset = |scope| {
+    let version = block_on(engine.definitions().upload("rollup", wasm.into(), "test")).unwrap();
+    let candidates = Candidates::from([(
+        "rollup".to_owned(),
+        block_on(engine.definitions().plugin_version("rollup", version)).unwrap(),
+    )]);
+    let reset = |region| {
         let (pipelines, candidates) = (vec!["events".to_owned()], candidates.clone());
-        let request = RebuildRequest { purpose: Purpose::Reset, pipelines, scope, candidates, ..Default::default() };
+        let request = RebuildRequest { purpose: Purpose::Reset, pipelines, region, candidates, ..Default::default() };
         block_on(engine.rebuild(&request, &Call::default())).result.map_err(|error| error.to_string())
     };
     let active = || it.db.value("SELECT activated FROM millrace.plugins");
 
     let from = Some(format!("{}T00:00:00Z", it.day(2)).parse().unwrap());
-    for scope in [Scope { tenant: Some(Some("a".to_owned())), ..Scope::default() }, Scope { from, ..Scope::default() }]
+    for region in
+        [Region::of_tenant(Some(Some("a".to_owned()))), Region { tenant: None, times: Times::between(from, None) }]
     {
-        let refusal = reset(scope).unwrap_err();
+        let refusal = reset(region).unwrap_err();
         assert!(refusal.contains("cannot read the state"), "{refusal}");
     }
     assert_eq!(active(), "{}");
-    reset(Scope::default()).unwrap();
+    reset(Region::default()).unwrap();
     assert_eq!(active(), "{1}");
     it.add_events(24);
     it.run(&["run"]).success();
@@ -112,8 +115,9 @@ fn a_filter_is_not_activated_over_an_aggregator() {
     let it = Fixture::new(PIPELINE);
     it.run(&["apply"]).success();
     let engine = it.engine();
-    let version = block_on(engine.upload("rollup", plugins::filter("id", "gt_s", 0).into(), "test")).unwrap();
-    let activate = || block_on(engine.activate("rollup", version)).unwrap_err().to_string();
+    let version =
+        block_on(engine.definitions().upload("rollup", plugins::filter("id", "gt_s", 0).into(), "test")).unwrap();
+    let activate = || block_on(engine.definitions().activate("rollup", version)).unwrap_err().to_string();
     assert!(activate().contains("is an aggregator, but this version is not"));
     it.run(&["run"]).success();
     assert!(activate().contains("now gives rows with no key"));

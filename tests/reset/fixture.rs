@@ -148,7 +148,6 @@ impl Fixture {
             variables: Default::default(),
             sandbox: Sandbox::new(SandboxOptions { cache_dir, compiler, ..SandboxOptions::default() }),
             node: "test".to_owned(),
-            guard: None,
             dir: self.project.dir().to_owned(),
             spill_dir: self.project.dir().to_owned(),
         };

@@ -7,7 +7,7 @@ use std::{
 
 use millrace_drill4j::{Books, Installation};
 use millrace_embedded::Embedded;
-use millrace_engine::{Action, Applied, ApplyOptions, Call, Definitions, Engine, EngineOptions, Error};
+use millrace_engine::{Action, Applied, ApplyOptions, Call, Engine, EngineOptions, Error, ProjectDefinitions};
 use millrace_model::{Place, Variables};
 use millrace_project::{Input, Loaded, Preset};
 use millrace_sandbox::{MAX_PLUGIN_SIZE, Sandbox, SandboxOptions};
@@ -106,18 +106,20 @@ impl Project {
             node: node.unwrap_or_else(|| format!("{}:{}", host(), std::process::id())),
             dir: loaded.dir.clone(),
             spill_dir: std::env::temp_dir(),
-            guard: drill4j.clone().map(|installation| Box::new(Books::new(installation)) as _),
         });
-        let engine = engine.await?;
+        let mut engine = engine.await?;
+        if let Some(installation) = &drill4j {
+            engine = engine.clone().guarded_by(Books::new(engine, installation.clone()));
+        }
         // Gives this process the passwords that the file has and the stored definitions lack.
         for pipeline in loaded.project.pipelines.values() {
-            engine.hide_passwords(&mut pipeline.clone());
+            engine.databases().hide_passwords(&mut pipeline.clone());
         }
         Ok(Self { engine, loaded, drill4j, _embedded: embedded })
     }
 
     /// The file's pipelines, and the code of its plugins.
-    pub fn definitions(&self) -> Result<Definitions, Failure> {
+    pub fn definitions(&self) -> Result<ProjectDefinitions, Failure> {
         if !self.loaded.absent_plugins.is_empty() {
             return Err(self.loaded.absent_plugins.clone().into());
         }
@@ -132,15 +134,20 @@ impl Project {
         Ok(definitions)
     }
 
-    fn pipelines_alone(&self) -> Definitions {
-        Definitions { pipelines: self.loaded.project.pipelines.clone(), ..Definitions::default() }
+    fn pipelines_alone(&self) -> ProjectDefinitions {
+        ProjectDefinitions { pipelines: self.loaded.project.pipelines.clone(), ..ProjectDefinitions::default() }
     }
 
     /// Stores what has changed in the file.
     pub async fn apply(&self, options: ApplyOptions) -> Result<Vec<Applied>, Failure> {
         let options = ApplyOptions { by: format!("project file on {}", self.engine.node()), ..options };
         let publisher = self.publisher()?;
-        let changes = self.engine.apply(self.definitions()?, &options).await.map_err(|error| self.explain(error))?;
+        let changes = self
+            .engine
+            .definitions()
+            .apply(self.definitions()?, &options)
+            .await
+            .map_err(|error| self.explain(error))?;
         if !options.dry_run {
             publisher.register(options.prune).await?;
         }
@@ -193,7 +200,7 @@ impl Project {
                 self.pipelines_alone()
             }
         };
-        match self.engine.unapplied(file).await {
+        match self.engine.definitions().unapplied(file).await {
             Ok(changes) => {
                 changes.iter().filter(|it| it.action.stores()).for_each(|Applied { object, name, .. }| {
                     tracing::warn!(

@@ -26,21 +26,23 @@ const WRITING: i64 = 0x6472_696c_6c34_6a00;
 
 /// The [`Guard`] of a project that works for a Drill4J.
 pub struct Books {
+    engine: Engine,
     installation: Installation,
     leases: OnceLock<Database>,
 }
 
 impl Books {
-    pub fn new(installation: Installation) -> Self {
-        Self { installation, leases: OnceLock::new() }
+    pub fn new(engine: Engine, installation: Installation) -> Self {
+        Self { engine, installation, leases: OnceLock::new() }
     }
 
-    async fn open(&self, engine: &Engine, runs: Guarded<'_>) -> Result<Option<Box<dyn Permit>>> {
+    async fn open(&self, runs: Guarded<'_>) -> Result<Option<Box<dyn Permit>>> {
+        let engine = &self.engine;
         let writes = matches!(runs.kind, RunKind::Incremental | RunKind::Reset);
         if !writes || !runs.pipelines.iter().any(|pipeline| is_the_presets(pipeline)) {
             return Ok(None);
         }
-        let groups = match (&runs.scope.tenant, runs.share.and_then(|share| share.tenants.as_ref())) {
+        let groups = match (&runs.region.tenant, runs.tasks.and_then(|tasks| tasks.tenants.as_ref())) {
             (Some(tenant), _) => self.installation.existing_group(engine, tenant).await?.into_iter().collect(),
             (None, Some(tenants)) => tenants.iter().flatten().cloned().collect(),
             (None, None) => self.installation.groups(engine).await?,
@@ -53,15 +55,15 @@ impl Books {
             let taken = Lease::take(leases, &groups, self.installation.zone).await;
             lease = Some(taken.doing(|| "taking Drill4J's lock in metrics.etl_runs".to_owned())?);
         }
-        let catches_up = runs.scope.from.is_none() && runs.scope.to.is_none();
+        let catches_up = !runs.region.is_ranged();
         let (engine, installation) = (engine.clone(), self.installation.clone());
         Ok(Some(Box::new(Page { engine, installation, groups, catches_up, lease })))
     }
 }
 
 impl Guard for Books {
-    fn enter<'a>(&'a self, engine: &'a Engine, runs: Guarded<'a>) -> BoxFuture<'a, Result<Option<Box<dyn Permit>>>> {
-        self.open(engine, runs).boxed()
+    fn enter<'a>(&'a self, runs: Guarded<'a>) -> BoxFuture<'a, Result<Option<Box<dyn Permit>>>> {
+        self.open(runs).boxed()
     }
 }
 
@@ -117,7 +119,6 @@ impl Permit for Page {
 /// Which of the records exist. Drill4J's are looked for each time, since its backend may be upgraded at any.
 #[derive(sqlx::FromRow)]
 pub(crate) struct Tables {
-    pub progress: bool,
     pub etl_metadata: bool,
     /// Whether `etl_metadata` has the columns that came after version 0.10.
     pub contexts: bool,
@@ -127,8 +128,7 @@ pub(crate) struct Tables {
 impl Tables {
     pub(crate) async fn find(connection: &mut Connection) -> millrace_postgres::Result<Self> {
         let find = sqlx::query_as(
-            "select to_regclass('millrace.drill4j_progress') is not null as progress,
-                    to_regclass('metrics.etl_metadata') is not null as etl_metadata,
+            "select to_regclass('metrics.etl_metadata') is not null as etl_metadata,
                     exists (select from pg_attribute
                             where (attrelid, attname) = (to_regclass('metrics.etl_metadata'), 'app_id')) as contexts,
                     to_regclass('metrics.etl_runs') is not null as etl_runs",

@@ -34,7 +34,7 @@ impl Installation {
 
     /// Read-only connections to the database that has `raw_data` and `auth`.
     pub(crate) async fn raw(&self, engine: &Engine) -> Result<Database> {
-        engine.source_database(self.raw.as_ref(), &Place::pipeline(SCHEDULED[0]).at("source").at("database")).await
+        engine.databases().source(self.raw.as_ref(), &Place::pipeline(SCHEDULED[0]).at("source").at("database")).await
     }
 
     /// The groups that Drill4J's own job would refresh.

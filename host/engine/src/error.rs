@@ -2,10 +2,12 @@
 
 use itertools::Itertools;
 use millrace_connectors::ConnectorError;
-use millrace_model::{Problem, Span};
-use millrace_postgres::source::Tenant;
+use millrace_model::{Problem, Span, Tenant};
+use millrace_postgres::Doing;
 use millrace_sandbox::{CompileError, PluginError};
-use millrace_sort::SortError;
+
+/// After this many tenants have failed on their own, the fault is unlikely to lie with any one of them.
+pub(crate) const MAX_FAILED_TENANTS: usize = 32;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -42,7 +44,7 @@ pub enum Error {
     /// A definition or plugin changed under the run. It begins again from its checkpoint.
     #[error("the definition changed during the run")]
     Superseded,
-    /// Another shard committed one of a slice's rows first. The slice is read again.
+    /// Another shard committed one of the rows first. Their unit is read again.
     #[error("another shard has counted one of the rows")]
     Counted,
     /// Outputs that share a read differ in the moved rows that they have counted, and must each read for themselves.
@@ -51,6 +53,12 @@ pub enum Error {
     /// These shards failed; the others were brought up to date.
     #[error("{}", .0.iter().map(|(shard, error)| format!("shard `{shard}`: {error}")).join("\n"))]
     Shards(Vec<(String, Error)>),
+    /// Another run has changed what this one began with. It begins again, and then finds how things stand.
+    #[error("another run committed first")]
+    Overtaken,
+    /// Rows are committed, and a folder or a topic did not take them. Trying again would recompute for nothing.
+    #[error("{}\n  help: the rows are committed, and the next run delivers them", .0.iter().join("\n"))]
+    Undelivered(Vec<Error>),
     #[error("the run was aborted")]
     Aborted,
     #[error("the run passed its timeout of {0}")]
@@ -59,7 +67,7 @@ pub enum Error {
 
 /// What to do about a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Remedy {
+pub(crate) enum RetryPolicy {
     /// Begin again at once.
     Restart,
     /// Wait, then begin again from the checkpoint.
@@ -74,20 +82,20 @@ impl Error {
     pub fn for_tenant(&self, tenant: &Tenant) -> Option<&Self> {
         let Self::Tenants(failures) = self else { return Some(self) };
         let own = failures.iter().find(|(failed, _)| failed == tenant).map(|(_, error)| error);
-        own.or((failures.len() >= crate::pass::MAX_FAILED_TENANTS).then_some(self))
+        own.or((failures.len() >= MAX_FAILED_TENANTS).then_some(self))
     }
 
-    pub(crate) fn remedy(&self) -> Remedy {
+    pub(crate) fn retry_policy(&self) -> RetryPolicy {
         match self {
-            Self::Superseded | Self::Counted => Remedy::Restart,
-            Self::Database(error) if error.is_passing() => Remedy::Retry,
-            Self::Outage(_) => Remedy::Retry,
-            Self::Database(error) if error.is_data() => Remedy::Isolate,
-            Self::Data { .. } => Remedy::Isolate,
+            Self::Superseded | Self::Counted => RetryPolicy::Restart,
+            Self::Database(error) if error.is_passing() => RetryPolicy::Retry,
+            Self::Outage(_) | Self::Overtaken => RetryPolicy::Retry,
+            Self::Database(error) if error.is_data() => RetryPolicy::Isolate,
+            Self::Data { .. } => RetryPolicy::Isolate,
             Self::Plugin { cause, .. }
                 if cause.may_be_one_rows_fault() || matches!(cause, PluginError::Settings(_)) =>
             {
-                Remedy::Isolate
+                RetryPolicy::Isolate
             }
             Self::Database(_)
             | Self::Plugin { .. }
@@ -99,20 +107,26 @@ impl Error {
             | Self::Tenants(_)
             | Self::Shards(_)
             | Self::Diverged
+            | Self::Undelivered(_)
             | Self::Aborted
-            | Self::Timeout(_) => Remedy::GiveUp,
+            | Self::Timeout(_) => RetryPolicy::GiveUp,
         }
     }
 
-    pub(crate) fn sorting(output: &str, error: SortError) -> Self {
-        let at = format!("output `{output}`");
-        match error {
-            SortError::Plugin(cause) => {
-                cause.downcast().map_or_else(|other| Self::Host(other.to_string()), |error| *error)
-            }
-            SortError::DiskFull { .. } => Self::Host(format!("{at}: {error}")),
-            SortError::Spill { ref source, .. } => Self::Host(format!("{at}: {error}: {source}")),
-            other => Self::Data { at, cause: other.to_string() },
+    pub(crate) fn of_plugin(at: String, cause: PluginError) -> Self {
+        if cause == PluginError::Aborted { Self::Aborted } else { Self::Plugin { at, cause } }
+    }
+
+    /// What `check` reports as a problem, as a run says it.
+    pub(crate) fn refusing(Problem { message, help, .. }: Problem) -> Self {
+        Self::Refused(format!("{message}\n  help: {}", help.unwrap_or_default()))
+    }
+
+    /// Says what was being done, if a database failed.
+    pub(crate) fn doing(self, what: impl FnOnce() -> String) -> Self {
+        match self {
+            Self::Database(error) => Self::Database(Err::<(), _>(error).doing(what).unwrap_err()),
+            other => other,
         }
     }
 
@@ -134,6 +148,16 @@ impl Error {
                 .suggest(name, names)
                 .to_string(),
         )
+    }
+}
+
+impl From<millrace_dataflow::Error> for Error {
+    fn from(error: millrace_dataflow::Error) -> Self {
+        match error {
+            millrace_dataflow::Error::Plugin { at, cause } => Self::of_plugin(at, cause),
+            millrace_dataflow::Error::Data { at, cause } => Self::Data { at, cause },
+            millrace_dataflow::Error::Host(message) => Self::Host(message),
+        }
     }
 }
 

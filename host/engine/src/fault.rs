@@ -3,7 +3,7 @@
 //! `MILLRACE_FAULTS=sink.before_commit=lose@2,source.batch=kill@5` acts at the second and fifth passing of those
 //! points. `lose` is a lost connection, `kill` ends the process at once, and `hang` waits for ever.
 
-use crate::Result;
+use crate::error::Result;
 
 #[cfg(not(debug_assertions))]
 pub(crate) async fn point(_name: &str) -> Result<()> {

@@ -1,16 +1,20 @@
 //! A way to share the tables with another program that has its own lock and its own records.
 
 use futures::future::BoxFuture;
+use millrace_model::Region;
 use millrace_postgres::store::{Run, RunKind};
 
-use crate::{Engine, Error, Result, Scope, Share};
+use crate::{
+    error::{Error, Result},
+    request::TaskSet,
+};
 
 /// Is asked before every run, however it was started.
 pub trait Guard: Send + Sync {
     /// Waits until the runs may begin, and gives `None` if they are no concern of its own.
     ///
     /// It is dropped if they are aborted meanwhile, and asked again after a passing fault.
-    fn enter<'a>(&'a self, engine: &'a Engine, runs: Guarded<'a>) -> BoxFuture<'a, Result<Option<Box<dyn Permit>>>>;
+    fn enter<'a>(&'a self, runs: Guarded<'a>) -> BoxFuture<'a, Result<Option<Box<dyn Permit>>>>;
 }
 
 /// Runs that begin and end together, one for each pipeline.
@@ -18,9 +22,9 @@ pub trait Guard: Send + Sync {
 pub struct Guarded<'a> {
     pub pipelines: &'a [String],
     pub kind: RunKind,
-    pub scope: &'a Scope,
+    pub region: &'a Region,
     /// None for a rebuild or retention, which cover every shard.
-    pub share: Option<&'a Share>,
+    pub tasks: Option<&'a TaskSet>,
 }
 
 /// What a guard holds while runs last. It is dropped unreturned if their task is.

@@ -2,7 +2,11 @@
 
 mod buckets;
 mod export;
+mod lookups;
+mod periods;
 mod provenance;
+mod region;
+mod shard;
 mod steps;
 mod storage;
 mod stream;
@@ -11,18 +15,26 @@ use std::{collections::BTreeSet, sync::Arc};
 
 pub(crate) use buckets::TimeColumn;
 pub(crate) use export::{DELETED, ExportPlan, FileLayout, Form, MODIFIED, MessageLayout, Partition, with_deleted};
-use futures::future::{BoxFuture, select_ok};
 use millrace_model::{
     Place, Problem, StepKind,
-    definition::{Missing, Mode, OnError, Pipeline, Shard},
+    definition::{Capabilities, Missing, OnError, Output, Pipeline},
 };
-use millrace_postgres::{source::Source, store::StoredPlugin};
-pub(crate) use provenance::basis;
-pub(crate) use steps::{PlannedStep, Surroundings};
+use millrace_postgres::source::{Position, Source};
+pub(crate) use periods::{Cutoffs, lists, retention_place};
+pub(crate) use provenance::source_signature;
+pub(crate) use shard::PipelineShard;
+use steps::StepPlanner;
+pub(crate) use steps::{PlannedStep, PluginEnv};
 pub(crate) use storage::Storage;
 use stream::Stream;
+use tokio_util::sync::CancellationToken;
 
-use crate::{Candidates, Engine, Error, Result, retention::Cutoffs};
+use crate::{
+    change::UpdateStrategy,
+    context::Context,
+    error::{Error, Result},
+    plugins::Candidates,
+};
 
 pub(crate) struct Plan {
     pub name: String,
@@ -45,84 +57,32 @@ pub(crate) struct PlannedOutput {
     pub storage: Option<Storage>,
 }
 
-/// What steps are opened with while planning.
-#[derive(Clone, Copy)]
-pub(crate) struct Planning<'a> {
-    pub stored: &'a [StoredPlugin],
-    pub candidates: &'a Candidates,
+#[derive(Default)]
+pub(crate) struct PlanOptions {
+    pub candidates: Candidates,
     /// Whether to try every tenant's lookups. A run leaves that to each tenant's own read, so that one's mistake
     /// fails no other.
     pub all_tenants: bool,
-    pub surroundings: &'a Surroundings,
+    /// That of the run. A plan without one is only looked at.
+    pub env: Option<PluginEnv>,
 }
 
-impl Engine {
-    pub(crate) async fn describe_source(&self, name: &str, definition: &Pipeline, shard: &Shard) -> Result<Source> {
-        if definition.source.files.is_some() {
-            return self.describe_inbox(name, definition).await;
-        }
-        let (place, mut problems) = (Place::pipeline(name).at("source"), Vec::new());
-        let database = self.shard_database(name, shard).await?;
-        Source::describe(&database, &definition.source, &place, &mut problems).await?.ok_or(Error::Definition(problems))
-    }
-
-    /// A plan with the active plugins, to look at and not to run, for whichever shard answers first.
-    pub(crate) async fn plan_in_force(&self, name: &str, definition: &Pipeline) -> Result<Plan> {
-        self.plan_with(name, definition, &Candidates::new()).await
-    }
-
-    /// As [`Self::plan_in_force`], with other code for some plugins.
-    pub(crate) async fn plan_with(&self, name: &str, definition: &Pipeline, candidates: &Candidates) -> Result<Plan> {
-        let shards = definition.source.shards();
-        let plans: Vec<_> = shards.iter().map(|shard| self.shard_plan(name, definition, shard, candidates)).collect();
-        Ok(select_ok(plans).await?.0)
-    }
-
-    fn shard_plan<'a>(
-        &'a self,
-        name: &'a str,
-        definition: &'a Pipeline,
-        shard: &'a Shard,
-        candidates: &'a Candidates,
-    ) -> BoxFuture<'a, Result<Plan>> {
-        Box::pin(async move {
-            let source = self.describe_source(name, definition, shard).await?;
-            self.plan_to_look(name, definition, (shard, source), candidates).await
-        })
-    }
-
-    pub(crate) fn shard_plan_in_force<'a>(
-        &'a self,
-        name: &'a str,
-        definition: &'a Pipeline,
-        shard: &'a Shard,
-    ) -> BoxFuture<'a, Result<Plan>> {
-        Box::pin(async move { self.shard_plan(name, definition, shard, &Candidates::new()).await })
-    }
-
-    /// A plan whose steps will not be run.
-    pub(crate) async fn plan_to_look(
-        &self,
-        name: &str,
-        definition: &Pipeline,
-        (shard, source): (&Shard, Source),
-        candidates: &Candidates,
-    ) -> Result<Plan> {
-        let (abort, stored) = (tokio_util::sync::CancellationToken::new(), self.store().plugins().await?);
-        let (surroundings, _stop_plugins) = (self.surroundings(None, &abort), abort.drop_guard());
-        let planning = Planning { stored: &stored, candidates, all_tenants: false, surroundings: &surroundings };
-        self.plan(name, definition, (shard, source), planning).await
-    }
-
+impl Plan {
     /// Fails with every problem that can be found.
-    pub(crate) async fn plan(
-        &self,
-        name: &str,
-        definition: &Pipeline,
-        (shard, source): (&Shard, Source),
-        planning: Planning<'_>,
-    ) -> Result<Plan> {
-        let (place, mut problems) = (Place::pipeline(name), Vec::new());
+    #[tracing::instrument(level = "debug", name = "plan", skip_all)]
+    pub async fn new(cx: &Context, at: &PipelineShard, source: Source, options: &PlanOptions) -> Result<Self> {
+        let PipelineShard { pipeline: name, definition, shard } = at;
+        let stored = match cx.store.plugins().await {
+            // `check` comes before the first `apply`, and sets nothing up.
+            Err(_) if !cx.store.is_current().await? => Vec::new(),
+            stored => stored?,
+        };
+        let abort = CancellationToken::new();
+        let env = options.env.clone().unwrap_or_else(|| PluginEnv::new(cx, abort.clone()));
+        let _stop_plugins = abort.drop_guard();
+        let planner = StepPlanner { cx, stored: &stored, options, env: &env };
+        let place = Place::pipeline(name);
+        let mut problems = Vec::new();
         let mut plan = Plan {
             name: name.to_owned(),
             definition: definition.clone(),
@@ -135,8 +95,7 @@ impl Engine {
         plan.check_identity(&place.at("source"), &mut problems);
 
         let mut shared = Stream::of(&plan.source);
-        let planned =
-            self.plan_steps((&definition.steps, None), &plan.source, &mut shared, planning, &place, &mut problems);
+        let planned = planner.plan(&definition.steps, None, &plan.source, &mut shared, &place, &mut problems);
         let Some(steps) = planned.await? else { return Err(Error::Definition(problems)) };
         plan.shared = steps;
 
@@ -148,14 +107,7 @@ impl Engine {
             for (name, output) in definition.outputs.iter().filter(|(_, output)| output.from == feeder) {
                 let place = place.at("outputs").at(name);
                 let mut stream = parent.map_or(&shared, |index| &streams[index]).clone();
-                let planned = self.plan_steps(
-                    (&output.steps, Some(name)),
-                    &plan.source,
-                    &mut stream,
-                    planning,
-                    &place,
-                    &mut problems,
-                );
+                let planned = planner.plan(&output.steps, Some(name), &plan.source, &mut stream, &place, &mut problems);
                 let Some(steps) = planned.await? else { continue };
                 let storage = Storage::plan(output, &stream, &plan, &place, &mut problems);
                 feeders.push_back(Some(plan.outputs.len()));
@@ -164,19 +116,17 @@ impl Engine {
             }
         }
         plan.check_shards(&mut problems);
-        if plan.rebuilds_beside_history() && plan.source.row_finders().is_empty() {
+        if plan.notices_purges() && plan.source.row_finders().is_empty() {
             let problem = place.at("source").problem(format!(
                 "runs rebuild from {}, which has no primary key, so they could not tell that rows have been purged",
                 plan.source.label
             ));
             problems.push(problem.help("name the columns that identify a row in `identity`, or use `mode = \"full\"`"));
         }
-        self.plan_retention(&mut plan, &mut problems).await?;
+        periods::plan_retention(cx, &mut plan, &mut problems).await?;
         Error::unless_empty(problems).map(|()| plan)
     }
-}
 
-impl Plan {
     /// The outputs that have a table, a folder or a topic, with their indexes.
     pub fn stored(&self) -> impl Iterator<Item = (usize, &Storage)> {
         self.outputs.iter().enumerate().filter_map(|(index, output)| Some((index, output.storage.as_ref()?)))
@@ -204,18 +154,57 @@ impl Plan {
         self.shared.iter().chain(self.outputs.iter().flat_map(|output| &output.steps))
     }
 
-    /// Whether runs rebuild the tables, or in mode `changes` may, because rows that change cannot be merged into them.
-    pub fn refreshes(&self) -> bool {
-        match self.definition.source.mode {
-            Mode::Append => false,
-            Mode::Updated => !self.stored().all(|(_, storage)| storage.mirrors),
-            Mode::Full | Mode::Changes => true,
+    pub fn definition_of(&self, output: usize) -> &Output {
+        &self.definition.outputs[&self.outputs[output].name]
+    }
+
+    pub fn capabilities(&self) -> Capabilities {
+        self.definition.source.capabilities()
+    }
+
+    /// Whether rows change, and every output can take one in place of its last version as the cursor passes it.
+    pub fn overwrites(&self) -> bool {
+        let Capabilities { updates, deletes, .. } = self.capabilities();
+        updates && !deletes && self.stored().all(|(_, storage)| storage.mirrors)
+    }
+
+    /// Whether a run may have to recompute. One checkpoint then serves all tenants, since a row can move between them.
+    pub fn recomputes(&self) -> bool {
+        self.capabilities().updates && !self.overwrites()
+    }
+
+    /// Whether runs recompute although rows that go from the source are to stay counted.
+    pub fn notices_purges(&self) -> bool {
+        self.recomputes() && !self.capabilities().deletes
+    }
+
+    pub fn strategy(&self, output: usize) -> UpdateStrategy {
+        let storage = self.storage(output);
+        // An export says that a row has gone by its key, of which a feed gives only the identity.
+        let is_by_identity =
+            |export: &ExportPlan| export.deletes && storage.found_by.len() == self.source.identity.len();
+        match &storage.export {
+            export if self.overwrites() || export.as_ref().map_or(storage.mirrors, is_by_identity) => {
+                UpdateStrategy::ByKey
+            }
+            _ if storage.time.is_none() || self.definition.source.time.is_none() => UpdateStrategy::Whole,
+            Some(_) => UpdateStrategy::BySpan,
+            None => UpdateStrategy::ByTime,
         }
+    }
+
+    /// Where a run that stands at `position` starts to read.
+    pub fn settled_at(&self, position: Option<Position>) -> Option<Position> {
+        self.source.cursor.as_ref()?.look_back(position)
     }
 
     /// The column whose values have checkpoints of their own.
     pub fn tenant(&self) -> Option<&str> {
-        self.definition.source.tenant.as_deref().filter(|_| !self.refreshes())
+        self.definition.source.tenant.as_deref().filter(|_| !self.recomputes())
+    }
+
+    pub fn keeps_ledger(&self) -> bool {
+        self.reason_for_ledger().is_some() || self.definition.rebuild_stale
     }
 
     /// Why a row can be loaded after rows with a later cursor, if it can. Such rows are tracked in the ledger.
@@ -245,10 +234,27 @@ impl Plan {
         // What names a row in messages, in the ledger, and when it is overwritten.
         let source = &self.definition.source;
         needed.extend(self.source.cursor.iter().map(|cursor| cursor.name.clone()));
-        if self.reason_for_ledger().is_some() || source.mode != Mode::Append || self.definition.rebuild_stale {
+        if self.keeps_ledger() || self.capabilities().updates {
             needed.extend(self.source.identity.iter().chain(&source.tenant).chain(&source.time).cloned());
         }
         needed
+    }
+
+    /// What a pipeline cannot do because its shards are read apart.
+    fn check_shards(&self, problems: &mut Vec<Problem>) {
+        if !self.definition.source.is_sharded() {
+            return;
+        }
+        if self.recomputes() && !self.capabilities().names_deleted_rows() {
+            let place = Place::pipeline(&self.name).at("source").at("shards");
+            problems.push(place.problem("each run would rebuild the tables from one shard alone").help(
+                "mirror the shards into one table, keyed by the rows' identity, and roll that up in a pipeline `after` this",
+            ));
+        }
+        for (output, _) in self.stored().filter(|(_, storage)| storage.ordered && !self.notices_purges()) {
+            let problem = self.place(output).problem("`first` and `last` need rows in order, but shards have none");
+            problems.push(problem.help("use `min` or `max`, or roll the column up with `last(COLUMN by TIME)`"));
+        }
     }
 
     fn check_identity(&self, place: &Place, problems: &mut Vec<Problem>) {

@@ -4,11 +4,14 @@ use std::{collections::BTreeMap, sync::Mutex};
 
 use indexmap::IndexMap;
 use millrace_model::{Place, Problem, definition::Step};
-use millrace_postgres::store::StoredPlugin;
-use millrace_sandbox::Plugin;
+use millrace_postgres::store::{Store, StoredPlugin};
+use millrace_sandbox::{Plugin, Sandbox};
 use tokio::sync::OnceCell;
 
-use crate::{Engine, Error, Result, blocking};
+use crate::{
+    error::{Error, Result},
+    waiting::blocking,
+};
 
 /// The plugins that the binary embeds. A stored plugin of the same name takes one's place.
 pub const STANDARD_PLUGINS: [(&str, &[u8]); 2] =
@@ -27,8 +30,9 @@ pub struct Resolved {
 }
 
 /// Spares each run from fetching and hashing its plugins.
-#[derive(Default)]
-pub(crate) struct Compiled {
+pub(crate) struct Plugins {
+    sandbox: Sandbox,
+    store: Store,
     standard: [OnceCell<Plugin>; STANDARD_PLUGINS.len()],
     /// By digest, the most recently used last.
     stored: Mutex<IndexMap<String, Plugin>>,
@@ -36,18 +40,22 @@ pub(crate) struct Compiled {
 
 const KEPT_PLUGINS: usize = 32;
 
-impl Engine {
+impl Plugins {
+    pub fn new(sandbox: Sandbox, store: Store) -> Self {
+        Self { sandbox, store, standard: Default::default(), stored: Mutex::default() }
+    }
+
     /// Validates and compiles code, off the async threads, unless that was done before.
     pub async fn compile(&self, name: &str, wasm: impl AsRef<[u8]> + Send + 'static) -> Result<Plugin> {
-        let sandbox = self.0.sandbox.clone();
+        let sandbox = self.sandbox.clone();
         blocking(move || sandbox.compile(wasm.as_ref()))
             .await
             .map_err(|cause| Error::Compile { name: name.to_owned(), cause })
     }
 
     /// One stored version of a plugin.
-    pub async fn plugin_version(&self, name: &str, version: u32) -> Result<Resolved> {
-        let stored = self.store().plugins().await?;
+    pub async fn version(&self, name: &str, version: u32) -> Result<Resolved> {
+        let stored = self.store.plugins().await?;
         let plugin = stored.iter().find(|plugin| plugin.name == name);
         let plugin =
             plugin.ok_or_else(|| Error::no_such("plugin", name, stored.iter().map(|plugin| plugin.name.as_str())))?;
@@ -65,7 +73,8 @@ impl Engine {
     pub(crate) async fn resolve(
         &self,
         step: &Step,
-        (stored, candidates): (&[StoredPlugin], &Candidates),
+        stored: &[StoredPlugin],
+        candidates: &Candidates,
         place: &Place,
         problems: &mut Vec<Problem>,
     ) -> Result<Option<Resolved>> {
@@ -78,10 +87,9 @@ impl Engine {
         let standard = STANDARD_PLUGINS.iter().position(|(standard, _)| standard == name);
         let plugin = match (found, step.version, standard) {
             (Some(found), ..) => self.stored_code(name, &found.digest).await?,
-            (None, None, Some(index)) => self.0.compiled.standard[index]
-                .get_or_try_init(|| self.compile(name, STANDARD_PLUGINS[index].1))
-                .await?
-                .clone(),
+            (None, None, Some(index)) => {
+                self.standard[index].get_or_try_init(|| self.compile(name, STANDARD_PLUGINS[index].1)).await?.clone()
+            }
             (None, pinned, _) => {
                 let names = stored.iter().map(|plugin| &*plugin.name).chain(candidates.keys().map(String::as_str));
                 problems.push(match pinned {
@@ -101,11 +109,11 @@ impl Engine {
     }
 
     async fn stored_code(&self, name: &str, digest: &str) -> Result<Plugin> {
-        let kept = || self.0.compiled.stored.lock().expect("never poisoned");
+        let kept = || self.stored.lock().expect("never poisoned");
         let known = kept().get(digest).cloned();
         let plugin = match known {
             Some(plugin) => plugin,
-            None => self.compile(name, self.store().plugin_code(digest).await?).await?,
+            None => self.compile(name, self.store.plugin_code(digest).await?).await?,
         };
         let mut kept = kept();
         kept.shift_remove(digest);

@@ -1,14 +1,12 @@
 //! Removes raw rows and metrics that are older than their tenant's period.
 
-mod exports;
 mod holds;
-mod periods;
 mod run;
 
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
-use holds::Reader;
+use holds::{Reader, hold_for_readers};
 use itertools::Itertools;
 use millrace_model::{
     Place, Problem,
@@ -18,14 +16,22 @@ use millrace_postgres::{
     Database, Doing, Horizon, Role,
     expiry::{Age, Expiry},
     source::{Reach, Tenant},
-    sql::{self, TableName},
+    sql,
     store::StoredOutput,
 };
-pub(crate) use periods::Cutoffs;
 use run::Report;
+pub(crate) use run::{failed_retention, retain};
 use serde::Serialize;
 
-use crate::{Engine, Error, Findings, Result, fault, plan::Plan};
+use crate::{
+    context::Context,
+    error::{Error, Result, show_tenant},
+    fault, feed,
+    findings::Findings,
+    plan::{Cutoffs, Plan, lists, retention_place},
+    sink,
+    staleness::unwatched,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct RetainRequest {
@@ -80,100 +86,118 @@ struct Target {
     place: Place,
 }
 
-impl Engine {
-    async fn retain_raw(&self, plan: &Plan, request: &RetainRequest, report: &mut Report<'_>) -> Result<()> {
-        let targets = due(raw_targets(plan), plan, request);
-        if targets.is_empty() {
-            return Ok(());
+async fn retain_raw(cx: &Context, plan: &Plan, request: &RetainRequest, report: &mut Report<'_>) -> Result<()> {
+    let targets = due(raw_targets(plan), plan, request);
+    if targets.is_empty() {
+        return Ok(());
+    }
+    let writable = writable(cx, plan).await?;
+    for target in targets {
+        let mut expiry = target.describe(plan.source.database()).await?;
+        let mut readers = hold_for_readers(cx, &mut expiry, plan.source.database(), &target).await?;
+        let removal = remove(Period::Raw, &target, &expiry, &writable, &readers, request);
+        let removed = match request.dry_run {
+            true => removal.await?,
+            false => unwatched(cx, plan, &expiry.table, removal).await?,
+        };
+        report.extend(removed.into_iter().map(|expired| Expired { shard: plan.shard.clone(), ..expired }));
+        while let Some(reader) = readers.pop() {
+            reader.locks.release().await?;
         }
-        let writable = self.writable(plan).await?;
-        for target in targets {
-            let mut expiry = target.describe(plan.source.database()).await?;
-            let mut readers = self.hold_for_readers(&mut expiry, plan.source.database(), &target).await?;
-            let removal = remove((Period::Raw, &target), &expiry, &writable, &readers, request);
-            let removed = match request.dry_run {
-                true => removal.await?,
-                false => self.unwatched(plan, &expiry.table, removal).await?,
-            };
-            report.extend(removed.into_iter().map(|expired| Expired { shard: plan.shard.clone(), ..expired }));
-            while let Some(reader) = readers.pop() {
-                reader.locks.release().await?;
-            }
+    }
+    Ok(())
+}
+
+async fn retain_metrics(cx: &Context, plan: &Plan, request: &RetainRequest, report: &mut Report<'_>) -> Result<()> {
+    let store = &cx.store;
+    let (registered, database) = (store.outputs().await?, store.database().sibling(Role::Store, 3));
+    for mut target in due(metrics_targets(plan, &registered), plan, request) {
+        let table = target.describe(&database).await?.table;
+        // A table that several pipelines write keeps what any of them keeps.
+        let co_writers =
+            registered.iter().filter(|stored| stored.registration.sink == table && stored.pipeline != plan.name);
+        for name in co_writers.map(|stored| &stored.pipeline).unique().collect_vec() {
+            let co_writer = feed::plan_any(cx, name, &cx.definition_of(name).await?, &Default::default()).await?;
+            target.horizon = target.horizon.zip(&co_writer.read_horizon(), Ord::min);
         }
-        Ok(())
+        let mut expiry = target.describe(&database).await?;
+        for project in store.other_writers(&table).await? {
+            expiry.hold_all(format!("project `{project}` also writes the table"));
+        }
+        report.extend(remove(Period::Metrics, &target, &expiry, &database, &[], request).await?);
     }
 
-    async fn retain_metrics(&self, plan: &Plan, request: &RetainRequest, report: &mut Report<'_>) -> Result<()> {
-        let store = self.store();
-        let (claims, database) = (store.outputs().await?, store.database().sibling(Role::Store, 3));
-        for mut target in due(metrics_targets(plan, &claims), plan, request) {
-            let table = target.describe(&database).await?.table;
-            // A table that several pipelines write keeps what any of them keeps.
-            let fellows = claims.iter().filter(|claim| claim.claim.table_name == table && claim.pipeline != plan.name);
-            for name in fellows.map(|claim| &claim.pipeline).unique().collect_vec() {
-                let fellow = self.plan_in_force(name, &self.definition_of(name).await?).await?;
-                target.horizon = target.horizon.zip(&fellow.read_horizon(), Ord::min);
-            }
-            let mut expiry = target.describe(&database).await?;
-            for project in store.other_writers(&table).await? {
-                expiry.hold_all(format!("project `{project}` also writes the table"));
-            }
-            report.extend(remove((Period::Metrics, &target), &expiry, &database, &[], request).await?);
-        }
-
-        let statements = plan.definition.retention.as_ref().map_or(&[][..], |retention| &retention.statements);
-        let own = claims.iter().filter(|claim| claim.pipeline == plan.name).map(|claim| claim.id).collect_vec();
-        let horizon = request.narrow(&plan.cutoffs.metrics, plan);
-        let loaded = store.checkpoints(&own, None).await?.into_iter().map(|checkpoint| checkpoint.tenant);
-        let tenants = loaded.chain(horizon.tenants.keys().cloned()).sorted().dedup().collect_vec();
-        for (tenant, (index, statement)) in tenants.into_iter().cartesian_product(statements.iter().enumerate()) {
-            let (Some(cutoff), table) = (horizon.of(&tenant), format!("statement {}", index + 1)) else { continue };
-            let done = database.run_for_tenant(statement, (&tenant, cutoff), request.dry_run).await;
-            let (removed, cutoff) = (done.doing(|| format!("retention's {table}"))?, Some(cutoff));
-            if removed > 0 {
-                report.extend([Expired {
-                    period: Period::Metrics,
-                    shard: String::new(),
-                    table,
-                    tenant,
-                    cutoff,
-                    removed,
-                    held: 0,
-                    held_by: [].into(),
-                }]);
-            }
-        }
-        Ok(())
+    let statements = plan.definition.retention.as_ref().map_or(&[][..], |retention| &retention.statements);
+    let own = registered.iter().filter(|stored| stored.pipeline == plan.name).map(|stored| stored.id).collect_vec();
+    let horizon = request.narrow(&plan.cutoffs.metrics, plan);
+    let loaded = store.checkpoints(&own, None).await?.into_iter().map(|checkpoint| checkpoint.tenant);
+    let tenants = loaded.chain(horizon.tenants.keys().cloned()).sorted().dedup().collect_vec();
+    for (tenant, (index, statement)) in tenants.into_iter().cartesian_product(statements.iter().enumerate()) {
+        let (Some(cutoff), table) = (horizon.of(&tenant), format!("statement {}", index + 1)) else { continue };
+        let done = database.run_for_tenant(statement, (&tenant, cutoff), request.dry_run).await;
+        let removed = done.doing(|| format!("retention's {table}"))?;
+        report.extend((removed > 0).then(|| Expired::of_metrics(&table, &horizon, tenant, removed)));
     }
+    Ok(())
+}
 
-    /// Connections that may delete from the source's database.
-    async fn writable(&self, plan: &Plan) -> Result<Database> {
-        let (place, source) = (place_of(plan).at("database"), plan.source.database());
-        let template = plan.definition.retention.as_ref().and_then(|retention| retention.database.as_ref());
-        let url = template.map(|template| self.expand(template, &place)).transpose()?.unwrap_or_default();
-        if url.is_empty() {
-            return Ok(source.sibling(Role::Store, 2));
+/// Removes the files of time buckets that have expired.
+async fn retain_exports(cx: &Context, plan: &Plan, request: &RetainRequest, report: &mut Report<'_>) -> Result<()> {
+    for (output, export) in plan.exports().collect_vec() {
+        let storage = plan.storage(output);
+        let horizon = request.narrow(&plan.expired_buckets(storage), plan);
+        if !horizon.is_set() || request.tenant.is_some() && storage.tenant.is_none() {
+            continue;
         }
-        let writable = Database::connect(&url, Role::Store, 2).await?;
-        if writable.identity().await? != source.identity().await? {
-            let problem = place.problem(format!("{} is not the source's database", writable.label()));
-            return Err(Error::Definition(vec![
-                problem.help("name the database that the source reads, or its primary"),
-            ]));
-        }
-        Ok(writable)
+        let expired = sink::expire(cx, plan, output, &horizon, request.dry_run, report.log).await?;
+        report.extend(
+            expired.into_iter().map(|(tenant, rows)| Expired::of_metrics(&export.label, &horizon, tenant, rows as u64)),
+        );
     }
+    Ok(())
+}
 
-    /// Adds what `check` has to say about a pipeline's retention.
-    pub(crate) async fn examine_retention(&self, plan: &Plan, findings: &mut Findings) -> Result<()> {
-        findings.warnings.extend(plan.retention_warnings());
-        for target in raw_targets(plan).into_iter().filter(|_| plan.cutoffs.raw.is_set()) {
-            match target.describe(plan.source.database()).await {
-                Err(Error::Definition(problems)) => findings.errors.extend(problems),
-                other => drop(other?),
-            }
+/// Connections that may delete from the source's database.
+async fn writable(cx: &Context, plan: &Plan) -> Result<Database> {
+    let (place, source) = (retention_place(plan).at("database"), plan.source.database());
+    let template = plan.definition.retention.as_ref().and_then(|retention| retention.database.as_ref());
+    let url = template.map(|template| cx.databases.expand(template, &place)).transpose()?.unwrap_or_default();
+    if url.is_empty() {
+        return Ok(source.sibling(Role::Store, 2));
+    }
+    let writable = Database::connect(&url, Role::Store, 2).await?;
+    if writable.identity().await? != source.identity().await? {
+        let problem = place.problem(format!("{} is not the source's database", writable.label()));
+        return Err(Error::Definition(vec![problem.help("name the database that the source reads, or its primary")]));
+    }
+    Ok(writable)
+}
+
+/// Adds what `check` has to say about a pipeline's retention.
+pub(crate) async fn check_retention(plan: &Plan, findings: &mut Findings) -> Result<()> {
+    findings.warnings.extend(plan.retention_warnings());
+    for target in raw_targets(plan).into_iter().filter(|_| plan.cutoffs.raw.is_set()) {
+        match target.describe(plan.source.database()).await {
+            Err(Error::Definition(problems)) => findings.errors.extend(problems),
+            other => drop(other?),
         }
-        Ok(())
+    }
+    Ok(())
+}
+
+impl Expired {
+    fn of_metrics(table: &str, horizon: &Horizon, tenant: Tenant, removed: u64) -> Self {
+        let cutoff = horizon.of(&tenant);
+        Self {
+            period: Period::Metrics,
+            shard: String::new(),
+            table: table.to_owned(),
+            tenant,
+            cutoff,
+            removed,
+            held: 0,
+            held_by: [].into(),
+        }
     }
 }
 
@@ -199,7 +223,7 @@ impl Target {
             },
             keep: listed.keep.clone(),
             horizon: horizon.clone(),
-            place: place_of(plan).at(key).at(index),
+            place: retention_place(plan).at(key).at(index),
         };
         tables.iter().enumerate().map(target).collect()
     }
@@ -209,17 +233,6 @@ impl Target {
         let described = Expiry::describe(database, table, &self.horizon, &self.place, &mut problems).await?;
         described.ok_or(Error::Definition(problems))
     }
-}
-
-fn place_of(plan: &Plan) -> Place {
-    Place::pipeline(&plan.name).at("retention")
-}
-
-/// Whether a list has an entry for a table, in any schema if one of the names has none.
-fn lists(tables: &[ExpiringTable], table: &str) -> bool {
-    let both =
-        tables.iter().filter_map(|listed| TableName::parse(&listed.table).ok().zip(TableName::parse(table).ok()));
-    { both }.any(|(a, b)| a.table == b.table && (a.schema == b.schema || a.schema.is_none() || b.schema.is_none()))
 }
 
 /// The targets that have a cutoff within the request.
@@ -239,18 +252,19 @@ fn raw_targets(plan: &Plan) -> Vec<Target> {
         age,
         keep: None,
         horizon: horizon.clone(),
-        place: place_of(plan).at("raw"),
+        place: retention_place(plan).at("raw"),
     });
     own.into_iter().chain(Target::listed(plan, "raw_tables", listed, horizon)).collect()
 }
 
-fn metrics_targets(plan: &Plan, claims: &[StoredOutput]) -> Vec<Target> {
+fn metrics_targets(plan: &Plan, registered: &[StoredOutput]) -> Vec<Target> {
     let listed = plan.definition.retention.as_ref().map_or(&[][..], |retention| &retention.metrics_tables);
     let own = plan.tables().filter_map(|(output, storage)| {
         let (name, place) = (&plan.outputs[output].name, plan.place(output));
-        let claim =
-            claims.iter().find(|claim| claim.pipeline == plan.name && claim.name == *name && claim.table_exists);
-        let table = claim.map(|claim| claim.claim.table_name.clone()).filter(|table| !lists(listed, table))?;
+        let stored = registered
+            .iter()
+            .find(|stored| stored.pipeline == plan.name && stored.name == *name && stored.table_exists);
+        let table = stored.map(|stored| stored.registration.sink.clone()).filter(|table| !lists(listed, table))?;
         let (time, zone, horizon) = match &plan.definition.outputs[name].retain_by {
             Some(column) => {
                 let horizon = plan.for_rows_of(storage, &plan.cutoffs.metrics, Horizon::earliest);
@@ -267,13 +281,14 @@ fn metrics_targets(plan: &Plan, claims: &[StoredOutput]) -> Vec<Target> {
     // An output's table is missing until its first run.
     further.retain(|target| {
         let named = plan.definition.outputs.values().any(|output| output.table.as_ref() == Some(&target.table));
-        !named || claims.iter().any(|claim| claim.is_on(&target.table) && claim.table_exists)
+        !named || registered.iter().any(|stored| stored.is_on(&target.table) && stored.table_exists)
     });
     own.chain(further).collect()
 }
 
 async fn remove(
-    (period, target): (Period, &Target),
+    period: Period,
+    target: &Target,
     expiry: &Expiry,
     writable: &Database,
     readers: &[Reader],
@@ -311,15 +326,48 @@ async fn delete(
                 for reader in &indirect {
                     let tenant = share.tenant.clone().filter(|_| reader.source.definition.tenant.is_some());
                     let newest = horizon.of(&share.tenant).unwrap_or_else(Utc::now);
-                    reader.store.note_removal(&reader.name, &tenant, newest).await?;
+                    reader.store.note_removal(&reader.at.pipeline, &tenant, newest).await?;
                 }
                 *counts.entry(share.tenant).or_default() += share.rows as u64;
                 continue;
             };
-            reader.store.note_removal(&reader.name, &share.tenant, share.newest.unwrap_or_else(Utc::now)).await?;
+            reader
+                .store
+                .note_removal(&reader.at.pipeline, &share.tenant, share.newest.unwrap_or_else(Utc::now))
+                .await?;
         }
         fault::point("retention.before_commit").await?;
         removal.commit().await?;
     }
     Ok(counts)
+}
+
+impl Plan {
+    fn retention_warnings(&self) -> Vec<Problem> {
+        let (place, name, Cutoffs { raw, metrics, .. }) = (retention_place(self), &self.name, &self.cutoffs);
+        let mut warnings = Vec::new();
+        let shorter = raw.tenants.keys().find(|tenant| raw.of(tenant) > metrics.of(tenant));
+        if raw.default > metrics.default || shorter.is_some() {
+            let whose = shorter.filter(|_| raw.default <= metrics.default);
+            let whose = whose.map_or(String::new(), |tenant| format!(" for tenant {}", show_tenant(tenant)));
+            let problem = place.problem(format!("pipeline `{name}` keeps raw rows for less time than metrics{whose}"));
+            warnings
+                .push(problem.help("older metrics cannot be rebuilt: a reset will need `--from`, or `--allow-loss`"));
+        }
+        if raw.is_set() && raw_targets(self).is_empty() {
+            let problem =
+                place.problem(format!("pipeline `{name}` has a raw period, but no table with a time to apply it to"));
+            warnings.push(problem.help("give the source a `table` and a `time`, or list tables in `raw_tables`"));
+        }
+        for (output, _) in self.stored().filter(|(output, _)| self.outlives_period(*output)) {
+            let problem = self.place(output).problem(format!(
+                "the rows of output `{}` do not expire with the metrics period, but a reset would count only that period",
+                self.outputs[output].name
+            ));
+            warnings.push(
+                problem.help("name a column in `retain_by`, or move the output to a pipeline without a metrics period"),
+            );
+        }
+        warnings
+    }
 }

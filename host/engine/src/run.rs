@@ -1,320 +1,227 @@
 //! Incremental runs.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc};
 
-use futures::{
-    FutureExt, StreamExt,
-    future::{BoxFuture, join_all},
-    stream::FuturesUnordered,
-};
-use millrace_model::definition::{Mode, Pipeline};
-use millrace_postgres::{
-    source::{Source, Tenant},
-    store::{RunKind, StoredOutput, StoredPipeline},
-};
+use futures::{FutureExt, StreamExt, future::join_all, stream::FuturesUnordered};
+use millrace_model::{Region, definition::Pipeline};
+use millrace_postgres::store::{RunKind, StoredPipeline};
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
-    Call, Candidates, Engine, Error, Guarded, Outcome, Result, Scope, Share,
-    claim::Taking,
-    error::no_rows_of,
-    pass::{Goal, Outlook, Pass, SourceState},
-    plan::{Plan, Planning, basis},
-    shards::shard_named,
-    supervisor::Attempt,
+    context::Context,
+    error::{Error, Result, no_rows_of},
+    feed::{self, ChangeFeed, Exclusion, Pending, Start},
+    guard::Guarded,
+    load::RunContext,
+    plan::{PipelineShard, Plan, PlanOptions},
+    request::{RunRequest, TaskSet},
+    sink::{self, FilledSink},
+    staleness,
+    supervisor::{Attempt, Call, Outcome, supervise},
+    update,
 };
 
-#[derive(Clone, Debug, Default)]
-pub struct RunRequest {
-    /// Only this tenant. A source without tenants is read whole.
-    pub tenant: Option<Tenant>,
-    /// Whether to take over tables that are already filled.
-    pub adopt: bool,
-    /// Default: every shard and tenant.
-    pub share: Option<Share>,
-}
-
-/// What a run would find to do. The default is nothing.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Pending {
-    /// The position of the newest row that may be unread.
-    pub newest: Option<i64>,
-    /// Whether there are rows to try again or tables to make, or there is no cursor to tell by.
-    pub has_other_work: bool,
-}
-
-impl Engine {
-    /// The pipelines that were named, or else all that are enabled and not paused; less those to `skip`.
-    pub async fn select(&self, names: &[String], skip: &[String]) -> Result<Vec<StoredPipeline>> {
-        let mut pipelines = self.store().pipelines().await?;
-        if let Some(unknown) =
-            names.iter().chain(skip).find(|name| !pipelines.iter().any(|pipeline| pipeline.name == **name))
-        {
-            return Err(Error::no_such("pipeline", unknown, pipelines.iter().map(|pipeline| pipeline.name.as_str())));
-        }
-        let wanted = |pipeline: &StoredPipeline| match names {
-            [] => pipeline.definition.enabled && !pipeline.paused,
-            names => names.contains(&pipeline.name),
-        };
-        pipelines.retain(|pipeline| wanted(pipeline) && !skip.contains(&pipeline.name));
-        Ok(pipelines)
-    }
-
-    /// Runs pipelines in parallel, each once those of them that it comes `after` have succeeded.
-    /// Gives their outcomes in the order in which they were given.
-    pub async fn run_all(
-        &self,
-        pipelines: &[StoredPipeline],
-        request: &RunRequest,
-        call: &Call,
-    ) -> Vec<(String, Outcome)> {
-        let mut outcomes: HashMap<&str, Outcome> = HashMap::new();
-        let (mut waiting, mut running): (Vec<&StoredPipeline>, _) =
-            (pipelines.iter().collect(), FuturesUnordered::new());
-        loop {
-            let pending =
-                |name: &String| pipelines.iter().any(|p| p.name == *name) && !outcomes.contains_key(name.as_str());
-            let ready = waiting.iter().position(|pipeline| !pipeline.definition.after.iter().any(pending));
-            if let Some(ready) = ready.filter(|_| running.len() < self.tuning().parallel_pipelines) {
-                let pipeline = waiting.remove(ready);
-                let failed =
-                    |name: &&String| outcomes.get(name.as_str()).is_some_and(|outcome| outcome.result.is_err());
-                let obstacle = match pipeline.definition.after.iter().find(failed) {
-                    _ if call.cancel.is_cancelled() => Some(Error::Aborted),
-                    failed => {
-                        failed.map(|failed| Error::Refused(format!("not run, because `{failed}` did not succeed")))
-                    }
-                };
-                if let Some(obstacle) = obstacle {
-                    outcomes.insert(&pipeline.name, obstacle.into());
-                    continue;
-                }
-                let (engine, owned, request, call) = (self.clone(), pipeline.clone(), request.clone(), call.clone());
-                let with_files: Vec<_> =
-                    pipelines.iter().filter(|p| p.definition.source.files.is_some()).map(|p| p.name.clone()).collect();
-                let task = tokio_util::task::AbortOnDropHandle::new(tokio::spawn(async move {
-                    match engine.awaits_files(&owned, &with_files).await {
-                        Ok(false) => engine.run(&owned, &request, &call).await,
-                        waits => Outcome { runs: Vec::new(), result: waits.map(drop) },
-                    }
-                }));
-                running.push(async move {
-                    (pipeline, task.await.unwrap_or_else(|panic| Error::Host(panic.to_string()).into()))
-                });
-            } else if let Some((pipeline, outcome)) = running.next().await {
-                outcomes.insert(&pipeline.name, outcome);
-            } else {
-                let cyclic = || Error::Refused("not run, because `after` has a cycle".to_owned()).into();
-                return pipelines
-                    .iter()
-                    .map(|p| (p.name.clone(), outcomes.remove(p.name.as_str()).unwrap_or_else(cyclic)))
-                    .collect();
-            }
-        }
-    }
-
-    /// Catches up with all that was committed before the call, once any other run of the same rows has ended.
-    /// Each shard has a run of its own, and one that fails holds back no other.
-    pub fn run<'a>(
-        &'a self,
-        pipeline: &'a StoredPipeline,
-        request: &'a RunRequest,
-        call: &'a Call,
-    ) -> BoxFuture<'a, Outcome> {
-        Box::pin(async move {
-            let shares = shares(&pipeline.definition, request.share.as_ref());
-            let each: Vec<_> = shares.iter().map(|share| self.run_share(pipeline, share, request, call)).collect();
-            let mut outcomes = join_all(each).await;
-            if !pipeline.definition.source.is_sharded() || request.share.is_some() {
-                return outcomes.remove(0);
-            }
-            let (mut runs, mut failures) = (Vec::new(), Vec::new());
-            for (share, outcome) in shares.into_iter().zip(outcomes) {
-                runs.extend(outcome.runs);
-                failures.extend(outcome.result.err().map(|error| (share.shard, error)));
-            }
-            runs.sort_by_key(|run| run.id);
-            let result = match failures.is_empty() {
-                true => Ok(()),
-                false if call.cancel.is_cancelled() => Err(Error::Aborted),
-                false => Err(Error::Shards(failures)),
+pub(crate) async fn run_all(
+    cx: &Context,
+    pipelines: &[StoredPipeline],
+    request: &RunRequest,
+    call: &Call,
+) -> Vec<(String, Outcome)> {
+    let mut outcomes: HashMap<&str, Outcome> = HashMap::new();
+    let mut waiting: Vec<&StoredPipeline> = pipelines.iter().collect();
+    let mut running = FuturesUnordered::new();
+    let together: Arc<[StoredPipeline]> = pipelines.into();
+    loop {
+        let is_pending = |name: &String| pipelines.iter().any(|p| p.name == *name) && !outcomes.contains_key(&**name);
+        let ready = waiting.iter().position(|pipeline| !pipeline.definition.after.iter().any(is_pending));
+        if let Some(ready) = ready.filter(|_| running.len() < cx.tuning.parallel_pipelines) {
+            let pipeline = waiting.remove(ready);
+            let has_failed = |name: &&String| outcomes.get(name.as_str()).is_some_and(|it| it.result.is_err());
+            let obstacle = match pipeline.definition.after.iter().find(has_failed) {
+                _ if call.cancel.is_cancelled() => Some(Error::Aborted),
+                failed => failed.map(|failed| Error::Refused(format!("not run, because `{failed}` did not succeed"))),
             };
-            Outcome { runs, result }
-        })
-    }
-
-    async fn run_share(&self, pipeline: &StoredPipeline, share: &Share, request: &RunRequest, call: &Call) -> Outcome {
-        let names = [pipeline.name.clone()];
-        let tenant = request.tenant.clone().filter(|_| pipeline.definition.source.tenant.is_some());
-        let scope = Scope { tenant, ..Scope::default() };
-        let work = |attempt: Attempt| {
-            let (journal, tenant) = (attempt.journals[0].clone(), scope.tenant.as_ref());
-            let running = match pipeline.definition.source.files {
-                Some(_) => self.try_inbox_run(pipeline, request, attempt),
-                None => self.try_run(pipeline, share, request, attempt).boxed(),
-            };
-            let noting = async move {
-                running.await?;
-                if let Some(tenant) = tenant
-                    && !self.store().knows_tenant(tenant).await?
-                {
-                    journal.warn(no_rows_of(tenant));
-                }
-                Ok(())
-            };
-            noting.boxed()
-        };
-        let guarded = Guarded { pipelines: &names, kind: RunKind::Incremental, scope: &scope, share: Some(share) };
-        self.supervise((guarded, pipeline.definition.timeout), call, &work).await
-    }
-
-    /// Looks for work, in one share or in any. It is far cheaper than a run, and leaves no record.
-    pub fn pending<'a>(
-        &'a self,
-        pipeline: &'a StoredPipeline,
-        share: Option<&'a Share>,
-    ) -> BoxFuture<'a, Result<Pending>> {
-        if pipeline.definition.source.files.is_some() {
-            return self.poll_inbox(pipeline);
-        }
-        Box::pin(async move {
-            let (name, definition, mut pending) = (&pipeline.name, &pipeline.definition, Pending::default());
-            for share in shares(definition, share) {
-                let source = self.describe_source(name, definition, &shard_named(definition, &share.shard)?).await?;
-                let (settled, outlook) = self.look(name, definition, (&share, &source)).await?;
-                if definition.source.mode == Mode::Changes {
-                    let own = self.pending_changes((name, &share.shard), &source, settled).await?;
-                    pending.newest = pending.newest.max(own.newest);
-                    pending.has_other_work |= own.has_other_work;
-                    continue;
-                }
-                pending.newest = pending.newest.max(outlook.as_ref().and_then(|outlook| Some(outlook.probe.newest?.0)));
-                pending.has_other_work |= !settled || outlook.is_none_or(|outlook| outlook.has_backlog);
+            if let Some(obstacle) = obstacle {
+                outcomes.insert(&pipeline.name, obstacle.into());
+                continue;
             }
-            Ok(pending)
-        })
-    }
-
-    pub(crate) async fn try_run(
-        &self,
-        pipeline: &StoredPipeline,
-        share: &Share,
-        request: &RunRequest,
-        attempt: Attempt,
-    ) -> Result<()> {
-        let (name, store, journal) = (&pipeline.name, self.store(), attempt.journals[0].clone());
-        // Where rows change, a run may rebuild for every tenant.
-        let some_tenants =
-            tenants_of(&pipeline.definition, share).is_some() && pipeline.definition.source.mode == Mode::Append;
-        // Where changes are captured, a shard's run may read the others, so they all take turns under one lock.
-        let turn = if pipeline.definition.source.mode == Mode::Changes { "" } else { &share.shard };
-        attempt.locks.lock().await.run_shard(name, turn, some_tenants).await?;
-        journal.doing("looking for new rows");
-        let definition = self.definition_of(name).await?;
-        if request.adopt && definition.source.is_sharded() {
-            return Err(Error::Refused(
-                "shards cannot adopt a filled table\n  help: fill it with `--reset`".to_owned(),
-            ));
+            let work = run_if_due(cx.clone(), pipeline.clone(), together.clone(), request.clone(), call.clone());
+            let task = AbortOnDropHandle::new(tokio::spawn(work));
+            running
+                .push(task.map(move |ended| (pipeline, ended.unwrap_or_else(|it| Error::Host(it.to_string()).into()))));
+        } else if let Some((pipeline, outcome)) = running.next().await {
+            outcomes.insert(&pipeline.name, outcome);
+        } else {
+            let cyclic = || Error::Refused("not run, because `after` has a cycle".to_owned()).into();
+            return pipelines
+                .iter()
+                .map(|p| (p.name.clone(), outcomes.remove(&*p.name).unwrap_or_else(cyclic)))
+                .collect();
         }
-        let shard = shard_named(&definition, &share.shard)?;
-        let source = self.describe_source(name, &definition, &shard).await?;
-        let (settled, outlook) = self.look(name, &definition, (share, &source)).await?;
-
-        let mut through = None;
-        if let Some((cursor, outlook)) = source.cursor.as_ref().zip(outlook.as_ref()) {
-            let before: SourceState = store.source_state(name, &shard.name).await?;
-            let mut state = SourceState {
-                cursor_type: Some(cursor.ty.clone()),
-                null_cursors: outlook.probe.null_cursors,
-                ..before.clone()
-            };
-            self.recognise((name, &shard), &source, &mut state, &journal).await?;
-            source.check_not_rewound(cursor, outlook.highest, &mut state.memory).await?;
-            let bound = self.bound(&source, cursor, &outlook.probe, &mut state.memory, &journal).await?;
-            (through, state.held_by) = (bound.through, bound.held_by);
-            if state != before {
-                store.put_source_state(name, &shard.name, &state).await?;
-            }
-            if settled && through.is_none() && !outlook.has_backlog {
-                return Ok(());
-            }
-        }
-
-        journal.doing("opening plugins");
-        let (stored, surroundings) = (store.plugins().await?, self.surroundings(Some(&journal), &attempt.abort));
-        let planning = Planning {
-            stored: &stored,
-            candidates: &Candidates::new(),
-            all_tenants: false,
-            surroundings: &surroundings,
-        };
-        let plan = self.plan(name, &definition, (&shard, source), planning).await?;
-        let newest = outlook.as_ref().and_then(|outlook| outlook.probe.newest);
-        let newest = self.adoptable(name, &definition, newest).await?;
-        let sinks =
-            self.claim(&plan, if request.adopt { Taking::Adopt(newest) } else { Taking::Refuse }, newest).await?;
-        let scope =
-            Scope { tenant: request.tenant.clone().filter(|_| definition.source.tenant.is_some()), ..Scope::default() };
-        let tenants = tenants_of(&definition, share).map(Arc::new);
-        let mut pass = Pass { sinks, tenants, ..Pass::new(self, plan, scope, &journal, surroundings) };
-        self.check_none_retired(&pass).await?;
-        self.watch(&pass.plan, &pass.output_ids()).await?;
-        let stalled = pass.resume_exports().await?.map_or(Ok(()), Err);
-        if pass.plan.refreshes() {
-            return self.refresh(pass, through).await.and(stalled);
-        }
-        let _turn = self.turn_to_read(&pass.plan).await;
-        pass.catch_up(&Goal::Through(through)).await?;
-        if let Some(age) = definition.source.moves_within {
-            store.forget_counted(&pass.output_ids(), age.0).await?;
-        }
-        stalled
-    }
-
-    /// Whether every output has a claim that still holds and nothing to deliver; and the outlook, if the source has a cursor.
-    async fn look(
-        &self,
-        name: &str,
-        definition: &Pipeline,
-        (share, source): (&Share, &Source),
-    ) -> Result<(bool, Option<Outlook>)> {
-        let (claims, basis) = (self.store().outputs().await?, basis(source));
-        let holds = |claim: &&StoredOutput| claim.pipeline == name && claim.table_exists && claim.claim.basis == basis;
-        let stored = definition.outputs.iter().filter_map(|(output, definition)| Some((output, definition.target()?)));
-        let claim_of = |(output, table): (&String, String)| {
-            claims.iter().filter(holds).find(|claim| claim.name == *output && claim.is_on(&table)).map(|claim| claim.id)
-        };
-        let found: Vec<Option<i64>> = stored.map(claim_of).collect();
-        let settled = found.iter().all(Option::is_some) && !self.has_undelivered(name, &claims).await?;
-        let Some(cursor) = &source.cursor else { return Ok((settled, None)) };
-        let ids: Vec<i64> = found.iter().flatten().copied().collect();
-        let (checkpoints, only) =
-            (self.store().shard_checkpoints(&ids, &share.shard, None).await?, tenants_of(definition, share));
-        Ok((settled, Some(Outlook::for_tenants(source, cursor, found.len(), (&checkpoints, only.as_ref())).await?)))
-    }
-
-    pub(crate) async fn definition_of(&self, name: &str) -> Result<Pipeline> {
-        let stored = self.store().pipeline(name).await?;
-        Ok(stored.ok_or_else(|| Error::NotFound(format!("there is no pipeline `{name}`")))?.definition)
-    }
-
-    /// Fails with [`Error::Superseded`] if the definition or an active plugin has changed since `plan` was made.
-    pub(crate) async fn check_current(&self, plan: &Plan, candidates: &Candidates) -> Result<()> {
-        let current =
-            plan.is_current(&self.definition_of(&plan.name).await?, &self.store().plugins().await?, candidates);
-        if current { Ok(()) } else { Err(Error::Superseded) }
     }
 }
 
-/// The share that was asked for, or else each shard that still gets rows.
-fn shares(definition: &Pipeline, asked: Option<&Share>) -> Vec<Share> {
+async fn run_if_due(
+    cx: Context,
+    pipeline: StoredPipeline,
+    together: Arc<[StoredPipeline]>,
+    request: RunRequest,
+    call: Call,
+) -> Outcome {
+    match feed::awaits_files(&cx, &pipeline, &together).await {
+        Ok(false) => run(&cx, &pipeline, &request, &call).await,
+        waits => Outcome { runs: Vec::new(), result: waits.map(drop) },
+    }
+}
+
+pub(crate) async fn run(cx: &Context, pipeline: &StoredPipeline, request: &RunRequest, call: &Call) -> Outcome {
+    let requests = for_each_shard(&pipeline.definition, request);
+    let each: Vec<_> = requests.iter().map(|request| run_shard(cx, pipeline, request, call)).collect();
+    let mut outcomes = join_all(each).await;
+    if !pipeline.definition.source.is_sharded() || request.tasks.is_some() {
+        return outcomes.remove(0);
+    }
+    let (mut runs, mut failures) = (Vec::new(), Vec::new());
+    for (request, outcome) in requests.iter().zip(outcomes) {
+        runs.extend(outcome.runs);
+        failures.extend(outcome.result.err().map(|error| (shard_of(request).to_owned(), error)));
+    }
+    runs.sort_by_key(|run| run.id);
+    let result = match failures.is_empty() {
+        true => Ok(()),
+        false if call.cancel.is_cancelled() => Err(Error::Aborted),
+        false => Err(Error::Shards(failures)),
+    };
+    Outcome { runs, result }
+}
+
+pub(crate) async fn pending(cx: &Context, pipeline: &StoredPipeline, tasks: Option<&TaskSet>) -> Result<Pending> {
+    let mut pending = Pending::default();
+    for request in for_each_shard(&pipeline.definition, &RunRequest { tasks: tasks.cloned(), ..RunRequest::default() })
+    {
+        let at = PipelineShard::named(&pipeline.name, &pipeline.definition, shard_of(&request))?;
+        let own = feed::open(cx, &at)?.pending(&request).await?;
+        pending.newest = pending.newest.max(own.newest);
+        pending.has_other_work |= own.has_other_work;
+    }
+    Ok(pending)
+}
+
+/// The request for the tasks that it names, or else one for each shard that still gets rows.
+fn for_each_shard(definition: &Pipeline, request: &RunRequest) -> Vec<RunRequest> {
+    let tenant = request.tenant.clone().filter(|_| definition.source.tenant.is_some());
     let active = definition.source.shards().into_iter().filter(|shard| !shard.retired);
-    let all = active.map(|shard| Share { shard: shard.name, ..Share::default() });
-    asked.map_or_else(|| all.collect(), |share| vec![share.clone()])
+    let all = active.map(|shard| TaskSet { shard: shard.name, tenants: None });
+    let each = request.tasks.clone().map_or_else(|| all.collect(), |tasks| vec![tasks]);
+    each.into_iter()
+        .map(|tasks| RunRequest { tasks: Some(tasks), tenant: tenant.clone(), adopt: request.adopt })
+        .collect()
 }
 
-fn tenants_of(definition: &Pipeline, share: &Share) -> Option<HashSet<Tenant>> {
-    share.tenants.as_ref().filter(|_| definition.source.tenant.is_some()).map(|some| some.iter().cloned().collect())
+fn shard_of(request: &RunRequest) -> &str {
+    &request.tasks.as_ref().expect("set for each shard").shard
+}
+
+async fn run_shard(cx: &Context, pipeline: &StoredPipeline, request: &RunRequest, call: &Call) -> Outcome {
+    let region = Region::of_tenant(request.tenant.clone());
+    let pipelines = std::slice::from_ref(&pipeline.name);
+    let guarded = Guarded { pipelines, kind: RunKind::Incremental, region: &region, tasks: request.tasks.as_ref() };
+    let work = |attempt| try_run(cx, &pipeline.name, request, attempt).boxed();
+    supervise(cx, guarded, pipeline.definition.timeout, call, &work).await
+}
+
+async fn try_run(cx: &Context, name: &str, request: &RunRequest, attempt: Attempt) -> Result<()> {
+    let log = &attempt.logs[0];
+    let at = PipelineShard::named(name, &cx.definition_of(name).await?, shard_of(request))?;
+    let mut feed = feed::open(cx, &at)?;
+    let mut locks = attempt.locks.lock().await;
+    match feed.exclusion() {
+        Exclusion::Pipeline => locks.run(std::slice::from_ref(&at.pipeline)).await?,
+        Exclusion::Shard => locks.run_shard(name, &at.shard.name, false).await?,
+        Exclusion::Tenants => locks.run_shard(name, &at.shard.name, at.tenants_of(request).is_some()).await?,
+    }
+    drop(locks);
+    if cx.definition_of(name).await? != at.definition {
+        return Err(Error::Superseded);
+    }
+    if request.adopt && at.definition.source.is_sharded() {
+        return Err(Error::Refused("shards cannot adopt a filled table\n  help: fill it with `--reset`".to_owned()));
+    }
+    log.doing("looking for new rows");
+    let result = match feed.begin(request, log).await? {
+        Some(start) => load(cx, &at, &mut *feed, start, request, &attempt).await,
+        None => staleness::review_if_idle(cx, &at).await,
+    };
+    let recorded = feed.record_health().await;
+    feed.end(result, request, log).await.and(recorded)?;
+    if let Some(tenant) = &request.tenant
+        && !cx.store.knows_tenant(tenant).await?
+    {
+        log.warn(no_rows_of(tenant));
+    }
+    Ok(())
+}
+
+async fn load(
+    cx: &Context,
+    at: &PipelineShard,
+    feed: &mut dyn ChangeFeed,
+    Start { source, adoptable }: Start,
+    request: &RunRequest,
+    attempt: &Attempt,
+) -> Result<()> {
+    let log = &attempt.logs[0];
+    log.doing("opening plugins");
+    let env = attempt.plugin_env(cx, log);
+    let plan = Plan::new(cx, at, source, &PlanOptions { env: Some(env.clone()), ..PlanOptions::default() }).await?;
+    let filled = if request.adopt { FilledSink::Adopt } else { FilledSink::Refuse };
+    let outputs = sink::register(cx, &plan, filled, adoptable).await?;
+    // Where one checkpoint serves all tenants, so does each run.
+    let region = Region::of_tenant(request.tenant.clone().filter(|_| plan.tenant().is_some()));
+    let tenants = at.tenants_of(request).map(Arc::new);
+    let mut live = RunContext { outputs, tenants, ..RunContext::new(cx, plan, region, log, env) };
+    check_none_retired(&live).await?;
+    staleness::read_watches(cx, &live.plan, &live.output_ids()).await?;
+    let stalled = resume_sinks(&mut live).await?;
+    let _permit = live.permit_to_read().await;
+    update::catch_up(feed, &live).await?;
+    if let Some(age) = at.definition.source.moves_within {
+        cx.store.forget_counted(&live.output_ids(), age.0).await?;
+    }
+    staleness::review_after_run(cx, at, &live.plan).await?;
+    stalled.map_or(Ok(()), Err)
+}
+
+/// Has each sink finish what earlier runs left. One that cannot is left out, so that it holds back no other output
+/// and what waits for it does not grow; the run is to end with the error that this gives.
+async fn resume_sinks(live: &mut RunContext) -> Result<Option<Error>> {
+    let mut failure = None;
+    for output in live.outputs.clone() {
+        if let Err(error) = output.sink.resume(output.id, &live.log).await {
+            live.outputs.retain(|other| other.id != output.id);
+            failure.replace(error).into_iter().for_each(|earlier: Error| live.log.warn(earlier.to_string()));
+        }
+    }
+    match failure {
+        Some(error) if live.outputs.is_empty() => Err(error),
+        Some(error) if live.plan.recomputes() => Ok(Some(Error::Undelivered(vec![error]))),
+        failure => Ok(failure),
+    }
+}
+
+/// Refuses an output that would begin without the rows of a shard that runs leave alone.
+async fn check_none_retired(live: &RunContext) -> Result<()> {
+    let Some(retired) = live.plan.definition.source.shards().into_iter().find(|shard| shard.retired) else {
+        return Ok(());
+    };
+    let checkpoints = live.cx.store.checkpoints(&live.output_ids(), None).await?;
+    match live.outputs.iter().find(|output| checkpoints.iter().all(|checkpoint| checkpoint.output_id != output.id)) {
+        Some(new) => Err(Error::Refused(format!(
+            "{} would lack the rows of the retired shard `{}`\n  help: fill it with `millrace run {} --reset`",
+            new.sink.label(),
+            retired.name,
+            live.plan.name
+        ))),
+        None => Ok(()),
+    }
 }

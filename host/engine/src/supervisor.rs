@@ -1,4 +1,4 @@
-//! What every run has in common: its record, its abort and timeout, and trying again after a passing fault.
+//! What every run has in common: its record, its abort and timeout, and trying again after a transient fault.
 
 use std::{sync::Arc, time::Duration};
 
@@ -7,7 +7,6 @@ use chrono::Utc;
 use futures::future::BoxFuture;
 use millrace_model::Span;
 use millrace_postgres::store::{NewRun, PipelineLocks, Run, RunFilter, RunKind, RunState, Verdict};
-use millrace_sandbox::FlushAfter;
 use tokio::{
     sync::{Mutex, mpsc},
     time::{Instant, sleep, timeout},
@@ -15,8 +14,13 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Chain, Engine, Error, Guarded, Journal, Permit, Result, error::Remedy, pass::MAX_FAILED_TENANTS,
-    plan::Surroundings, within,
+    context::Context,
+    error::{Error, MAX_FAILED_TENANTS, Result, RetryPolicy},
+    guard::{Guarded, Permit},
+    hooks::{Chain, on_success},
+    plan::PluginEnv,
+    run_log::RunLog,
+    waiting::within,
 };
 
 /// How often a run records its progress, and so how soon it learns of an abort from another process.
@@ -31,12 +35,12 @@ pub struct Call {
     pub trigger: String,
     /// The command or request, as it was given.
     pub text: String,
-    /// The caller ends it, with [`Engine::conclude_chain`].
+    /// The caller ends it, with [`crate::Engine::finish_chain`].
     pub chain: Option<Chain>,
     /// Aborts the run. What it has committed stands.
     pub cancel: CancellationToken,
     /// Is sent each run as it starts.
-    pub started: Option<mpsc::UnboundedSender<Arc<Journal>>>,
+    pub started: Option<mpsc::UnboundedSender<Arc<RunLog>>>,
 }
 
 /// How some runs ended.
@@ -58,218 +62,212 @@ type Work<'a, T> = dyn Fn(Attempt) -> BoxFuture<'a, Result<T>> + Sync + 'a;
 #[derive(Clone)]
 pub(crate) struct Attempt {
     /// One for each pipeline.
-    pub journals: Vec<Arc<Journal>>,
+    pub logs: Vec<Arc<RunLog>>,
     /// Empty at first. Whatever is taken is held until the runs are recorded.
     pub locks: Arc<Mutex<PipelineLocks>>,
     /// Cancelled when the attempt ends, which stops any plugin that is still at work for it.
     pub abort: CancellationToken,
 }
 
-impl Engine {
-    pub(crate) fn surroundings(&self, journal: Option<&Journal>, abort: &CancellationToken) -> Surroundings {
-        Surroundings {
-            flush_after: FlushAfter {
-                memory_growth: self.tuning().aggregate_memory.0,
-                rows: self.tuning().aggregate_rows,
-            },
-            log: journal.map(|journal| journal.guest_log.clone()).unwrap_or_default(),
-            abort: abort.clone(),
+impl Attempt {
+    pub fn plugin_env(&self, cx: &Context, log: &RunLog) -> PluginEnv {
+        PluginEnv { log: log.guest_log.clone(), ..PluginEnv::new(cx, self.abort.clone()) }
+    }
+}
+
+/// Does `work` as one run of each of the pipelines.
+#[tracing::instrument(level = "debug", name = "run", skip_all, fields(pipelines = ?guarded.pipelines, kind = %guarded.kind))]
+pub(crate) async fn supervise<T>(
+    cx: &Context,
+    guarded: Guarded<'_>,
+    limit: Option<Span>,
+    call: &Call,
+    work: &Work<'_, T>,
+) -> Outcome<T> {
+    let kind = guarded.kind;
+    let (mut runs, attempt) = match start_runs(cx, guarded, call).await {
+        Ok(started) => started,
+        Err(error) => return error.into(),
+    };
+    let (abort, done) = (call.cancel.child_token(), CancellationToken::new());
+    let mut permit = None;
+    let admitted = async {
+        permit = ask_guard(cx, &attempt, guarded).await?;
+        let value = try_until_done(cx, &attempt, work).await?;
+        if matches!(kind, RunKind::Incremental | RunKind::Reset) {
+            on_success(cx, &attempt.logs).await?;
+        }
+        Ok(value)
+    };
+    let working = async {
+        let _done = done.drop_guard_ref();
+        tokio::select! {
+            result = admitted => result,
+            () = abort.cancelled() => Err(Error::Aborted),
+            () = sleep(limit.unwrap_or_default().0), if limit.is_some() => Err(Error::Timeout(limit.unwrap_or_default())),
+        }
+    };
+    let (result, ()) = tokio::join!(working, keep_record(cx, &attempt.logs, &abort, &done));
+
+    let state = match &result {
+        Ok(_) => RunState::Complete,
+        Err(Error::Aborted) => RunState::Aborted,
+        Err(Error::Timeout(_)) => RunState::Timeout,
+        Err(_) => RunState::Error,
+    };
+    for (run, log) in runs.iter_mut().zip(&attempt.logs) {
+        log.close(run, state, result.as_ref().err().map(Error::to_string));
+        tracing::info!(
+            pipeline = run.pipeline,
+            run = run.id,
+            rows = run.progress.rows_read,
+            "{kind} run ended: {state}"
+        );
+    }
+    let tenant_errors = match &result {
+        // A reset writes all its tenants or none, and past the limit the others were not tried.
+        Err(Error::Tenants(failures)) if kind == RunKind::Incremental && failures.len() < MAX_FAILED_TENANTS => {
+            Some(failures.iter().map(|(tenant, error)| (tenant.clone(), error.to_string())).collect())
+        }
+        _ => None,
+    };
+    let verdict = Verdict { is_seen_through: result.is_ok() || !call.cancel.is_cancelled(), tenant_errors };
+    match within(PATIENCE, "the database", finish_runs(cx, &runs, &verdict)).await {
+        Ok(recorded) => runs = recorded,
+        Err(error) => tracing::warn!("the end of the run was not recorded: {error}"),
+    }
+    if let Some(permit) = permit {
+        let left = within(PATIENCE, "the database", permit.leave(&runs, result.as_ref().err())).await;
+        if let Err(error) = left {
+            tracing::warn!("after the run: {error}");
         }
     }
-
-    /// Does `work` as one run of each of the pipelines.
-    pub(crate) async fn supervise<T>(
-        &self,
-        (guarded @ Guarded { kind, .. }, limit): (Guarded<'_>, Option<Span>),
-        call: &Call,
-        work: &Work<'_, T>,
-    ) -> Outcome<T> {
-        let (mut runs, attempt) = match self.start_runs(guarded, call).await {
-            Ok(started) => started,
-            Err(error) => return error.into(),
-        };
-        let (abort, done) = (call.cancel.child_token(), CancellationToken::new());
-        let mut permit = None;
-        let admitted = async {
-            permit = self.ask_guard(&attempt, guarded).await?;
-            let value = self.try_until_done(&attempt, work).await?;
-            if matches!(kind, RunKind::Incremental | RunKind::Reset) {
-                self.on_success(&attempt.journals).await?;
-            }
-            Ok(value)
-        };
-        let working = async {
-            let _done = done.drop_guard_ref();
-            tokio::select! {
-                result = admitted => result,
-                () = abort.cancelled() => Err(Error::Aborted),
-                () = sleep(limit.unwrap_or_default().0), if limit.is_some() => Err(Error::Timeout(limit.unwrap_or_default())),
-            }
-        };
-        let (result, ()) = tokio::join!(working, self.keep_record(&attempt.journals, &abort, &done));
-
-        let state = match &result {
-            Ok(_) => RunState::Complete,
-            Err(Error::Aborted) => RunState::Aborted,
-            Err(Error::Timeout(_)) => RunState::Timeout,
-            Err(_) => RunState::Error,
-        };
-        for (run, journal) in runs.iter_mut().zip(&attempt.journals) {
-            journal.close(run, state, result.as_ref().err().map(Error::to_string));
-            tracing::info!(
-                pipeline = run.pipeline,
-                run = run.id,
-                rows = run.progress.rows_read,
-                "{kind} run ended: {state}"
-            );
-        }
-        let tenant_errors = match &result {
-            // A reset writes all its tenants or none, and past the limit the others were not tried.
-            Err(Error::Tenants(failures)) if kind == RunKind::Incremental && failures.len() < MAX_FAILED_TENANTS => {
-                Some(failures.iter().map(|(tenant, error)| (tenant.clone(), error.to_string())).collect())
-            }
-            _ => None,
-        };
-        let verdict = Verdict { is_seen_through: result.is_ok() || !call.cancel.is_cancelled(), tenant_errors };
-        match within(PATIENCE, "the database", self.finish_runs(&runs, &verdict)).await {
-            Ok(recorded) => runs = recorded,
-            Err(error) => tracing::warn!("the end of the run was not recorded: {error}"),
-        }
-        if let Some(permit) = permit {
-            let left = within(PATIENCE, "the database", permit.leave(&runs, result.as_ref().err())).await;
-            if let Err(error) = left {
-                tracing::warn!("after the run: {error}");
-            }
-        }
-        for (run, output) in runs.iter().flat_map(|run| run.outputs.iter().map(move |output| (run, output))) {
-            let (table, rows, balance) = (&output.table_name, output.balance.rows_written, output.balance);
-            tracing::debug!(
-                pipeline = run.pipeline,
-                run = run.id,
-                output = output.output,
-                table,
-                rows,
-                ?balance,
-                "output loaded"
-            );
-        }
-        // After a failure a statement may still be waiting on the connection; dropping it frees the locks too.
-        if let Some(locks) = Arc::into_inner(attempt.locks).filter(|_| result.is_ok()) {
-            timeout(PATIENCE, locks.into_inner().release()).await.ok();
-        }
-        Outcome { runs, result }
+    for (run, output) in runs.iter().flat_map(|run| run.outputs.iter().map(move |output| (run, output))) {
+        let (table, rows, balance) = (&output.table_name, output.balance.rows_written, output.balance);
+        tracing::debug!(
+            pipeline = run.pipeline,
+            run = run.id,
+            output = output.output,
+            table,
+            rows,
+            ?balance,
+            "output loaded"
+        );
     }
-
-    async fn ask_guard(&self, attempt: &Attempt, guarded: Guarded<'_>) -> Result<Option<Box<dyn Permit>>> {
-        let Some(guard) = &self.0.guard else { return Ok(None) };
-        self.try_until_done(attempt, &|_| guard.enter(self, guarded)).await
+    // After a failure a statement may still be waiting on the connection; dropping it frees the locks too.
+    if let Some(locks) = Arc::into_inner(attempt.locks).filter(|_| result.is_ok()) {
+        timeout(PATIENCE, locks.into_inner().release()).await.ok();
     }
+    Outcome { runs, result }
+}
 
-    async fn start_runs(&self, guarded: Guarded<'_>, call: &Call) -> Result<(Vec<Run>, Attempt)> {
-        let Guarded { pipelines, kind, scope, share } = guarded;
-        let shard = share.map_or("", |share| &share.shard);
-        let tenants = scope.tenant.as_ref().map(std::slice::from_ref).or(share.and_then(|it| it.tenants.as_deref()));
-        let scope = (!scope.is_whole()).then(|| serde_json::json!(scope));
-        let chain = call.chain.as_ref().map(|chain| chain.name.0.as_str());
-        if let Some(chain) = chain {
-            self.store().start_chain(chain).await?;
-        }
-        let mut locks = self.store().locks().await?;
-        let (mut runs, mut journals) = (Vec::new(), Vec::new());
-        for pipeline in pipelines {
-            let new = NewRun {
-                pipeline,
-                shard,
-                tenants,
-                kind,
-                trigger: &call.trigger,
-                call: &call.text,
-                node: self.node(),
-                chain,
-                scope: scope.as_ref(),
-            };
-            let id = self.store().start_run(&mut locks, &new).await?;
-            tracing::info!(pipeline, run = id, trigger = call.trigger, "{kind} run started");
-            runs.push(new.recorded_as(id, Utc::now()));
-            journals.push(Arc::new(Journal::new(id, pipeline)));
-        }
-        for (started, journal) in itertools::iproduct!(&call.started, &journals) {
-            started.send(journal.clone()).ok();
-        }
-        Ok((runs, Attempt { journals, locks: Arc::new(Mutex::new(locks)), abort: CancellationToken::new() }))
+async fn ask_guard(cx: &Context, attempt: &Attempt, guarded: Guarded<'_>) -> Result<Option<Box<dyn Permit>>> {
+    let Some(guard) = &cx.guard else { return Ok(None) };
+    try_until_done(cx, attempt, &|_| guard.enter(guarded)).await
+}
+
+async fn start_runs(cx: &Context, guarded: Guarded<'_>, call: &Call) -> Result<(Vec<Run>, Attempt)> {
+    let Guarded { pipelines, kind, region, tasks } = guarded;
+    let shard = tasks.map_or("", |tasks| &tasks.shard);
+    let tenants = region.tenant.as_ref().map(std::slice::from_ref).or(tasks.and_then(|it| it.tenants.as_deref()));
+    let region = (!region.is_whole()).then(|| serde_json::json!(region));
+    let chain = call.chain.as_ref().map(|chain| chain.name.0.as_str());
+    if let Some(chain) = chain {
+        cx.store.start_chain(chain).await?;
     }
-
-    async fn try_until_done<T>(&self, first: &Attempt, work: &Work<'_, T>) -> Result<T> {
-        let pauses = ExponentialBuilder::new()
-            .with_min_delay(Duration::from_millis(100))
-            .with_max_delay(Duration::from_secs(10));
-        let mut pauses = pauses.with_max_times(self.tuning().retries).with_jitter().build();
-        let mut again = false;
-        loop {
-            let attempt = Attempt { abort: CancellationToken::new(), ..first.clone() };
-            let tried = async {
-                let _stop_plugins = attempt.abort.clone().drop_guard();
-                if again {
-                    // The connection that held the locks may be what was lost.
-                    *attempt.locks.lock().await = self.store().locks().await?;
-                    for journal in &attempt.journals {
-                        self.store().resume_run(&mut *attempt.locks.lock().await, journal.id).await?;
-                    }
-                }
-                work(attempt).await
-            };
-            let error = match tried.await {
-                Ok(value) => return Ok(value),
-                Err(error) => error,
-            };
-            again = true;
-            match error.remedy() {
-                Remedy::Restart => {}
-                Remedy::Retry => {
-                    let Some(pause) = pauses.next() else { return Err(error) };
-                    first.journals[0].warn(format!("{error}; trying again in {} ms", pause.as_millis()));
-                    sleep(pause).await;
-                }
-                Remedy::Isolate | Remedy::GiveUp => return Err(error),
-            }
-        }
+    let mut locks = cx.store.locks().await?;
+    let (mut runs, mut logs) = (Vec::new(), Vec::new());
+    for pipeline in pipelines {
+        let new = NewRun {
+            pipeline,
+            shard,
+            tenants,
+            kind,
+            trigger: &call.trigger,
+            call: &call.text,
+            node: &cx.node,
+            chain,
+            scope: region.as_ref(),
+        };
+        let id = cx.store.start_run(&mut locks, &new).await?;
+        tracing::info!(pipeline, run = id, trigger = call.trigger, "{kind} run started");
+        runs.push(new.recorded_as(id, Utc::now()));
+        logs.push(Arc::new(RunLog::new(id, pipeline)));
     }
+    for (started, log) in itertools::iproduct!(&call.started, &logs) {
+        started.send(log.clone()).ok();
+    }
+    Ok((runs, Attempt { logs, locks: Arc::new(Mutex::new(locks)), abort: CancellationToken::new() }))
+}
 
-    /// Records progress until `done`. It is never interrupted, so that no late write can reopen a finished run.
-    async fn keep_record(&self, journals: &[Arc<Journal>], abort: &CancellationToken, done: &CancellationToken) {
-        let mut logged = Instant::now();
-        while timeout(HEARTBEAT, done.cancelled()).await.is_err() {
-            let log = logged.elapsed() >= self.tuning().progress_interval.0;
-            for journal in journals {
-                let progress = journal.progress();
-                if let Ok(Ok(true)) =
-                    timeout(PATIENCE, self.store().note_progress(journal.id, journal.is_processing(), progress)).await
-                {
-                    abort.cancel();
-                }
-                if log {
-                    logged = Instant::now();
-                    let (read, expected) = (progress.rows_read, progress.rows_expected);
-                    tracing::info!(
-                        pipeline = journal.pipeline,
-                        run = journal.id,
-                        "{}; read {read} of about {expected} rows",
-                        journal.activity()
-                    );
+async fn try_until_done<T>(cx: &Context, first: &Attempt, work: &Work<'_, T>) -> Result<T> {
+    let pauses =
+        ExponentialBuilder::new().with_min_delay(Duration::from_millis(100)).with_max_delay(Duration::from_secs(10));
+    let mut pauses = pauses.with_max_times(cx.tuning.retries).with_jitter().build();
+    let mut again = false;
+    loop {
+        let attempt = Attempt { abort: CancellationToken::new(), ..first.clone() };
+        let tried = async {
+            let _stop_plugins = attempt.abort.clone().drop_guard();
+            if again {
+                // The connection that held the locks may be what was lost.
+                *attempt.locks.lock().await = cx.store.locks().await?;
+                for log in &attempt.logs {
+                    cx.store.resume_run(&mut *attempt.locks.lock().await, log.id).await?;
                 }
             }
+            work(attempt).await
+        };
+        let error = match tried.await {
+            Ok(value) => return Ok(value),
+            Err(error) => error,
+        };
+        again = true;
+        match error.retry_policy() {
+            RetryPolicy::Restart => {}
+            RetryPolicy::Retry => {
+                let Some(pause) = pauses.next() else { return Err(error) };
+                first.logs[0].warn(format!("{error}; trying again in {} ms", pause.as_millis()));
+                sleep(pause).await;
+            }
+            RetryPolicy::Isolate | RetryPolicy::GiveUp => return Err(error),
         }
     }
+}
 
-    async fn finish_runs(&self, runs: &[Run], verdict: &Verdict) -> Result<Vec<Run>> {
-        for run in runs {
-            self.store().finish_run(run, verdict).await?;
+/// Records progress until `done`. It is never interrupted, so that no late write can reopen a finished run.
+async fn keep_record(cx: &Context, logs: &[Arc<RunLog>], abort: &CancellationToken, done: &CancellationToken) {
+    let mut logged = Instant::now();
+    while timeout(HEARTBEAT, done.cancelled()).await.is_err() {
+        let log = logged.elapsed() >= cx.tuning.progress_interval.0;
+        for log in logs {
+            let progress = log.progress();
+            if let Ok(Ok(true)) = timeout(PATIENCE, cx.store.note_progress(log.id, log.is_processing(), progress)).await
+            {
+                abort.cancel();
+            }
+            if log {
+                logged = Instant::now();
+                let (read, expected) = (progress.rows_read, progress.rows_expected);
+                tracing::info!(
+                    pipeline = log.pipeline,
+                    run = log.id,
+                    "{}; read {read} of about {expected} rows",
+                    log.activity()
+                );
+            }
         }
-        let mut recorded = self
-            .store()
-            .runs(&RunFilter { ids: Some(runs.iter().map(|run| run.id).collect()), ..RunFilter::default() })
-            .await?;
-        recorded.reverse();
-        Ok(recorded)
     }
+}
+
+async fn finish_runs(cx: &Context, runs: &[Run], verdict: &Verdict) -> Result<Vec<Run>> {
+    for run in runs {
+        cx.store.finish_run(run, verdict).await?;
+    }
+    let mut recorded = cx
+        .store
+        .runs(&RunFilter { ids: Some(runs.iter().map(|run| run.id).collect()), ..RunFilter::default() })
+        .await?;
+    recorded.reverse();
+    Ok(recorded)
 }

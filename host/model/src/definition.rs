@@ -2,6 +2,7 @@
 //!
 //! These types are a public format. Their comments become the reference in `docs/project-file.md`.
 
+mod defaults;
 mod export;
 mod files;
 mod operations;
@@ -24,7 +25,7 @@ pub use retention::{ExpiringTable, Retention};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use shard::{Shard, ShardEntry, ShardTable};
-pub use source::{Join, Missing, Mode, NullCursor, Source, Window};
+pub use source::{Capabilities, Join, Missing, Mode, NullCursor, Source, Window};
 pub use step::{Limits, Lookup, Step};
 
 use crate::{Size, Span, Zone};

@@ -213,7 +213,7 @@ impl Shape {
 
     /// Creates an empty table for a rebuild, with the columns of all the shapes that share one live table.
     /// It takes their types and its index and checks from the live table, where that has them.
-    pub async fn create_aside(shapes: &[&Self], session: &mut Session, name: &TableName) -> Result<()> {
+    pub async fn create_shadow(shapes: &[&Self], session: &mut Session, name: &TableName) -> Result<()> {
         let first = shapes[0];
         let live = catalog::relation(session, &first.name).await?;
         let has = |name: &str| live.iter().flat_map(|live| &live.columns).any(|column| column.name == name);

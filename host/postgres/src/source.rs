@@ -1,6 +1,6 @@
 //! A pipeline's source: what it is, how far it is safe to read, and its rows.
 
-mod bound;
+mod changed;
 mod clock;
 mod cursor;
 mod failing;
@@ -11,19 +11,22 @@ mod oldest;
 mod parents;
 mod read;
 mod survey;
+mod watermark;
 
-pub use bound::{Bound, Memory};
+pub use changed::{Changes, Untold};
 pub use cursor::{Cursor, Guarantee, Position};
 pub use failing::FailingRows;
 use itertools::Itertools;
 pub use join::{Join, Joined, Joiner, Unmatched};
-pub use log::{Changes, Layout, Log, Slot, SlotState, Stretch, Traces};
+pub use log::{Layout, Log, LogSegment, Slot, SlotState, Traces};
+pub use millrace_model::Tenant;
 use millrace_model::{Place, Problem, Type, closest_name, definition};
 pub use needs::{Consumed, Reach};
 pub use oldest::OldestRow;
 pub use read::{Chunk, KEEP, Reading, RowError, Rows, Selection, Snapshot, TENANT};
 use sqlx::PgConnection;
-pub use survey::{Probe, Tenant, TenantRows};
+pub use survey::{Probe, TenantRows};
+pub use watermark::{Memory, Watermark};
 
 use crate::{
     Database, Horizon, Result, SqlColumn,

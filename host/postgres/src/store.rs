@@ -29,7 +29,7 @@ mod watches;
 use std::sync::Arc;
 
 pub use access::{AuditEntry, NewKey, StoredKey};
-pub use checkpoints::{Checkpoint, Generation, LedgerCounts, MadeWith};
+pub use checkpoints::{Advance, Checkpoint, Generation, LedgerCounts, MadeWith, Provenance};
 pub use definitions::StoredPipeline;
 pub use export_files::{DueFiles, NewFile, Staging};
 pub use exports::{DueParcel, Parcel};
@@ -38,13 +38,14 @@ pub use locks::PipelineLocks;
 pub use migrations::RELEASE;
 pub use nodes::{Lease, NodeStatus, Post, Renewal};
 pub use outbox::{Turn, Unsent};
-pub use outputs::{Claim, RowKey, StoredOutput};
+pub use outputs::{Registration, RowKey, SourceSignature, StoredOutput, Terms};
 pub use plugins::{PluginVersion, StoredPlugin};
 pub use rebuilds::StoredRebuild;
 pub use retention::{Periods, RetentionSetting};
 pub use runs::{Balance, NewRun, OutputBalance, PluginUse, Progress, Run, RunFilter, RunKind, RunState, Stage};
 pub use schedules::{Cause, Duty, Holding, LastRuns, Mark, MarkState, OwnShare, Standing, Standings};
 pub use slots::StoredSlot;
+pub use sources::StoredSource;
 use sqlx::{Postgres, pool::PoolConnection};
 pub use statistics::Figure;
 pub use tasks::{Placement, ShareStatus, StoredTask, TaskFilter, Transfer, Verdict};
@@ -65,9 +66,10 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/9_changes.sql"),
     include_str!("../migrations/10_exports.sql"),
     include_str!("../migrations/11_history.sql"),
+    include_str!("../migrations/12_status.sql"),
 ];
 
-/// The advisory lock under which migrations run and tables are claimed.
+/// The advisory lock under which migrations run and definitions change.
 const SETUP_LOCK: i64 = 0x6d69_6c6c_7261_6365;
 
 /// One for each pipeline that runs at once, which something else always limits to fewer.
@@ -110,10 +112,10 @@ impl Store {
         Ok(session)
     }
 
-    /// Begins a transaction that no other one that changes definitions or claims tables overlaps.
+    /// Begins a transaction that no other one that changes definitions overlaps.
     pub async fn begin_setup(&self) -> Result<Session> {
         let mut session = self.begin().await?;
-        // A command that freezes has no lease to lose, and would keep every run from its tables.
+        // A command that freezes has no lease to lose, and would keep every other from changing them.
         session
             .run(format!(
                 "set local idle_in_transaction_session_timeout = '1min'; select pg_advisory_xact_lock({SETUP_LOCK})"

@@ -17,7 +17,7 @@ use entry::Entry;
 pub use entry::timetable;
 use itertools::Itertools;
 use millrace_engine::{
-    Share,
+    TaskSet,
     store::{Cause, Duty, Mark, OwnShare, Standings, StoredPipeline},
 };
 
@@ -51,7 +51,7 @@ pub struct Round {
     pub moves: Vec<Move>,
     pub starts: Vec<Start>,
     /// The shares of continuous pipelines that wait for work.
-    pub watch: Vec<(String, Share)>,
+    pub watch: Vec<(String, TaskSet)>,
     /// When something next falls due.
     pub wake_at: Option<DateTime<Utc>>,
 }
@@ -68,7 +68,7 @@ pub struct Move {
 #[derive(Clone, Debug)]
 pub struct Start {
     pub pipeline: String,
-    pub share: Share,
+    pub share: TaskSet,
     pub cause: Cause,
 }
 
@@ -140,7 +140,7 @@ impl Agenda {
             }
             let share = |tenants: &Vec<_>| {
                 let is_all = own.is_whole && tenants.len() == own.tenants.len();
-                Share { shard: own.shard.clone(), tenants: (!is_all).then(|| tenants.clone()) }
+                TaskSet { shard: own.shard.clone(), tenants: (!is_all).then(|| tenants.clone()) }
             };
             let fired = entry.mark(Duty::Run).and_then(|mark| mark.cause).filter(|_| !own.due.is_empty());
             let (share, cause) = match continuous {

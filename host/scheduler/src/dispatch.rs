@@ -173,7 +173,7 @@ impl Dispatcher<'_> {
         let (engine, key) = (self.engine.under(tenure.lease), (pipeline.name.clone(), share.shard.clone()));
         self.agenda.run_started(key.clone());
         self.work.spawn(async move {
-            let request = RunRequest { share: Some(share), ..RunRequest::default() };
+            let request = RunRequest { tasks: Some(share), ..RunRequest::default() };
             let outcome = AssertUnwindSafe(engine.run(&pipeline, &request, &call)).catch_unwind().await;
             let Outcome { runs, result } = outcome.unwrap_or_else(|_| bug().into());
             if let Some(error) = result.as_ref().err().filter(|_| !call.cancel.is_cancelled()) {

@@ -4,7 +4,7 @@ use std::{collections::HashMap, time::Duration};
 
 use chrono::{DateTime, Utc};
 use futures::future::select_all;
-use millrace_engine::{Engine, Pending, Share, Tenant, store::StoredPipeline};
+use millrace_engine::{Engine, Pending, TaskSet, Tenant, store::StoredPipeline};
 use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -36,7 +36,7 @@ impl Lookouts {
     }
 
     /// Watches these and no others.
-    pub fn keep<'a>(&mut self, shares: impl IntoIterator<Item = (&'a StoredPipeline, Share)>) {
+    pub fn keep<'a>(&mut self, shares: impl IntoIterator<Item = (&'a StoredPipeline, TaskSet)>) {
         let mut before = std::mem::take(&mut self.watching);
         for (pipeline, share) in shares {
             let (key, terms) =
@@ -64,7 +64,7 @@ impl Lookouts {
     }
 }
 
-async fn watch(engine: Engine, pipeline: StoredPipeline, share: Share, memory: Memory) -> Memory {
+async fn watch(engine: Engine, pipeline: StoredPipeline, share: TaskSet, memory: Memory) -> Memory {
     let (began, mut noted, mut quickest) = (Instant::now(), Instant::now(), LONGEST_POLL);
     loop {
         let asked = Instant::now();

@@ -35,7 +35,7 @@ impl Address {
 
     pub async fn probe(&self, engine: &Engine) -> Result<()> {
         let probe =
-            async { Ok::<_, Error>(engine.source_database(self.url.as_ref(), &self.place()).await?.ping().await?) };
+            async { Ok::<_, Error>(engine.databases().source(self.url.as_ref(), &self.place()).await?.ping().await?) };
         within(PATIENCE, "it", probe).await
     }
 }
@@ -71,7 +71,7 @@ pub async fn end_backends(engine: Engine, processes: Vec<Process>) {
     for address in addresses.iter().filter(|it| it.url.is_some()).unique_by(|it| it.database()) {
         let (engine, processes) = (&engine, &processes);
         endings.push(async move {
-            let database = engine.source_database(address.url.as_ref(), &address.place()).await?;
+            let database = engine.databases().source(address.url.as_ref(), &address.place()).await?;
             for process in processes {
                 database.end_backends(*process).await?;
             }

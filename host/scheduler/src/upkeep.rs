@@ -22,7 +22,7 @@ pub async fn run(engine: &Engine, history: &History) {
     };
     let sweeping = async {
         loop {
-            if let Err(error) = prune(engine, history).await.and(engine.sweep_rebuilds().await) {
+            if let Err(error) = prune(engine, history).await.and(engine.sweep().await) {
                 tracing::warn!("clearing up must wait: {error}");
             }
             sleep(SWEEP_INTERVAL).await;

@@ -45,9 +45,9 @@ impl Server {
         let task = self.0.tasks.spawn(async move {
             let _place = place;
             let outcome = working.await;
-            engine.conclude_chain(chain.as_ref(), outcome.result.is_ok()).await;
+            engine.finish_chain(chain.as_ref(), outcome.result.is_ok()).await;
             outcome
         });
-        Ok(Started { first: journals.recv().await.map(|journal| journal.id), cancel, task })
+        Ok(Started { first: journals.recv().await.map(|log| log.id), cancel, task })
     }
 }

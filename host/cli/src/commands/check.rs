@@ -1,6 +1,6 @@
 //! `millrace check`.
 
-use millrace_engine::{Action, Applied, Error, Examination};
+use millrace_engine::{Action, Applied, CheckOptions, Error};
 use millrace_model::Place;
 use millrace_project::{Diagnostic, Report, Severity};
 use millrace_server::Mistake;
@@ -76,9 +76,11 @@ impl Check {
 async fn examine(project: &Project) -> Result<Report, Failure> {
     let (file, engine, locator) = (project.definitions()?, &project.engine, &project.loaded.locator);
     project.publisher()?;
-    let candidates = engine.candidates(&file.plugins).await.map_err(|error| project.explain(error))?;
-    let findings =
-        engine.examine(&file.pipelines, &candidates, Examination { all_tenants: true, before_reset: false }).await?;
+    let candidates = engine.definitions().candidates(&file.plugins).await.map_err(|error| project.explain(error))?;
+    let findings = engine
+        .definitions()
+        .check(&file.pipelines, &candidates, CheckOptions { all_tenants: true, before_reset: false })
+        .await?;
     let mut report = locator.report(findings.notes).with_severity(Severity::Note);
     report.append(locator.report(findings.warnings).with_severity(Severity::Warning));
     if let Some(drill4j) = project.drill4j.as_ref().filter(|_| findings.errors.is_empty()) {
@@ -86,7 +88,7 @@ async fn examine(project: &Project) -> Result<Report, Failure> {
         let traps = drill4j.traps(engine, &listen).await?;
         report.append(locator.report(traps).with_severity(Severity::Warning));
     }
-    match engine.unapplied(file).await {
+    match engine.definitions().unapplied(file).await {
         Ok(changes) => {
             let changed =
                 changes.iter().filter(|it| it.action == Action::Change).map(|Applied { object, name, .. }| {

@@ -74,7 +74,7 @@ async fn serve_console(folder: &Path, address: &str, stop: &CancellationToken) -
     fs::write(folder.join(format!("{PLUGIN}.wasm")), plugin(PREFIXES[0])?).map_err(Failure::failed)?;
     let preparing = async {
         let project = open(&ProjectArgs { file: Some(file), preset: None }, folder).await?;
-        project.engine.upload(PLUGIN, plugin(PREFIXES[1])?.into(), "demo").await?;
+        project.engine.definitions().upload(PLUGIN, plugin(PREFIXES[1])?.into(), "demo").await?;
         add_build(&project).await?;
         Ok::<_, Failure>(project)
     };

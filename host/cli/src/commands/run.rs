@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use millrace_engine::{
-    Call, Chain, ChainName, Error, Purpose, RebuildRequest, RunRequest, Scope, TableDifference, store,
+    Call, Chain, ChainName, Error, Purpose, RebuildRequest, Region, RunRequest, TableDifference, Times, store,
 };
 use millrace_model::Time;
 use millrace_server::api;
@@ -55,13 +55,13 @@ pub struct Selection {
     #[arg(long, value_name = "PIPELINE", value_delimiter = ',')]
     skip: Vec<String>,
     #[command(flatten)]
-    scope: ScopeArgs,
+    region: RegionArgs,
     #[arg(skip)]
     chain: Option<Chain>,
 }
 
 #[derive(Default, clap::Args)]
-pub struct ScopeArgs {
+pub struct RegionArgs {
     /// Only this tenant's rows.
     #[arg(long)]
     tenant: Option<String>,
@@ -73,9 +73,12 @@ pub struct ScopeArgs {
     to: Option<Time>,
 }
 
-impl ScopeArgs {
-    pub fn scope(&self) -> Scope {
-        Scope { tenant: self.tenant.clone().map(Some), from: self.from.map(Time::utc), to: self.to.map(Time::utc) }
+impl RegionArgs {
+    pub fn region(&self) -> Region {
+        Region {
+            tenant: self.tenant.clone().map(Some),
+            times: Times::between(self.from.map(Time::utc), self.to.map(Time::utc)),
+        }
     }
 }
 
@@ -91,12 +94,12 @@ pub struct Summary {
 impl Run {
     pub async fn run(mut self) -> Result<(), Failure> {
         self.selection.chain = self.chain.map(|name| Chain { name, continues: self.chain_continues });
-        let scope = self.selection.scope.scope();
-        if !self.reset && (scope.from.is_some() || scope.to.is_some()) {
+        let region = self.selection.region.region();
+        if !self.reset && region.is_ranged() {
             return Err(Failure::usage("`--from` and `--to` say what to rebuild\n  help: add `--reset`"));
         }
         let stop = signals::stop_token()?;
-        let project = prepared(&self.project, self.reset && scope == Scope::default(), &stop).await?;
+        let project = prepared(&self.project, self.reset && region == Region::default(), &stop).await?;
         let summary = match self.reset {
             true => {
                 let request = RebuildRequest {
@@ -109,7 +112,7 @@ impl Run {
             false => self.selection.catch_up(&project, self.adopt, &stop).await,
         };
         let succeeded = summary.as_ref().is_ok_and(|summary| summary.errors.is_empty());
-        project.engine.conclude_chain(self.selection.chain.as_ref(), succeeded).await;
+        project.engine.finish_chain(self.selection.chain.as_ref(), succeeded).await;
         let reported = summary.and_then(|summary| summary.report(&project, self.format));
         // It needs the database, which may be why the runs failed.
         tokio::time::timeout(TIDYING, project.tidy_up()).await.unwrap_or(Ok(())).and(reported)
@@ -148,7 +151,7 @@ impl Selection {
 
     pub async fn catch_up(&self, project: &Project, adopt: bool, stop: &CancellationToken) -> Result<Summary, Failure> {
         let pipelines = project.engine.select(&self.pipelines, &self.skip).await?;
-        let request = RunRequest { tenant: self.scope.scope().tenant, adopt, share: None };
+        let request = RunRequest { tenant: self.region.region().tenant, adopt, tasks: None };
         let mut summary = Summary::default();
         for (pipeline, outcome) in
             with_call(stop, async |call| project.engine.run_all(&pipelines, &request, &self.chained(call)).await).await
@@ -168,11 +171,10 @@ impl Selection {
         let pipelines = project.engine.select(&self.pipelines, &self.skip).await?;
         let request = RebuildRequest {
             pipelines: pipelines.into_iter().map(|pipeline| pipeline.name).collect(),
-            scope: self.scope.scope(),
+            region: self.region.region(),
             ..request
         };
-        let outcome =
-            with_call(stop, async |call| project.engine.rebuild_all(&request, &self.chained(call)).await).await;
+        let outcome = with_call(stop, async |call| project.engine.rebuild(&request, &self.chained(call)).await).await;
         Ok(match outcome.result {
             Ok(tables) => Summary { runs: outcome.runs, tables: Some(tables), errors: Vec::new() },
             Err(error) => Summary { runs: outcome.runs, tables: None, errors: vec![(String::new(), error)] },

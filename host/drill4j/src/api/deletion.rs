@@ -11,7 +11,7 @@ use axum::{
     http::Uri,
 };
 use chrono::NaiveDateTime;
-use millrace_engine::{Call, Engine, Outcome, Purpose, RebuildRequest, Result, Scope};
+use millrace_engine::{Call, Engine, Outcome, Purpose, RebuildRequest, Region, Result};
 use millrace_postgres::{Connection, Doing};
 use millrace_server::ApiError;
 use sqlx::AssertSqlSafe;
@@ -148,11 +148,11 @@ impl Deletion {
         raw.end("commit").await?;
         locks.release().await?;
 
-        let scope = Scope { tenant: Some(Some(group.clone())), ..Scope::default() };
+        let region = Region::of_tenant(Some(Some(group.clone())));
         let request = RebuildRequest {
             purpose: Purpose::Reset,
             pipelines,
-            scope,
+            region,
             allow_loss: true,
             automatic: true,
             ..Default::default()

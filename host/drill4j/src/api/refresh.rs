@@ -5,7 +5,7 @@ use axum::{
     extract::{OriginalUri, Query},
 };
 use millrace_engine::{
-    Call, Engine, Outcome, Purpose, RebuildRequest, Result, RunRequest, Scope, store::PipelineLocks,
+    Call, Engine, Outcome, Purpose, RebuildRequest, Region, Result, RunRequest, store::PipelineLocks,
 };
 use millrace_postgres::Doing;
 use millrace_server::ApiError;
@@ -95,9 +95,9 @@ async fn replace(engine: &Engine, group: Option<String>, call: &Call) -> Result<
     if pipelines.iter().all(|name| name != PER_TEST) {
         clear_per_test_table(engine, group.as_deref()).await?;
     }
-    let scope = Scope { tenant: group.map(Some), ..Scope::default() };
-    let request = RebuildRequest { purpose: Purpose::Reset, pipelines, scope, allow_loss: true, ..Default::default() };
-    engine.rebuild_all(&request, call).await.result.map(drop)
+    let region = Region::of_tenant(group.map(Some));
+    let request = RebuildRequest { purpose: Purpose::Reset, pipelines, region, allow_loss: true, ..Default::default() };
+    engine.rebuild(&request, call).await.result.map(drop)
 }
 
 /// Without its pipeline the table is filled on demand by the backend, which must start over too, as must the pipeline

@@ -1,7 +1,7 @@
 //! Ignore rules. One that would fail its group's runs is refused on entry.
 
 use axum::{Extension, body::Bytes, extract::Path, http::HeaderMap};
-use millrace_engine::{Candidates, Examination};
+use millrace_engine::{Candidates, CheckOptions};
 use millrace_server::ApiError;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -73,7 +73,8 @@ async fn try_pattern(api: &Api, field: &str, pattern: &str) -> Result<(), ApiErr
         "outputs": { "trial": { "table": "millrace.never_created" } },
     });
     let pipelines = [(field.to_owned(), serde_json::from_value(trial).map_err(ApiError::internal)?)].into();
-    let findings = api.server.engine().examine(&pipelines, &Candidates::new(), Examination::default()).await?;
+    let findings =
+        api.server.engine().definitions().check(&pipelines, &Candidates::new(), CheckOptions::default()).await?;
     findings.errors.first().map_or(Ok(()), |problem| {
         Err(ApiError::bad_request(format!("`{field}` is not a pattern that can be honoured: {}", problem.message)))
     })

@@ -33,15 +33,6 @@ const DRILL4JS: [(&str, &str); 16] = [
     ("coverage", "test_to_code_mapping"),
 ];
 
-const CREATE: &str = "
-    create table millrace.drill4j_progress (
-        project text, group_id text, pipeline text,
-        run_id bigint not null, run_at timestamptz not null, duration_ms bigint not null, rows bigint not null,
-        -- All that was committed before then is loaded. Null until a run has got that far.
-        processed_at timestamptz,
-        error text,
-        primary key (project, group_id, pipeline))";
-
 /// How a run ended for one group.
 #[derive(Serialize)]
 pub(super) struct Entry<'a> {
@@ -75,9 +66,6 @@ pub(super) async fn write(store: &Store, entries: &[Entry<'_>], zone: Zone) -> R
     let mut tx = sqlx::Connection::begin(&mut *tx).await?;
     sqlx::query("select pg_advisory_xact_lock($1)").bind(WRITING).execute(&mut *tx).await?;
     let tables = Tables::find(&mut tx).await?;
-    if !tables.progress {
-        sqlx::raw_sql(CREATE).execute(&mut *tx).await?;
-    }
     let keep = sqlx::query(
         "insert into millrace.drill4j_progress as t
          select $1, group_id, pipeline, run_id, run_at, duration_ms, rows, processed_at, error
@@ -165,9 +153,6 @@ pub(crate) struct Status {
 /// Sums up some pipelines for some groups, unless none has run.
 pub(crate) async fn status(store: &Store, pipelines: &[String], groups: &[String]) -> Result<Option<Status>> {
     let mut connection = store.database().connection().await?;
-    if !Tables::find(&mut connection).await?.progress {
-        return Ok(None);
-    }
     let status = sqlx::query_as(
         "with chosen as (
              select * from millrace.drill4j_progress where project = $1 and pipeline = any($2) and group_id = any($3)),

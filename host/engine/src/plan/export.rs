@@ -8,14 +8,13 @@ use std::sync::Arc;
 use itertools::Itertools;
 use millrace_connectors::hive;
 use millrace_model::{
-    Field, Fields, Grain, MergeRule, Place, Problem, Type,
-    definition::{FileFormat, FilesOutput, KafkaOutput, Mode, Output, Selection},
+    Field, Fields, Grain, MergeRule, Place, Problem, Region, Type,
+    definition::{FileFormat, FilesOutput, KafkaOutput, Output, Selection},
 };
 use millrace_postgres::sink::ShapeColumn;
 use millrace_sort::{KeyColumn, Layout};
 
 use super::{Plan, Storage, TimeColumn};
-use crate::Scope;
 
 /// The column of files that has the time of a row's commit.
 pub(crate) const MODIFIED: &str = "_modified";
@@ -88,14 +87,14 @@ impl Storage {
         let rules = self.shape.columns.iter().map(|column| column.rule).collect_vec();
         let key = self.shape.key.iter().flatten().map(|&index| KeyColumn { index, blank_is_null: false }).collect_vec();
         // Which rows a source row gave before it changed is not known, unless it gave one.
-        self.mirrors &= self.found_by.is_empty() || self.found_by.len() == key.len();
-        let deletes = self.mirrors && !self.found_by.is_empty();
+        self.mirrors &= !self.leaves_rows || self.found_by.len() == key.len();
+        let deletes = self.mirrors && self.leaves_rows;
         let fields = self.shape.columns.iter().map(exported).collect();
         let rows = Layout { fields, key, rules, keyed: self.shape.key.is_some() };
 
         // Only a rebuild from one database gives each key in a single commit.
         let source = &plan.definition.source;
-        if self.merger.is_some() && (source.mode == Mode::Append || source.is_sharded()) {
+        if self.merger.is_some() && (!source.capabilities().updates || source.is_sharded()) {
             let merged = rows.rules.iter().positions(|rule| *rule == Some(MergeRule::Plugin));
             let problem = place.problem(format!(
                 "each commit would give its own part of `{}`, and only the plugin could combine those",
@@ -105,11 +104,11 @@ impl Storage {
         }
         let form = match (&output.files, &output.kafka) {
             (Some(files), _) => {
-                let layout = self.plan_files(files, (&rows, deletes), plan, &place.at("files"), problems);
+                let layout = self.plan_files(files, &rows, deletes, plan, &place.at("files"), problems);
                 Form::Files(Arc::new(layout))
             }
             (None, Some(kafka)) => {
-                Form::Messages(Arc::new(plan_messages(kafka, (&rows, deletes), &place.at("kafka"), problems)))
+                Form::Messages(Arc::new(plan_messages(kafka, &rows, deletes, &place.at("kafka"), problems)))
             }
             (None, None) => return,
         };
@@ -124,22 +123,23 @@ impl Storage {
         }
     }
 
-    /// If it is a folder's, and a scope would cut through its files: why, and the way out.
-    pub fn inseparable(&self, scope: &Scope) -> Option<(&'static str, &'static str)> {
+    /// If it is a folder's, and a region would cut through its files: why, and the way out.
+    pub fn inseparable(&self, region: &Region) -> Option<(&'static str, &'static str)> {
         let Form::Files(_) = self.export.as_ref()?.form else { return None };
-        if scope.tenant.is_some() && self.tenant.is_none() {
+        if region.tenant.is_some() && self.tenant.is_none() {
             let help =
                 "leave out the tenant, or add its column to `partition_by` and to the output's key if it has one";
             return Some(("has files with the rows of several tenants", help));
         }
         let help = "leave out the range, or add a bucket of the source's `time` to `partition_by`, such as `day(at)`";
-        (scope.is_ranged() && self.time.is_none()).then_some(("has files with rows of any time", help))
+        (region.is_ranged() && self.time.is_none()).then_some(("has files with rows of any time", help))
     }
 
     fn plan_files(
         &mut self,
         definition: &FilesOutput,
-        (rows, deletes): (&Layout, bool),
+        rows: &Layout,
+        deletes: bool,
         plan: &Plan,
         place: &Place,
         problems: &mut Vec<Problem>,
@@ -148,7 +148,7 @@ impl Storage {
         let time = self.time.as_ref().and_then(|(field, time)| Some((index(&field.name)?, *time)));
         let mut partitions = Vec::new();
         for (number, selection) in definition.partition_by.iter().enumerate() {
-            match self.partition(selection, (rows, time), plan, &place.at("partition_by").at(number)) {
+            match self.partition(selection, rows, time, plan, &place.at("partition_by").at(number)) {
                 Ok(partition) => partitions.push(partition),
                 Err(problem) => problems.push(problem),
             }
@@ -170,7 +170,7 @@ impl Storage {
             problems.push(problem.help("partition by fewer columns"));
         }
         let in_order = rows.rules.iter().flatten().any(|rule| rule.needs_order()) || deletes;
-        if in_order && !definition.last_modified && plan.definition.source.mode != Mode::Full {
+        if in_order && !definition.last_modified && (plan.capabilities().keys || !plan.capabilities().updates) {
             let problem =
                 place.at("last_modified").problem("a key can come again, and readers need to tell the latest");
             problems.push(problem.help("remove `last_modified`, or the output's `key`"));
@@ -200,7 +200,8 @@ impl Storage {
     fn partition(
         &self,
         selection: &Selection,
-        (rows, time): (&Layout, Option<(usize, TimeColumn)>),
+        rows: &Layout,
+        time: Option<(usize, TimeColumn)>,
         plan: &Plan,
         place: &Place,
     ) -> Result<Partition, Problem> {
@@ -278,7 +279,8 @@ fn exported(column: &ShapeColumn) -> Field {
 
 fn plan_messages(
     definition: &KafkaOutput,
-    (rows, deletes): (&Layout, bool),
+    rows: &Layout,
+    deletes: bool,
     place: &Place,
     problems: &mut Vec<Problem>,
 ) -> MessageLayout {

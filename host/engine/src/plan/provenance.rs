@@ -2,23 +2,27 @@
 //!
 //! The words here, and a source's label, are stored and compared. To reword one takes a migration.
 
-use millrace_model::definition::Pipeline;
 use millrace_postgres::{
     source::{Source, Tenant},
-    store::{MadeWith, StoredPlugin},
+    store::{MadeWith, SourceSignature},
 };
 
 use super::Plan;
-use crate::{Candidates, fingerprint};
+use crate::{
+    context::Context,
+    error::{Error, Result},
+    fingerprint::fingerprint,
+    plugins::Candidates,
+};
 
 /// What a source's checkpoints are positions in.
-pub(crate) fn basis(source: &Source) -> String {
+pub(crate) fn source_signature(source: &Source) -> SourceSignature {
     let definition = &source.definition;
     let cursor = source.cursor.as_ref().map_or("no cursor".to_owned(), |cursor| format!("cursor `{}`", cursor.name));
     let tenant = definition.tenant.iter().map(|tenant| format!(", tenant `{tenant}`"));
     let identity = definition.identity.iter().map(|column| format!(", identity `{column}`"));
     let moves = definition.follows_moves().then(|| " across shards".to_owned());
-    format!("{}, {cursor}{}", source.label, tenant.chain(identity).chain(moves).collect::<String>())
+    SourceSignature::new(&source.label, &format!("{cursor}{}", tenant.chain(identity).chain(moves).collect::<String>()))
 }
 
 impl Plan {
@@ -55,11 +59,15 @@ impl Plan {
         made
     }
 
-    /// Whether planning again would use the same definition and code.
-    pub fn is_current(&self, definition: &Pipeline, stored: &[StoredPlugin], candidates: &Candidates) -> bool {
+    /// Fails with [`Error::Superseded`] if planning again would use another definition or other code.
+    pub async fn check_current(&self, cx: &Context, candidates: &Candidates) -> Result<()> {
+        let definition = cx.definition_of(&self.name).await?;
+        let stored = cx.store.plugins().await?;
         let mut following =
             self.steps().filter(|step| step.definition.version.is_none() && !candidates.contains_key(&step.code.name));
         let active = |name: &str| Some(stored.iter().find(|plugin| plugin.name == name)?.active()?.version);
-        *definition == self.definition && following.all(|step| active(&step.code.name) == step.code.version)
+        let is_current =
+            definition == self.definition && following.all(|step| active(&step.code.name) == step.code.version);
+        if is_current { Ok(()) } else { Err(Error::Superseded) }
     }
 }

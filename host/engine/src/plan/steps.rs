@@ -3,12 +3,24 @@
 use std::sync::Arc;
 
 use millrace_model::{Field, Place, Problem, StepKind, StepPlan, definition};
-use millrace_postgres::source::{Source, Tenant};
+use millrace_postgres::{
+    source::{Source, Tenant},
+    store::StoredPlugin,
+};
 use millrace_sandbox::{FlushAfter, GuestLog, Opening, PluginError, Step};
 use tokio_util::sync::CancellationToken;
 
-use super::{Planning, Stream};
-use crate::{Engine, Error, Resolved, Result, blocking, lookups::Fetched};
+use super::{
+    PlanOptions, Stream,
+    lookups::{Fetched, fetch_lookup},
+};
+use crate::{
+    context::Context,
+    error::{Error, Result},
+    plugins::Resolved,
+    run_log::printed_by,
+    waiting::blocking,
+};
 
 /// A step that is known to open.
 pub(crate) struct PlannedStep {
@@ -23,35 +35,33 @@ pub(crate) struct PlannedStep {
 }
 
 /// What all of one run's instances share.
-#[derive(Clone, Default)]
-pub(crate) struct Surroundings {
+#[derive(Clone)]
+pub(crate) struct PluginEnv {
     pub flush_after: FlushAfter,
     pub log: GuestLog,
     pub abort: CancellationToken,
 }
 
+impl PluginEnv {
+    pub fn new(cx: &Context, abort: CancellationToken) -> Self {
+        let flush_after = FlushAfter { memory_growth: cx.tuning.aggregate_memory.0, rows: cx.tuning.aggregate_rows };
+        Self { flush_after, log: GuestLog::default(), abort }
+    }
+}
+
 impl PlannedStep {
     /// A fresh instance, with the lookups of the given tenants. Default: of all.
-    pub fn open(&self, tenants: Option<&[Tenant]>, surroundings: &Surroundings) -> Result<Step> {
-        let opening = opening(&self.definition, (&self.input, &self.extensions), &self.lookups, tenants, surroundings);
-        let step = self.code.plugin.open(opening).map_err(|cause| self.failed(cause))?;
+    pub fn open(&self, tenants: Option<&[Tenant]>, env: &PluginEnv) -> Result<Step, PluginError> {
+        let opening = opening(&self.definition, &self.input, &self.extensions, &self.lookups, tenants, env);
+        let step = self.code.plugin.open(opening)?;
         if *step.plan() != self.plan {
-            return Err(
-                self.failed(PluginError::Malformed("its plan differs from one tenant's lookups to another's".into()))
-            );
+            return Err(PluginError::Malformed("its plan differs from one tenant's lookups to another's".into()));
         }
         Ok(step)
     }
 
-    pub fn failed(&self, cause: PluginError) -> Error {
-        failure(&self.label, &self.code, cause)
-    }
-}
-
-fn failure(label: &str, code: &Resolved, cause: PluginError) -> Error {
-    match cause {
-        PluginError::Aborted => Error::Aborted,
-        cause => Error::Plugin { at: versioned(label, code), cause },
+    pub fn versioned_label(&self) -> String {
+        versioned(&self.label, &self.code)
     }
 }
 
@@ -62,10 +72,11 @@ fn versioned(label: &str, code: &Resolved) -> String {
 
 fn opening(
     definition: &definition::Step,
-    (input, extensions): (&[Field], &[(String, String)]),
+    input: &[Field],
+    extensions: &[(String, String)],
     lookups: &[Fetched],
     tenants: Option<&[Tenant]>,
-    surroundings: &Surroundings,
+    env: &PluginEnv,
 ) -> Opening {
     Opening {
         settings: definition.with.clone(),
@@ -73,21 +84,28 @@ fn opening(
         lookups: lookups.iter().map(|lookup| lookup.share(tenants)).collect(),
         extensions: extensions.to_vec(),
         limits: definition.limits.clone(),
-        flush_after: surroundings.flush_after,
-        log: surroundings.log.with_prefix(&crate::printed_by(&definition.plugin)),
-        abort: surroundings.abort.clone(),
+        flush_after: env.flush_after,
+        log: env.log.with_prefix(&printed_by(&definition.plugin)),
+        abort: env.abort.clone(),
     }
 }
 
-impl Engine {
+pub(super) struct StepPlanner<'a> {
+    pub cx: &'a Context,
+    pub stored: &'a [StoredPlugin],
+    pub options: &'a PlanOptions,
+    pub env: &'a PluginEnv,
+}
+
+impl StepPlanner<'_> {
     /// Plans the steps of an output, or else the shared ones, and moves `stream` past them.
     /// Gives `None` if one is wrong; `problems` then says why.
-    pub(super) async fn plan_steps(
+    pub async fn plan(
         &self,
-        (steps, output): (&[definition::Step], Option<&String>),
+        steps: &[definition::Step],
+        output: Option<&String>,
         source: &Source,
         stream: &mut Stream,
-        planning: Planning<'_>,
         place: &Place,
         problems: &mut Vec<Problem>,
     ) -> Result<Option<Vec<Arc<PlannedStep>>>> {
@@ -96,29 +114,28 @@ impl Engine {
             let place = place.at("steps").at(index);
             let owner = output.map_or(String::new(), |output| format!(" of output `{output}`"));
             let label = format!("step {} (`{}`){owner}", index + 1, definition.plugin);
-            let code = self.resolve(definition, (planning.stored, planning.candidates), &place, problems).await?;
+            let code =
+                self.cx.plugins.resolve(definition, self.stored, &self.options.candidates, &place, problems).await?;
             let mut lookups = Vec::new();
             for (name, lookup) in &definition.lookups {
                 lookups.extend(
-                    self.fetch_lookup((name, lookup), source.database(), &place.at("lookups").at(name), problems)
+                    fetch_lookup(self.cx, name, lookup, source.database(), &place.at("lookups").at(name), problems)
                         .await?,
                 );
             }
             let Some(code) = code.filter(|_| lookups.len() == definition.lookups.len()) else { return Ok(None) };
 
             let (input, extensions) = (stream.fields(), stream.extensions());
-            let tenants = (!planning.all_tenants && source.definition.tenant.is_some()).then_some(&[][..]);
-            let (plugin, opening) = (
-                code.plugin.clone(),
-                opening(definition, (&input, &extensions), &lookups, tenants, planning.surroundings),
-            );
+            let tenants = (!self.options.all_tenants && source.definition.tenant.is_some()).then_some(&[][..]);
+            let (plugin, opening) =
+                (code.plugin.clone(), opening(definition, &input, &extensions, &lookups, tenants, self.env));
             let plan = match blocking(move || plugin.open(opening).map(|step| step.plan().clone())).await {
                 Ok(plan) => plan,
                 Err(PluginError::Settings(message)) => {
                     problems.push(place.at("with").problem(format!("{}: {message}", versioned(&label, &code))));
                     return Ok(None);
                 }
-                Err(cause) => return Err(failure(&label, &code, cause)),
+                Err(cause) => return Err(Error::of_plugin(versioned(&label, &code), cause)),
             };
             if let Some(problem) = misplaced(&plan, stream, output.is_some(), &place, &label) {
                 problems.push(problem);

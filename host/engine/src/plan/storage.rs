@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use millrace_model::{
     Field, MergeRule, Place, Problem, Type,
-    definition::{Missing, Mode, Output},
+    definition::{Missing, Output},
 };
 use millrace_postgres::{
     sink::{Shape, ShapeColumn},
@@ -29,9 +29,10 @@ pub(crate) struct Storage {
     pub ordered: bool,
     /// Whether each stored row is the latest version of one source row.
     pub mirrors: bool,
-    /// If a changed source row may leave stored rows behind: the source's columns that find those, each with its
-    /// stored name. Otherwise empty.
+    /// The source's columns that find what is stored for a row, each with its stored name.
     pub found_by: Vec<(String, String)>,
+    /// Whether a source row that has changed may leave stored rows behind, which must then be removed.
+    pub leaves_rows: bool,
     /// Set if the rows go to a folder or a topic. The name in `shape` is then that of no table.
     pub export: Option<ExportPlan>,
 }
@@ -93,6 +94,7 @@ impl Storage {
         }
 
         let source = &plan.definition.source;
+        let capabilities = source.capabilities();
         let keyed = || key.iter().flatten().map(|&index| &stored[index]);
         let in_key = |name: &String| keyed().find(|stored| stored.column.origin.as_ref() == Some(name));
         let identity = &plan.source.identity;
@@ -101,7 +103,7 @@ impl Storage {
         let ordered = rules.iter().position(|rule| rule.is_some_and(MergeRule::needs_order)).filter(|_| !by_identity);
         let tenants_mix = source.tenant.as_ref().is_some_and(|tenant| in_key(tenant).is_none());
         let disorder = plan.reason_for_ledger().or(tenants_mix.then_some("each tenant is loaded on its own"));
-        if let Some((index, reason)) = ordered.zip(disorder).filter(|_| source.mode == Mode::Append) {
+        if let Some((index, reason)) = ordered.zip(disorder).filter(|_| !capabilities.updates) {
             let (name, rule) = (stored[index].name, rules[index].expect("found by its rule"));
             let problem =
                 place.problem(format!("`{name}` merges by `{rule}`, which needs rows in order, but {reason}"));
@@ -115,15 +117,12 @@ impl Storage {
             .chain(&source.tenant)
             .unique()
             .filter_map(|name| Some((name.clone(), in_key(name)?.name.to_owned())));
-        let mut found_by: Vec<(String, String)> = finders.collect();
+        let found_by: Vec<(String, String)> = finders.collect();
         let always_replaced = stream.one_to_one
             && keyed().count() == found_by.len()
             && source.condition.is_none()
             && plan.definition.on_error == Default::default()
             && source.joins.iter().all(|join| join.missing == Missing::Null);
-        if source.mode != Mode::Changes && (source.mode != Mode::Updated || always_replaced) {
-            found_by.clear();
-        }
         let mut storage = Self {
             taken: stored.iter().map(|stored| stored.column.field.name.clone()).collect(),
             merger: stream.aggregator.clone().filter(|_| rules.contains(&Some(MergeRule::Plugin))),
@@ -142,6 +141,7 @@ impl Storage {
             ordered: ordered.is_some(),
             mirrors: by_identity && rules.iter().flatten().all(|rule| *rule == MergeRule::Last),
             found_by,
+            leaves_rows: capabilities.keys && (capabilities.deletes || !always_replaced),
             export: None,
             shape: Shape {
                 name,
@@ -337,7 +337,7 @@ fn time(
     let other = other.filter(|(origin, time)| {
         origin != time && plan.source.column(origin).is_some() && !source.computed.contains_key(*origin)
     });
-    if let Some((origin, time)) = other.filter(|_| matches!(source.mode, Mode::Updated | Mode::Changes)) {
+    if let Some((origin, time)) = other.filter(|_| source.capabilities().keys) {
         let problem =
             place.at("time").problem(format!("`{name}` is the source's `{origin}`, but its `time` is `{time}`"));
         problems.push(problem.help("a changed row would replace others; name the column that comes from `time`"));

@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use super::TimeColumn;
 use millrace_model::{Field, MergeRule, StepKind};
-use millrace_postgres::source::Source;
+use millrace_postgres::{source::Source, store::inbox::is_bookkeeping};
 
-use super::PlannedStep;
-use crate::inbox::is_bookkeeping;
+use super::{PlannedStep, TimeColumn};
 
 #[derive(Clone)]
 pub(super) struct Stream {

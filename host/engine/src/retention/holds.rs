@@ -1,7 +1,6 @@
 //! What keeps an expired raw row: any pipeline, of any project in the metrics database, that still needs it.
 
 use itertools::Itertools;
-use millrace_model::definition::{Mode, Shard};
 use millrace_postgres::{
     Database,
     expiry::Expiry,
@@ -12,9 +11,12 @@ use millrace_postgres::{
 
 use super::Target;
 use crate::{
-    Engine, Error, Result,
-    pass::{SourceState, parts_of},
-    plan::basis,
+    context::Context,
+    error::{Error, Result},
+    feed,
+    load::parts_of,
+    plan::{PipelineShard, source_signature},
+    source_state::SourceState,
 };
 
 /// How many rows of a ledger are spared one by one. Past them, all later rows are.
@@ -23,163 +25,155 @@ const MAX_LISTED: usize = 20_000;
 /// A pipeline whose metrics count the rows of an expiring table.
 pub(super) struct Reader {
     pub store: Store,
-    pub name: String,
-    pub shard: Shard,
+    pub at: PipelineShard,
     pub source: Source,
     pub reach: Reach,
     /// Keeps rebuilds from starting while rows are removed under them.
     pub locks: PipelineLocks,
 }
 
-impl Engine {
-    /// Adds every hold on a table of `database`.
-    pub(super) async fn hold_for_readers(
-        &self,
-        expiry: &mut Expiry,
-        database: &Database,
-        target: &Target,
-    ) -> Result<Vec<Reader>> {
-        let (identity, mut readers) = (database.identity().await?, Vec::new());
-        for store in self.store().projects().await? {
-            let claims = store.outputs().await?;
-            for pipeline in store.pipelines().await? {
-                let has_run =
-                    claims.iter().any(|claim| claim.pipeline == pipeline.name && !claim.claim.basis.is_empty());
-                if !pipeline.definition.enabled && !has_run {
-                    continue;
-                }
-                let who = match store.project() == self.store().project() {
-                    true => format!("pipeline `{}`", pipeline.name),
-                    false => format!("pipeline `{}` of project `{}`", pipeline.name, store.project()),
-                };
-                let (shard, source) = match self.shard_in(&store, &pipeline, (database, &identity)).await {
-                    Ok(Some(found)) => found,
-                    Ok(None) => continue,
-                    Err(error) if !matches!(error, Error::Definition(_)) || mentions(&pipeline, &expiry.table) => {
-                        expiry.hold_all(format!("{who} may need them, and cannot be examined: {error}"));
-                        continue;
-                    }
-                    Err(_) => continue,
-                };
-                let (reach, joins) = source.reach(expiry).await?;
-                if target.keep.is_none() && joins.iter().chain([&reach]).contains(&Reach::Indirectly) {
-                    expiry.hold_all(format!(
-                        "{who} reads the table through a query or view; say what it needs with `keep` in `raw_tables`"
-                    ));
-                }
-                for index in joins.iter().positions(|reach| *reach == Reach::Directly) {
-                    source.hold_parents(expiry, format!("rows of {} still join to them in {who}", source.label), index);
-                }
-                if reach != Reach::Not {
-                    let locks = store.locks().await?;
-                    let mut reader =
-                        Reader { store: store.clone(), name: pipeline.name.clone(), shard, source, reach, locks };
-                    self.hold_unconsumed(expiry, (&mut reader, &pipeline, &who), target).await?;
-                    readers.push(reader);
-                }
-            }
-        }
-        Ok(readers)
-    }
-
-    /// The shard of a pipeline's source that `database` is, if any.
-    async fn shard_in(
-        &self,
-        store: &Store,
-        pipeline: &StoredPipeline,
-        (database, identity): (&Database, &(i64, String)),
-    ) -> Result<Option<(Shard, Source)>> {
-        let (definition, mut found) = (&pipeline.definition, Vec::new());
-        for shard in definition.source.shards() {
-            // One that is known to be another database is not asked, since it may be down.
-            let known = store.source_state::<SourceState>(&pipeline.name, &shard.name).await?.database;
-            if definition.source.is_sharded() && known.is_some_and(|known| known != *identity) {
+/// Adds every hold on a table of `database`.
+pub(super) async fn hold_for_readers(
+    cx: &Context,
+    expiry: &mut Expiry,
+    database: &Database,
+    target: &Target,
+) -> Result<Vec<Reader>> {
+    let (identity, mut readers) = (database.identity().await?, Vec::new());
+    for store in cx.store.projects().await? {
+        let registered = store.outputs().await?;
+        for pipeline in store.pipelines().await? {
+            let has_run = registered.iter().any(|stored| stored.pipeline == pipeline.name && stored.has_run());
+            if !pipeline.definition.enabled && !has_run {
                 continue;
             }
-            let source = self.describe_source(&pipeline.name, definition, &shard).await?;
-            if source.database().identity().await? == *identity {
-                found.push((shard, source));
-            }
-        }
-        // Shards that began as copies of one server differ only in their address.
-        found.sort_by_key(|(_, source)| source.database().label() == database.label());
-        Ok(found.pop())
-    }
-
-    async fn hold_unconsumed(
-        &self,
-        expiry: &mut Expiry,
-        (reader, pipeline, who): (&mut Reader, &StoredPipeline, &str),
-        target: &Target,
-    ) -> Result<()> {
-        let Reader { store, name, shard, source, reach, locks } = reader;
-        if !locks.try_rebuild(std::slice::from_ref(name)).await? {
-            expiry.hold_all(format!("{who} is being rebuilt"));
-            return Ok(());
-        }
-        let resets = store.rebuilds().await?;
-        if resets.iter().any(|reset| reset.is_reset_of(name)) {
-            expiry.hold_all(format!(
-                "{who} has an interrupted reset; finish it, or drop it with `millrace abort --reset`"
-            ));
-        }
-
-        let outputs = pipeline.definition.outputs.iter().filter_map(|(name, output)| Some((name, output.target()?)));
-        let (outputs, mut claims) = (outputs.collect_vec(), store.outputs().await?);
-        claims.retain(|claim| {
-            let is_current = outputs.iter().any(|(output, table)| claim.name == **output && claim.is_on(table));
-            claim.pipeline == *name && claim.table_exists && claim.claim.basis == basis(source) && is_current
-        });
-        // The checkpoints first: a row that they have passed is by then loaded, or in the ledger.
-        let checkpoints =
-            store.shard_checkpoints(&claims.iter().map(|claim| claim.id).collect_vec(), &shard.name, None).await?;
-        let unloaded =
-            store.unloaded(&checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec(), MAX_LISTED).await?;
-        let (mut consumed, unread) = (consumed(&checkpoints, outputs.len()), format!("{who} has yet to read them"));
-
-        if matches!(source.definition.mode, Mode::Full | Mode::Changes)
-            || checkpoints.iter().any(|checkpoint| checkpoint.shared)
-        {
-            let reason = format!("each run of {who} rebuilds its metrics from them");
-            match reach {
-                Reach::Directly if store.project() == self.store().project() => self
-                    .shard_plan_in_force(name, &pipeline.definition, shard)
-                    .await?
-                    .source
-                    .hold_current(expiry, reason),
-                _ => expiry.hold_all(reason),
-            }
-        } else if *reach == Reach::Directly {
-            source.hold_unread(expiry, unread, &consumed);
-            if let Some(highest) = checkpoints.iter().filter_map(|checkpoint| checkpoint.position).max() {
-                let reason = format!("the newest row shows {who} that its source has not gone back");
-                source.hold_newest(expiry, reason, highest).await?;
-            }
-            for (waiting, rows) in unloaded.iter().into_group_map_by(|(_, _, waiting)| *waiting) {
-                let reason = if waiting { "wait for a parent" } else { "are set aside" };
-                let identities = rows.iter().map(|(identity, ..)| parts_of(identity)).collect_vec();
-                source.hold_listed(expiry, format!("they {reason} in {who}"), &identities);
-            }
-            if let Some((_, last, _)) = unloaded.get(MAX_LISTED - 1) {
-                stop_before(&mut consumed, *last);
-                let reason = format!("they follow {MAX_LISTED} rows that wait or are set aside in {who}");
-                source.hold_unread(expiry, reason, &consumed);
-            }
-        } else {
-            unloaded.first().iter().for_each(|(_, first, _)| stop_before(&mut consumed, *first));
-            let alike = source.definition.tenant.is_some() && target.age.tenant.is_some();
-            let horizon = if alike {
-                target.horizon.clone()
-            } else {
-                millrace_postgres::Horizon::for_all(target.horizon.latest())
+            let who = match store.project() == cx.store.project() {
+                true => format!("pipeline `{}`", pipeline.name),
+                false => format!("pipeline `{}` of project `{}`", pipeline.name, store.project()),
             };
-            match source.tenants_with_unread(&consumed, &horizon).await? {
-                tenants if alike || tenants.is_empty() => expiry.hold_tenants(unread, &tenants),
-                _ => expiry.hold_all(unread),
+            let (at, source) = match shard_in(cx, &store, &pipeline, database, &identity).await {
+                Ok(Some(found)) => found,
+                Ok(None) => continue,
+                Err(error) if !matches!(error, Error::Definition(_)) || mentions(&pipeline, &expiry.table) => {
+                    expiry.hold_all(format!("{who} may need them, and cannot be examined: {error}"));
+                    continue;
+                }
+                Err(_) => continue,
+            };
+            let (reach, joins) = source.reach(expiry).await?;
+            if target.keep.is_none() && joins.iter().chain([&reach]).contains(&Reach::Indirectly) {
+                expiry.hold_all(format!(
+                    "{who} reads the table through a query or view; say what it needs with `keep` in `raw_tables`"
+                ));
+            }
+            for index in joins.iter().positions(|reach| *reach == Reach::Directly) {
+                source.hold_parents(expiry, format!("rows of {} still join to them in {who}", source.label), index);
+            }
+            if reach != Reach::Not {
+                let locks = store.locks().await?;
+                let mut reader = Reader { store: store.clone(), at, source, reach, locks };
+                hold_unconsumed(cx, expiry, &mut reader, &who, target).await?;
+                readers.push(reader);
             }
         }
-        Ok(())
     }
+    Ok(readers)
+}
+
+/// The shard of a pipeline's source that `database` is, if any.
+async fn shard_in(
+    cx: &Context,
+    store: &Store,
+    pipeline: &StoredPipeline,
+    database: &Database,
+    identity: &(i64, String),
+) -> Result<Option<(PipelineShard, Source)>> {
+    let (definition, mut found) = (&pipeline.definition, Vec::new());
+    for at in PipelineShard::all(&pipeline.name, definition) {
+        // One that is known to be another database is not asked, since it may be down.
+        let known = store.source_state::<SourceState>(&pipeline.name, &at.shard.name).await?.database;
+        if definition.source.is_sharded() && known.is_some_and(|known| known != *identity) {
+            continue;
+        }
+        let source = feed::open(cx, &at)?.describe().await?;
+        if source.database().identity().await? == *identity {
+            found.push((at, source));
+        }
+    }
+    // Shards that began as copies of one server differ only in their address.
+    found.sort_by_key(|(_, source)| source.database().label() == database.label());
+    Ok(found.pop())
+}
+
+async fn hold_unconsumed(
+    cx: &Context,
+    expiry: &mut Expiry,
+    reader: &mut Reader,
+    who: &str,
+    target: &Target,
+) -> Result<()> {
+    let Reader { store, at, source, reach, locks } = reader;
+    let PipelineShard { pipeline: name, definition, shard } = &*at;
+    if !locks.try_rebuild(std::slice::from_ref(name)).await? {
+        expiry.hold_all(format!("{who} is being rebuilt"));
+        return Ok(());
+    }
+    let resets = store.rebuilds().await?;
+    if resets.iter().any(|reset| reset.is_reset_of(name)) {
+        expiry.hold_all(format!("{who} has an interrupted reset; finish it, or drop it with `millrace abort --reset`"));
+    }
+
+    let outputs = definition.outputs.iter().filter_map(|(name, output)| Some((name, output.target()?)));
+    let (outputs, mut registered) = (outputs.collect_vec(), store.outputs().await?);
+    registered.retain(|stored| {
+        let is_current = outputs.iter().any(|(output, table)| stored.name == **output && stored.is_on(table));
+        stored.pipeline == *name
+            && stored.table_exists
+            && stored.registration.reads(&source_signature(source))
+            && is_current
+    });
+    // The checkpoints first: a row that they have passed is by then loaded, or in the ledger.
+    let checkpoints =
+        store.shard_checkpoints(&registered.iter().map(|stored| stored.id).collect_vec(), &shard.name, None).await?;
+    let unloaded =
+        store.unloaded(&checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec(), MAX_LISTED).await?;
+    let (mut consumed, unread) = (consumed(&checkpoints, outputs.len()), format!("{who} has yet to read them"));
+
+    if source.definition.capabilities().deletes || checkpoints.iter().any(|checkpoint| checkpoint.shared) {
+        let reason = format!("each run of {who} rebuilds its metrics from them");
+        match reach {
+            Reach::Directly if store.project() == cx.store.project() => {
+                feed::plan(cx, at, &Default::default()).await?.source.hold_current(expiry, reason)
+            }
+            _ => expiry.hold_all(reason),
+        }
+    } else if *reach == Reach::Directly {
+        source.hold_unread(expiry, unread, &consumed);
+        if let Some(highest) = checkpoints.iter().filter_map(|checkpoint| checkpoint.position).max() {
+            let reason = format!("the newest row shows {who} that its source has not gone back");
+            source.hold_newest(expiry, reason, highest).await?;
+        }
+        for (waiting, rows) in unloaded.iter().into_group_map_by(|(_, _, waiting)| *waiting) {
+            let reason = if waiting { "wait for a parent" } else { "are set aside" };
+            let identities = rows.iter().map(|(identity, ..)| parts_of(identity)).collect_vec();
+            source.hold_listed(expiry, format!("they {reason} in {who}"), &identities);
+        }
+        if let Some((_, last, _)) = unloaded.get(MAX_LISTED - 1) {
+            stop_before(&mut consumed, *last);
+            let reason = format!("they follow {MAX_LISTED} rows that wait or are set aside in {who}");
+            source.hold_unread(expiry, reason, &consumed);
+        }
+    } else {
+        unloaded.first().iter().for_each(|(_, first, _)| stop_before(&mut consumed, *first));
+        let alike = source.definition.tenant.is_some() && target.age.tenant.is_some();
+        let horizon =
+            if alike { target.horizon.clone() } else { millrace_postgres::Horizon::for_all(target.horizon.latest()) };
+        match source.tenants_with_unread(&consumed, &horizon).await? {
+            tenants if alike || tenants.is_empty() => expiry.hold_tenants(unread, &tenants),
+            _ => expiry.hold_all(unread),
+        }
+    }
+    Ok(())
 }
 
 /// For each tenant, where the last of so many outputs stands, short of its window.

@@ -57,7 +57,7 @@ impl Source {
 
     /// Whether the identity of each row that is counted is kept, in case it is read again from another shard.
     pub fn follows_moves(&self) -> bool {
-        self.is_sharded() && !self.identity.is_empty() && self.mode == super::Mode::Append
+        self.is_sharded() && !self.identity.is_empty() && !self.capabilities().updates
     }
 }
 

@@ -90,6 +90,35 @@ pub enum Mode {
     Changes,
 }
 
+/// What the feed of a source can report. Planning goes by this, and not by the mode.
+#[derive(Clone, Copy, Debug)]
+pub struct Capabilities {
+    /// That rows which were read before have changed.
+    pub updates: bool,
+    /// That rows have gone. The figures then follow; otherwise such rows stay counted.
+    pub deletes: bool,
+    /// Which rows those are.
+    pub keys: bool,
+}
+
+impl Capabilities {
+    /// Only PostgreSQL's log does.
+    pub fn names_deleted_rows(self) -> bool {
+        self.deletes && self.keys
+    }
+}
+
+impl Source {
+    pub fn capabilities(&self) -> Capabilities {
+        match self.mode {
+            Mode::Append => Capabilities { updates: false, deletes: false, keys: false },
+            Mode::Updated => Capabilities { updates: true, deletes: false, keys: true },
+            Mode::Full => Capabilities { updates: true, deletes: true, keys: false },
+            Mode::Changes => Capabilities { updates: true, deletes: true, keys: true },
+        }
+    }
+}
+
 /// What rows whose cursor is null do to a run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
-use millrace_model::{Field, MergeRule, Type, Zone};
+use millrace_model::{Field, MergeRule, Region, Type, Zone};
 use serde::Serialize;
 use sqlx::{AssertSqlSafe, PgConnection, types::Json};
 
@@ -14,16 +14,11 @@ use crate::{Doing, Horizon, Result, Session, source::Tenant, sql};
 /// The part of a table that a rebuild covers.
 #[derive(Clone, Debug, Default)]
 pub struct Extent {
+    pub region: Region,
     /// The column that has the tenant.
     pub tenant_column: Option<String>,
-    /// The value that it must have.
-    pub tenant: Option<Tenant>,
     /// The column that says when a row happened, and the zone of its wall clock if it has none of its own.
     pub time: Option<(Field, Zone)>,
-    pub from: Option<DateTime<Utc>>,
-    pub to: Option<DateTime<Utc>>,
-    /// If there are any, the time must also be in one of these.
-    pub ranges: Vec<std::ops::Range<DateTime<Utc>>>,
     /// Rows behind this are no part of it. Where rows have no time, all of a tenant's are behind its cutoff.
     pub skipped: Horizon,
     /// Rows behind this are taken to be missing from the rebuild.
@@ -83,17 +78,19 @@ impl Table {
         let column = |name: &String| format!("t.{}", sql::name(name));
         let type_name =
             |name: &String| self.columns.iter().find(|c| c.name == *name).map_or("text", |c| &c.sql_type.name);
-        let tenant = (extent.tenant_column.iter().zip(&extent.tenant))
+        let tenant = (extent.tenant_column.iter().zip(&extent.region.tenant))
             .map(|(name, tenant)| sql::one_of(&column(name), type_name(name), std::slice::from_ref(tenant)));
         let limit = |operator: &str, instant: Option<DateTime<Utc>>| {
             let (field, zone) = extent.time.as_ref()?;
             Some(format!("{} {operator} {}", column(&field.name), sql::time(instant?, &field.ty, *zone)))
         };
-        let between = |from, to| sql::all(limit(">=", from).into_iter().chain(limit("<", to)));
-        let ranges = extent.ranges.iter().map(|range| between(Some(range.start), Some(range.end)));
-        let range =
-            (!extent.ranges.is_empty()).then(|| sql::any(ranges)).into_iter().chain([between(extent.from, extent.to)]);
-        sql::all(tenant.chain(range).chain([extent.ahead_of(&extent.skipped)]))
+        let ranges = extent
+            .region
+            .times
+            .ranges()
+            .iter()
+            .map(|range| sql::all(limit(">=", range.from).into_iter().chain(limit("<", range.to))));
+        sql::all(tenant.chain([sql::any(ranges), extent.ahead_of(&extent.skipped)]))
     }
 
     /// Adds the column that marks rows which have gone, unless it is there.

@@ -10,10 +10,10 @@ use arrow::array::Array;
 use futures::TryStreamExt;
 use itertools::Itertools;
 use millrace_codec::{Decoder, Encoder, HEADER, TRAILER, text};
-use millrace_model::{Batch, MergeRule};
+use millrace_model::{Batch, Field, MergeRule};
 use sqlx::{AssertSqlSafe, Row};
 
-use super::{Replaced, Table, merge::NullPattern, prefix::Prefix, replace::Replacing};
+use super::{Table, merge::NullPattern, prefix::Prefix, replace::Replacing};
 use crate::{
     Result, Session,
     query::{decode_row, finish_whole},
@@ -124,34 +124,18 @@ impl<'a> Load<'a> {
 
     /// Has the load's rows be all that is stored for some source rows. A stored row that is loaded again is updated
     /// in place, and keeps the columns that the output does not write. Call it before any write.
-    pub async fn replace(&mut self, rows: Replaced) -> Result<()> {
-        let values = |part: usize| rows.identities.iter().map(|identity| Some(identity[part].clone())).collect();
-        let values = (0..rows.columns.len()).map(values).collect();
-        self.list_replaced(&rows.columns, values, rows.gone).await
-    }
-
-    /// As [`Self::replace`], for the stored rows that equal a row of `batch` in its columns, which are of the key.
-    pub async fn replace_matching(&mut self, batch: &Batch) -> Result<()> {
+    ///
+    /// They are the stored rows that equal a row of `batch` in its columns, which are of the key. With `gone`, that
+    /// column marks those that are not loaded again, in place of deleting them.
+    pub async fn replace(&mut self, batch: &Batch, gone: Option<&str>) -> Result<()> {
         if self.all_new {
             return Ok(());
         }
-        let names = batch.fields().iter().map(|field| field.name.clone()).collect_vec();
-        let values = batch
-            .pairs()
-            .map(|(field, column)| (0..batch.rows()).map(|row| text::cell(&field.ty, column, row)).collect());
-        let values = values.collect();
-        self.list_replaced(&names, values, None).await
-    }
-
-    async fn list_replaced(
-        &mut self,
-        names: &[String],
-        values: Vec<Vec<Option<String>>>,
-        gone: Option<String>,
-    ) -> Result<()> {
-        if self.all_new {
-            return Ok(());
-        }
+        let names = batch.fields().iter().map(|field| &field.name);
+        let cells =
+            |(field, column): (&Field, _)| (0..batch.rows()).map(|row| text::cell(&field.ty, column, row)).collect();
+        let values = batch.pairs().map(cells).collect();
+        let gone = gone.map(str::to_owned);
         let table = self.table;
         let mut replacing = match self.replaced.take() {
             Some(begun) => begun,
@@ -160,7 +144,7 @@ impl<'a> Load<'a> {
                     let found = table.key.iter().flatten().find(|part| table.columns[part.column].name == *name);
                     *found.expect("a mirror finds its rows by parts of its key")
                 };
-                let parts = names.iter().map(part).collect();
+                let parts = names.map(part).collect();
                 Replacing { listed_in: self.temporary("replaced", "").await?, parts, nulls: BTreeSet::new(), gone }
             }
         };

@@ -14,8 +14,6 @@ pub struct Replaced {
     pub columns: Vec<String>,
     /// Each the text of its columns.
     pub identities: Vec<Vec<String>>,
-    /// The column that marks a row as removed, in place of deleting it.
-    pub gone: Option<String>,
 }
 
 /// The source rows that one load replaces. A temporary table lists them, in some parts of the key.
@@ -71,7 +69,7 @@ impl Replacing {
 impl Table {
     /// Makes this table, which was rebuilt aside, agree with the live one about an extent, or about some source
     /// rows in it. A comparison then passes over them.
-    pub async fn concede(
+    pub async fn copy_from_live(
         &self,
         session: &mut Session,
         live: &Table,

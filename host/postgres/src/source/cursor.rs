@@ -104,7 +104,7 @@ impl Cursor {
     ) -> Result<Option<Self>> {
         let definition = &source.definition;
         let column = definition.cursor.as_deref().and_then(|name| source.column(name));
-        let Some(column) = column.filter(|_| definition.mode != Mode::Full) else { return Ok(None) };
+        let Some(column) = column.filter(|_| !definition.capabilities().deletes) else { return Ok(None) };
         let (name, ty) = (column.name.clone(), column.sql_type.ty.clone());
         let integer = ty.is_integer();
         if !integer && !matches!(ty, Type::Timestamp | Type::Timestamptz) {

@@ -12,7 +12,7 @@ use std::{collections::HashSet, time::Duration};
 
 use itertools::Itertools;
 use millrace_codec::{Decoder, text};
-pub use read::{Changes, Stretch};
+pub use read::LogSegment;
 pub use slot::{Slot, SlotState};
 pub use table::{Layout, Traces};
 use tokio::time::{Instant, sleep};
@@ -36,6 +36,9 @@ pub struct Log<'a> {
 }
 
 impl Position {
+    /// Behind every slot, so that it is never taken for a position in one.
+    pub const BEFORE_ANY_LOG: Self = Self(0);
+
     /// As PostgreSQL writes a place in its log.
     pub fn show_as_lsn(self) -> String {
         format!("{:X}/{:X}", self.0 >> 32, self.0 as u32)
@@ -64,6 +67,24 @@ impl Source {
         let found: HashSet<(i64,)> = self.ask(question).await?.into_iter().collect();
         let mut places = 0..;
         Ok(identities.into_iter().partition(|_| places.next().is_some_and(|place| found.contains(&(place,)))))
+    }
+
+    /// Identities in PostgreSQL's text, spelt as those of rows that are read, and so as the ledger has them.
+    pub async fn respell(&self, identities: &[Vec<String>]) -> Result<Vec<Vec<String>>> {
+        let columns = self.identity_columns();
+        let question = format!(
+            "select {} from unnest({}) as s ({})",
+            columns.iter().map(|column| column.read_from("s")).join(", "),
+            self.arrays_of(identities),
+            columns.iter().map(|column| sql::name(&column.name)).join(", "),
+        );
+        let mut connection = self.database.connection().await?;
+        let rows = sqlx::query(sqlx::AssertSqlSafe(question)).persistent(false).fetch_all(&mut *connection).await?;
+        let mut decoder = Decoder::new(columns.iter().map(|column| column.field()).collect());
+        rows.iter().for_each(|row| decode_row(&mut decoder, row, 0));
+        let batch = finish_whole(&mut decoder)?;
+        let identity = |row| batch.pairs().filter_map(|(field, column)| text::cell(&field.ty, column, row)).collect();
+        Ok((0..batch.rows()).map(identity).collect())
     }
 
     fn identity_columns(&self) -> Vec<&SqlColumn> {
@@ -153,23 +174,5 @@ impl Log<'_> {
             writers.retain(|writer| still.contains(writer));
         }
         Ok(true)
-    }
-
-    /// Identities from the log, spelt as those of rows that are read, and so as the ledger has them.
-    pub async fn respell(&self, identities: &[Vec<String>]) -> Result<Vec<Vec<String>>> {
-        let (columns, source) = (self.source.identity_columns(), self.source);
-        let question = format!(
-            "select {} from unnest({}) as s ({})",
-            columns.iter().map(|column| column.read_from("s")).join(", "),
-            source.arrays_of(identities),
-            columns.iter().map(|column| sql::name(&column.name)).join(", "),
-        );
-        let mut connection = self.source.database.connection().await?;
-        let rows = sqlx::query(sqlx::AssertSqlSafe(question)).persistent(false).fetch_all(&mut *connection).await?;
-        let mut decoder = Decoder::new(columns.iter().map(|column| column.field()).collect());
-        rows.iter().for_each(|row| decode_row(&mut decoder, row, 0));
-        let batch = finish_whole(&mut decoder)?;
-        let identity = |row| batch.pairs().filter_map(|(field, column)| text::cell(&field.ty, column, row)).collect();
-        Ok((0..batch.rows()).map(identity).collect())
     }
 }

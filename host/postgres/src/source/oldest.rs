@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Cursor, KEEP, Position, Source, Tenant};
+use super::{Cursor, Position, Source, Tenant};
 use crate::{Result, SqlColumn, sql};
 
 /// Ages are microseconds of the source's `time`, or else positions of its cursor.
@@ -26,7 +26,7 @@ impl Source {
         self.identity.iter().chain(time).filter_map(|name| self.column(name)).collect()
     }
 
-    /// Of the rows in a range that a run would load.
+    /// Of the rows in a range that are not behind the horizon.
     pub async fn oldest_rows(
         &self,
         cursor: &Cursor,
@@ -37,11 +37,10 @@ impl Source {
         let age = self.age_column(cursor);
         let finders = self.row_finders().into_iter().map(|column| format!("s.{}", sql::name(&column.name)));
         let rows = format!(
-            "(select {tenant}::text as tenant, {} as found_by, {age} as age from {} where {} and s.{} and {} is not true and {})",
+            "(select {tenant}::text as tenant, {} as found_by, {age} as age from {} where {} and {} is not true and {})",
             self.finders_as_text(),
-            self.from,
+            self.outline,
             cursor.between(after, through),
-            sql::name(KEEP),
             self.behind(&self.horizon, |name| format!("s.{}", sql::name(name))),
             sql::all(finders.map(|column| format!("{column} is not null"))),
         );
@@ -70,7 +69,7 @@ impl Source {
             "select distinct {tenant}::text as tenant, {} as found_by, {age} as age, {age} as newest from {}
              where ({}) in (select * from unnest({}))",
             self.finders_as_text(),
-            self.from,
+            self.outline,
             finders.iter().map(|column| format!("s.{}", sql::name(&column.name))).join(", "),
             values.format(", "),
         ))
@@ -88,7 +87,7 @@ impl Source {
         let earliest = self.definition.time.as_deref().map_or("null::timestamptz".to_owned(), |time| {
             self.instant_of(&format!("(min(s.{0}) filter (where isfinite(s.{0})))", sql::name(time)))
         });
-        let rows = format!("{} where {}", self.from, cursor.between(after, through));
+        let rows = format!("{} where {}", self.outline, cursor.between(after, through));
         self.ask(format!("select {tenant}::text, {earliest} from {rows} group by {group} having count(*) > 0")).await
     }
 

@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use futures::TryStreamExt;
 use itertools::Itertools;
 use millrace_codec::Decoder;
-use millrace_model::{Batch, Field, Type};
+use millrace_model::{Batch, Field, TimeRange, Times, Type};
 use tokio::sync::mpsc;
 
 use super::{
@@ -32,10 +32,8 @@ pub struct Selection {
     pub rows: Rows,
     /// Default: all.
     pub tenants: Option<Vec<Tenant>>,
-    /// Only rows whose `time` is at or after this.
-    pub from: Option<DateTime<Utc>>,
-    /// Only rows whose `time` is before this.
-    pub to: Option<DateTime<Utc>>,
+    /// By the source's `time`.
+    pub times: Times,
 }
 
 #[derive(Clone, Debug)]
@@ -48,8 +46,6 @@ pub enum Rows {
     },
     /// Those with these identities, each the text of its columns.
     Listed(Vec<Vec<String>>),
-    /// Those whose `time` is in any of these ranges.
-    During(Vec<Range<DateTime<Utc>>>),
     /// Any few.
     Sample(u64),
 }
@@ -204,7 +200,7 @@ impl Source {
 
     fn candidates(&self, selection: &Selection) -> Candidates {
         let mut conditions = vec![self.of_tenants(selection.tenants.as_deref())];
-        let mut by_time = vec![self.within(selection.from, selection.to)];
+        let mut by_time = vec![sql::any(selection.times.ranges().iter().map(|range| self.within(*range)))];
         if self.horizon.is_set() {
             by_time
                 .push(format!("{} is not true", self.behind(&self.horizon, |name| format!("s.{}", sql::name(name)))));
@@ -213,9 +209,6 @@ impl Source {
             Rows::All | Rows::Sample(_) => {}
             Rows::Range { after, through } => {
                 conditions.extend(self.cursor.iter().map(|c| c.between(*after, *through)))
-            }
-            Rows::During(ranges) => {
-                by_time.push(sql::any(ranges.iter().map(|range| self.within(Some(range.start), Some(range.end)))))
             }
             Rows::Listed(identities) => {
                 let columns = || self.identity.iter().filter_map(|name| self.column(name)).enumerate();
@@ -234,7 +227,7 @@ impl Source {
     }
 
     /// The condition for rows whose `time` is in a range.
-    pub(super) fn within(&self, from: Option<DateTime<Utc>>, to: Option<DateTime<Utc>>) -> String {
+    fn within(&self, TimeRange { from, to }: TimeRange) -> String {
         let Some(time) = self.definition.time.as_deref().and_then(|name| self.column(name)) else {
             return "true".to_owned();
         };

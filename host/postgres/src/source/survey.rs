@@ -5,11 +5,8 @@ use itertools::Itertools;
 use millrace_model::{Type, definition::NullCursor};
 use sqlx::{FromRow, postgres::PgRow};
 
-use super::{Cursor, Position, Source, clock::Clock};
+use super::{Cursor, Position, Source, Tenant, clock::Clock};
 use crate::{Doing, Error, Result, sql};
-
-/// A value of the tenant column as text. A source without that column has the one tenant `None`.
-pub type Tenant = Option<String>;
 
 /// What a source held when a run began.
 #[derive(Clone, Debug)]
@@ -177,25 +174,6 @@ impl Source {
             sql::name(self.time_name())
         );
         self.ask(format!("select {tenant}::text, {time} from {rows} group by {group} having count(*) > 0")).await
-    }
-
-    /// The earliest and latest `time` of the rows in a range, if they all have one.
-    pub async fn time_span(
-        &self,
-        cursor: &Cursor,
-        after: Option<Position>,
-        through: Position,
-    ) -> Result<Option<(DateTime<Utc>, DateTime<Utc>)>> {
-        let Some(time) = &self.definition.time else { return Ok(None) };
-        let time = format!("s.{}", sql::name(time));
-        let found = self.ask(format!(
-            "select {}, {} from {} where {} having bool_and(isfinite({time}) is true)",
-            self.instant_of(&format!("min({time})")),
-            self.instant_of(&format!("max({time})")),
-            self.outline,
-            cursor.between(after, through),
-        ));
-        Ok(found.await?.pop())
     }
 
     /// What to select for a row's tenant, and what to group by.

@@ -12,7 +12,7 @@ const MAX_CELL_CHARS: usize = 2000;
 impl Store {
     /// Rows of an output's table, in the order of its unique index or else as stored. Long values are cut.
     pub async fn output_rows(&self, output: &StoredOutput, offset: i64, limit: u32) -> Result<TextRows> {
-        let (table, mut connection) = (&output.claim.table_name, self.connection().await?);
+        let (table, mut connection) = (&output.registration.sink, self.connection().await?);
         let columns: Vec<(String, Option<i32>)> = sqlx::query_as(
             "select attname::text,
                     (select array_position(indkey::int2[], attnum) from pg_index

@@ -1,6 +1,6 @@
 //! How far each output has consumed its source.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
@@ -31,13 +31,34 @@ pub struct Checkpoint {
     /// Rows after this, up to `position`, that were read are in the ledger as seen.
     pub settled: Option<Position>,
     pub revision: i64,
-    /// Whether it stands for every tenant, as where each run rebuilds.
+    /// Whether it stands for every tenant, as where runs recompute.
     pub shared: bool,
     pub updated_at: DateTime<Utc>,
     /// Equal for checkpoints whose ledgers would have the same rows read again or passed over.
     pub ledger_digest: i64,
     /// Whether the ledger has rows that may be due to be read again.
     pub has_unfinished: bool,
+}
+
+/// Where checkpoints are to stand, as the same fields of a [`Checkpoint`] say.
+#[derive(Clone, Copy)]
+pub struct Advance {
+    pub position: Option<Position>,
+    pub settled: Option<Position>,
+    pub shared: bool,
+}
+
+/// What a checkpoint's first rows were made with, and why a reset would give others.
+#[derive(sqlx::FromRow)]
+pub struct Provenance {
+    #[sqlx(rename = "id")]
+    pub checkpoint: i64,
+    #[sqlx(json)]
+    pub made_with: MadeWith,
+    /// What has changed for good.
+    pub stale: Vec<String>,
+    /// What differed at the last look, each as a sentence.
+    pub outdated: Vec<String>,
 }
 
 /// What a checkpoint's ledger holds.
@@ -117,22 +138,17 @@ impl Store {
 
     /// Moves checkpoints on, or fails with [`Error::Fenced`] if another commit came first; the caller must then
     /// roll back. The position alone would not fence, since retrying waiting rows leaves it as it was.
-    pub async fn advance(
-        &self,
-        tx: &mut PgConnection,
-        from: &[Checkpoint],
-        to: Option<Position>,
-        settled: Option<Position>,
-    ) -> Result<()> {
+    pub async fn advance(&self, tx: &mut PgConnection, from: &[Checkpoint], to: Advance) -> Result<()> {
         let done = sqlx::query(
-            "update millrace.checkpoints c set position = $3, settled = $4, shared = false, revision = c.revision + 1, updated_at = now()
+            "update millrace.checkpoints c set position = $3, settled = $4, shared = $5, revision = c.revision + 1, updated_at = now()
              from unnest($1::bigint[], $2::bigint[]) began (id, revision)
              where (c.id, c.revision) = (began.id, began.revision)",
         )
         .bind(from.iter().map(|checkpoint| checkpoint.id).collect::<Vec<_>>())
         .bind(from.iter().map(|checkpoint| checkpoint.revision).collect::<Vec<_>>())
-        .bind(to)
-        .bind(settled)
+        .bind(to.position)
+        .bind(to.settled)
+        .bind(to.shared)
         .execute(tx)
         .await?;
         if done.rows_affected() == from.len() as u64 { Ok(()) } else { Err(Error::Fenced) }
@@ -167,14 +183,24 @@ impl Store {
         Ok(())
     }
 
-    /// For each checkpoint with rows: what the first were made with, and what has since made them stale for good.
-    pub async fn made_with(&self, checkpoints: &[i64]) -> Result<Vec<(i64, MadeWith, Vec<String>)>> {
+    /// For each of the checkpoints that has rows.
+    pub async fn made_with(&self, checkpoints: &[i64]) -> Result<Vec<Provenance>> {
         let found = sqlx::query_as(
-            "select id, made_with, stale from millrace.checkpoints where id = any($1) and made_with is not null",
+            "select id, made_with, stale, outdated from millrace.checkpoints where id = any($1) and made_with is not null",
         );
-        let found: Vec<(i64, Json<MadeWith>, _)> =
-            found.bind(checkpoints).fetch_all(&mut *self.connection().await?).await?;
-        Ok(found.into_iter().map(|(id, made_with, stale)| (id, made_with.0, stale)).collect())
+        Ok(found.bind(checkpoints).fetch_all(&mut *self.connection().await?).await?)
+    }
+
+    pub async fn put_outdated(&self, outdated: &[(i64, BTreeSet<String>)]) -> Result<()> {
+        // A commit that holds a checkpoint is of a run, which looks again when it ends.
+        let put = sqlx::query(
+            "with new as (select (pair ->> 0)::bigint as id, array(select jsonb_array_elements_text(pair -> 1)) as outdated
+                          from jsonb_array_elements($1) pair),
+                  changed as (select id, new.outdated from millrace.checkpoints c join new using (id)
+                              where c.outdated <> new.outdated for update of c skip locked)
+             update millrace.checkpoints c set outdated = changed.outdated from changed where c.id = changed.id",
+        );
+        Ok(put.bind(Json(outdated)).execute(&mut *self.connection().await?).await.map(drop)?)
     }
 
     pub async fn ledger_counts(&self, checkpoints: &[i64]) -> Result<BTreeMap<i64, LedgerCounts>> {

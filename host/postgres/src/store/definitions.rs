@@ -38,15 +38,16 @@ impl StoredPipeline {
 impl Store {
     /// In the order in which they were first defined.
     pub async fn pipelines(&self) -> Result<Vec<StoredPipeline>> {
-        let mut pipelines = self.pipelines_ever(&mut *self.connection().await?).await?;
+        let mut pipelines = self.pipelines_ever().await?;
         pipelines.retain(|pipeline| !pipeline.removed);
         Ok(pipelines)
     }
 
     /// With those that were removed by API while the project file has them.
-    pub async fn pipelines_ever(&self, tx: &mut PgConnection) -> Result<Vec<StoredPipeline>> {
+    pub async fn pipelines_ever(&self) -> Result<Vec<StoredPipeline>> {
         let found = sqlx::query_as("select * from millrace.pipelines where project = $1 order by ordinal");
-        Ok(found.bind(self.project()).fetch_all(tx).await?.into_iter().map(StoredPipeline::without_secrets).collect())
+        let found = found.bind(self.project()).fetch_all(&mut *self.connection().await?).await?;
+        Ok(found.into_iter().map(StoredPipeline::without_secrets).collect())
     }
 
     pub async fn pipeline(&self, name: &str) -> Result<Option<StoredPipeline>> {
@@ -64,7 +65,7 @@ impl Store {
             // One that a later release wrote may not be readable, and has no secret.
             let Ok(mut stored) = StoredPipeline::from_row(&row) else { continue };
             if stored.take_secrets() {
-                let text = |pipeline: &Pipeline| serde_json::to_string(pipeline).expect("a definition is plain data");
+                let text = Pipeline::to_json_without_defaults;
                 let update = sqlx::query(
                     "update millrace.pipelines set definition = $4::json, applied = $5::json
                      where (project, name, updated_at) = ($1, $2, $3)",
@@ -106,7 +107,7 @@ impl Store {
         )
         .bind(self.project())
         .bind(name)
-        .bind(serde_json::to_string(definition).expect("a definition is plain data"))
+        .bind(definition.to_json_without_defaults())
         .bind(from_file)
         .bind(by)
         .execute(&mut *tx)

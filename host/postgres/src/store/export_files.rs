@@ -185,9 +185,10 @@ impl Store {
 
 /// The condition for files in an extent's tenant and range, which must not cut through any.
 fn within(extent: &Extent) -> String {
-    let tenant = extent.tenant.iter().map(|tenant| sql::one_of("tenant", "text", std::slice::from_ref(tenant)));
-    let from = extent.from.map(|from| format!("earliest >= {}", instant(from)));
-    sql::all(tenant.chain(from).chain(extent.to.map(|to| format!("earliest < {}", instant(to)))))
+    let tenant = extent.region.tenant.iter().map(|tenant| sql::one_of("tenant", "text", std::slice::from_ref(tenant)));
+    let span = extent.region.times.span();
+    let from = span.from.map(|from| format!("earliest >= {}", instant(from)));
+    sql::all(tenant.chain(from).chain(span.to.map(|to| format!("earliest < {}", instant(to)))))
 }
 
 fn behind(horizon: &Horizon) -> String {

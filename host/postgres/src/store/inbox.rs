@@ -256,3 +256,8 @@ async fn record(connection: &mut PgConnection, inbox: i64, file: &StoredFile) ->
 }
 
 type Columns = Option<Json<Vec<FileColumn>>>;
+
+/// Whether a column is one that the landing table adds. Steps and outputs get those only by `computed`.
+pub fn is_bookkeeping(source: &millrace_model::definition::Source, column: &str) -> bool {
+    source.files.is_some() && BOOKKEEPING.iter().any(|(name, _)| *name == column)
+}

@@ -248,7 +248,8 @@ impl Store {
     pub async fn due_entries(
         &self,
         checkpoints: &[i64],
-        (arrived, expiring): (&[MissingParent], &[String]),
+        arrived: &[MissingParent],
+        expiring: &[String],
         after: &str,
         limit: usize,
     ) -> Result<Vec<(String, DueRow)>> {

@@ -1,6 +1,7 @@
 //! Rebuilds that are under way, and how their checkpoints become the live ones.
 
 use chrono::{DateTime, Utc};
+use millrace_model::TimeRange;
 use sqlx::PgConnection;
 
 use super::{Checkpoint, MissingParent, RunKind, Store};
@@ -124,14 +125,6 @@ impl Store {
         Ok(inherit.bind(rebuild).execute(tx).await.map(drop)?)
     }
 
-    /// Says that the outputs' live checkpoints stand for every tenant, and look back by `window`.
-    pub async fn share_checkpoints(&self, tx: &mut PgConnection, outputs: &[i64], window: i64) -> Result<()> {
-        let shared = sqlx::query(
-            "update millrace.checkpoints set shared = true, settled = position - $2 where output_id = any($1) and generation is null",
-        );
-        Ok(shared.bind(outputs).bind(window).execute(tx).await.map(drop)?)
-    }
-
     /// The rows that checkpoints have yet to load or to try again, each with the parent that it waits for, if any.
     pub async fn pending_rows(&self, checkpoints: &[i64]) -> Result<hashbrown::HashMap<String, MissingParent>> {
         let found = sqlx::query_as(
@@ -184,7 +177,7 @@ impl Store {
         &self,
         tx: &mut PgConnection,
         rebuild: i64,
-        (from, to): (Option<DateTime<Utc>>, Option<DateTime<Utc>>),
+        TimeRange { from, to }: TimeRange,
         tenant: Option<&Tenant>,
     ) -> Result<()> {
         let pairs = "with pair as (

@@ -6,7 +6,54 @@ use sqlx::{PgConnection, types::Json};
 use super::Store;
 use crate::Result;
 
+/// One shard of a source: what its last run learnt, and what was last seen of it.
+#[derive(sqlx::FromRow)]
+pub struct StoredSource<State, Slot> {
+    pub shard: String,
+    #[sqlx(json)]
+    pub state: State,
+    #[sqlx(json(nullable))]
+    pub slot: Option<Slot>,
+    /// Why staleness could not be judged.
+    pub problem: Option<String>,
+}
+
 impl Store {
+    pub async fn sources<State, Slot>(&self, pipeline: &str) -> Result<Vec<StoredSource<State, Slot>>>
+    where
+        State: DeserializeOwned + Send + Unpin + 'static,
+        Slot: DeserializeOwned + Send + Unpin + 'static,
+    {
+        let found =
+            sqlx::query_as("select * from millrace.sources where (project, pipeline) = ($1, $2) order by shard");
+        Ok(found.bind(self.project()).bind(pipeline).fetch_all(&mut *self.connection().await?).await?)
+    }
+
+    pub async fn put_source_problem(&self, pipeline: &str, shard: &str, problem: Option<&str>) -> Result<()> {
+        let put = sqlx::query(
+            "insert into millrace.sources as s (project, pipeline, shard, state, problem) select $1, $2, $3, '{}', $4
+             where $4 is not null or exists (select from millrace.sources
+                                             where (project, pipeline, shard) = ($1, $2, $3) and problem is not null)
+             on conflict (project, pipeline, shard) do update set problem = $4",
+        );
+        let put = put.bind(self.project()).bind(pipeline).bind(shard).bind(problem);
+        Ok(put.execute(&mut *self.connection().await?).await.map(drop)?)
+    }
+
+    pub async fn put_slot_status(
+        &self,
+        pipeline: &str,
+        shard: &str,
+        slot: Option<&(impl Serialize + Sync)>,
+    ) -> Result<()> {
+        let put = sqlx::query(
+            "insert into millrace.sources (project, pipeline, shard, state, slot) values ($1, $2, $3, '{}', $4)
+             on conflict (project, pipeline, shard) do update set slot = $4",
+        );
+        let put = put.bind(self.project()).bind(pipeline).bind(shard).bind(slot.map(Json));
+        Ok(put.execute(&mut *self.connection().await?).await.map(drop)?)
+    }
+
     pub async fn source_state<T>(&self, pipeline: &str, shard: &str) -> Result<T>
     where
         T: DeserializeOwned + Default + Send + Unpin + 'static,

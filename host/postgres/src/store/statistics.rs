@@ -20,7 +20,7 @@ impl Store {
     /// The figures of the pipelines in force and of the destinations. It reads no source and opens no plugin.
     pub async fn figures(&self) -> Result<Vec<Figure>> {
         let found = sqlx::query_as(
-            "with p as (select name as pipeline, paused, updated_at, (definition ->> 'enabled')::bool as enabled
+            "with p as (select name as pipeline, paused, updated_at, (definition ->> 'enabled')::bool is not false as enabled
                         from millrace.pipelines where project = $1 and not removed),
                   l as (select * from millrace.last_runs where project = $1)
              select measure, pipeline as subject, part, value from millrace.totals join p using (pipeline) where project = $1

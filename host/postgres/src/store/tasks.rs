@@ -90,7 +90,7 @@ impl Store {
         let (shards, nodes): (Vec<_>, Vec<_>) =
             in_force.map(|shard| (shard.name, shard.node.or_else(|| definition.node.clone()))).unzip();
         // Where rows change they may change tenant, and a run that rebuilds does so for all tenants at once.
-        let by_tenant = source.tenant.is_some() && source.cursor.is_some() && source.mode == Mode::Append;
+        let by_tenant = source.tenant.is_some() && source.cursor.is_some() && !source.capabilities().updates;
         let define = sqlx::query("select millrace.define_tasks($1, $2, $3, $4, $5)");
         define.bind(self.project()).bind(name).bind(shards).bind(nodes).bind(by_tenant).execute(tx).await?;
         Ok(())

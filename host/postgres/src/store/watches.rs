@@ -56,7 +56,9 @@ impl Store {
     pub async fn put_watched(
         &self,
         tx: &mut PgConnection,
-        (pipeline, fingerprint, tenant): (&str, &str, &Tenant),
+        pipeline: &str,
+        fingerprint: &str,
+        tenant: &Tenant,
         digests: &[i64],
     ) -> Result<()> {
         let put = sqlx::query(
@@ -83,6 +85,9 @@ impl Store {
         tenants: &[Tenant],
         cause: &str,
     ) -> Result<()> {
+        if outputs.is_empty() || tenants.is_empty() {
+            return Ok(());
+        }
         let marked = sqlx::query(
             "update millrace.checkpoints set stale = stale || $3
              where output_id = any($1) and $3 <> all(stale) and (made_with is not null or generation is not null)

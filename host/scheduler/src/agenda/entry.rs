@@ -129,7 +129,7 @@ pub fn has(pipeline: &StoredPipeline, duty: Duty) -> bool {
     let unscheduled = match duty {
         Duty::Run => !definition.after.is_empty(),
         Duty::Retention => false,
-        Duty::RebuildStale => definition.rebuild_stale,
+        Duty::RebuildStale => millrace_engine::can_go_stale(definition),
     };
     definition.enabled && !pipeline.paused && (unscheduled || schedules(pipeline, duty).is_some())
 }

@@ -89,7 +89,7 @@ impl World {
             self.standing(&pipeline).marks.insert(duty, to);
         }
         let now = self.standings.now;
-        for Start { pipeline, share: Share { shard, tenants }, .. } in self.round().starts {
+        for Start { pipeline, share: TaskSet { shard, tenants }, .. } in self.round().starts {
             self.agenda.run_started((pipeline.clone(), shard.clone()));
             let (standing, tenants) = (self.standing(&pipeline), tenants.into_iter().flatten().flatten());
             (standing.is_running, standing.is_due) = (true, false);

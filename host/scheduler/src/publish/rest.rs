@@ -23,12 +23,12 @@ pub struct Client(OnceLock<Result<reqwest::Client, String>>);
 
 impl Rest {
     pub fn new(engine: &Engine, url: &Template, secret: Option<&Template>, place: &Place) -> Result<Self> {
-        let url = Url::parse(engine.expand(url, &place.at("url"))?.trim());
+        let url = Url::parse(engine.databases().expand(url, &place.at("url"))?.trim());
         let url = url.ok().filter(|url| ["http", "https"].contains(&url.scheme())).ok_or_else(|| {
             let problem = place.at("url").problem("this is not an HTTP URL");
             Error::Definition(vec![problem.help("write it as `https://host/path`")])
         })?;
-        let secret = secret.map(|secret| engine.expand(secret, &place.at("secret"))).transpose()?;
+        let secret = secret.map(|secret| engine.databases().expand(secret, &place.at("secret"))).transpose()?;
         Ok(Self { url, secret: secret.filter(|secret| !secret.is_empty()) })
     }
 

@@ -5,7 +5,7 @@ use axum::{
     extract::{Path, Query, State},
     http::StatusCode,
 };
-use millrace_engine::{Error, Examination, store::StoredPipeline};
+use millrace_engine::{CheckOptions, Error, store::StoredPipeline};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -69,8 +69,9 @@ pub async fn put_pipeline(
 ) -> Result<(StatusCode, Json<SavedPipeline>)> {
     let pipeline = millrace_project::pipeline_from_json(&name, &json).map_err(Error::Definition)?;
     let code = if server.store().pipeline(&name).await?.is_some() { StatusCode::OK } else { StatusCode::CREATED };
-    let how = Examination { before_reset: query.before_reset, ..Examination::default() };
-    let warnings = server.engine().edit_pipeline(&name, |_| Ok(pipeline.clone()), how, &caller.name).await?;
+    let how = CheckOptions { before_reset: query.before_reset, ..CheckOptions::default() };
+    let warnings =
+        server.engine().definitions().edit_pipeline(&name, |_| Ok(pipeline.clone()), how, &caller.name).await?;
     let warnings = warnings.into_iter().map(Mistake::from).collect();
     Ok((code, Json(SavedPipeline { pipeline: status(&server, &name).await?, warnings })))
 }
@@ -79,7 +80,7 @@ pub async fn put_pipeline(
 #[utoipa::path(delete, path = "/pipelines/{name}", tag = "pipelines",
     responses((status = NO_CONTENT, description = "It is gone.")))]
 pub async fn delete_pipeline(State(server): State<Server>, Path(name): Path<String>) -> Result<StatusCode> {
-    server.engine().remove_pipeline(&name).await?;
+    server.engine().definitions().remove_pipeline(&name).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

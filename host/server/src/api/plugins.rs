@@ -109,11 +109,11 @@ pub async fn upload_plugin(
     // A compilation outlives a client that goes away, so its place must too.
     let stored = tokio::spawn(async move {
         let _place = place;
-        engine.upload(&plugin, wasm.into(), &caller.name).await
+        engine.definitions().upload(&plugin, wasm.into(), &caller.name).await
     });
     let version = stored.await.map_err(ApiError::internal)??;
     if query.activate {
-        server.engine().activate(&name, version).await.map_err(|error| {
+        server.engine().definitions().activate(&name, version).await.map_err(|error| {
             let mut refusal = ApiError::from(error);
             refusal.detail = format!("version {version} is stored, but was not activated: {}", refusal.detail);
             refusal
@@ -143,7 +143,7 @@ async fn receive(body: Body) -> Result<Wasm> {
 #[utoipa::path(delete, path = "/plugins/{name}", tag = "plugins",
     responses((status = NO_CONTENT, description = "It is gone.")))]
 pub async fn delete_plugin(State(server): State<Server>, Path(name): Path<String>) -> Result<StatusCode> {
-    server.engine().remove_plugin(&name, None).await?;
+    server.engine().definitions().remove_plugin(&name, None).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -178,7 +178,7 @@ pub async fn delete_plugin_version(
     State(server): State<Server>,
     Path((name, version)): Path<(String, u32)>,
 ) -> Result<StatusCode> {
-    server.engine().remove_plugin(&name, Some(version)).await?;
+    server.engine().definitions().remove_plugin(&name, Some(version)).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -193,7 +193,7 @@ pub async fn activate_plugin(
     Query(query): Query<ActivateQuery>,
 ) -> Result<Response> {
     let version = stored_version(&server, &name, query.version).await?.version;
-    server.engine().activate(&name, version).await?;
+    server.engine().definitions().activate(&name, version).await?;
     changed(&server, &name, version).await
 }
 
@@ -201,7 +201,7 @@ pub async fn activate_plugin(
 #[utoipa::path(post, path = "/plugins/{name}/rollback", tag = "plugins",
     responses((status = OK, description = "The version that is now active.", body = PluginVersion)))]
 pub async fn roll_back_plugin(State(server): State<Server>, Path(name): Path<String>) -> Result<Response> {
-    let version = server.engine().roll_back(&name).await?;
+    let version = server.engine().definitions().roll_back(&name).await?;
     changed(&server, &name, version).await
 }
 

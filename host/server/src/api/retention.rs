@@ -8,7 +8,7 @@ use axum::{
     http::StatusCode,
 };
 use chrono::{DateTime, Utc};
-use millrace_engine::{self as engine, Candidates, Examination, Outcome, RetainRequest, store};
+use millrace_engine::{self as engine, Candidates, CheckOptions, Outcome, RetainRequest, store};
 use millrace_model::{Place, Problem, Span};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -167,8 +167,8 @@ async fn warnings(server: &Server, pipeline: store::StoredPipeline) -> Vec<Probl
     let place = Place::pipeline(&pipeline.name).at("retention");
     let is_scheduled = pipeline.definition.retention.as_ref().is_some_and(|retention| retention.schedule.is_some());
     let (pipelines, how) =
-        ([(pipeline.name, pipeline.definition)].into(), Examination { before_reset: true, ..Examination::default() });
-    let mut warnings = match server.engine().examine(&pipelines, &Candidates::new(), how).await {
+        ([(pipeline.name, pipeline.definition)].into(), CheckOptions { before_reset: true, ..CheckOptions::default() });
+    let mut warnings = match server.engine().definitions().check(&pipelines, &Candidates::new(), how).await {
         Ok(findings) => findings.warnings.into_iter().filter(|warning| warning.place == place).collect(),
         Err(error) => vec![place.problem(format!("the periods could not be checked: {error}"))],
     };

@@ -4,7 +4,7 @@ use axum::{
     Extension, Json,
     extract::{Path, State},
 };
-use millrace_engine::{Error, Examination};
+use millrace_engine::{CheckOptions, Error};
 use millrace_model::definition::Pipeline;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -37,8 +37,8 @@ pub async fn put_schedule(
         millrace_project::pipeline_from_json(&name, &json).map_err(Error::Definition)
     };
     // Whether the pipeline awaits a reset has nothing to do with its schedule.
-    let how = Examination { before_reset: true, ..Examination::default() };
-    server.engine().edit_pipeline(&name, edit, how, &caller.name).await?;
+    let how = CheckOptions { before_reset: true, ..CheckOptions::default() };
+    server.engine().definitions().edit_pipeline(&name, edit, how, &caller.name).await?;
     let status = PipelineStatus::of(server.engine(), stored_pipeline(&server, &name).await?).await?;
     Ok((Extension(Audited(schedule.to_string())), Json(status)))
 }

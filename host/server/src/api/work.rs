@@ -7,7 +7,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use millrace_engine::{
-    self as engine, Candidates, Chain, ChainName, Outcome, Purpose, RebuildRequest, RunRequest, Scope,
+    self as engine, Candidates, Chain, ChainName, Outcome, Purpose, RebuildRequest, Region, RunRequest, Times,
 };
 use millrace_model::Time;
 use serde::{Deserialize, Serialize};
@@ -51,8 +51,8 @@ macro_rules! scoped_query {
         }
 
         impl $name {
-            fn scope(&self) -> Scope {
-                Scope { tenant: self.tenant.clone().map(Some), from: self.from.map(Time::utc), to: self.to.map(Time::utc) }
+            fn region(&self) -> Region {
+                Region { tenant: self.tenant.clone().map(Some), times: Times::between(self.from.map(Time::utc), self.to.map(Time::utc)) }
             }
         }
     };
@@ -132,19 +132,19 @@ pub async fn start_run(
     Path(name): Path<String>,
     Query(query): Query<RunQuery>,
 ) -> Result<Response> {
-    let (pipeline, scope, call) = (stored_pipeline(&server, &name).await?, query.scope(), format!("POST {uri}"));
+    let (pipeline, region, call) = (stored_pipeline(&server, &name).await?, query.region(), format!("POST {uri}"));
     if query.reset && query.adopt {
         return Err(ApiError::bad_request("`reset` replaces the rows that `adopt` would keep; choose one"));
     }
     let chain = chain(query.chain, query.chain_continues)?;
     let started = if query.reset {
         let request = resetting(&server, &caller, query.activate.as_deref()).await?;
-        let request = RebuildRequest { pipelines: vec![name], scope, allow_loss: query.allow_loss, ..request };
+        let request = RebuildRequest { pipelines: vec![name], region, allow_loss: query.allow_loss, ..request };
         start_rebuild(&server, chain, call, request).await?
-    } else if scope.from.is_some() || scope.to.is_some() || query.allow_loss || query.activate.is_some() {
+    } else if region.is_ranged() || query.allow_loss || query.activate.is_some() {
         return Err(ApiError::bad_request("`from`, `to`, `allow_loss` and `activate` need `reset=true`"));
     } else {
-        let request = RunRequest { tenant: scope.tenant, adopt: query.adopt, share: None };
+        let request = RunRequest { tenant: region.tenant, adopt: query.adopt, tasks: None };
         let starting = server.start(chain, call, |engine, call| async move {
             let Outcome { runs, result } = engine.run(&pipeline, &request, &call).await;
             Outcome { runs, result: result.map(|()| Vec::new()) }
@@ -166,7 +166,7 @@ pub async fn reset(
 ) -> Result<Response> {
     let request = resetting(&server, &caller, query.activate.as_deref()).await?;
     let pipelines = chosen(&server, query.pipelines.as_deref(), &request.candidates).await?;
-    let request = RebuildRequest { pipelines, scope: query.scope(), allow_loss: query.allow_loss, ..request };
+    let request = RebuildRequest { pipelines, region: query.region(), allow_loss: query.allow_loss, ..request };
     let chain = chain(query.chain, query.chain_continues)?;
     report(&server, start_rebuild(&server, chain, format!("POST {uri}"), request).await?, query.wait).await
 }
@@ -183,7 +183,7 @@ pub async fn verify(
         purpose: Purpose::Verify,
         samples: samples(query.samples)?,
         pipelines: chosen(&server, query.pipelines.as_deref(), &Candidates::new()).await?,
-        scope: query.scope(),
+        region: query.region(),
         ..RebuildRequest::default()
     };
     compare(&server, format!("POST {uri}"), request).await
@@ -203,7 +203,7 @@ pub async fn diff_plugin(
         purpose: Purpose::Diff,
         samples: samples(query.samples)?,
         pipelines: chosen(&server, query.pipelines.as_deref(), &candidates).await?,
-        scope: query.scope(),
+        region: query.region(),
         candidates,
         ..RebuildRequest::default()
     };
@@ -220,7 +220,7 @@ fn chain(name: Option<ChainName>, continues: bool) -> Result<Option<Chain>> {
 }
 
 async fn start_rebuild(server: &Server, chain: Option<Chain>, call: String, request: RebuildRequest) -> Result<Work> {
-    server.start(chain, call, |engine, call| async move { engine.rebuild_all(&request, &call).await }).await
+    server.start(chain, call, |engine, call| async move { engine.rebuild(&request, &call).await }).await
 }
 
 /// Only the reply holds the result, so the work stops if the client goes away.
@@ -254,7 +254,7 @@ async fn chosen(server: &Server, names: Option<&str>, candidates: &Candidates) -
     let Some(plugin) = candidates.keys().next() else {
         return Ok(server.engine().select(&[], &[]).await?.into_iter().map(|pipeline| pipeline.name).collect());
     };
-    let mut users = server.engine().users_of(candidates).await?;
+    let mut users = server.engine().definitions().users_of(candidates).await?;
     users.retain(|_, pipeline| pipeline.enabled);
     if users.is_empty() {
         return Err(ApiError::new(StatusCode::CONFLICT, format!("no enabled pipeline uses plugin `{plugin}`")));
@@ -271,7 +271,7 @@ async fn resetting(server: &Server, caller: &Caller, activate: Option<&str>) -> 
         || ApiError::bad_request("write `activate` as PLUGIN@VERSION, as in `agents@2` or `agents@previous`");
     let (name, version) = activate.split_once('@').ok_or_else(malformed)?;
     let (rolls_back_from, version) = match version {
-        "previous" => server.engine().next_rollback(name).await.map(|(from, to)| (Some(from), to))?,
+        "previous" => server.engine().definitions().next_rollback(name).await.map(|(from, to)| (Some(from), to))?,
         number => (None, number.parse().map_err(|_| malformed())?),
     };
     Ok(RebuildRequest { candidates: candidate(server, name, Some(version)).await?, rolls_back_from, ..request })
@@ -279,7 +279,7 @@ async fn resetting(server: &Server, caller: &Caller, activate: Option<&str>) -> 
 
 async fn candidate(server: &Server, name: &str, version: Option<u32>) -> Result<Candidates> {
     let version = stored_version(server, name, version).await?.version;
-    Ok(Candidates::from([(name.to_owned(), server.engine().plugin_version(name, version).await?)]))
+    Ok(Candidates::from([(name.to_owned(), server.engine().definitions().plugin_version(name, version).await?)]))
 }
 
 fn samples(wanted: Option<u32>) -> Result<u32> {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use itertools::Itertools;
-use millrace_engine::{Scope, TableDifference};
+use millrace_engine::{Region, TableDifference};
 use millrace_model::Place;
 use millrace_server::api::{
     history::PluginLog,
@@ -16,7 +16,7 @@ use super::{
     client::{Remote, read},
     current_folder,
 };
-use crate::{Failure, commands::run::ScopeArgs, output, project::read_plugin};
+use crate::{Failure, commands::run::RegionArgs, output, project::read_plugin};
 
 #[derive(clap::Args)]
 pub struct Push {
@@ -121,7 +121,7 @@ struct Extent {
     #[arg(long = "pipeline", value_name = "PIPELINE", value_delimiter = ',')]
     pipelines: Vec<String>,
     #[command(flatten)]
-    scope: ScopeArgs,
+    region: RegionArgs,
 }
 
 #[derive(Deserialize)]
@@ -270,11 +270,12 @@ impl Named {
 
 impl Extent {
     fn is_whole(&self) -> bool {
-        self.pipelines.is_empty() && self.scope.scope() == Scope::default()
+        self.pipelines.is_empty() && self.region.region() == Region::default()
     }
 
     fn narrow(&self, request: RequestBuilder) -> RequestBuilder {
-        let Scope { tenant, from, to, .. } = self.scope.scope();
+        let Region { tenant, times } = self.region.region();
+        let millrace_model::TimeRange { from, to } = times.span();
         let pipelines = Some(self.pipelines.join(",")).filter(|names| !names.is_empty());
         request.query(&[("pipelines", pipelines), ("tenant", tenant.flatten())]).query(&[("from", from), ("to", to)])
     }

@@ -1,6 +1,6 @@
 //! Reads from the log which rows changed, and leaves the slot where it is.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, ops::Range};
 
 use chrono::{DateTime, Utc};
 use futures::TryStreamExt;
@@ -16,23 +16,15 @@ use super::{
 };
 use crate::{
     Doing, Error, Result, Session,
-    source::{Position, Source, clock::Clock},
+    source::{Changes, Position, Source, clock::Clock},
     sql,
 };
 
 const CHANGES_PER_MESSAGE: u64 = 4096;
 
-/// What some changes touched, before and after. Anything may be repeated.
-#[derive(Default)]
-pub struct Changes {
-    /// Each the text of its columns, as the log spells them.
-    pub identities: Vec<Vec<String>>,
-    pub times: Vec<DateTime<Utc>>,
-}
-
 /// A part of the log that has been read.
 #[derive(Clone, Copy, Debug)]
-pub struct Stretch {
+pub struct LogSegment {
     pub through: Position,
     /// The transaction at `through`, if it is committed but not visible yet. Later changes were still reported.
     pub held_by: Option<u32>,
@@ -49,11 +41,11 @@ impl Log<'_> {
     /// The limit counts from the slot's position, so it applies only if that is `after`.
     pub async fn read(
         &self,
-        (after, goal): (Position, Position),
+        Range { start: after, end: goal }: Range<Position>,
         limit: Option<u64>,
         changes: mpsc::Sender<Changes>,
-    ) -> Result<Stretch> {
-        let read: Result<Stretch> = async {
+    ) -> Result<LogSegment> {
+        let read: Result<LogSegment> = async {
             let mut session = self.slot.take().await?;
             let found = sqlx::query_scalar(
                 "select (confirmed_flush_lsn - '0/0')::bigint from pg_replication_slots where slot_name = $1",
@@ -80,9 +72,9 @@ impl Log<'_> {
             changes.send(reader.changes).await.ok();
             session.end(RELEASE).await?;
             if limit.is_some_and(|limit| count >= limit) {
-                reader.stretch.through = reader.stretch.through.min(reader.last_end);
+                reader.segment.through = reader.segment.through.min(reader.last_end);
             }
-            Ok(reader.stretch)
+            Ok(reader.segment)
         }
         .await;
         read.doing(|| format!("reading the log of {}", self.source.label))
@@ -147,14 +139,14 @@ struct Reader<'a> {
     known: bool,
     last_end: Position,
     changes: Changes,
-    stretch: Stretch,
+    segment: LogSegment,
 }
 
 impl<'a> Reader<'a> {
     fn new(source: &'a Source, (after, goal): (Position, Position), visible: Visible) -> Self {
-        let stretch = Stretch { through: goal, held_by: None, changes: 0, any_row: false, any_time: false };
+        let segment = LogSegment { through: goal, held_by: None, changes: 0, any_row: false, any_time: false };
         let (tables, changes) = Default::default();
-        Self { source, after, visible, tables, known: false, last_end: after, changes, stretch }
+        Self { source, after, visible, tables, known: false, last_end: after, changes, segment }
     }
 
     /// Gives `None` for a change to a table that was never described.
@@ -162,8 +154,8 @@ impl<'a> Reader<'a> {
         match message {
             Message::Begin { commit, xid } => {
                 self.known = commit < self.after;
-                if !self.known && commit < self.stretch.through && !self.visible.sees(xid) {
-                    (self.stretch.through, self.stretch.held_by) = (commit, Some(xid));
+                if !self.known && commit < self.segment.through && !self.visible.sees(xid) {
+                    (self.segment.through, self.segment.held_by) = (commit, Some(xid));
                 }
             }
             Message::Commit { end } => self.last_end = self.last_end.max(end),
@@ -179,15 +171,15 @@ impl<'a> Reader<'a> {
             Message::Other => {}
             _ if self.known => {}
             Message::Truncate => {
-                self.stretch.changes += 1;
-                (self.stretch.any_row, self.stretch.any_time) = (true, true);
+                self.segment.changes += 1;
+                (self.segment.any_row, self.segment.any_time) = (true, true);
             }
             Message::Insert { oid, new: row } | Message::Delete { oid, old: row } => {
-                self.stretch.changes += 1;
+                self.segment.changes += 1;
                 self.note(oid, |(index, _)| row.get(index).copied())?;
             }
             Message::Update { oid, old, new } => {
-                self.stretch.changes += 1;
+                self.segment.changes += 1;
                 let before = |(index, identifies): (usize, bool)| match &old {
                     Some(old) => old.get(index).copied(),
                     None => new.get(index).copied().filter(|_| identifies),
@@ -211,12 +203,12 @@ impl<'a> Reader<'a> {
         };
         match spots.identity.iter().map(|spot| value(spot).map(str::to_owned)).collect() {
             Some(identity) => self.changes.identities.push(identity),
-            None => self.stretch.any_row = true,
+            None => self.segment.any_row = true,
         }
-        if !self.stretch.any_time {
+        if !self.segment.any_time {
             match value(&spots.time).and_then(|time| self.instant(time)) {
                 Some(time) => self.changes.times.push(time),
-                None => self.stretch.any_time = true,
+                None => self.segment.any_time = true,
             }
         }
         Some(())

@@ -1,0 +1,104 @@
+//! Turns rows that have changed into a change set. They may not fit in memory, so their identities spill to disk.
+
+use std::sync::Arc;
+
+use arrow::array::StringArray;
+use itertools::Itertools;
+use millrace_codec::text;
+use millrace_model::{Batch, Column, Field, Fields, Type};
+use millrace_postgres::source::{Changes, Position};
+use millrace_sort::{KeyColumn, Layout, SortError, Sorted};
+use tokio::sync::mpsc;
+
+use super::{protocol::Update, ranges::Ranges};
+use crate::{
+    change::{ChangeSet, Dirty, RowSet, UpdateStrategy},
+    error::{Error, Result},
+    load::{PAGE, RunContext},
+    waiting::blocking,
+};
+
+/// The identities of the rows that an update lists, each once.
+#[derive(Default)]
+pub(super) struct Identities(Option<Sorted>);
+
+/// Collects what `read` sends. The change set has yet to be given its position.
+pub(super) async fn collect<T, F: Future<Output = millrace_postgres::Result<T>>>(
+    live: &RunContext,
+    read: impl FnOnce(mpsc::Sender<Changes>) -> F,
+) -> Result<(T, ChangeSet, Identities)> {
+    let (sender, mut changes) = mpsc::channel::<Changes>(2);
+    let mut ranges = Ranges::of(live);
+    let fields: Fields = live.plan.source.identity.iter().map(|name| Field::new(name, Type::Text)).collect();
+    let mut sorter = has_mirrors(live).then(|| {
+        let key = (0..fields.len()).map(|index| KeyColumn { index, blank_is_null: false }).collect();
+        let layout = Layout { fields: fields.clone(), key, rules: vec![None; fields.len()], keyed: true };
+        live.cx.sorting(&live.plan.name).sorter(layout, None)
+    });
+    let collecting = blocking(move || {
+        let mut keys = Dirty::Nothing;
+        while let Some(Changes { identities, times }) = changes.blocking_recv() {
+            if !identities.is_empty() || !times.is_empty() {
+                keys = Dirty::Only(RowSet::Listed);
+            }
+            times.into_iter().for_each(|time| ranges.add(Some(time)));
+            if let Some(sorter) = sorter.as_mut().filter(|_| !identities.is_empty()) {
+                let part = |part: usize| StringArray::from_iter_values(identities.iter().map(|parts| &parts[part]));
+                let columns = (0..fields.len()).map(|index| Column::plain(Arc::new(part(index)))).collect();
+                sorter.push(Batch::new(fields.clone(), columns, identities.len())).map_err(failed)?;
+            }
+        }
+        let sorted = sorter.map(|sorter| sorter.finish()).transpose().map_err(failed)?;
+        Ok::<_, Error>((ChangeSet { keys, times: ranges.finish(), ..ChangeSet::default() }, Identities(sorted)))
+    });
+    let (read, (changes, identities)) = tokio::try_join!(async { Ok(read(sender).await?) }, collecting)?;
+    Ok((read, changes, identities))
+}
+
+pub(super) fn has_mirrors(live: &RunContext) -> bool {
+    live.outputs.iter().any(|output| live.plan.strategy(output.index) == UpdateStrategy::ByKey)
+}
+
+/// The rows in the outputs' ledgers that may be due, as changes: one update for each way of taking them in.
+pub(super) async fn due_rows(live: &RunContext) -> Result<Vec<Update>> {
+    let mut updates = Vec::new();
+    for strategy in live.outputs.iter().map(|output| live.plan.strategy(output.index)).unique().collect_vec() {
+        let outputs = live.only(|output| live.plan.strategy(output.index) == strategy);
+        if !outputs.has_due_rows().await? {
+            continue;
+        }
+        let checkpoints = outputs.checkpoints().await?;
+        let mut ranges = Ranges::of(&outputs);
+        let times = live.cx.store.pending_times(&checkpoints.iter().map(|c| c.id).collect_vec()).await?;
+        times.into_iter().for_each(|time| ranges.add(time));
+        let through: Option<Position> = checkpoints.iter().map(|checkpoint| checkpoint.position).min().flatten();
+        let changes = ChangeSet { through, appended: None, keys: Dirty::Only(RowSet::Due), times: ranges.finish() };
+        updates.push(Update { outputs, changes });
+    }
+    Ok(updates)
+}
+
+impl Identities {
+    /// Spelt as the ledger has them.
+    pub async fn next_page(&mut self, live: &RunContext) -> Result<Option<Vec<Vec<String>>>> {
+        let Some(mut sorted) = self.0.take() else { return Ok(None) };
+        let most = live.cx.tuning.commit_rows.min(PAGE as u64) as usize;
+        let page;
+        (page, self.0) = blocking(move || {
+            let mut page: Vec<Vec<String>> = Vec::new();
+            while page.len() < most {
+                let Some(batch) = sorted.next(most - page.len()).map_err(failed)? else { return Ok((page, None)) };
+                let parts =
+                    |row| batch.columns().iter().filter_map(|part| text::cell(&Type::Text, part, row)).collect_vec();
+                page.extend((0..batch.rows()).map(parts));
+            }
+            Ok::<_, Error>((page, Some(sorted)))
+        })
+        .await?;
+        Ok(if page.is_empty() { None } else { Some(live.plan.source.respell(&page).await?) })
+    }
+}
+
+fn failed(error: SortError) -> Error {
+    Error::Host(format!("keeping the identities of changed rows: {error}"))
+}

@@ -1,0 +1,131 @@
+//! Reads one unit, and commits each output's rows, ledger and checkpoints together.
+
+use std::time::Instant;
+
+use futures::future::join_all;
+use itertools::Itertools;
+use millrace_model::Batch;
+use millrace_postgres::{
+    Session,
+    store::{Advance, Balance, OutputBalance},
+};
+
+use super::{
+    context::RunContext,
+    groups::{Group, Member},
+    read::{Bookkeeping, Gathered},
+    unit::CommitUnit,
+};
+use crate::{
+    error::{Error, Result, RetryPolicy},
+    fault,
+    run_log::Work,
+    sink::{Commit, Replacement},
+    waiting::Drained,
+};
+
+impl RunContext {
+    /// Unless every output has committed, `group` is out of date.
+    pub(super) async fn commit_unit(&self, group: &mut Group, unit: &CommitUnit) -> Result<()> {
+        match self.commit_together(&mut group.members, unit).await {
+            Err(Error::Diverged) => {
+                for alone in group.members.chunks_mut(1) {
+                    Box::pin(self.commit_together(alone, unit)).await?;
+                }
+            }
+            other => other?,
+        }
+        (group.position, group.settled) = (unit.position, unit.settled);
+        Ok(())
+    }
+
+    async fn commit_together(&self, members: &mut [Member], unit: &CommitUnit) -> Result<()> {
+        let outputs = members.iter().map(|member| member.output.clone()).collect_vec();
+        let gathered: Vec<Option<Gathered>> = match &unit.rows {
+            Some(rows) => self.gather(&outputs, unit, rows).await?.into_iter().map(Some).collect(),
+            None => members.iter().map(|_| None).collect(),
+        };
+        self.log.doing("loading");
+        let commits = members.iter().zip(gathered).map(|(member, gathered)| self.commit(member, unit, gathered));
+        // A lasting failure says more than a transient one.
+        let failures = join_all(commits).await.into_iter().filter_map(Result::err);
+        failures.min_by_key(|error| error.retry_policy() == RetryPolicy::Retry).map_or(Ok(()), Err)?;
+        members.iter_mut().flat_map(|member| &mut member.checkpoints).for_each(|checkpoint| checkpoint.revision += 1);
+        Ok(())
+    }
+
+    /// If cancelled, all of it lands or none does. Read the checkpoints again to learn which.
+    #[tracing::instrument(level = "debug", name = "load", skip_all, fields(sink = member.output.sink.name()))]
+    async fn commit(&self, member: &Member, unit: &CommitUnit, gathered: Option<Gathered>) -> Result<()> {
+        let (store, output) = (&self.cx.store, &member.output);
+        let name = &self.plan.outputs[output.index].name;
+        let started = Instant::now();
+        let mut tx = store.begin().await?;
+        let to = Advance { position: unit.position, settled: unit.settled, shared: self.plan.recomputes() };
+        store.advance(&mut tx, &member.checkpoints, to).await?;
+        let first = &member.checkpoints[0];
+        if unit.settled != first.position || first.settled != first.position {
+            store.forget_seen(&mut tx, &member.ids(), unit.settled).await?;
+        }
+        if !unit.retried.is_empty() {
+            store.settle_entries(&mut tx, &member.ids(), &unit.retried.keys().cloned().collect_vec()).await?;
+        }
+        let mut balance = Balance::default();
+        if let Some(gathered) = gathered {
+            let written = self.write(&mut tx, member, gathered).await;
+            balance = written.map_err(|error| error.doing(|| format!("loading {}", output.sink.name())))?;
+            let is_read = |tenant| self.plan.tenant().is_none() || unit.tenants.iter().flatten().contains(tenant);
+            let read =
+                member.checkpoints.iter().filter(|checkpoint| balance.rows_read > 0 && is_read(&checkpoint.tenant));
+            let made =
+                read.map(|checkpoint| (checkpoint.id, self.plan.made_with(output.index, Some(&checkpoint.tenant))));
+            store.note_made_with(&mut tx, &made.collect_vec()).await?;
+            let table_name = self.plan.definition_of(output.index).target().unwrap_or_default();
+            store
+                .add_balance(&mut tx, self.log.id, &OutputBalance { output: name.clone(), table_name, balance })
+                .await?;
+        }
+        fault::point("sink.before_commit").await?;
+        tx.end("commit").await?;
+        fault::point("sink.after_commit").await?;
+        if self.generation.is_none() {
+            output.sink.deliver(output.id, &self.log).await?;
+        }
+        tracing::trace!(pipeline = self.plan.name, output = name, position = ?unit.position, ?balance, "committed");
+        self.log.stage(Some(name), "load", Work::since(started, balance.rows_written));
+        Ok(())
+    }
+
+    /// Writes the rows and the ledger, and leaves the transaction open.
+    pub(super) async fn write(&self, tx: &mut Session, member: &Member, gathered: Gathered) -> Result<Balance> {
+        let Gathered { rows, books, merger } = gathered;
+        let Bookkeeping { sorting, entries, replaced, settled, mut balance } = books;
+        let (store, output) = (&self.cx.store, &member.output);
+        let gone = self.plan.definition_of(output.index).gone.clone();
+        let commit = Commit {
+            output: output.id,
+            generation: self.generation,
+            rows,
+            sorting: sorting.clone(),
+            replaces: replaced.map(|rows| Replacement { rows, gone }),
+            merger,
+            is_first: member.checkpoints.iter().all(|checkpoint| checkpoint.position.is_none()),
+        };
+        balance.rows_written = output.sink.write(tx, commit).await?;
+        if let Some(settled) = settled {
+            let plan = self.plan.clone();
+            let identities = move |rows: Batch| (0..rows.rows()).map(|row| plan.identity_of(&rows, row)).collect();
+            let mut settled = Drained::<Vec<String>>::new(&sorting, settled, identities);
+            while let Some(identities) = settled.next().await? {
+                store.settle_entries(tx, &member.ids(), &identities).await?;
+            }
+        }
+        let mut entries = Drained::new(&sorting, entries, Ok);
+        while let Some(entries) = entries.next().await? {
+            if !store.add_entries(tx, &member.ids(), &entries, self.plan.definition.source.follows_moves()).await? {
+                return Err(Error::Counted);
+            }
+        }
+        Ok(balance)
+    }
+}

@@ -1,0 +1,146 @@
+//! Follows the cursor: brings each tenant's checkpoints up to a goal, one unit of rows at a time.
+
+use std::{collections::HashMap, ops::ControlFlow};
+
+use itertools::Itertools;
+use millrace_postgres::source::{Cursor, Guarantee, Rows, Tenant, TenantRows};
+
+use super::{
+    context::RunContext,
+    groups::{self, Goal, Group},
+    moves, probe,
+    unit::CommitUnit,
+};
+use crate::error::{Error, MAX_FAILED_TENANTS, Result, RetryPolicy};
+
+impl RunContext {
+    /// Tenants whose rows or lookups are at fault are left behind, and named in the error.
+    pub async fn load_new_rows(&self, goal: &Goal) -> Result<()> {
+        let found = self.discover(goal).await?;
+        let is_ours = |tenant: &Tenant| {
+            self.plan.tenant().is_none()
+                || self.region.tenant.as_ref().is_none_or(|only| only == tenant)
+                    && self.tenants.as_ref().is_none_or(|ours| ours.contains(tenant))
+        };
+        self.log.expect(found.values().filter(|found| is_ours(&found.tenant)).map(|found| found.rows).sum());
+
+        let mut failures = Vec::new();
+        let mut work: Vec<Option<Vec<Tenant>>> = vec![None];
+        while let Some(only) = work.pop() {
+            let mut checkpoints = self.checkpoints().await?;
+            checkpoints.retain(|c| is_ours(&c.tenant) && only.as_ref().is_none_or(|only| only.contains(&c.tenant)));
+            let mut tenants: Vec<Tenant> =
+                checkpoints.iter().map(|checkpoint| checkpoint.tenant.clone()).unique().collect();
+            let advanced = async {
+                for group in groups::of(checkpoints, &self.outputs, goal) {
+                    if self.advance(group, &found).await?.is_break() {
+                        return Ok(ControlFlow::Break(()));
+                    }
+                }
+                Ok::<_, Error>(ControlFlow::Continue(()))
+            };
+            match advanced.await {
+                Ok(ControlFlow::Continue(())) => {}
+                Ok(ControlFlow::Break(())) | Err(Error::Counted) => work.push(only),
+                Err(error) if error.retry_policy() != RetryPolicy::Isolate || self.plan.tenant().is_none() => {
+                    return Err(error);
+                }
+                Err(error) if tenants.len() == 1 => failures.push((tenants.remove(0), error)),
+                Err(_) => work.extend([Some(tenants.split_off(tenants.len() / 2)), Some(tenants)]),
+            }
+            if failures.len() == MAX_FAILED_TENANTS {
+                break;
+            }
+        }
+        if failures.is_empty() { Ok(()) } else { Err(Error::Tenants(failures)) }
+    }
+
+    fn cursor(&self) -> &Cursor {
+        self.plan.source.cursor.as_ref().expect("only sources with a cursor catch up")
+    }
+
+    /// Counts each tenant's rows up to the goal, and gives every tenant its checkpoints.
+    ///
+    /// Invariant: a tenant with a row at or below any of an output's checkpoints has one of its own. So only rows
+    /// past the lowest need be searched for new tenants, and even a run for one tenant registers all.
+    async fn discover(&self, goal: &Goal) -> Result<HashMap<Tenant, TenantRows>> {
+        let (source, cursor, checkpoints) = (&self.plan.source, self.cursor(), self.checkpoints().await?);
+        let indexed = source.indexed_tenants().await?;
+        let lowest =
+            probe::lowest(self.outputs.len(), &checkpoints, self.tenants.as_deref(), indexed.as_deref(), cursor);
+        let looking_back =
+            checkpoints.iter().map(|checkpoint| checkpoint.position).max().flatten().filter(|_| cursor.window > 0);
+        let found = match goal.furthest().max(looking_back) {
+            Some(furthest) => source.survey(cursor, lowest, furthest, indexed.as_deref()).await?,
+            None => Vec::new(),
+        };
+
+        let known = checkpoints.iter().map(|checkpoint| &checkpoint.tenant);
+        let tenants =
+            known.chain(found.iter().map(|found| &found.tenant)).chain(indexed.iter().flatten()).unique().collect_vec();
+        let mut new = Vec::new();
+        for output in &self.outputs {
+            let own: HashMap<_, _> =
+                checkpoints.iter().filter(|c| c.output_id == output.id).map(|c| (&c.tenant, c.position)).collect();
+            // By the invariant a new tenant has no earlier rows, unless rows can come late.
+            let punctual = cursor.guarantee == Guarantee::Sequence && cursor.window == 0;
+            let skipped = own.values().copied().min().flatten().filter(|_| punctual);
+            let start = skipped.or(output.adopted_at.filter(|_| self.generation.is_none()));
+            new.extend(
+                tenants
+                    .iter()
+                    .filter(|tenant| !own.contains_key(*tenant))
+                    .map(|&tenant| (output.id, tenant.clone(), start)),
+            );
+        }
+        if !new.is_empty() {
+            self.cx.store.add_checkpoints(&self.plan.shard, self.generation, &new).await?;
+        }
+        Ok(found.into_iter().map(|found| (found.tenant.clone(), found)).collect())
+    }
+
+    /// Breaks if the checkpoints must be grouped anew.
+    async fn advance(&self, mut group: Group, found: &HashMap<Tenant, TenantRows>) -> Result<ControlFlow<()>> {
+        if self.retry_due_rows(&mut group).await?.is_break() {
+            return Ok(ControlFlow::Break(()));
+        }
+        let (source, cursor) = (&self.plan.source, self.cursor());
+        let Some(goal) = group.goal.max(group.position) else { return Ok(ControlFlow::Continue(())) };
+        let mut after = if cursor.window > 0 { group.settled } else { group.position };
+        let busy = group
+            .tenants()
+            .filter_map(|tenant| found.get(tenant))
+            .filter(|found| Some(found.newest) > after)
+            .collect_vec();
+        let mut rows_left: u64 = busy.iter().map(|found| found.rows).sum();
+        let tenants: Vec<Tenant> = busy.iter().map(|found| found.tenant.clone()).collect();
+        let most = if self.plan.definition.source.follows_moves() { moves::MAX_UNIT_ROWS } else { u64::MAX };
+        let commit_rows = self.cx.tuning.commit_rows.min(most);
+
+        while group.position < Some(goal) || after < group.position && rows_left > 0 {
+            let through = match rows_left > commit_rows {
+                true => source.position_after(cursor, (group.position, goal), Some(&tenants), commit_rows).await?,
+                false => goal,
+            };
+            let unit = CommitUnit {
+                rows: (!tenants.is_empty()).then_some(Rows::Range { after, through }),
+                tenants: Some(tenants.clone()),
+                position: Some(through),
+                settled: cursor.look_back(Some(through)).max(group.settled),
+                seen: match after < group.position {
+                    true => self.cx.store.seen(&group.members[0].ids()).await?,
+                    false => Default::default(),
+                },
+                ..CommitUnit::default()
+            };
+            if self.commit_or_bisect(&mut group, unit).await?.is_break() {
+                return Ok(ControlFlow::Break(()));
+            }
+            (after, rows_left) = (Some(through), rows_left.saturating_sub(commit_rows));
+            if through < goal && self.generation.is_none() {
+                self.plan.check_current(&self.cx, &Default::default()).await?;
+            }
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+}

@@ -1,0 +1,224 @@
+//! One read of the source, through the steps, to what each output is to commit.
+
+use std::{sync::Arc, time::Instant};
+
+use itertools::Itertools;
+use millrace_codec::text;
+use millrace_dataflow::{self as dataflow, Merger, Sorting};
+use millrace_model::{Batch, Column, Field, Fields, Tenant, definition::OnError};
+use millrace_postgres::{
+    Error as DatabaseError,
+    source::{FailingRows, Joiner, Reading, Rows, Selection},
+    store::{Balance, Entry},
+};
+use millrace_sort::Sorter;
+use tokio::sync::mpsc;
+
+use super::{
+    context::RunContext,
+    filter::RowFilter,
+    graph,
+    rows::{Filtered, parts_of},
+    unit::CommitUnit,
+};
+use crate::{
+    change::UpdateStrategy,
+    error::{Error, Result},
+    run_log::Work,
+    sink::OpenOutput,
+    waiting::blocking,
+};
+
+/// One output's share of a read.
+pub(super) struct Gathered {
+    pub rows: Sorter,
+    pub books: Bookkeeping,
+    pub merger: Option<Merger>,
+}
+
+/// What commits together with an output's rows.
+pub(super) struct Bookkeeping {
+    pub sorting: Sorting,
+    /// As [`Entry::batch`] gives them.
+    pub entries: Sorter,
+    /// The source rows whose stored rows are replaced, in the stored columns that find those.
+    pub replaced: Option<Sorter>,
+    /// The same rows by their identity, where they may be in the ledger.
+    pub settled: Option<Sorter>,
+    pub balance: Balance,
+}
+
+impl RunContext {
+    /// Looking for the rows at which an expression fails is slow, so it is done only once one has.
+    pub(super) async fn gather(&self, outputs: &[OpenOutput], unit: &CommitUnit, rows: &Rows) -> Result<Vec<Gathered>> {
+        match self.read(outputs, unit, rows, FailingRows::NotSought).await {
+            Err(Error::Database(DatabaseError::Expression(_))) => {
+                let failing_rows = match self.plan.definition.on_error {
+                    OnError::Fail => FailingRows::NameFirst,
+                    OnError::SetAside => FailingRows::ReportAll,
+                };
+                Box::pin(self.read(outputs, unit, rows, failing_rows)).await
+            }
+            other => other,
+        }
+    }
+
+    /// Reads, joins and runs the steps at the same time. Each waits for the next, so memory stays bounded.
+    #[tracing::instrument(level = "debug", name = "extract", skip_all)]
+    async fn read(
+        &self,
+        outputs: &[OpenOutput],
+        unit: &CommitUnit,
+        rows: &Rows,
+        failing_rows: FailingRows,
+    ) -> Result<Vec<Gathered>> {
+        self.log.doing("reading");
+        let (plan, tuning) = (&self.plan, &self.cx.tuning);
+        let started = Instant::now();
+        let kept = plan.columns_for(outputs.iter().map(|output| output.index)).into_iter().collect_vec();
+        let keys = plan.source.joins.iter().flat_map(|join| join.key.iter().flatten());
+        let reading = Reading {
+            columns: kept.iter().chain(keys).cloned().collect(),
+            ordered: outputs.iter().any(|output| plan.storage(output.index).ordered),
+            unfiltered: plan.overwrites(),
+            part: unit.part.clone(),
+            failing_rows,
+            batch_rows: tuning.batch_rows,
+            batch_bytes: tuning.batch_bytes.0,
+        };
+        let selection =
+            Selection { rows: rows.clone(), tenants: unit.tenants.clone(), times: self.region.times.clone() };
+
+        let (chunks, unjoined) = mpsc::channel((tuning.read_ahead_rows / tuning.batch_rows).clamp(1, 1024));
+        let (filtered, batches) = mpsc::channel(1);
+        let books = outputs.iter().map(|output| self.bookkeeping(output, unit)).try_collect()?;
+        let source = ChannelSource { run: self.clone(), outputs: outputs.to_vec(), batches, books };
+        let tenants = unit.tenants.clone().filter(|_| plan.definition.source.tenant.is_some());
+        let transforming = blocking(move || source.transform(tenants));
+        let extracting = async {
+            let mut snapshot = plan.source.snapshot().await?;
+            let joiner = Joiner::new(&plan.source, &mut snapshot, &reading.columns, tuning.join_cache_rows);
+            let mut filter = RowFilter::new(self, outputs, unit, joiner, &kept, snapshot.now);
+            let streaming =
+                async { Ok::<_, Error>(plan.source.read(&mut snapshot, &selection, &reading, chunks).await?) };
+            tokio::try_join!(streaming, filter.run(unjoined, &filtered))?;
+            // If the steps have failed, the read was cut short and its connection must be dropped.
+            if filtered.send(None).await.is_ok() {
+                let work = filter.end().await?;
+                snapshot.end().await?;
+                let (run, source) = (self.log.id, &plan.source.label);
+                tracing::debug!(pipeline = plan.name, run, %source, rows = work.rows, bytes = work.bytes, "source read");
+                self.log.stage(None, "extract", Work { bytes: work.bytes, ..Work::since(started, work.rows) });
+            }
+            Ok(())
+        };
+        Ok(tokio::try_join!(extracting, transforming)?.1)
+    }
+
+    fn bookkeeping(&self, output: &OpenOutput, unit: &CommitUnit) -> Result<Bookkeeping> {
+        let plan = &self.plan;
+        let sorting = self.cx.sorting(&plan.outputs[output.index].name);
+        let (mut replaced, mut settled) = (None, None);
+        if plan.overwrites() && plan.storage(output.index).leaves_rows {
+            let found_by = plan.storage(output.index).found_by.iter().map(|(source, _)| source);
+            replaced = Some(sorting.queue(self.stored_fields(output, found_by)));
+            let identity = plan.source.identity.iter().filter_map(|name| Some(plan.source.column(name)?.field()));
+            settled = plan.keeps_ledger().then(|| sorting.queue(identity.collect()));
+        } else if plan.recomputes() && plan.strategy(output.index) == UpdateStrategy::ByKey && self.generation.is_none()
+        {
+            let identities = unit.retried.keys().map(|identity| parts_of(identity)).collect_vec();
+            let fields = self.stored_fields(output, &plan.source.identity);
+            let column = |(part, field): (usize, &Field)| {
+                text::parse(&field.ty, identities.iter().map(|parts| Some(parts[part].as_str()))).map(Column::plain)
+            };
+            if !identities.is_empty() {
+                let columns = fields.iter().enumerate().map(column).try_collect().map_err(DatabaseError::from)?;
+                let queue = replaced.insert(sorting.queue(fields.clone()));
+                sorting.push(queue, Batch::new(fields, columns, identities.len()))?;
+            }
+        }
+        Ok(Bookkeeping {
+            entries: sorting.queue(Entry::fields()),
+            sorting,
+            replaced,
+            settled,
+            balance: Balance::default(),
+        })
+    }
+
+    /// Columns of the source that find an output's rows, under the names that it stores them by.
+    fn stored_fields<'a>(&self, output: &OpenOutput, names: impl IntoIterator<Item = &'a String>) -> Fields {
+        let found_by = &self.plan.storage(output.index).found_by;
+        let field = |name: &String| {
+            let (_, stored) = found_by.iter().find(|(source, _)| source == name)?;
+            Some(Field::new(stored, self.plan.source.column(name)?.sql_type.ty.clone()))
+        };
+        names.into_iter().filter_map(field).collect()
+    }
+}
+
+/// The filtered rows, as the steps' thread takes them. `None` ends them; if the channel closes first, the read has failed.
+struct ChannelSource {
+    run: RunContext,
+    outputs: Vec<OpenOutput>,
+    batches: mpsc::Receiver<Option<Filtered>>,
+    books: Vec<Bookkeeping>,
+}
+
+impl ChannelSource {
+    /// The steps are given the lookups of `tenants`. Default: of all.
+    #[tracing::instrument(level = "debug", skip_all)]
+    fn transform(mut self, tenants: Option<Vec<Tenant>>) -> Result<Vec<Gathered>> {
+        let steps = graph::Steps { run: &self.run.clone(), tenants: tenants.map(Arc::from), started: Instant::now() };
+        let mut sorted = Vec::new();
+        for (output, books) in self.outputs.iter().zip(&self.books) {
+            let rows = books.sorting.sorter(output.sink.layout(), steps.merger(output.index)?);
+            sorted.push(dataflow::Output { rows, sorting: books.sorting.clone(), passed: 0 });
+        }
+        dataflow::run(&steps.graph(&self.outputs), &mut self, &mut sorted)?;
+        let gather = |(output, sorted, mut books): (&OpenOutput, dataflow::Output, Bookkeeping)| {
+            let balance = &mut books.balance;
+            balance.rows_passed = sorted.passed;
+            balance.rows_ignored = balance.rows_read - balance.rows_waiting - balance.rows_set_aside - sorted.passed;
+            Ok(Gathered { rows: sorted.rows, books, merger: steps.merger(output.index)? })
+        };
+        itertools::izip!(&self.outputs, sorted, self.books).map(gather).collect()
+    }
+}
+
+impl dataflow::Source for ChannelSource {
+    type Error = Error;
+
+    fn next_batch(&mut self) -> Result<Option<Batch>> {
+        let Some(filtered) = self.batches.blocking_recv().ok_or(Error::Aborted)? else { return Ok(None) };
+        let entries = (!filtered.entries.is_empty()).then(|| Entry::batch(&filtered.entries));
+        let plan = &self.run.plan;
+        for (output, books) in self.outputs.iter().zip(&mut self.books) {
+            books.balance += filtered.balance;
+            entries.iter().try_for_each(|entries| books.sorting.push(&mut books.entries, entries.clone()))?;
+            let Some(changed) = &filtered.changed else { continue };
+            if let Some(replaced) = &mut books.replaced {
+                let found_by = || plan.storage(output.index).found_by.iter().map(|(source, _)| source);
+                let columns = changed.select(found_by()).expect("they are read where rows change").columns().to_vec();
+                let fields = self.run.stored_fields(output, found_by());
+                books.sorting.push(replaced, Batch::new(fields, columns, changed.rows()))?;
+            }
+            if let Some(settled) = &mut books.settled {
+                books
+                    .sorting
+                    .push(settled, changed.select(&plan.source.identity).expect("it is read where rows change"))?;
+            }
+        }
+        Ok(Some(filtered.batch))
+    }
+
+    fn set_aside(&mut self, sink: usize, batch: &Batch, row: usize, error: Arc<dataflow::Error>) -> Result<()> {
+        let books = &mut self.books[sink];
+        books.balance.rows_set_aside += 1;
+        Ok(books.sorting.push(&mut books.entries, Entry::batch(&[self.run.plan.set_aside(batch, row, &error)?]))?)
+    }
+
+    fn show_row(&self, batch: &Batch, row: usize) -> String {
+        self.run.plan.show_row(batch, row)
+    }
+}

@@ -1,0 +1,217 @@
+//! Readies the tables that outputs write, and refuses to write one where that would count rows twice.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use millrace_model::{Problem, definition::Output};
+use millrace_postgres::{
+    Session,
+    sink::{Fit, Table},
+    sql::TableName,
+    store::{Registration, StoredOutput, Terms},
+};
+
+use super::TableSink;
+use crate::{
+    context::Context,
+    error::{Error, Result},
+    findings::Findings,
+    plan::{Plan, source_signature},
+    sink::{
+        protocol::OpenOutput,
+        registration::{self, FilledSink, Request},
+    },
+};
+
+/// All of a plan's tables in one transaction, which holds up only those who register one of the same.
+pub(in crate::sink) async fn register(request: &Request<'_>) -> Result<Vec<OpenOutput>> {
+    let tables = request.plan.tables().collect_vec();
+    let names = tables.iter().map(|(_, storage)| &storage.shape.name).collect_vec();
+    let mut tx = request.cx.store.begin_registration(&names).await?;
+    let mut outputs = Vec::new();
+    for (output, _) in tables {
+        outputs.push(register_one(&mut tx, request, output).await?);
+    }
+    tx.end("commit").await?;
+    Ok(outputs)
+}
+
+async fn register_one(tx: &mut Session, request: &Request<'_>, output: usize) -> Result<OpenOutput> {
+    let (store, plan) = (&request.cx.store, request.plan);
+    let (name, storage) = (&plan.outputs[output].name, plan.storage(output));
+    let (table, is_new) = ready_table(request.cx, tx, plan, output).await?;
+    let mut all = store.outputs_in(tx).await?;
+    let is_on_it = |stored: &StoredOutput| stored.registration.sink == table.name;
+    // A checkpoint says nothing about another table, or about one that was dropped and made anew.
+    let is_void =
+        |it: &mut StoredOutput| if is_on_it(it) { is_new } else { it.pipeline == plan.name && it.name == *name };
+    store.remove_outputs(tx, &all.extract_if(.., is_void).map(|stored| stored.id).collect_vec()).await?;
+
+    let ours = registration::of(&all, plan, output);
+    let mut registration = Registration {
+        sink: table.name.clone(),
+        created: is_new || all.iter().any(|stored| is_on_it(stored) && stored.registration.created),
+        terms: Terms::Reads(source_signature(&plan.source)),
+        state_format: storage.state_format().to_owned(),
+        key: storage.row_key(),
+    };
+    let mut adopted_at = ours.and_then(|ours| ours.adopted_at);
+    let mut adopted_through = None;
+    match (ours.filter(|ours| ours.registration.terms != Terms::AwaitsReset), request.filled_for(output)) {
+        (Some(ours), FilledSink::Replace) => registration = ours.registration.clone(),
+        (Some(ours), _) => {
+            registration::go_on(plan, output, ours)?;
+            if ours.registration.key.is_none() && !table.indexed {
+                check_keys_differ(tx, &table, name).await?;
+            }
+            let added = if request.filled == FilledSink::ReplacePart { "" } else { storage.state_format() };
+            registration.state_format = ours.registration.with_format(added).state_format;
+        }
+        (None, _) if table.is_empty(tx).await? => {
+            // The table's other writers may start later, when it is no longer empty.
+            let reserved =
+                Registration { terms: Terms::Reserved, state_format: String::new(), key: None, ..registration.clone() };
+            for (pipeline, other) in writers_of(request, &storage.shape.name) {
+                if !all.iter().any(|stored| stored.pipeline == *pipeline && stored.name == *other) {
+                    store.put_registration(tx, pipeline, other, &reserved).await?;
+                }
+            }
+        }
+        (None, FilledSink::Refuse | FilledSink::ReplacePart) => {
+            let adopting = match storage.is_idempotent() {
+                true => "merges the whole source into them",
+                false => "keeps them and goes on from the source's newest row",
+            };
+            return Err(Error::Refused(format!(
+                "table `{}` already has rows, but output `{name}` has no checkpoint, so they could be counted twice\n  \
+                 help: `--reset` replaces them; `--adopt` {adopting}",
+                table.name
+            )));
+        }
+        (None, FilledSink::Adopt) if storage.is_idempotent() => {
+            (adopted_at, adopted_through) = (None, request.adoptable)
+        }
+        (None, FilledSink::Adopt) => {
+            check_keys_differ(tx, &table, name).await?;
+            adopted_at = request.adoptable;
+        }
+        (None, FilledSink::Replace) => registration.terms = Terms::AwaitsReset,
+    }
+    if ours.is_none() {
+        // A former name of this output must not go on from its old checkpoint if it is ever used again.
+        let former = all.iter().filter(|stored| is_on_it(stored) && request.is_former(stored));
+        store.remove_outputs(tx, &former.map(|stored| stored.id).collect_vec()).await?;
+    }
+    let id = match ours.filter(|ours| ours.registration == registration) {
+        Some(ours) => ours.id,
+        None => {
+            let id = store.put_registration(tx, &plan.name, name, &registration).await?;
+            store.set_adopted_at(tx, id, adopted_at).await?;
+            if let Some(position) = adopted_through {
+                store.set_adopted_through(tx, id, position).await?;
+            }
+            id
+        }
+    };
+    Ok(OpenOutput { index: output, id, sink: Arc::new(TableSink::new(request.cx, table)), adopted_at })
+}
+
+/// An output's table, and whether it had to be created.
+async fn ready_table(cx: &Context, tx: &mut Session, plan: &Plan, output: usize) -> Result<(Table, bool)> {
+    let shape = &plan.storage(output).shape;
+    let mut is_new = false;
+    loop {
+        let mut problems = Vec::new();
+        match shape.fit(tx, &plan.place(output).at("table"), &mut problems).await?.ok_or(Error::Definition(problems))? {
+            Fit::Fits(table) => match &plan.definition_of(output).gone {
+                Some(gone) if !table.all_columns.contains(gone) => table.add_gone_column(tx, gone).await?,
+                _ => return Ok((table, is_new)),
+            },
+            Fit::Missing => {
+                shape.create(tx).await?;
+                is_new = true;
+            }
+            Fit::Lacks { table, columns } => {
+                let all = cx.store.outputs_in(tx).await?;
+                Error::unless_empty(unalterable(plan, output, &table, &columns, &all).into_iter().collect())?;
+                shape.add_columns(tx, &columns).await?;
+            }
+        }
+    }
+}
+
+/// The table without the columns that it lacks, which a comparison reports by name. `None` if it is missing.
+pub(in crate::sink) async fn as_it_is(cx: &Context, plan: &Plan, output: usize) -> Result<Option<TableSink>> {
+    let (mut shape, mut problems) = (plan.storage(output).shape.clone(), Vec::new());
+    let mut connection = cx.store.database().connection().await?;
+    loop {
+        match shape.fit(&mut connection, &plan.place(output).at("table"), &mut problems).await? {
+            Some(Fit::Fits(table)) => return Ok(Some(TableSink::new(cx, table))),
+            Some(Fit::Lacks { columns, .. }) => shape = shape.without(&columns),
+            Some(Fit::Missing) => return Ok(None),
+            None => return Err(Error::Definition(problems)),
+        }
+    }
+}
+
+/// Gives the table's name, if it is there.
+pub(in crate::sink) async fn check(
+    cx: &Context,
+    plan: &Plan,
+    output: usize,
+    all: &[StoredOutput],
+    findings: &mut Findings,
+) -> Result<Option<String>> {
+    let place = plan.place(output).at("table");
+    let mut connection = cx.store.database().connection().await?;
+    let table = match plan.storage(output).shape.fit(&mut connection, &place, &mut findings.errors).await? {
+        Some(Fit::Fits(table)) => table,
+        Some(Fit::Lacks { table, columns }) => {
+            findings.errors.extend(unalterable(plan, output, &table, &columns, all));
+            return Ok(Some(table));
+        }
+        Some(Fit::Missing) | None => return Ok(None),
+    };
+    let name = &table.name;
+    if table.key.as_ref().is_some_and(|key| !key.is_empty()) && !table.indexed {
+        let problem = format!("table `{name}` has no unique index on the output's key, so each run scans it");
+        findings.warnings.push(place.problem(problem));
+    }
+    let is_new = registration::of(all, plan, output).is_none() && !plan.definition_of(output).adopt;
+    if is_new && !table.is_empty(&mut connection).await? {
+        let problem =
+            format!("table `{name}` already has rows, and output `{}` has no checkpoint", plan.outputs[output].name);
+        findings.warnings.push(place.problem(problem).help("its first run needs `--reset` or `--adopt`"));
+    }
+    Ok(Some(table.name))
+}
+
+async fn check_keys_differ(tx: &mut Session, table: &Table, output: &str) -> Result<()> {
+    if !table.repeats_a_key(tx).await? {
+        return Ok(());
+    }
+    Err(Error::Refused(format!(
+        "table `{}` has several rows for one key of output `{output}`, and new rows would be added to each\n  \
+         help: combine them first, or replace them with `--reset`",
+        table.name
+    )))
+}
+
+/// Each output that names the table, with its pipeline.
+fn writers_of<'a>(request: &Request<'a>, table: &TableName) -> Vec<(&'a String, &'a String)> {
+    let names_it = |output: &Output| output.table.iter().any(|named| TableName::parse(named).as_ref() == Ok(table));
+    let all = request.defined.iter().flat_map(|it| it.definition.outputs.iter().map(move |output| (&it.name, output)));
+    all.filter(|(_, (_, output))| names_it(output)).map(|(pipeline, (name, _))| (pipeline, name)).collect()
+}
+
+/// Why a table cannot be given the `columns` that it lacks, if it cannot.
+fn unalterable(plan: &Plan, output: usize, table: &str, columns: &[usize], all: &[StoredOutput]) -> Option<Problem> {
+    let is_ours = all.iter().any(|stored| stored.registration.sink == table && stored.registration.created);
+    let shape = &plan.storage(output).shape;
+    let in_key = columns.iter().any(|column| shape.key.iter().flatten().contains(column));
+    let names = columns.iter().map(|&column| &shape.columns[column].field.name).join("`, `");
+    let problem = plan.place(output).at("table").problem(format!("table `{table}` has no column `{names}`"));
+    let help = "add it yourself, or list the columns to store in `columns`; Millrace adds only non-key columns, to \
+                tables that it created";
+    (!is_ours || in_key).then(|| problem.help(help))
+}
