@@ -36,12 +36,15 @@ fn every_output_equals_plain_sql_after_any_history() {
         let steps = history::draw(&design, &mut random);
         println!("seed {seed}: {:?} into {:?}", design.feed, design.outputs);
         let db = server.db();
-        if panic::catch_unwind(|| Player::new(seed, &db, design).play(&steps)).is_err() {
+        let shard = design.has_shards.then(|| server.db());
+        if panic::catch_unwind(|| Player::new(seed, &db, shard.as_ref(), design).play(&steps)).is_err() {
             failed.push(seed);
         }
-        // It fails while the session of a killed run still has a slot.
-        let drop_database = format!("drop database {} with (force)", db.name());
-        wait_for(&drop_database, || server.admin().try_rows(&drop_database).is_ok());
+        for db in shard.iter().chain([&db]) {
+            // It fails while the session of a killed run still has a slot.
+            let drop_database = format!("drop database {} with (force)", db.name());
+            wait_for(&drop_database, || server.admin().try_rows(&drop_database).is_ok());
+        }
     }
     assert!(failed.is_empty(), "these seeds failed, and MILLRACE_SEEDS plays them again: {failed:?}");
 }

@@ -8,6 +8,12 @@ pub struct Design {
     pub feed: Feed,
     pub relation: Relation,
     pub has_tenants: bool,
+    /// Whether a second database has rows too.
+    pub has_shards: bool,
+    /// Whether a `computed` column fails for some rows, which are then set aside.
+    pub has_bad_rows: bool,
+    /// It applies in mode `append`.
+    has_window: bool,
     /// What a join of `customers` does without a parent.
     pub join: Option<Missing>,
     /// The source's `where`.
@@ -122,6 +128,11 @@ impl Feed {
         matches!(self, Self::Append(_) | Self::Files)
     }
 
+    /// With any output.
+    pub fn can_have_shards(self) -> bool {
+        matches!(self, Self::Append(_) | Self::Changes)
+    }
+
     pub fn can_read(self, relation: Relation) -> bool {
         match self {
             Self::Changes => matches!(relation, Relation::Table | Relation::Partitioned),
@@ -173,6 +184,9 @@ impl Output {
     }
 }
 
+/// The `n` of a bad row.
+pub const BAD_NUMBER: i32 = 13;
+
 pub const CONDITIONS: [&str; 2] = ["n % 5 <> 0", "path is distinct from '/cart'"];
 
 pub fn one_of<T: Copy>(choices: &[T], random: &mut StdRng) -> T {
@@ -201,6 +215,9 @@ impl Design {
             feed,
             relation: one_of(&relations, random),
             has_tenants: random.random_bool(0.5),
+            has_shards: feed.can_have_shards() && random.random_bool(0.25),
+            has_bad_rows: random.random_bool(0.2),
+            has_window: random.random_bool(0.2),
             join,
             condition: random.random_bool(0.4).then(|| one_of(&CONDITIONS, random)),
             ignore: random.random_bool(0.3).then(|| one_of(&[Rules::Settings, Rules::Lookup], random)),
@@ -282,6 +299,13 @@ impl Design {
         };
         lines.extend((self.feed != Feed::Files).then(|| relation.to_owned()));
         lines.extend(self.has_tenants.then(|| "tenant = 'org'".to_owned()));
+        lines.extend(self.has_shards.then(|| "shards = ['${DATABASE_URL}', '${SHARD_URL}']".to_owned()));
+        lines.extend(self.has_bad_rows.then(|| format!("computed.n = 'n + 0 / (n - {BAD_NUMBER})'")));
+        match self.feed {
+            Feed::Append(Cursor::Sequence) if self.has_window => lines.push("window = 8".to_owned()),
+            Feed::Append(Cursor::Clock) if self.has_window => lines.push("window = '1h'".to_owned()),
+            _ => {}
+        }
         lines.extend(self.condition.map(|condition| format!("where = {condition:?}")));
         lines.extend(self.join.map(|missing| {
             let missing = format!("{missing:?}").to_lowercase();
@@ -289,6 +313,7 @@ impl Design {
                 "joins = [{{ table = 'customers', on.customer = 'id', columns = ['plan'], missing = '{missing}' }}]"
             )
         }));
+        lines.extend(self.has_bad_rows.then(|| "[pipelines.events]\non_error = 'set_aside'".to_owned()));
         lines.extend(self.ignore.map(|rules| {
             let settings = match rules {
                 Rules::Settings => "with.rules = [{ column = 'path', matches = '^/health' }]",

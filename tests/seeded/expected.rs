@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::design::{Design, Missing, Output};
+use super::design::{BAD_NUMBER, Design, Missing, Output};
 use crate::support::{Project, Session, read_exported};
 
 /// Two queries that must give the same rows.
@@ -13,9 +13,10 @@ struct Comparison {
     expected: String,
 }
 
-/// A query of the rows of `events` that count, with the columns of `purged`.
+/// A query of the source's rows that count, with the columns of `purged`.
 pub fn counted(design: &Design) -> String {
-    let mut conditions = vec!["true"];
+    let is_good = format!("n is distinct from {BAD_NUMBER}");
+    let mut conditions = vec![if design.has_bad_rows { &is_good } else { "true" }];
     conditions.extend(design.condition);
     if matches!(design.join, Some(Missing::Wait | Missing::Drop)) {
         conditions.push("(customer is null or customers.id is not null)");
@@ -25,7 +26,8 @@ pub fn counted(design: &Design) -> String {
     }
     format!(
         "select events.id, at, org, path, n, customer, plan
-         from events left join customers on customers.id = customer where {}",
+         from (select id, at, org, customer, path, n from events union all table shard_events) events
+         left join customers on customers.id = customer where {}",
         conditions.join(" and ")
     )
 }

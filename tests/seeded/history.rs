@@ -12,8 +12,9 @@ pub const FIRST_KEPT_DAY: u32 = 2;
 
 #[derive(Debug)]
 pub enum Step {
-    /// Adds the rows of this query to the source.
+    /// Adds the rows of this query to the source. Shards take turns.
     Insert(String),
+    /// A statement for each shard.
     Sql(String),
     /// Deletes the oldest days, which a run has counted.
     Purge,
@@ -133,6 +134,11 @@ impl Draw<'_> {
                 self.steps.push(Step::Insert(format!("select * from oldest({}, '{{c}}')", self.first_day())));
             }
             16 | 17 => self.edit(),
+            18 => {
+                let long = "(select string_agg(md5(i::text), '') from generate_series(1, 100) i)";
+                let rows = self.rows(3);
+                self.steps.push(Step::Insert(format!("select at, org, customer, {long}, n from ({rows}) r")));
+            }
             _ => self.insert(12),
         }
     }
@@ -161,6 +167,7 @@ impl Draw<'_> {
         let feed = one_of(&Feed::ALL, self.random);
         let can_switch = ![design.feed, feed].contains(&Feed::Files)
             && feed.can_read(design.relation)
+            && (feed.can_have_shards() || !design.has_shards)
             && !design.flags_gone_rows
             && !design.chain.is_some_and(Feed::only_adds_rows);
         let promise = match self.random.random_range(0..10) {

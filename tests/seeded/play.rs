@@ -20,6 +20,9 @@ pub struct Player {
     design: Design,
     db: Db,
     session: Session,
+    /// With the second database, if there is one.
+    shard: Option<Session>,
+    inserts: u32,
     project: Project,
     transcript: Vec<String>,
     /// Whether the outputs were found right, and the source has not changed since.
@@ -38,12 +41,14 @@ enum End {
 }
 
 impl Player {
-    pub fn new(seed: u64, db: &Db, design: Design) -> Self {
+    pub fn new(seed: u64, db: &Db, shard: Option<&Db>, design: Design) -> Self {
         let mut player = Self {
             seed,
             design,
             db: db.clone(),
             session: db.session(),
+            shard: shard.map(Db::session),
+            inserts: 0,
             project: Project::new(db, ""),
             transcript: Vec::new(),
             is_caught_up: false,
@@ -52,6 +57,10 @@ impl Player {
         };
         player.sql(&player.design.schema());
         player.session.execute(include_str!("schema.sql"));
+        if let Some(shard) = shard {
+            shard.execute(concat!(include_str!("schema.sql"), "alter sequence events_id_seq restart 1000"));
+            player.project.env("SHARD_URL", shard.url());
+        }
         player.transcript.push("sql: \\i tests/seeded/schema.sql".into());
         player.write_project_file();
         player
@@ -61,7 +70,7 @@ impl Player {
         for step in steps {
             match step {
                 Step::Insert(rows) => self.insert(rows),
-                Step::Sql(sql) => drop(self.sql(sql)),
+                Step::Sql(sql) => self.sql(sql),
                 Step::Purge => self.purge(),
                 Step::Edit(design, promise) => self.edit(design, *promise),
                 Step::Command(command, disturbance) => self.command(*command, disturbance.as_ref()),
@@ -75,14 +84,21 @@ impl Player {
     }
 
     fn insert(&mut self, rows: &str) {
-        let line = "concat(id, ',', at, ',', org, ',', customer, ',', '\"' || path || '\"', ',', n)";
+        self.inserts += 1;
+        self.is_caught_up = false;
+        let statement = insert_statement(rows);
         if self.design.feed == Feed::Files {
-            let lines = self.sql(&format!("{} returning {line}", insert_statement(rows)));
-            let name = format!("inbox/{}.csv", self.transcript.len());
+            let line = "concat(id, ',', at, ',', org, ',', customer, ',', '\"' || path || '\"', ',', n)";
+            let lines = self.session.rows(&format!("{statement} returning {line}"));
+            let name = format!("inbox/{}.csv", self.inserts);
+            self.transcript.push(format!("{name}: {rows}"));
             self.project.write(&name, format!("id,at,org,customer,path,n\n{}\n", lines.join("\n")));
-            self.transcript.push(format!("those rows are delivered as {name}"));
+        } else if let Some(shard) = self.shard.as_ref().filter(|_| self.inserts.is_multiple_of(2)) {
+            self.transcript.push(format!("sql, second shard only: {statement}"));
+            shard.execute(&statement);
         } else {
-            self.sql(&insert_statement(rows));
+            self.transcript.push(format!("sql, first shard only: {statement}"));
+            self.session.execute(&statement);
         }
     }
 
@@ -212,6 +228,13 @@ impl Player {
     }
 
     fn differences(&self) -> Vec<String> {
+        if let Some(shard) = &self.shard {
+            let rows = shard.value("select coalesce(json_agg(events), '[]') from events");
+            self.session.execute(&format!(
+                "delete from shard_events;
+                 insert into shard_events select * from json_populate_recordset(null::shard_events, $json${rows}$json$)"
+            ));
+        }
         expected::differences(&self.design, &self.session, &self.project)
     }
 
@@ -248,10 +271,10 @@ impl Player {
         outcome
     }
 
-    fn sql(&mut self, sql: &str) -> Vec<String> {
+    fn sql(&mut self, sql: &str) {
         self.transcript.push(format!("sql: {sql}"));
         self.is_caught_up = false;
-        self.session.rows(sql)
+        self.shard.iter().chain([&self.session]).for_each(|session| session.execute(sql));
     }
 
     fn write_project_file(&mut self) {

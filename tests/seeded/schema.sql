@@ -5,6 +5,9 @@ create table rules (pattern text, spare int default 0);
 insert into rules values ('^/health');
 create view event_view as select id, version, stamp, at, org, customer, path, n from events;
 
+-- In the first database, a copy of the rows of the second.
+create table shard_events (id bigint, at timestamptz, org text, customer int, path text, n int);
+
 -- Rows that have left `events`, as they were counted.
 create table purged (id bigint, at timestamptz, org text, path text, n int, customer int, plan text);
 
