@@ -38,7 +38,12 @@ struct Request {
 impl Endpoint {
     /// Answers with the `statuses` in turn, and then with 204.
     fn start(statuses: &'static [u16]) -> Self {
-        Self::speaking("http", statuses, |stream| stream)
+        Self::speaking("http", statuses, "", |stream| stream)
+    }
+
+    /// The same, with more `headers` in each answer.
+    fn start_with_headers(statuses: &'static [u16], headers: &'static str) -> Self {
+        Self::speaking("http", statuses, headers, |stream| stream)
     }
 
     /// Speaks TLS, with a certificate that it leaves in the project's `endpoint.crt`.
@@ -54,7 +59,7 @@ impl Endpoint {
         let config = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
         let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
         let config = Arc::new(config.with_single_cert(vec![certificate], key).unwrap());
-        Self::speaking("https", &[], move |stream| {
+        Self::speaking("https", &[], "", move |stream| {
             StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), stream)
         })
     }
@@ -62,6 +67,7 @@ impl Endpoint {
     fn speaking<S: Read + Write>(
         scheme: &str,
         statuses: &'static [u16],
+        reply_headers: &'static str,
         wrap: impl Fn(TcpStream) -> S + Send + 'static,
     ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -80,7 +86,8 @@ impl Endpoint {
                 let mut body = vec![0; length.parse().unwrap()];
                 stream.read_exact(&mut body).unwrap();
                 kept.lock().unwrap().push(Request { headers, event: serde_json::from_slice(&body).unwrap(), body });
-                let reply = format!("HTTP/1.1 {status} X\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
+                let reply =
+                    format!("HTTP/1.1 {status} X\r\n{reply_headers}Content-Length: 0\r\nConnection: close\r\n\r\n");
                 stream.get_mut().write_all(reply.as_bytes()).and_then(|()| stream.get_mut().flush()).unwrap();
             }
         });
@@ -295,4 +302,30 @@ fn runs_reach_a_kafka_topic() {
     let events: Vec<Value> = records.iter().map(|record| record["value"].clone()).collect();
     assert_eq!(events.iter().map(|event| pick(event, &["run", "rows"])).collect::<Value>(), json!([[1, 3], [2, 0]]));
     assert!(events[0]["load_duration"].is_number());
+}
+
+#[test]
+fn a_destination_is_left_alone_for_as_long_as_it_asks() {
+    let dated = "Date: Sun, 06 Nov 1994 08:00:00 GMT\r\nRetry-After: Sun, 06 Nov 1994 11:00:00 GMT\r\n";
+    let endpoints = [
+        ("seconds", Endpoint::start_with_headers(&[429], "Retry-After: 7200\r\n")),
+        ("dated", Endpoint::start_with_headers(&[503], dated)),
+        ("endless", Endpoint::start_with_headers(&[413], "Retry-After: 18446744073709551615\r\n")),
+        ("garbled", Endpoint::start_with_headers(&[503; 20], "Retry-After: soon\r\n")),
+    ];
+    let destinations = endpoints.each_ref().map(|(name, endpoint)| format!("publish.{name}.url = '{}'", endpoint.url));
+    let db = Db::new();
+    let project = publishing(&db, &[&destinations.join("\n"), &pipeline("a", "")]);
+    for _ in 0..2 {
+        project.millrace(&["run"]).success();
+    }
+    let hours =
+        "select name, round(extract(epoch from due_at - now()) / 3600)::int from millrace.destinations order by 2";
+    assert_eq!(db.rows(hours), ["garbled|0", "seconds|2", "dated|3", "endless|24"]);
+    let [(_, patient), ..] = &endpoints;
+    assert_eq!(patient.fields(&["run"]), json!([[1]]));
+
+    db.execute("update millrace.destinations set due_at = now()");
+    project.millrace(&["run"]).success();
+    assert_eq!(patient.fields(&["run"]), json!([[1], [1], [2], [3]]));
 }

@@ -1,5 +1,6 @@
 //! A plugin can only fail its own run, and compiling one is bounded.
 
+mod features;
 mod runs;
 
 use std::time::Duration;

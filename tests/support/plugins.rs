@@ -9,8 +9,13 @@ use wit_component::{ComponentEncoder, StringEncoding, embed_component_metadata};
 /// let wasm = plugins::filter("status", "lt_s", 500);
 /// ```
 pub fn filter(column: &str, comparison: &str, operand: i64) -> Vec<u8> {
-    let text =
-        include_str!("../guests/filter.wat").replace("COLUMN", column).replace("LENGTH", &column.len().to_string());
+    edited_filter(column, comparison, operand, str::to_owned)
+}
+
+/// The same, after an `edit` of its text.
+pub fn edited_filter(column: &str, comparison: &str, operand: i64, edit: impl Fn(&str) -> String) -> Vec<u8> {
+    let text = edit(include_str!("../guests/filter.wat"));
+    let text = text.replace("COLUMN", column).replace("LENGTH", &column.len().to_string());
     let mut module =
         wat::parse_str(text.replace("COMPARISON", comparison).replace("OPERAND", &operand.to_string())).unwrap();
     let mut resolve = wit_parser::Resolve::new();

@@ -69,7 +69,7 @@ pub enum CompileError {
     #[error("this is not a Millrace plugin: {0}")]
     Invalid(String),
     /// The names of imports beyond the grant.
-    #[error("the plugin imports what the sandbox does not grant: {}", .0.join(", "))]
+    #[error("the plugin imports what the sandbox does not grant: {}{}", .0.join(", "), import_help(.0))]
     Imports(Vec<String>),
     #[error("compiling the plugin took longer than the limit of {0}")]
     Time(Span),
@@ -78,6 +78,16 @@ pub enum CompileError {
     /// The fault lies with this machine, not with the plugin.
     #[error("the plugin compiler could not run: {0}")]
     Host(String),
+}
+
+/// componentize-js imports HTTP unless it is told not to, whether or not the plugin uses it.
+fn import_help(imports: &[String]) -> &'static str {
+    if imports.iter().any(|import| import.starts_with("wasi:http/")) {
+        "; a plugin has no network. With componentize-js, disable `http` and `fetch-event`, \
+         as in `jco componentize --disable http fetch-event`"
+    } else {
+        ""
+    }
 }
 
 pub(crate) fn malformed(what: impl Into<String>) -> PluginError {

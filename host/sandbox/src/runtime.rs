@@ -3,6 +3,7 @@
 mod cache;
 mod compiler;
 mod exports;
+mod features;
 mod grant;
 mod instance;
 mod limiter;

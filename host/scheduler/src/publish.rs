@@ -32,6 +32,8 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// Longer than any turn. If a process dies, its destinations wait this long.
 const LEASE: Duration = Duration::from_secs(30);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+/// The most that `Retry-After` is granted, so that one mistaken answer does not silence a destination for good.
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(24 * 3600);
 /// How long a process that is ending goes on sending, and then how long it waits to record that.
 const LAST_CALL: Duration = Duration::from_secs(3);
 
@@ -57,7 +59,22 @@ enum Address {
 enum Undelivered {
     /// The destination objects to this event, and may take others.
     Refused(String),
+    /// It has said when to come back.
+    PutOff(Failure),
     Failed(String),
+}
+
+/// Why a turn ended early.
+struct Failure {
+    message: String,
+    /// The least that the destination wants to be left alone.
+    retry_after: Option<Duration>,
+}
+
+impl Failure {
+    fn new(message: impl ToString) -> Self {
+        Self { message: message.to_string(), retry_after: None }
+    }
 }
 
 impl Publisher {
@@ -144,22 +161,24 @@ impl Publisher {
         let (mut sent, mut refused) = (Vec::new(), Vec::new());
         let sending = cut_off.run_until_cancelled(self.send(&turn, &mut sent, &mut refused)).await;
         // Being cut off is the destination's fault only if it took nothing.
-        let silent = || if sent.is_empty() { Err("it did not answer in time".to_owned()) } else { Ok(()) };
+        let silent = || if sent.is_empty() { Err(Failure::new("it did not answer in time")) } else { Ok(()) };
         let failure = sending.unwrap_or_else(silent).err();
-        let pause = back_off(turn.failures as u32 + 1, LONGEST_PAUSE);
-        if let Some(error) = &failure {
-            tracing::warn!(destination = turn.name, "events wait for a later try: {error}");
-        }
-        let failure = failure.as_deref().map(|error| (error, pause));
+        let failure = failure.as_ref().map(|Failure { message, retry_after }| {
+            tracing::warn!(destination = turn.name, "events wait for a later try: {message}");
+            let asked = retry_after.unwrap_or_default().min(LONGEST_RETRY_AFTER);
+            (message.as_str(), back_off(turn.failures as u32 + 1, LONGEST_PAUSE).max(asked))
+        });
         if let Err(error) = self.engine.store().end_turn(&turn, (&sent, &refused), failure).await {
             tracing::warn!(destination = turn.name, "some events will be sent again: {error}");
         }
     }
 
-    async fn send(&self, turn: &Turn, sent: &mut Vec<i64>, refused: &mut Vec<i64>) -> Result<(), String> {
+    async fn send(&self, turn: &Turn, sent: &mut Vec<i64>, refused: &mut Vec<i64>) -> Result<(), Failure> {
         let last_start = Instant::now() + PATIENCE;
-        let prepared = timeout_at(last_start, self.prepare(turn)).await.map_err(|_| "the database did not answer")?;
-        let (receiver, events) = prepared.map_err(|error| error.to_string())?;
+        let prepared = timeout_at(last_start, self.prepare(turn))
+            .await
+            .map_err(|_| Failure::new("the database did not answer"))?;
+        let (receiver, events) = prepared.map_err(Failure::new)?;
         for event in events.iter().take_while(|_| Instant::now() < last_start) {
             let sending = async {
                 match receiver.as_deref().map(|receiver| &receiver.address) {
@@ -168,9 +187,10 @@ impl Publisher {
                     None => Ok(()),
                 }
             };
-            match timeout(PATIENCE, sending).await.map_err(|_| "it did not answer in time")? {
+            match timeout(PATIENCE, sending).await.map_err(|_| Failure::new("it did not answer in time"))? {
                 Ok(()) => sent.push(event.number),
-                Err(Undelivered::Failed(error)) => return Err(error),
+                Err(Undelivered::PutOff(failure)) => return Err(failure),
+                Err(Undelivered::Failed(error)) => return Err(Failure::new(error)),
                 Err(Undelivered::Refused(error)) => {
                     tracing::warn!(destination = turn.name, event = event.id, "refused for now: {error}");
                     refused.push(event.number);

@@ -15,7 +15,7 @@ use std::{
 use memory_stats::memory_stats;
 use wasmtime::{Config, Engine, component::Component};
 
-use super::{limiter::STACK, sandbox::SandboxOptions};
+use super::{features, limiter::STACK, sandbox::SandboxOptions};
 use crate::{CompileError, text};
 
 /// The hidden subcommand that a child is started with, followed by the two arguments of [`compile_plugin`].
@@ -65,6 +65,7 @@ pub fn engine() -> Engine {
         // A guest runs on a stack of its own, which also holds the host functions that it calls.
         .async_stack_size(2 * STACK.0)
         .wasm_backtrace_max_frames(NonZeroUsize::new(32))
+        // Components pass only 32-bit addresses.
         .wasm_memory64(false)
         .relaxed_simd_deterministic(true);
     Engine::new(&config).expect("the configuration is valid wherever Cranelift runs")
@@ -83,7 +84,9 @@ pub fn compile(engine: &Engine, wasm: &[u8], options: &SandboxOptions) -> Result
 }
 
 fn precompile(engine: &Engine, wasm: &[u8]) -> Result<Vec<u8>, String> {
-    engine.precompile_component(wasm).map_err(|error| text::message(&format!("{error:#}")))
+    engine
+        .precompile_component(wasm)
+        .map_err(|error| features::explain_lack(engine, wasm).unwrap_or_else(|| text::message(&format!("{error:#}"))))
 }
 
 fn compile_in_child(program: &Path, wasm: &[u8], options: &SandboxOptions) -> Result<MachineCode, CompileError> {

@@ -5,7 +5,9 @@ use std::time::{Duration, Instant};
 use futures::FutureExt;
 use millrace_model::{Batch, definition::Limits};
 use tokio_util::sync::CancellationToken;
-use wasmtime::{FrameInfo, Store, Trap, UpdateDeadline, WasmBacktrace, component::ResourceTable};
+use wasmtime::{
+    FrameInfo, GcHeapOutOfMemory, Store, ThrownException, Trap, UpdateDeadline, WasmBacktrace, component::ResourceTable,
+};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use super::{
@@ -190,7 +192,10 @@ impl State {
         }
         let cause = text::message(&error.root_cause().to_string());
         let trap = error.downcast_ref::<Trap>();
+        // The collector goes on when the limiter refuses it more room, and fails later if it must.
+        let is_heap_full = error.is::<GcHeapOutOfMemory<()>>() || trap == Some(&Trap::AllocationTooLarge);
         let limit = (error.downcast_ref::<Limit>().copied())
+            .or_else(|| is_heap_full.then_some(Limit::Memory(self.limits.memory)))
             .or_else(|| (trap == Some(&Trap::StackOverflow)).then_some(Limit::Stack(STACK)))
             .or_else(|| cause.contains("fuel allocated for hostcalls").then_some(Limit::Output(self.limits.output)))
             .or_else(|| limiter::counted_limit(&cause));
@@ -198,7 +203,7 @@ impl State {
             return limit.into();
         }
         let frames = error.downcast_ref::<WasmBacktrace>().map(WasmBacktrace::frames).unwrap_or_default();
-        if trap.is_none() && frames.is_empty() && self.call.0 != "start" {
+        if trap.is_none() && !error.is::<ThrownException>() && frames.is_empty() && self.call.0 != "start" {
             // No guest code was running, so Wasmtime refused what it returned.
             return malformed(format!("`{}` broke the component ABI: {cause}", self.call.0));
         }

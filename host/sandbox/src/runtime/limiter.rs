@@ -16,7 +16,7 @@ const CORE_INSTANCES: usize = 500;
 const TABLES: usize = 100;
 const MEMORIES: usize = 8;
 
-/// Counts over all the memories and tables of a component.
+/// Counts over all the memories and tables of a component. The heap of its garbage collector is one more memory.
 ///
 /// Passing a limit traps. Merely refusing would leave each language to fail in a way of its own, or to carry on.
 pub struct Limiter {

@@ -1,16 +1,24 @@
 //! Posts events to a URL.
 
-use std::{error::Error as _, sync::OnceLock};
+use std::{
+    error::Error as _,
+    sync::OnceLock,
+    time::{Duration, SystemTime},
+};
 
 use chrono::Utc;
 use hmac::{Hmac, KeyInit, Mac};
 use millrace_connectors::choose_cryptography;
 use millrace_engine::{Engine, Error, Result};
 use millrace_model::{Place, Template};
-use reqwest::{Url, header::CONTENT_TYPE, redirect::Policy};
+use reqwest::{
+    Url,
+    header::{CONTENT_TYPE, DATE, HeaderMap, RETRY_AFTER},
+    redirect::Policy,
+};
 use sha2::Sha256;
 
-use super::{Event, Undelivered};
+use super::{Event, Failure, Undelivered};
 
 pub struct Rest {
     url: Url,
@@ -48,12 +56,24 @@ impl Rest {
             request = request.header("Millrace-Timestamp", time);
             request = request.header("Millrace-Signature", format!("sha256={}", hex::encode(signature.into_bytes())));
         }
-        let status = request.send().await.map_err(|error| Undelivered::Failed(explain(error)))?.status();
-        match status.as_u16() {
-            200..300 => Ok(()),
-            400 | 409 | 413 | 422 => Err(Undelivered::Refused(format!("it answered {status}"))),
-            _ => Err(Undelivered::Failed(format!("it answered {status}"))),
+        let response = request.send().await.map_err(|error| Undelivered::Failed(explain(error)))?;
+        let message = format!("it answered {}", response.status());
+        match (response.status().as_u16(), retry_after(response.headers())) {
+            (200..300, _) => Ok(()),
+            (_, retry_after @ Some(_)) => Err(Undelivered::PutOff(Failure { message, retry_after })),
+            (400 | 409 | 413 | 422, None) => Err(Undelivered::Refused(message)),
+            (_, None) => Err(Undelivered::Failed(message)),
         }
+    }
+}
+
+/// `Retry-After` is a number of seconds, or a date by the destination's own clock.
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let text = |name| headers.get(name)?.to_str().ok();
+    let date = |name| httpdate::parse_http_date(text(name)?).ok();
+    match text(RETRY_AFTER)?.parse() {
+        Ok(seconds) => Some(Duration::from_secs(seconds)),
+        Err(_) => date(RETRY_AFTER)?.duration_since(date(DATE).unwrap_or_else(SystemTime::now)).ok(),
     }
 }
 
