@@ -2,7 +2,9 @@
 
 mod columns;
 mod example;
+mod inference;
 mod mending;
+mod parquet;
 mod remote;
 mod reset;
 mod serving;
@@ -120,6 +122,7 @@ fn each_file_is_loaded_once_whatever_its_time() {
     assert_eq!(inbox.rows(), ["1", "2"]);
 
     // A name may be used again for other rows, but not for the same ones and more.
+    inbox.define("{ path = 'inbox/*.csv', reuse_names = true }", "");
     inbox.put("b.csv", "id\n3\n").run();
     inbox.put("b.csv", "id\n3\n4\n").run().says("it has grown since its first 1 row(s) were loaded");
     assert_eq!(inbox.rows(), ["1", "2", "3"]);

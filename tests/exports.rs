@@ -1,8 +1,11 @@
 //! Outputs that write files or messages, read back by other programs.
 
+mod broker;
+mod buckets;
 mod crashes;
 mod files;
 mod kafka;
+mod parquet;
 mod resets;
 
 use std::{ffi::OsString, fs, path::Path, process::Command, sync::LazyLock};

@@ -34,23 +34,23 @@ fn every_format_and_way_of_saving_gives_the_same_rows() {
     inbox.put("G.CSV", "\u{feff}Report\r\n\r\nID;Zip;Day;Amount;Extra\r\n1;01234;31.01.2027;1.234,5;x\r\n;;;;\r\n");
     inbox.put("h.csv", "id,zip,day,amount\n").run().says("columns that are not loaded: `extra`");
     assert_eq!(inbox.rows(), ["1|01234|2027-01-31|1234.5"; 7]);
-    assert_eq!(inbox.db.value(TYPES), "bigint,text,date,double precision");
+    assert_eq!(inbox.db.value(TYPES), "bigint,text,date,numeric");
 }
 
 #[test]
 fn inferred_types_are_kept_until_others_are_declared() {
     let inbox = Inbox::new(ALL, "");
     inbox.put("a.csv", "code,n,day\n1,1,\n").put("b.csv", "code,n,day\n2,1.5,2027-01-31\n").put("c.csv", "");
-    inbox.project.millrace(&["check"]).success().says("`code` int64, `n` float64, `day` date");
+    inbox.project.millrace(&["check"]).success().says("`code` int64, `n` numeric, `day` date");
     inbox.run();
     let coded = "code,n,day\n007,1,\n";
     inbox.put("d.csv", coded).put("e.csv", "code,day\n3,\n").run().says("there is no column `n`");
-    let note = "line 2, column `code`: `007` would lose its spelling as a number; declare the column's type\n";
+    let note =
+        "line 2, column `code`: `007` would lose its spelling as a number; declare the column's type in `columns`\n";
     assert_eq!(inbox.project.read("inbox/imperror/d.csv.error"), note);
     inbox.project.millrace(&["status"]).says("2 file(s) loaded, 3 refused").says("`d.csv` went to `imperror/`: line 2");
 
     inbox.define("{ path = 'inbox/*.csv', columns = { code = 'text', new = 'bool' }, optional = ['new'] }", "");
-    inbox.db.execute("DROP TABLE t");
     inbox.put("d.csv", coded).run();
     assert_eq!(inbox.rows(), ["007|1|NULL|NULL", "1|1|NULL|NULL", "2|1.5|2027-01-31|NULL"]);
     inbox.project.millrace(&["status"]).never_says("`d.csv`");

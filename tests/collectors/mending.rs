@@ -2,6 +2,9 @@
 
 use std::{ffi::OsStr, fs, os::unix::ffi::OsStrExt};
 
+use millrace_connectors::files::{self, ReadOptions};
+use millrace_model::{Field, Type};
+
 use super::{ALL, Inbox, deliver};
 
 #[test]
@@ -22,6 +25,27 @@ fn a_file_whose_row_is_refused_can_be_mended_and_counts_once() {
     inbox.project.millrace(&["run", "--reset", "--allow-loss"]).success();
     inbox.put("b.csv", "id,n\n3,3\n").run();
     assert_eq!(inbox.rows(), ["1|5", "2|1", "3|3"]);
+    inbox.project.millrace(&["verify"]).success();
+}
+
+#[test]
+fn a_corrected_file_is_refused_until_a_reset_has_dropped_the_first() {
+    let inbox = Inbox::new(ALL, "");
+    inbox.put("a.csv", "id,n\n1,10\n2,20\n").put("b.csv", "id,n\n9,90\n").run();
+    for corrected in ["id,n\n1,10\n", "id,n\n1,11\n2,21\n", "id,n\n1,10\n2,20\n3,30\n"] {
+        inbox.put("a.csv", corrected).run().says("if this one corrects it, remove `inbox/done/a.csv`");
+    }
+    let corrected = "id,n\n1,10\n2,25\n3,30\n";
+    fs::remove_file(inbox.project.path("inbox/done/a.csv")).unwrap();
+    inbox.project.env("MILLRACE_FAULTS", "rebuild.before_commit=kill@1");
+    inbox.project.millrace(&["run", "--reset", "--allow-loss"]).failure(137);
+    inbox.project.unset("MILLRACE_FAULTS");
+    inbox.put("a.csv", corrected).run().says("another file of that name has been loaded");
+    assert_eq!(inbox.rows(), ["1|10", "2|20", "9|90"]);
+
+    inbox.project.millrace(&["run", "--reset", "--allow-loss"]).success();
+    inbox.put("a.csv", corrected).run();
+    assert_eq!(inbox.rows(), ["1|10", "2|25", "3|30", "9|90"]);
     inbox.project.millrace(&["verify"]).success();
 }
 
@@ -63,21 +87,28 @@ fn an_interval_waits_for_a_bad_part_to_be_mended() {
 #[test]
 fn no_format_loses_digits_to_an_inferred_type() {
     let inbox = Inbox::new("'inbox/*'", "");
-    inbox.put("a.csv", "zip,x\n10115,1.5\n").run();
+    // Only Parquet's own floats make a column of floats.
+    let floats = ReadOptions { fields: vec![Field::new("x", Type::Float64)], ..ReadOptions::default() };
+    inbox.project.write("first.csv", "zip,x\n10115,1.5\n");
+    let first = files::read(inbox.project.path("first.csv"), &floats).unwrap().into_batch().unwrap();
+    files::write(inbox.project.path("first.parquet"), &first).unwrap();
+    inbox.put("a.parquet", fs::read(inbox.project.path("first.parquet")).unwrap()).run();
+    inbox.put("e.csv", "zip,x\n1,\"1,234,567,890,123,456.7\"\n");
     inbox.project.write("codes.csv", "zip,x\n01067,1.5\n");
-    let codes = millrace_connectors::files::read(inbox.project.path("codes.csv"), &Default::default()).unwrap();
-    millrace_connectors::files::write(inbox.project.path("codes.parquet"), &codes.into_batch().unwrap()).unwrap();
+    let codes = files::read(inbox.project.path("codes.csv"), &Default::default()).unwrap();
+    files::write(inbox.project.path("codes.parquet"), &codes.into_batch().unwrap()).unwrap();
     inbox.put("b.parquet", fs::read(inbox.project.path("codes.parquet")).unwrap());
     inbox.put("c.csv", "zip,x\n1,12345678901234567891\n").put("d.jsonl", r#"{"zip": 1, "x": 9007199254740993}"#).run();
     assert_eq!(inbox.rows(), ["10115|1.5"]);
-    for (name, loss) in [("b.parquet", "its spelling"), ("c.csv", "digits"), ("d.jsonl", "digits")] {
+    for (name, loss) in [("b.parquet", "its spelling"), ("c.csv", "digits"), ("d.jsonl", "digits"), ("e.csv", "digits")]
+    {
         assert!(inbox.project.read(format!("inbox/imperror/{name}.error")).contains(&format!("would lose {loss}")));
     }
 }
 
 #[test]
 fn cleaning_spares_a_later_file_at_the_same_path() {
-    let inbox = Inbox::new("{ path = 'inbox/*.csv', keep_done = '1h' }", "");
+    let inbox = Inbox::new("{ path = 'inbox/*.csv', keep_done = '1h', reuse_names = true }", "");
     inbox.put("a.csv", "id\n1\n").run();
     fs::remove_file(inbox.project.path("inbox/done/a.csv")).unwrap();
     inbox.db.execute(

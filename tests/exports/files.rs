@@ -60,7 +60,7 @@ fn any_value_names_a_folder_and_every_type_reads_back_in_every_format() {
     assert_eq!(it.duck("select id, k, note from 'parquet/**/*.parquet' order by id"), expected);
     assert_eq!(
         it.duck("select amount, ratio, ok, day, \"at\", tag, doc, hex(data), list from 'parquet/*/*.parquet' where k = 'all'"),
-        [r#"12.50|0.1|true|infinity|2020-01-01 10:00:00.000001+00|a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11|{"a": [1]}|00FF|[1, NULL]"#]
+        [r#"12.50000000000000000000|0.1|true|infinity|2020-01-01 10:00:00.000001+00|a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11|{"a": [1]}|00FF|[1, NULL]"#]
     );
     assert_eq!(it.duck("select count(*), count(k) from read_csv('tsv/*/*.tsv.gz', all_varchar = true)"), ["11|10"]);
     let formula = it.files("csv").into_iter().find(|path| path.starts_with("k=%3D1+1/")).unwrap();

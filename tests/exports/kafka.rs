@@ -8,8 +8,11 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{Fixture, SOURCE};
-use crate::support::Topic;
+use super::{
+    Fixture, SOURCE,
+    broker::{Behaviour, Broker, mutual_tls},
+};
+use crate::support::{Child, Topic, need_program};
 
 fn output(topic: &Topic, kafka: &str, more: &str) -> String {
     format!("outputs.feed = {{ kafka = {{ brokers = '${{BROKERS}}', topic = '{}'{kafka} }}{more} }}", topic.name)
@@ -148,4 +151,57 @@ fn brokers_that_are_down_hold_back_no_table_and_lose_no_row() {
     it.define("", &[SOURCE, &output(&topic, "", ""), "outputs.all.table = 'copy'"]);
     it.run(&["run"]).success();
     assert_eq!(row_ids(&topic.records()), (1..=65).collect::<Vec<_>>());
+}
+
+/// Sends the rows in many small batches.
+fn feed(broker: &Broker, more: &str) -> String {
+    format!(
+        "outputs.feed.kafka = {{ brokers = '127.0.0.1:{}', topic = 't', max_message_size = '2KiB'{more} }}",
+        broker.port
+    )
+}
+
+#[test]
+fn neither_a_quota_nor_a_lost_reply_repeats_a_record() {
+    for behaviour in [
+        Behaviour { throttle_ms: 20, ..Behaviour::default() },
+        Behaviour { unanswered_write: Some(2), ..Behaviour::default() },
+        Behaviour { throttle_ms: 20, lacks_producer_ids: true, ..Behaviour::default() },
+    ] {
+        let broker = Broker::start(behaviour.clone());
+        let it = Fixture::new(&[SOURCE, &feed(&broker, "")]);
+        let outcome = it.run(&["run"]).success();
+        assert_eq!(outcome.stderr.contains("a lost reply can repeat records"), behaviour.lacks_producer_ids);
+        assert_eq!(broker.log().records, 60);
+        assert!(broker.log().writes > 2);
+    }
+}
+
+#[test]
+fn a_client_certificate_is_shown_to_brokers_that_are_trusted() {
+    let Some(_) = need_program("openssl") else { return };
+    let it = Fixture::new(&[]);
+    let certificates = "new() { openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=$1 \
+                                            -keyout $1.key -out $1.pem \"${@:2}\"; }
+        new ca; new stranger
+        for name in broker client; do
+            new $name -CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1
+        done";
+    Child::spawn(it.project.shell(certificates)).wait().success();
+    let broker = Broker::start(Behaviour { tls: Some(mutual_tls(it.project.dir())), ..Behaviour::default() });
+    let shown = ", certificate = { file = 'client.pem', key_file = 'client.key' }";
+    let define = |tls: &str| it.define("retries = 0", &[SOURCE, &feed(&broker, tls)]);
+
+    define(", ca_file = 'ca.pem'");
+    it.run(&["run"]).failure(1).says("topic t: ");
+    for untrusting in [shown.to_owned(), format!(", ca_file = 'stranger.pem'{shown}")] {
+        define(&untrusting);
+        it.run(&["run"]).failure(1).says("UnknownIssuer");
+    }
+    define(", ca_file = 'missing.pem'");
+    it.run(&["check"]).failure(2).says("missing.pem");
+    assert_eq!(broker.log().records, 0);
+    define(&format!(", ca_file = 'ca.pem'{shown}"));
+    it.run(&["run"]).success();
+    assert_eq!(broker.log().records, 60);
 }

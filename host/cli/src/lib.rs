@@ -128,6 +128,7 @@ fn finish(command: impl Future<Output = Result<(), Failure>>) -> ExitCode {
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build();
     let result = runtime.map_err(Failure::failed).and_then(|runtime| {
         let result = runtime.block_on(command);
+        runtime.block_on(millrace_engine::finish_aborting_uploads());
         // A plugin may still be compiling for work that was aborted. The moment is for tasks to be dropped, which
         // ends the `ssh` processes of SFTP connections.
         runtime.shutdown_timeout(std::time::Duration::from_millis(500));

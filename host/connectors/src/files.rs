@@ -14,6 +14,7 @@ mod error;
 mod input;
 mod json_lines;
 mod layout;
+mod loss;
 mod names;
 mod options;
 mod parquet;
@@ -28,13 +29,15 @@ mod write;
 use std::{fs::File, io::Read, path::Path};
 
 use arrow::compute::concat;
-use millrace_model::{Batch, Column, Fields};
+use millrace_model::{Batch, Column, Fields, definition::MarkUse};
 
+pub(crate) use self::parquet::written::forms_in;
 use self::{delimited::Delimited, input::Input, json_lines::JsonLines, parquet::ParquetTable, table::TextTable};
 pub use self::{
     error::FileError,
-    names::letters,
+    names::{letters, shortened},
     options::{DateOrder, DecimalMark, FileFormat, Limits, ReadOptions, format_of},
+    parquet::written::NumericForms,
     survey::wider,
     write::{Draft, Writer, write},
 };
@@ -62,11 +65,17 @@ pub fn read_from(stream: impl Read, options: &ReadOptions) -> Result<Reader, Fil
 /// The batches of a file, none of them empty. Ends after the first error.
 pub struct Reader {
     fields: Fields,
+    mark_uses: Vec<(String, MarkUse)>,
     table: Option<Box<dyn Table>>,
 }
 
 trait Table: Send {
     fn fields(&self) -> &Fields;
+
+    fn mark_uses(&self) -> &[(String, MarkUse)] {
+        &[]
+    }
+
     fn next_batch(&mut self) -> Result<Option<Batch>, FileError>;
 }
 
@@ -79,12 +88,17 @@ impl Reader {
             FileFormat::Jsonl => Box::new(TextTable::new(JsonLines::open(input, options)?, options)?),
             FileFormat::Parquet => Box::new(ParquetTable::open(input, options)?),
         };
-        Ok(Self { fields: table.fields().clone(), table: Some(table) })
+        Ok(Self { fields: table.fields().clone(), mark_uses: table.mark_uses().to_vec(), table: Some(table) })
     }
 
     /// The columns: in the declared order if all are declared, and otherwise in the file's.
     pub fn fields(&self) -> &Fields {
         &self.fields
+    }
+
+    /// The columns whose numbers were read with a decimal mark that no option gave.
+    pub fn mark_uses(&self) -> &[(String, MarkUse)] {
+        &self.mark_uses
     }
 
     /// All remaining rows at once, for files that fit in memory.

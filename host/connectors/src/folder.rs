@@ -8,18 +8,18 @@
 //!
 //! Every call may be repeated. Files that Millrace did not name are never listed or touched.
 
-use std::{
-    collections::BTreeSet,
-    fs::File,
-    io::{self, SeekFrom},
-    path::Path,
-};
+use std::{collections::BTreeSet, fs::File, io, path::Path};
 
 use futures::TryStreamExt;
 use opendal::{ErrorKind, Operator};
-use tokio::io::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
+use tokio::io::AsyncWriteExt;
 
-use crate::{ConnectorError, hive, storage};
+use crate::{
+    ConnectorError,
+    files::{NumericForms, forms_in},
+    hive, storage,
+    upload::upload,
+};
 
 type Result<T> = std::result::Result<T, ConnectorError>;
 
@@ -27,8 +27,6 @@ type Result<T> = std::result::Result<T, ConnectorError>;
 pub const OWNER_FILE: &str = "_millrace/owner";
 const STAGED: &str = "_millrace/staged/";
 const PREFIX: &str = "millrace-";
-/// S3 takes no smaller part than 5 MiB.
-const CHUNK_BYTES: usize = 8 << 20;
 
 /// Its errors do not name it, since the caller knows better what to call it.
 pub struct ExportFolder(Operator);
@@ -68,16 +66,7 @@ impl ExportFolder {
 
     /// Returns once the storage has all of `file`.
     pub async fn stage(&self, stem: &str, file: File) -> Result<()> {
-        let mut file = tokio::fs::File::from_std(file);
-        file.seek(SeekFrom::Start(0)).await?;
-        let mut writer = self.0.writer_with(&format!("{STAGED}{stem}")).chunk(CHUNK_BYTES).await?;
-        loop {
-            let mut chunk = Vec::new();
-            if (&mut file).take(CHUNK_BYTES as u64).read_to_end(&mut chunk).await? == 0 {
-                return Ok(writer.close().await.map(drop)?);
-            }
-            writer.write(chunk).await?;
-        }
+        upload(&self.0, &format!("{STAGED}{stem}"), file).await
     }
 
     /// The stems of all that is staged, whole or not.
@@ -163,6 +152,25 @@ impl ExportFolder {
             to.write_all(&chunk).await?;
         }
         Ok(to.flush().await?)
+    }
+
+    /// How a Parquet file, staged or published, stores numbers. Gives `None` if it is in neither place.
+    pub async fn numeric_forms(&self, path: &str) -> Result<Option<NumericForms>> {
+        // In this order, so that a file which is being published is not missed.
+        for place in [&format!("{STAGED}{}", stem_of(path)), path] {
+            if let Some(footer) = unless_missing(self.parquet_footer(place).await)? {
+                return forms_in(&footer).map(Some).map_err(|error| ConnectorError::lasting(error).of(path));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A Parquet file ends in its footer, the footer's length, and a mark of four bytes.
+    async fn parquet_footer(&self, path: &str) -> opendal::Result<Vec<u8>> {
+        let end = self.0.stat(path).await?.content_length().saturating_sub(8);
+        let tail = self.0.read_with(path).range(end..).await?.to_vec();
+        let length = tail.first_chunk().map_or(0, |length| u32::from_le_bytes(*length));
+        Ok(self.0.read_with(path).range(end.saturating_sub(length.into())..end).await?.to_vec())
     }
 
     /// An object store has only keys, which cannot be renamed.

@@ -28,6 +28,12 @@ pub enum LocationError {
     Password,
     #[error("the bucket's region is not known; add `?region=NAME`, or set `AWS_REGION`")]
     Region,
+    #[error("`session_token` goes with keys in the URL; with keys from the environment, set `AWS_SESSION_TOKEN`")]
+    Token,
+    #[error("`addressing_style` is `path` or `virtual`")]
+    AddressingStyle,
+    #[error("a bucket with a dot in its name cannot be part of a host's name; remove `addressing_style`")]
+    DottedBucket,
     #[error("{}", explain(.0))]
     Storage(#[from] Box<opendal::Error>),
 }
@@ -71,7 +77,8 @@ fn part_login(url: &str) -> (Option<(&str, &str)>, String) {
 fn s3(url: &Url, login: Option<(&str, &str)>) -> Result<S3, LocationError> {
     crate::choose_cryptography();
     opendal_http_transport_reqwest::install_default();
-    let mut s3 = S3::default().bucket(url.host_str().unwrap_or_default()).root(&decoded(url.path()));
+    let bucket = url.host_str().unwrap_or_default();
+    let mut s3 = S3::default().bucket(bucket).root(&decoded(url.path()));
     if let Some((key, secret)) = login {
         s3 = s3.access_key_id(&decoded(key)).secret_access_key(&decoded(secret));
     }
@@ -82,13 +89,30 @@ fn s3(url: &Url, login: Option<(&str, &str)>) -> Result<S3, LocationError> {
     {
         return Err(LocationError::Region);
     }
-    for (option, value) in url.query_pairs() {
-        match &*option {
-            "endpoint" => s3 = s3.endpoint(&value),
-            "region" => s3 = s3.region(&value),
-            "instance_role" => instance_role = value == "true",
+    // OpenDAL reads only the variable for all services, which this one overrides.
+    let mut endpoint = std::env::var("AWS_ENDPOINT_URL_S3").ok().filter(|endpoint| !endpoint.is_empty());
+    let mut virtual_host = false;
+    for (option, value) in options(url) {
+        match (&*option, &*value) {
+            ("endpoint", _) => endpoint = Some(value),
+            ("region", region) => s3 = s3.region(region),
+            ("instance_role", _) => instance_role = value == "true",
+            ("session_token", _) if login.is_none() => return Err(LocationError::Token),
+            ("session_token", token) => s3 = s3.session_token(token),
+            ("addressing_style", "virtual") => virtual_host = true,
+            ("addressing_style", "path") => virtual_host = false,
+            ("addressing_style", _) => return Err(LocationError::AddressingStyle),
             _ => return Err(unknown(url, &option)),
         }
+    }
+    if virtual_host {
+        if bucket.contains('.') {
+            return Err(LocationError::DottedBucket);
+        }
+        s3 = s3.enable_virtual_host_style();
+    }
+    if let Some(endpoint) = endpoint {
+        s3 = s3.endpoint(&endpoint);
     }
     Ok(if instance_role { s3 } else { s3.disable_ec2_metadata() })
 }
@@ -105,6 +129,14 @@ fn sftp(url: &Url) -> Result<Sftp, LocationError> {
         };
     }
     Ok(sftp)
+}
+
+/// Unlike in a form, a `+` stands for itself, since tokens have it and are pasted as they are.
+fn options(url: &Url) -> impl Iterator<Item = (String, String)> {
+    let pairs = url.query().unwrap_or_default().split('&').filter(|pair| !pair.is_empty());
+    pairs
+        .map(|pair| pair.split_once('=').unwrap_or((pair, "")))
+        .map(|(option, value)| (decoded(option), decoded(value)))
 }
 
 fn decoded(part: &str) -> String {

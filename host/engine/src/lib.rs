@@ -42,7 +42,7 @@ pub use feed::{InboxStatus, Pending, SlotStatus};
 pub use findings::Findings;
 pub use guard::{Guard, Guarded, Permit};
 pub use hooks::{Chain, ChainName};
-pub use millrace_connectors::choose_cryptography;
+pub use millrace_connectors::{choose_cryptography, finish_aborting_uploads};
 pub use millrace_model::{Region, Tenant, Times};
 pub use millrace_postgres::{Error as DatabaseError, Process, TextRows, store};
 pub use plugins::{Candidates, Resolved, STANDARD_PLUGINS};

@@ -1,6 +1,7 @@
 //! A pipeline's definition, checked against its source and its plugins, with all that a run needs to know.
 
 mod buckets;
+mod decimals;
 mod export;
 mod lookups;
 mod periods;

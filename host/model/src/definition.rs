@@ -15,10 +15,11 @@ mod step;
 use std::path::PathBuf;
 
 pub use export::{FilesOutput, KafkaOutput, MessageFormat};
-pub use files::{Collectors, DateOrder, DecimalMark, FileFormat, Files, Inbox};
+pub use files::{Collectors, DateOrder, DecimalMark, FileFormat, Files, Inbox, MarkUse};
 use indexmap::IndexMap;
 pub use operations::{
-    Destination, EventFormat, EventKind, History, KafkaDestination, KafkaLogin, OnSuccess, SaslMechanism,
+    ClientCertificate, Destination, EventFormat, EventKind, History, KafkaDestination, KafkaLogin, OnSuccess,
+    SaslMechanism,
 };
 pub use output::{Output, Selection};
 pub use retention::{ExpiringTable, Retention};

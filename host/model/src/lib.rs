@@ -23,5 +23,5 @@ pub use region::{Region, Tenant, TimeRange, Times};
 pub use secrets::Secret;
 pub use time::Time;
 pub use types::{Field, Fields, MAX_SCALE, MAX_WHOLE_DIGITS, Type};
-pub use units::{Size, Span, Zone};
+pub use units::{NumericForm, Size, Span, Zone};
 pub use variables::{Template, VariableError, Variables};

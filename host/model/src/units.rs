@@ -96,6 +96,49 @@ impl fmt::Display for Zone {
     }
 }
 
+/// How Parquet stores a `numeric`: `decimal(38, 4)`, or `text`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+pub enum NumericForm {
+    Decimal { precision: u8, scale: u8 },
+    Text,
+}
+
+impl NumericForm {
+    /// The most digits that Spark, Hive and DuckDB read as a decimal.
+    pub const MAX_PRECISION: u8 = 38;
+
+    /// The widest decimal with so many digits after the point.
+    pub fn with_scale(scale: u8) -> Self {
+        Self::Decimal { precision: Self::MAX_PRECISION, scale: scale.min(Self::MAX_PRECISION) }
+    }
+}
+
+impl FromStr for NumericForm {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let decimal = || {
+            let (precision, scale) = text.strip_prefix("decimal(")?.strip_suffix(')')?.split_once(',')?;
+            let precision = precision.trim().parse().ok().filter(|it| (1..=Self::MAX_PRECISION).contains(it))?;
+            let scale = scale.trim().parse().ok().filter(|it| *it <= precision)?;
+            Some(Self::Decimal { precision, scale })
+        };
+        (text == "text").then_some(Self::Text).or_else(decimal).ok_or_else(|| {
+            format!("`{text}` is neither `text` nor a decimal of up to 38 digits, such as `decimal(38, 4)`")
+        })
+    }
+}
+
+impl fmt::Display for NumericForm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Decimal { precision, scale } => write!(f, "decimal({precision}, {scale})"),
+            Self::Text => f.write_str("text"),
+        }
+    }
+}
+
 macro_rules! written_as_text {
     ($($name:ty),*) => {$(
         impl TryFrom<String> for $name {
@@ -114,4 +157,4 @@ macro_rules! written_as_text {
     )*};
 }
 
-written_as_text!(Span, Size, Zone);
+written_as_text!(NumericForm, Span, Size, Zone);

@@ -35,6 +35,9 @@ pub(crate) fn validate_export(output: &Output, place: &Place) -> Vec<Problem> {
         if files.gzip && files.format == FileFormat::Parquet {
             fail(place.at("files").at("gzip"), "Parquet is compressed already", "remove `gzip`");
         }
+        if !files.numeric.is_empty() && files.format != FileFormat::Parquet {
+            fail(place.at("files").at("numeric"), "only Parquet has decimals", "remove `numeric`");
+        }
     }
     if let Some(kafka) = &output.kafka {
         let allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-');

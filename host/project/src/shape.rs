@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
-use millrace_model::{Size, Span, Zone, definition::Project};
+use millrace_model::{NumericForm, Size, Span, Zone, definition::Project};
 use serde_json::Value as Json;
 
 pub(crate) static SCHEMA: LazyLock<Schema> = LazyLock::new(|| Schema::read(schemars::schema_for!(Project).as_value()));
@@ -56,7 +56,13 @@ pub(crate) struct Unit {
     pub check: fn(&str) -> Result<(), String>,
 }
 
-static UNITS: [Unit; 3] = [
+static UNITS: [Unit; 4] = [
+    Unit {
+        name: "NumericForm",
+        noun: "a decimal type",
+        example: "decimal(38, 4)",
+        check: |text| text.parse::<NumericForm>().map(drop),
+    },
     Unit { name: "Span", noun: "a length of time", example: "30s", check: |text| text.parse::<Span>().map(drop) },
     Unit { name: "Size", noun: "a size", example: "64MiB", check: |text| text.parse::<Size>().map(drop) },
     Unit { name: "Zone", noun: "a time zone", example: "Europe/Berlin", check: |text| text.parse::<Zone>().map(drop) },

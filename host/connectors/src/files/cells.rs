@@ -3,14 +3,13 @@
 use std::borrow::Cow;
 
 use arrow::array::ArrayRef;
-use millrace_codec::text::{Parser, quote};
+use millrace_codec::text::{Parser, is_valid, quote};
 use millrace_model::{Field, Type};
 use serde_json::value::RawValue;
 
 use super::{
-    DateOrder, DecimalMark, ReadOptions,
+    DateOrder, DecimalMark, ReadOptions, loss,
     spelling::{self, Convention},
-    survey::misfit,
 };
 
 /// A null that needs no declaring, as in the exports of PostgreSQL and MySQL.
@@ -39,6 +38,8 @@ pub(super) fn json_string(json: &RawValue) -> Option<Cow<'_, str>> {
 pub(super) struct Conventions {
     pub decimal_mark: Option<DecimalMark>,
     pub date_order: Option<DateOrder>,
+    /// Whether nothing but their looks says that its values are numbers.
+    pub may_hold_codes: bool,
 }
 
 pub(super) struct CellReader {
@@ -67,9 +68,9 @@ impl CellReader {
             Cell::Json(json) => match json_string(json) {
                 Some(text) if self.ty != Type::Json => self.push_text(&text),
                 None if self.guessed
-                    && let Some(why) = misfit(&self.ty, json.get()) =>
+                    && let Some(lost) = loss::of_number(&self.ty, json.get()) =>
                 {
-                    Err(why)
+                    Err(loss::refusal(json.get(), lost))
                 }
                 _ => self.parser.push_json(json),
             },
@@ -89,21 +90,30 @@ impl CellReader {
                 return self.parser.push_json(json);
             }
             Type::Time => spelling::clock(text),
-            ty if self.guessed
-                && let Some(why) = misfit(ty, text) =>
-            {
-                return Err(why);
+            _ if self.conventions.may_hold_codes && loss::may_be_code(text) => {
+                return Err(format!(
+                    "{} could be a number or a code; declare the column's type in `columns`",
+                    quote(text)
+                ));
             }
             ty if spelling::is_number(ty) => standardise(text, self.conventions.decimal_mark)?,
             ty if spelling::is_moment(ty) => standardise(text, self.conventions.date_order)?,
             _ => untrimmed.into(),
         };
+        if self.guessed
+            && let Some(lost) = loss::of_text(&self.ty, text).or_else(|| loss::of_number(&self.ty, &standard))
+        {
+            return Err(loss::refusal(text, lost));
+        }
         self.parser.push(Some(&standard)).map_err(|message| match text {
             _ if standard != text && standard != untrimmed => format!("{}, read as {message}", quote(text)),
             "NA" | "N/A" | "n/a" | "#N/A" | "NULL" | "null" | "None" | "-" => {
                 format!("{message}; if it stands for no value, list it in `nulls`")
             }
-            _ if self.guessed => format!("{message}; that type was inferred from earlier files, and can be declared"),
+            _ if self.guessed => {
+                let wider = if is_valid(&Type::Numeric, &standard) { "numeric" } else { "text" };
+                format!("{message}; that type was inferred from earlier files, so declare `{wider}` in `columns`")
+            }
             _ => message,
         })
     }

@@ -88,6 +88,12 @@ impl Rows for Delimited {
             let message = "the row looks like the columns' units; remove it, or quote its cells if it is data";
             return Err(FileError::on_line(record.line, message));
         }
+        if self.headings.len() > 1 && record.words().eq(self.layout.header.words()) {
+            return Err(FileError::on_line(
+                record.line,
+                "the header comes again; remove it, or deliver the parts as files",
+            ));
+        }
         let labelled = record.cells().next().is_some_and(|(label, quoted)| !quoted && is_total(label));
         let has_gap = || record.words().take(self.columns.len()).any(str::is_empty);
         self.total_line = (labelled && has_gap()).then_some(record.line);
@@ -102,7 +108,8 @@ impl Rows for Delimited {
                 cells.find(|(index, (text, _))| unnamed(*index) && !text.trim().is_empty())
         {
             let message = format!(
-                "cell {} holds {}, but the header on line {} names no column there; quote values that hold {:?}",
+                "cell {} holds {}, but the header on line {} names no column there; quote values that hold {:?}, \
+                 or if that line is a title, remove it or declare the `columns`",
                 index + 1,
                 quote(text),
                 self.layout.header.line,

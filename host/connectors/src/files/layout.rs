@@ -59,14 +59,7 @@ impl Layout {
         let mut rows = sample(input, separator)?;
         let known =
             |row: &Row| row.record.cells().filter_map(|(name, _)| declared.find(unguard(name))).unique().count();
-        let by_shape = below_title(&rows).unwrap_or(0);
-        // Declared names are the surer sign, but a value that happens to be one must not cost the rows above it.
-        let by_name = (0..rows.len()).min_by_key(|&index| Reverse(known(&rows[index]))).filter(|&index| {
-            let (row, found) = (&rows[index], known(&rows[index]));
-            let set_apart = found > 1 || row.after_blank;
-            found > known(&rows[by_shape]) && (index < by_shape || set_apart && found * 2 > row.filled())
-        });
-        let mut body = rows.split_off(by_name.unwrap_or(by_shape)).into_iter();
+        let mut body = rows.split_off(header_index(&rows, known)).into_iter();
         let header = body.next().expect("the sample has the row");
         let body = body.as_slice();
 
@@ -115,6 +108,26 @@ impl Row {
         self.filled() <= 1
             || self.record.words().next().is_some_and(|first| first.starts_with('#') || first.ends_with(':'))
     }
+
+    fn is_title_of(&self, header: &Self) -> bool {
+        self.filled() < header.filled() || self.is_remark() && (header.filled() > 1 || header.after_blank)
+    }
+
+    /// Whether every value of `rows` is under one of its words, but perhaps those of the first column.
+    fn names_all(&self, rows: &[Self]) -> bool {
+        let named = self.record.words().map(|word| !word.is_empty()).collect_vec();
+        let mut cells = rows.iter().flat_map(|row| row.record.words().enumerate().skip(1));
+        cells.all(|(index, word)| word.is_empty() || named.get(index) == Some(&true))
+    }
+
+    /// Whether it has only words, and one of them stands above nothing but numbers or dates.
+    fn names_figures(&self, body: &[Self]) -> bool {
+        let has_figures = |column: usize| {
+            let mut values = body.iter().filter_map(|row| row.record.words().nth(column)).filter(|it| !it.is_empty());
+            values.next().is_some_and(spelling::is_number_or_date) && values.all(spelling::is_number_or_date)
+        };
+        !self.record.words().any(spelling::is_number_or_date) && (0..self.width()).any(has_figures)
+    }
 }
 
 /// The first rows that are not blank; at least one.
@@ -141,20 +154,21 @@ fn sample(input: &Input, separator: u8) -> Result<Vec<Row>, FileError> {
     Ok(rows)
 }
 
-/// The index of the header, if the rows above it are plainly not part of the table.
-fn below_title(rows: &[Row]) -> Option<usize> {
-    let index = (0..rows.len()).find(|&index| names_the_columns(&rows[index], &rows[index + 1..]))?;
-    let (above, header) = (&rows[..index], &rows[index]);
-    let set_apart = above.iter().all(|row| row.filled() < header.filled() && (header.after_blank || row.is_remark()));
-    (set_apart && !header.record.words().any(spelling::is_number_or_date)).then_some(index)
-}
-
-/// Whether most rows of `body` have the cells that `header` names, and nothing in others but perhaps the first.
-fn names_the_columns(header: &Row, body: &[Row]) -> bool {
-    let (named, width): (Vec<bool>, _) = (header.record.words().map(|word| !word.is_empty()).collect(), header.width());
-    let fits = |row: &&Row| {
-        let mut cells = row.record.words().enumerate().skip(1);
-        row.record.len() >= width && cells.all(|(index, word)| word.is_empty() || named.get(index) == Some(&true))
+/// The first row is the header, unless a row below a title is shown to be: by having more of the `known` names, or by
+/// naming a column of numbers or dates where the first row leaves values without a name.
+fn header_index(rows: &[Row], known: impl Fn(&Row) -> usize) -> usize {
+    let below_titles = (1..rows.len()).filter(|&index| rows[..index].iter().all(|row| row.is_title_of(&rows[index])));
+    let by_name = [0].into_iter().chain(below_titles.clone()).min_by_key(|&index| Reverse(known(&rows[index])));
+    let by_values = || {
+        let mut wider = below_titles.clone().filter(|&index| !rows[index].is_remark());
+        wider.find(|&index| rows[index].names_all(&rows[index..])).filter(|&index| {
+            let (header, above) = (&rows[index], &rows[..index]);
+            (header.after_blank || above.iter().all(Row::is_remark)) && header.names_figures(&rows[index + 1..])
+        })
     };
-    body.is_empty() || body.iter().filter(fits).count() * 2 > body.len()
+    match by_name.filter(|&index| known(&rows[index]) > 0) {
+        Some(index) => index,
+        None if rows[0].names_all(rows) => 0,
+        None => by_values().unwrap_or(0),
+    }
 }

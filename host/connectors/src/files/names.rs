@@ -5,8 +5,12 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use millrace_codec::text::quote;
 use millrace_model::{Field, closest_name};
+use sha2::{Digest, Sha256};
 
 use super::ReadOptions;
+
+/// PostgreSQL's limit.
+const MAX_NAME_BYTES: usize = 63;
 
 /// The declared columns, found by their exact name or else in any case and spacing.
 pub(super) struct Declared {
@@ -25,8 +29,11 @@ impl Declared {
         Self { exact: fields.iter().map(|field| (field.name.clone(), field.clone())).collect(), loose }
     }
 
+    /// Also finds a name that had to be [`shortened`], or to have `_` added because it is reserved.
     pub fn find(&self, name: &str) -> Option<&Field> {
-        self.exact.get(name).or_else(|| self.loose.get(&letters(name))?.as_ref())
+        let loosely = |name: &str| self.loose.get(&letters(name))?.as_ref();
+        let changed = || loosely(&shortened(name)).or_else(|| self.exact.get(&format!("{name}_")));
+        self.exact.get(name).or_else(|| loosely(name)).or_else(changed)
     }
 }
 
@@ -38,6 +45,16 @@ pub fn letters(name: &str) -> String {
 /// The name of an undeclared column of a table that people edit: `Order ID` is `order_id`.
 pub(super) fn tidy(name: &str) -> String {
     name.split_whitespace().join("_").to_lowercase()
+}
+
+/// A name that a table's column can have. One that is too long ends in a hash, since such names often begin alike.
+pub fn shortened(name: &str) -> String {
+    if name.len() <= MAX_NAME_BYTES {
+        return name.to_owned();
+    }
+    let hash = hex::encode(&Sha256::digest(letters(name))[..4]);
+    let start = tidy(name);
+    format!("{}_{hash}", &start[..start.floor_char_boundary(MAX_NAME_BYTES - 1 - hash.len())])
 }
 
 /// Checks that no name repeats, and that no declared column is missing.

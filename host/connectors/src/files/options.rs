@@ -20,6 +20,8 @@ pub struct ReadOptions {
     pub optional: Vec<String>,
     /// The declared columns whose types were inferred from other files. A code such as `007` is then no number.
     pub guessed: Vec<String>,
+    /// Whether other files of the same origin had decimal commas, so that `2.000` is not taken to be 2.
+    pub after_decimal_commas: bool,
     /// More spellings of null, such as `NA`. In a text column they count only without quotes.
     pub nulls: Vec<String>,
     /// One ASCII character.
@@ -39,6 +41,7 @@ impl Default for ReadOptions {
             allow_missing: false,
             optional: Vec::new(),
             guessed: Vec::new(),
+            after_decimal_commas: false,
             nulls: Vec::new(),
             separator: None,
             date_order: None,

@@ -1,26 +1,35 @@
-//! Parquet, through the Arrow reader, and how column types are stored in it.
+//! Reads Parquet, through the Arrow reader.
+
+pub(super) mod written;
 
 use std::{
-    collections::HashMap,
     fmt::Display,
+    fs::File,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
 };
 
 use arrow::{
-    array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, StringArray},
+    array::{Array, ArrayRef, AsArray, ListArray, StringArray},
     compute::{CastOptions, cast_with_options},
-    datatypes::{DataType, Field as ArrowField, FieldRef, Schema, SchemaRef},
+    datatypes::{DataType, Date32Type, FieldRef, Schema, TimeUnit, TimestampMicrosecondType},
     error::ArrowError,
     json::writer::{EncoderOptions, make_encoder},
 };
 use millrace_codec::{CellError, Target, can_convert, conform, text};
 use millrace_model::{Batch, Column, Field, Fields, Type};
-use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+use parquet::{
+    arrow::arrow_reader::{
+        ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
+    },
+    basic::Type as PhysicalType,
+    errors::ParquetError,
+};
 
 use super::{
     FileError, ReadOptions, Table,
     input::Input,
+    loss,
     names::{self, Declared},
     options::BATCH_BYTES,
 };
@@ -43,7 +52,7 @@ pub(super) struct ParquetTable {
 impl ParquetTable {
     pub fn open(input: Input, options: &ReadOptions) -> Result<Self, FileError> {
         let file = input.into_file()?;
-        let builder = guarded(|| ParquetRecordBatchReaderBuilder::try_new(file))?;
+        let builder = guarded(|| reader_of(file))?;
         let (schema, limits) = (builder.schema().clone(), options.limits);
         let groups = builder.metadata().row_groups();
         let bytes = groups.iter().fold(0_u64, |sum, group| sum.saturating_add(group.total_byte_size().unsigned_abs()));
@@ -110,9 +119,10 @@ impl Table for ParquetTable {
             let column = Column::plain(values);
             if *stored != field.ty && self.guessed.contains(&field.name) {
                 for row in 0..column.rows() {
-                    let why =
-                        text::cell(stored, &column, row).and_then(|text| super::survey::misfit(&field.ty, text.trim()));
-                    why.map_or(Ok(()), |why| Err(wrong(row, why)))?;
+                    let Some(text) = text::cell(stored, &column, row) else { continue };
+                    if let Some(lost) = loss::of_text(&field.ty, text.trim()) {
+                        return Err(wrong(row, loss::refusal(&text, lost)));
+                    }
                 }
             }
             retype(column, stored, &field.ty).map_err(|error| wrong(error.row, error.message))
@@ -120,6 +130,57 @@ impl Table for ParquetTable {
         let columns = self.fields.iter().zip(&self.sources).map(column).collect::<Result<_, _>>()?;
         self.rows += batch.num_rows() as u64;
         Ok(Some(Batch::new(self.fields.clone(), columns, batch.num_rows())))
+    }
+}
+
+/// Reads INT96 timestamps as microseconds. As nanoseconds, those outside the years 1677 to 2262 would wrap round.
+fn reader_of(file: File) -> Result<ParquetRecordBatchReaderBuilder<File>, ParquetError> {
+    let mut metadata = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new())?;
+    let leaves = metadata.parquet_schema().columns().iter();
+    let mut are_int96 = leaves.map(|leaf| leaf.physical_type() == PhysicalType::INT96);
+    if are_int96.clone().any(|is_int96| is_int96) {
+        let fields: Vec<_> = metadata.schema().fields().iter().map(|it| in_micros(it, &mut are_int96)).collect();
+        let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
+        metadata = ArrowReaderMetadata::try_new(metadata.metadata().clone(), options)?;
+    }
+    Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata))
+}
+
+/// `field` with its INT96 leaves in microseconds. It takes one of `are_int96` for each leaf.
+fn in_micros(field: &FieldRef, are_int96: &mut dyn Iterator<Item = bool>) -> FieldRef {
+    let ty = match field.data_type() {
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(|it| in_micros(it, are_int96)).collect()),
+        DataType::Map(entries, sorted) => DataType::Map(in_micros(entries, are_int96), *sorted),
+        DataType::List(item) => DataType::List(in_micros(item, are_int96)),
+        DataType::LargeList(item) => DataType::LargeList(in_micros(item, are_int96)),
+        DataType::FixedSizeList(item, size) => DataType::FixedSizeList(in_micros(item, are_int96), *size),
+        leaf => match (are_int96.next(), leaf) {
+            (Some(true), DataType::Timestamp(_, zone)) => DataType::Timestamp(TimeUnit::Microsecond, zone.clone()),
+            (Some(true), DataType::Dictionary(..)) => DataType::Timestamp(TimeUnit::Microsecond, None),
+            _ => leaf.clone(),
+        },
+    };
+    Arc::new(field.as_ref().clone().with_data_type(ty))
+}
+
+/// `array` with `-infinity` as the least integer plus `offset`. Millrace has it as the least, and DuckDB, whose way
+/// the files follow, as the next. Neither is a finite time that PostgreSQL has.
+fn with_minus_infinity(array: ArrayRef, offset: i8) -> ArrayRef {
+    match array.data_type() {
+        DataType::Date32 => {
+            let moved = |days: i32| if days <= -i32::MAX { i32::MIN + i32::from(offset) } else { days };
+            Arc::new(array.as_primitive::<Date32Type>().unary::<_, Date32Type>(moved))
+        }
+        ty @ DataType::Timestamp(TimeUnit::Microsecond, _) => {
+            let moved = |micros: i64| if micros <= -i64::MAX { i64::MIN + i64::from(offset) } else { micros };
+            let times = array.as_primitive::<TimestampMicrosecondType>();
+            Arc::new(times.unary::<_, TimestampMicrosecondType>(moved).with_data_type(ty.clone()))
+        }
+        DataType::List(_) => {
+            let (item, offsets, items, nulls) = array.as_list::<i32>().clone().into_parts();
+            Arc::new(ListArray::new(item, offsets, with_minus_infinity(items, offset), nulls))
+        }
+        _ => array,
     }
 }
 
@@ -169,7 +230,7 @@ fn stored_type(arrow: &DataType) -> Option<Type> {
 fn load(field: &FieldRef, array: &ArrayRef, stored: &Type) -> Result<ArrayRef, ArrowError> {
     let strict = CastOptions { safe: false, ..CastOptions::default() };
     if *stored != Type::Json {
-        return cast_with_options(array, &stored.arrow(), &strict);
+        return Ok(with_minus_infinity(cast_with_options(array, &stored.arrow(), &strict)?, 0));
     }
     let field = for_json(field);
     let array = cast_with_options(array, field.data_type(), &strict)?;
@@ -218,32 +279,4 @@ fn retype(column: Column, from: &Type, to: &Type) -> Result<Column, CellError> {
     }
     let texts: Vec<_> = (0..rows).map(|row| text::cell(from, &column, row)).collect();
     text::parse(to, texts.iter().map(Option::as_deref)).map(Column::plain)
-}
-
-/// The type in which a column is written: text, where other programs would make nothing of our own layout.
-fn written_type(ty: &Type) -> Type {
-    match ty {
-        Type::Numeric | Type::Json | Type::Uuid | Type::Interval | Type::Bits => Type::Text,
-        Type::Array(item) => Type::Array(Box::new(written_type(item))),
-        other => other.clone(),
-    }
-}
-
-pub(super) fn written_schema(fields: &[Field]) -> SchemaRef {
-    let field = |field: &Field| {
-        let noted = HashMap::from([(TYPE_KEY.to_owned(), field.ty.to_string())]);
-        ArrowField::new(&field.name, written_type(&field.ty).arrow(), true).with_metadata(noted)
-    };
-    Arc::new(Schema::new(fields.iter().map(field).collect::<Vec<_>>()))
-}
-
-/// `batch` in the types of its [`written_schema`].
-pub(super) fn written_batch(batch: &Batch) -> Result<RecordBatch, CellError> {
-    let array = |(field, column): (&Field, &Column)| {
-        let written = retype(column.clone(), &field.ty, &written_type(&field.ty));
-        written.map(|column| column.to_plain()).map_err(|error| CellError { column: field.name.clone(), ..error })
-    };
-    let arrays = batch.pairs().map(array).collect::<Result<_, _>>()?;
-    let options = RecordBatchOptions::new().with_row_count(Some(batch.rows()));
-    Ok(RecordBatch::try_new_with_options(written_schema(batch.fields()), arrays, &options).expect("the types match"))
 }

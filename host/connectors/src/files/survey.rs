@@ -1,18 +1,22 @@
 //! The first pass: which type holds all of a column's values, and how its numbers and dates are spelled.
 
-use std::{borrow::Cow, net::Ipv4Addr};
+use std::{borrow::Cow, collections::HashSet};
 
 use itertools::Itertools;
-use millrace_codec::text::is_valid;
-use millrace_model::{Field, Type};
+use millrace_codec::text::{is_valid, quote};
+use millrace_model::{Field, Type, definition::MarkUse};
 use serde_json::value::RawValue;
 
 use super::{
-    DateOrder, DecimalMark, ReadOptions,
+    DateOrder, DecimalMark, FileError, ReadOptions,
     cells::{Cell, Conventions, is_null, json_string},
+    loss,
     spelling::{self, Convention, is_digits, is_moment, is_number},
     table::Heading,
 };
+
+/// A column with more different fractions than this holds amounts, not versions.
+const MAX_VERSIONS: usize = 1000;
 
 pub(super) struct Survey<'a> {
     options: &'a ReadOptions,
@@ -32,23 +36,55 @@ impl<'a> Survey<'a> {
         self.columns[column].observe(cell, &self.options.nulls);
     }
 
-    /// Each column's field and conventions. A column that shows no convention takes the one all others agree on.
-    pub fn conclude(self, favours_decimal_point: bool) -> Vec<(Field, Conventions)> {
+    /// `favours_decimal_point` says whether the format has `1.234` as a fraction.
+    pub fn conclude(self, favours_decimal_point: bool) -> Result<Vec<Conclusion>, FileError> {
+        let options = self.options;
         let of_type = |wanted: fn(&Type) -> bool| self.columns.iter().filter(move |column| wanted(&column.widest()));
-        let file_mark = of_type(is_number).filter_map(|column| column.marks.shown).all_equal_value().ok();
+        let marks = of_type(is_number).filter_map(|column| column.marks.shown).dedup().collect_vec();
+        let file_mark = marks.iter().copied().all_equal_value().ok();
         let file_order = of_type(is_moment).filter_map(|column| column.orders.shown).all_equal_value().ok();
+        let knows_commas = marks.contains(&DecimalMark::Comma) || options.after_decimal_commas;
 
         let conclusion = |column: ColumnSurvey| {
+            if let Some((one, other)) = column.equal_versions().filter(|_| column.declared.is_some()) {
+                let (one, other) = (quote(one), quote(other));
+                let message = format!("{one} and {other} would be one number; declare the column's type in `columns`");
+                return Err(FileError::Content { line: None, row: None, column: Some(column.name.clone()), message });
+            }
             let ty = column.widest();
             // `1.234` is the standard spelling of a fraction, but `1,234` and a whole number's `1.000` are not.
             let standard = favours_decimal_point && !column.has_comma && !ty.is_integer();
-            let decimal_mark = column.marks.shown.or(file_mark).or(standard.then_some(DecimalMark::Point));
-            let whole = decimal_mark.is_some_and(|mark| column.whole[mark as usize]);
-            let ty = if whole && column.declared.is_none() && is_number(&ty) { Type::Int64 } else { ty };
-            (Field::new(column.name, ty), Conventions { decimal_mark, date_order: column.orders.shown.or(file_order) })
+            // Other columns may put the standard in doubt, but do not overrule it.
+            let shown = column.marks.shown.or(file_mark.filter(|mark| *mark == DecimalMark::Point || !standard));
+            let decimal_mark = shown.or((standard && !knows_commas).then_some(DecimalMark::Point));
+            let mark_use = match shown {
+                _ if !is_number(&ty) || options.decimal_mark.is_some() => None,
+                Some(DecimalMark::Point) => Some(MarkUse::Point),
+                Some(DecimalMark::Comma) => Some(MarkUse::Comma),
+                None => column.marks.was_needed.then_some(MarkUse::AssumedPoint),
+            };
+            let inferred = column.declared.is_none() && is_number(&ty);
+            let whole = inferred && decimal_mark.is_some_and(|mark| column.whole[mark as usize]);
+            let conventions = Conventions {
+                decimal_mark,
+                date_order: column.orders.shown.or(file_order),
+                may_hold_codes: inferred && !column.has_fraction && options.decimal_mark.is_none(),
+            };
+            Ok(Conclusion {
+                field: Field::new(column.name, if whole { Type::Int64 } else { ty }),
+                conventions,
+                mark_use,
+            })
         };
         self.columns.into_iter().map(conclusion).collect()
     }
+}
+
+/// How a column is to be read.
+pub(super) struct Conclusion {
+    pub field: Field,
+    pub conventions: Conventions,
+    pub mark_use: Option<MarkUse>,
 }
 
 /// What the values of a column show about a convention.
@@ -56,14 +92,22 @@ struct Evidence<C> {
     /// The option's, or else that of the first value that can be read only one way.
     shown: Option<C>,
     contradicted: bool,
+    /// Whether a value can be read in two ways.
+    was_needed: bool,
 }
 
 impl<C: Convention> Evidence<C> {
+    fn new(option: Option<C>) -> Self {
+        Self { shown: option, contradicted: false, was_needed: false }
+    }
+
     fn observe<'a>(&mut self, text: &'a str) -> [Option<Cow<'a, str>>; 2] {
         let readings = C::readings(text);
         if readings[0].is_some() != readings[1].is_some() {
             let only = C::BOTH[usize::from(readings[1].is_some())];
             self.contradicted |= *self.shown.get_or_insert(only) != only;
+        } else {
+            self.was_needed |= readings[0] != readings[1];
         }
         readings
     }
@@ -79,8 +123,11 @@ struct ColumnSurvey {
     /// For each decimal mark, whether all numbers are then integers: `1,234` is one only with a decimal point.
     whole: [bool; 2],
     has_comma: bool,
-    /// Whether an integer has more digits than a float keeps.
-    has_long_integer: bool,
+    has_fraction: bool,
+    /// The values that could be versions, such as `1.10`, until there are too many.
+    versions: HashSet<String>,
+    /// Whether its type is not the user's word.
+    is_guess: bool,
     /// Whether a JSON array was empty or all nulls, which says nothing of its items.
     has_untyped_array: bool,
 }
@@ -91,11 +138,13 @@ impl ColumnSurvey {
             name: heading.name.clone(),
             declared: heading.ty.clone(),
             ty: None,
-            marks: Evidence { shown: options.decimal_mark, contradicted: false },
-            orders: Evidence { shown: options.date_order, contradicted: false },
+            marks: Evidence::new(options.decimal_mark),
+            orders: Evidence::new(options.date_order),
             whole: [true; 2],
             has_comma: false,
-            has_long_integer: false,
+            has_fraction: false,
+            versions: HashSet::new(),
+            is_guess: heading.ty.is_none() || options.guessed.contains(&heading.name),
             has_untyped_array: false,
         }
     }
@@ -109,14 +158,34 @@ impl ColumnSurvey {
             Some(ty) if is_number(ty) && self.marks.contradicted || is_moment(ty) && self.orders.contradicted => {
                 Type::Text
             }
-            Some(Type::Array(item)) if **item == Type::Float64 && self.has_long_integer => array(Type::Numeric),
+            Some(ty) if is_number(ty) && self.equal_versions().is_some() => Type::Text,
             Some(ty @ Type::Array(_)) => ty.clone(),
             Some(_) if self.has_untyped_array => Type::Json,
-            Some(Type::Float64) if self.has_long_integer => Type::Numeric,
             Some(ty) => ty.clone(),
             None if self.has_untyped_array => array(Type::Text),
             None => Type::Text,
         }
+    }
+
+    /// Two values that only their text tells apart, such as `1.1` and `1.10`.
+    fn equal_versions(&self) -> Option<(&str, &str)> {
+        let versions = self.versions.iter().filter(|_| self.versions.len() <= MAX_VERSIONS).map(String::as_str);
+        let mut pairs = versions.sorted_by_key(|text| (text.trim_end_matches('0'), text.len())).tuple_windows();
+        pairs.find(|(one, other): &(&str, &str)| one.trim_end_matches('0') == other.trim_end_matches('0'))
+    }
+
+    fn observe_number<'a>(&mut self, text: &'a str) -> [Option<Cow<'a, str>>; 2] {
+        let readings = self.marks.observe(text);
+        if readings == [None, None] {
+            return readings;
+        }
+        let is_version = || text.split_once('.').is_some_and(|(major, minor)| is_digits(major) && is_digits(minor));
+        if self.is_guess && self.versions.len() <= MAX_VERSIONS && is_version() && !self.versions.contains(text) {
+            self.versions.insert(text.to_owned());
+        }
+        self.has_comma |= text.contains(',');
+        self.has_fraction |= readings.iter().flatten().any(|number| number.contains('.'));
+        readings
     }
 
     fn observe(&mut self, cell: Cell<'_>, nulls: &[String]) {
@@ -142,12 +211,12 @@ impl ColumnSurvey {
     /// Notes the spelling of `text`, and gives its type unless it is null or the type is declared.
     fn observe_text(&mut self, text: &str, nulls: &[String]) -> Option<Type> {
         match &self.declared {
-            Some(ty) if is_number(ty) && !is_digits(text) => {
-                self.has_comma |= text.contains(',');
-                self.marks.observe(text);
-            }
+            Some(ty) if is_number(ty) && !is_digits(text) => drop(self.observe_number(text)),
             Some(ty) if is_moment(ty) && self.orders.shown.is_none() => drop(self.orders.observe(text)),
-            None if !is_null(text, nulls) => return Some(self.text_type(text)),
+            None if !is_null(text, nulls) => {
+                let ty = self.text_type(text);
+                return Some(if loss::of_text(&ty, text).is_some() { Type::Text } else { ty });
+            }
             _ => {}
         }
         None
@@ -155,16 +224,15 @@ impl ColumnSurvey {
 
     fn text_type(&mut self, text: &str) -> Type {
         // By far the most common value, and one that shows nothing about spelling.
-        if text.parse::<i32>().is_ok() && !is_identifier(text) {
+        if text.parse::<i64>().is_ok() {
             return Type::Int64;
         }
-        if let readings @ ([Some(_), _] | [_, Some(_)]) = self.marks.observe(text) {
-            self.has_comma |= text.contains(',');
-            let types = readings.map(|number| number.map(|number| self.number_type(&number)));
+        if let readings @ ([Some(_), _] | [_, Some(_)]) = self.observe_number(text) {
+            let types = readings.map(|number| number.map(|number| number_type(&number)));
             for (whole, ty) in self.whole.iter_mut().zip(&types) {
                 *whole &= *ty == Some(Type::Int64);
             }
-            return if is_identifier(text) { Type::Text } else { types.into_iter().flatten().fold(Type::Int64, wider) };
+            return types.into_iter().flatten().fold(Type::Int64, wider);
         }
         if let [Some(moment), _] | [_, Some(moment)] = self.orders.observe(text) {
             let types = if moment.contains(':') { &[Type::Timestamp, Type::Timestamptz][..] } else { &[Type::Date] };
@@ -174,30 +242,9 @@ impl ColumnSurvey {
             Type::Bool
         } else if matches!(text, "NaN" | "nan" | "Infinity" | "-Infinity" | "inf" | "-inf") {
             self.whole = [false; 2];
-            Type::Float64
+            Type::Numeric
         } else if text.matches(':').count() == 2 && is_valid(&Type::Time, &spelling::clock(text)) {
             Type::Time
-        } else {
-            Type::Text
-        }
-    }
-
-    /// The first of int64, float64 and numeric that keeps every digit of a number in standard spelling.
-    fn number_type(&mut self, number: &str) -> Type {
-        if let Ok(integer) = number.parse::<i64>() {
-            self.has_long_integer |= integer.unsigned_abs() > 1 << f64::MANTISSA_DIGITS;
-            return Type::Int64;
-        }
-        let digits = |number: &str| {
-            let mantissa = number.split(['e', 'E']).next().unwrap_or_default();
-            mantissa.trim_matches(['-', '0', '.']).replace('.', "")
-        };
-        let short = number.len() <= f64::DIGITS as usize && !number.contains(['e', 'E']);
-        let prints_alike = || number.parse::<f64>().is_ok_and(|float| digits(&format!("{float:e}")) == digits(number));
-        if short || !is_digits(number.trim_start_matches('-')) && prints_alike() {
-            Type::Float64
-        } else if is_valid(&Type::Numeric, number) {
-            Type::Numeric
         } else {
             Type::Text
         }
@@ -220,7 +267,7 @@ impl ColumnSurvey {
             b'"' => Type::Text,
             b'{' | b'[' => Type::Json,
             _ => {
-                let ty = self.number_type(json.get());
+                let ty = number_type(json.get());
                 self.whole = self.whole.map(|whole| whole && ty == Type::Int64);
                 ty
             }
@@ -228,23 +275,15 @@ impl ColumnSurvey {
     }
 }
 
-/// Whether a number is more likely a code, whose spelling matters: `007`, `+4930123` or `192.168.100.200`.
-fn is_identifier(number: &str) -> bool {
-    matches!(number.trim_start_matches('-').as_bytes(), [b'0', b'0'..=b'9', ..])
-        || number.strip_prefix('+').is_some_and(is_digits)
-        || number.len() > 12 && number.parse::<Ipv4Addr>().is_ok()
-}
-
-/// Why a value must not be taken for the type that other files showed, if it must not.
-pub(super) fn misfit(guessed: &Type, text: &str) -> Option<String> {
-    let digits = text.trim_start_matches('-');
-    let is_long = || is_digits(digits) && !digits.parse::<u64>().is_ok_and(|whole| whole <= 1 << f64::MANTISSA_DIGITS);
-    let loss = match guessed {
-        ty if is_number(ty) && is_identifier(text) => "its spelling as a number",
-        Type::Float64 if is_long() => "digits as a float",
-        _ => return None,
-    };
-    Some(format!("{} would lose {loss}; declare the column's type", millrace_codec::text::quote(text)))
+/// The type that keeps every digit of a number in standard spelling. That is never a float, which has no exact 0.1.
+fn number_type(number: &str) -> Type {
+    if number.parse::<i64>().is_ok() {
+        Type::Int64
+    } else if is_valid(&Type::Numeric, number) {
+        Type::Numeric
+    } else {
+        Type::Text
+    }
 }
 
 /// The narrowest type that holds the values of both.
@@ -254,7 +293,6 @@ pub fn wider(a: Type, b: Type) -> Type {
         (Type::Array(a), Type::Array(b)) => array(wider_item(*a, *b)),
         (Type::Json | Type::Array(_), _) | (_, Type::Json | Type::Array(_)) => Type::Json,
         (Type::Date, Type::Timestamp) | (Type::Timestamp, Type::Date) => Type::Timestamp,
-        (Type::Int64, Type::Float64) | (Type::Float64, Type::Int64) => Type::Float64,
         (a, b) if is_number(&a) && is_number(&b) => Type::Numeric,
         _ => Type::Text,
     }

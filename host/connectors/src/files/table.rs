@@ -2,14 +2,14 @@
 //!
 //! The first pass sees every value, so a type or a spelling never depends on which rows happen to come first.
 
-use millrace_model::{Batch, Column, Field, Fields, Type};
+use millrace_model::{Batch, Column, Field, Fields, Type, definition::MarkUse};
 
 use super::{
     FileError, ReadOptions, Table,
     cells::{Cell, CellReader},
     names,
     options::BATCH_BYTES,
-    survey::Survey,
+    survey::{Conclusion, Survey},
 };
 
 /// A column of a file, with its type if that is declared.
@@ -48,6 +48,7 @@ pub(super) struct TextTable<R> {
     /// For each field, its index in `columns`.
     order: Vec<usize>,
     fields: Fields,
+    mark_uses: Vec<(String, MarkUse)>,
     batch_rows: usize,
 }
 
@@ -61,19 +62,25 @@ impl<R: Rows> TextTable<R> {
         while rows.next_row(&mut observe)?.is_some() {}
         rows.rewind()?;
 
-        let (fields, columns): (Vec<_>, Vec<_>) = (survey.conclude(rows.favours_decimal_point()))
-            .into_iter()
-            .map(|(field, conventions)| (field.clone(), (CellReader::new(field, conventions, options), 0)))
-            .unzip();
+        let (mut fields, mut columns, mut mark_uses) = (Vec::new(), Vec::new(), Vec::new());
+        for Conclusion { field, conventions, mark_use } in survey.conclude(rows.favours_decimal_point())? {
+            mark_uses.extend(mark_use.map(|mark_use| (field.name.clone(), mark_use)));
+            columns.push((CellReader::new(field.clone(), conventions, options), 0));
+            fields.push(field);
+        }
         let order = names::order(&fields, options);
         let fields = order.iter().map(|&index| fields[index].clone()).collect();
-        Ok(Self { rows, columns, order, fields, batch_rows: options.batch_rows.max(1) })
+        Ok(Self { rows, columns, order, fields, mark_uses, batch_rows: options.batch_rows.max(1) })
     }
 }
 
 impl<R: Rows> Table for TextTable<R> {
     fn fields(&self) -> &Fields {
         &self.fields
+    }
+
+    fn mark_uses(&self) -> &[(String, MarkUse)] {
+        &self.mark_uses
     }
 
     fn next_batch(&mut self) -> Result<Option<Batch>, FileError> {

@@ -78,12 +78,12 @@ fn a_file_as_people_save_it_reads_as_the_clean_one() {
         semicolons.replace("1234.5", "1.234,5").replace("2024-01-05", "5.1.2024").replace("2024-02-17", "17.2.2024"),
         clean.replace("2024-01-05", "01/05/2024").replace("2024-02-17", "02/17/2024"),
         clean.replace("2024-01-05", "05-Jan-2024").replace("2024-02-17", "\"February 17, 2024\""),
-        clean.replace("1234.5", "\"1,234.50\"").replace("-7", "(7)"),
+        clean.replace("1234.5", "\"1,234.5\"").replace("-7", "(7)"),
         clean.replace("1234.5", "1\u{202f}234.5").replace("-7", "\u{2212}7"),
     ];
     for file in texts.map(String::into_bytes).into_iter().chain([utf16, gzip(clean)]) {
-        for declared in ["", "zip_code:text day:date amount:float64"] {
-            let expected = "zip_code:text day:date amount:float64 / 01234|2024-01-05|1234.5 / 99501|2024-02-17|-7";
+        for declared in ["", "zip_code:text day:date amount:numeric"] {
+            let expected = "zip_code:text day:date amount:numeric / 01234|2024-01-05|1234.5 / 99501|2024-02-17|-7";
             assert_eq!(csv(&file, declared), expected, "{}", String::from_utf8_lossy(&file));
         }
     }
@@ -99,14 +99,14 @@ fn an_empty_string_is_not_a_null() {
 #[test]
 fn an_inferred_type_holds_every_value() {
     for (values, expected) in [
-        ("1 2 3 4 2.5", "float64 / 1 / 2 / 3 / 4 / 2.5"),
+        ("1 2 3 4 2.5", "numeric / 1 / 2 / 3 / 4 / 2.5"),
         ("1 2 3 4 x", "text / 1 / 2 / 3 / 4 / x"),
         ("7 007", "text / 7 / 007"),
         ("+4930123", "text / +4930123"),
         ("192.168.100.200", "text / 192.168.100.200"),
         ("9007199254740993 0.5", "numeric / 9007199254740993 / 0.5"),
         ("0.12345678901234567890", "numeric / 0.12345678901234567890"),
-        ("0.30000000000000004 NaN", "float64 / 0.30000000000000004 / NaN"),
+        ("0.30000000000000004 NaN", "numeric / 0.30000000000000004 / NaN"),
         ("\"1,234\" \"1,234,567\"", "int64 / 1234 / 1234567"),
         ("1.5 \"2,5\"", "text / 1.5 / 2,5"),
         ("TRUE false", "bool / true / false"),
@@ -130,14 +130,14 @@ fn an_ambiguous_spelling_is_never_guessed() {
     assert_starts(csv("d\n01/02/03", "d:date"), "line 2, column `d`: `01/02/03` is not a valid date");
     assert_starts(csv("a,b;c\n1,2;3", ""), "line 1: the separator could be ',' or ';'");
 
-    assert_eq!(csv("a;n\n0,5;1.234", ""), "a:float64 n:int64 / 0.5|1234");
+    assert_eq!(csv("a;n\n0,5;1.234", ""), "a:numeric n:int64 / 0.5|1234");
     let told = ReadOptions {
         date_order: Some(DateOrder::DayFirst),
         decimal_mark: Some(DecimalMark::Comma),
         separator: Some(':'),
         ..options(FileFormat::Csv, "")
     };
-    assert_eq!(shown("d:n\n01/02/2024:1,234", &told), "d:date n:float64 / 2024-02-01|1.234");
+    assert_eq!(shown("d:n\n01/02/2024:1,234", &told), "d:date n:numeric / 2024-02-01|1.234");
 }
 
 #[test]

@@ -7,19 +7,14 @@ use std::{
     path::Path,
 };
 
-use arrow::array::AsArray;
+use arrow::{array::AsArray, datatypes::SchemaRef};
 use flate2::write::GzEncoder;
 use itertools::Itertools;
 use millrace_codec::{json, text};
 use millrace_model::{Batch, Column, Fields, Type};
 use parquet::{arrow::ArrowWriter, basic::Compression, errors::ParquetError, file::properties::WriterProperties};
 
-use super::{
-    FileError, FileFormat,
-    cells::NULL,
-    delimited::is_total,
-    parquet::{written_batch, written_schema},
-};
+use super::{FileError, FileFormat, NumericForms, cells::NULL, delimited::is_total, parquet::written};
 
 /// How much of a Parquet file is held in memory before it is written as a row group.
 const ROW_GROUP_BYTES: usize = 32 << 20;
@@ -31,7 +26,8 @@ pub fn write(path: impl AsRef<Path>, batch: &Batch) -> Result<(), FileError> {
     let folder = path.parent().unwrap_or(Path::new("."));
     let named = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
     let gzip = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
-    let mut draft = Draft::over(named.as_file().try_clone()?, format, gzip, batch.fields().clone())?;
+    let mut draft =
+        Draft::over(named.as_file().try_clone()?, format, gzip, batch.fields().clone(), &NumericForms::new())?;
     draft.write(batch)?;
     draft.finish()?.sync_all()?;
     named.persist(path).map_err(io::Error::from)?;
@@ -50,14 +46,26 @@ enum Packing {
 
 impl Draft {
     /// Creates `dir` if it is missing.
-    pub fn new(dir: &Path, format: FileFormat, gzip: bool, fields: Fields) -> Result<Self, FileError> {
+    pub fn new(
+        dir: &Path,
+        format: FileFormat,
+        gzip: bool,
+        fields: Fields,
+        forms: &NumericForms,
+    ) -> Result<Self, FileError> {
         std::fs::create_dir_all(dir)?;
-        Self::over(tempfile::tempfile_in(dir)?, format, gzip, fields)
+        Self::over(tempfile::tempfile_in(dir)?, format, gzip, fields, forms)
     }
 
-    fn over(file: File, format: FileFormat, gzip: bool, fields: Fields) -> Result<Self, FileError> {
+    fn over(
+        file: File,
+        format: FileFormat,
+        gzip: bool,
+        fields: Fields,
+        forms: &NumericForms,
+    ) -> Result<Self, FileError> {
         let out = if gzip { Packing::Gzip(GzEncoder::new(file, Default::default())) } else { Packing::Plain(file) };
-        Ok(Self { writer: Writer::new(out, format, fields)? })
+        Ok(Self { writer: Writer::new(out, format, fields, forms)? })
     }
 
     /// Panics unless `batch` has the draft's fields.
@@ -68,7 +76,7 @@ impl Draft {
     /// About how large the file would be if it ended now.
     pub fn bytes(&self) -> u64 {
         match &self.writer.sink {
-            Sink::Parquet(writer) => (writer.bytes_written() + writer.in_progress_size()) as u64,
+            Sink::Parquet(writer, _) => (writer.bytes_written() + writer.in_progress_size()) as u64,
             Sink::Delimited(out, _) | Sink::JsonLines(out) => {
                 let file = match out.get_ref() {
                     Packing::Plain(file) => file,
@@ -113,11 +121,11 @@ pub struct Writer<W: Write + Send> {
 enum Sink<W: Write + Send> {
     Delimited(BufWriter<W>, &'static str),
     JsonLines(BufWriter<W>),
-    Parquet(Box<ArrowWriter<W>>),
+    Parquet(Box<ArrowWriter<W>>, SchemaRef),
 }
 
 impl<W: Write + Send> Writer<W> {
-    pub fn new(out: W, format: FileFormat, fields: Fields) -> Result<Self, FileError> {
+    pub fn new(out: W, format: FileFormat, fields: Fields, forms: &NumericForms) -> Result<Self, FileError> {
         let sink = match format {
             FileFormat::Jsonl => Sink::JsonLines(BufWriter::new(out)),
             _ if fields.is_empty() => return Err(FileError::content("only JSON Lines can hold rows without columns")),
@@ -128,9 +136,9 @@ impl<W: Write + Send> Writer<W> {
             }
             FileFormat::Parquet => {
                 let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
-                Sink::Parquet(Box::new(
-                    ArrowWriter::try_new(out, written_schema(&fields), Some(properties)).map_err(failed)?,
-                ))
+                let schema = written::schema(&fields, forms);
+                let writer = ArrowWriter::try_new(out, schema.clone(), Some(properties)).map_err(failed)?;
+                Sink::Parquet(Box::new(writer), schema)
             }
         };
         Ok(Self { fields, rows: 0, sink })
@@ -171,9 +179,10 @@ impl<W: Write + Send> Writer<W> {
                     writeln!(out, "{{{}}}", members.format(","))?;
                 }
             }
-            Sink::Parquet(writer) => {
-                let written = written_batch(batch).map_err(|error| refuse(error.row, &error.column, &error.message))?;
-                writer.write(&written).map_err(failed)?;
+            Sink::Parquet(writer, schema) => {
+                let rows =
+                    written::rows(batch, schema).map_err(|error| refuse(error.row, &error.column, &error.message))?;
+                writer.write(&rows).map_err(failed)?;
                 if writer.memory_size() >= ROW_GROUP_BYTES {
                     writer.flush().map_err(failed)?;
                 }
@@ -187,7 +196,7 @@ impl<W: Write + Send> Writer<W> {
     pub fn finish(self) -> Result<W, FileError> {
         match self.sink {
             Sink::Delimited(out, _) | Sink::JsonLines(out) => Ok(out.into_inner().map_err(io::Error::from)?),
-            Sink::Parquet(writer) => writer.into_inner().map_err(failed),
+            Sink::Parquet(writer, _) => writer.into_inner().map_err(failed),
         }
     }
 }

@@ -110,6 +110,8 @@ impl RunContext {
             replaces: replaced.map(|rows| Replacement { rows, gone }),
             merger,
             is_first: member.checkpoints.iter().all(|checkpoint| checkpoint.position.is_none()),
+            replaces_all: self.generation.is_some() && self.region.is_whole(),
+            log: self.log.clone(),
         };
         balance.rows_written = output.sink.write(tx, commit).await?;
         if let Some(settled) = settled {

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use millrace_connectors::hive;
+use millrace_connectors::{files::NumericForms, hive};
 use millrace_model::{
     Field, Fields, Grain, MergeRule, Place, Problem, Region, Type,
     definition::{FileFormat, FilesOutput, KafkaOutput, Output, Selection},
@@ -45,6 +45,8 @@ pub(crate) struct FileLayout {
     pub kept: Vec<usize>,
     /// Those, and then [`MODIFIED`] if it is wanted.
     pub fields: Fields,
+    /// How Parquet is to store the `numeric` ones among them, unless the folder has them otherwise.
+    pub numeric_forms: NumericForms,
     /// The column that has the tenant, if it names a folder.
     pub tenant: Option<usize>,
     /// The column that tells the source's `time`.
@@ -194,7 +196,8 @@ impl Storage {
         });
         let marked = if deletes { format!(" with `{DELETED}`") } else { String::new() };
         let signature = format!("{} files{marked} in folders by [{}]", extension(definition), levels.format(", "));
-        FileLayout { definition: definition.clone(), partitions, kept, fields, tenant, time, signature }
+        let numeric_forms = self.plan_numeric_forms(definition, &fields, &place.at("numeric"), problems);
+        FileLayout { definition: definition.clone(), partitions, kept, fields, numeric_forms, tenant, time, signature }
     }
 
     fn partition(

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 use millrace_codec::Target;
-use millrace_connectors::folder::{self, ExportFolder, OWNER_FILE};
+use millrace_connectors::{files::NumericForms, folder::{self, ExportFolder, OWNER_FILE}};
 use millrace_model::{Place, Tenant};
 use millrace_postgres::{
     Horizon, Session,
@@ -53,6 +53,32 @@ impl FolderSink {
 
     async fn published(&self) -> Result<Vec<String>> {
         self.folder.published().await.map_err(|error| self.base.failed(error))
+    }
+
+    /// The planned forms, but for those that differ in the files which the new ones will be read with.
+    async fn numeric_forms(&self, tx: &mut Session, commit: &Commit) -> Result<NumericForms> {
+        let mut forms = self.layout.numeric_forms.clone();
+        if forms.is_empty() {
+            return Ok(forms);
+        }
+        let failed = |error| self.base.failed(error);
+        let generation = commit.generation.filter(|_| commit.replaces_all);
+        let Some(newest) = self.base.cx.store.newest_file(tx, commit.output, generation).await? else { return Ok(forms) };
+        let mut found = self.folder.numeric_forms(&newest).await.map_err(failed)?;
+        if found.is_none()
+            && generation.is_none()
+            && let Some(remaining) = self.published().await?.last()
+        {
+            found = self.folder.numeric_forms(remaining).await.map_err(failed)?;
+        }
+        for (name, kept) in found.into_iter().flatten() {
+            if let Some(planned) = forms.get_mut(&name).filter(|planned| **planned != kept) {
+                let label = self.name();
+                commit.log.warn(format!("{label} has `{name}` as {kept}, so new files do too; `--reset` writes it as {planned}"));
+                *planned = kept;
+            }
+        }
+        Ok(forms)
     }
 }
 
@@ -129,6 +155,7 @@ impl Sink for FolderSink {
 
     async fn write(&self, tx: &mut Session, commit: Commit) -> Result<u64> {
         let (store, output, generation) = (&self.base.cx.store, commit.output, commit.generation);
+        let forms = self.numeric_forms(tx, &commit).await?;
         let rows = self.base.marked_rows(commit).await?;
         let staging = &store.begin_staging(tx, output).await?;
         let extension = &self.layout.extension();
@@ -153,7 +180,7 @@ impl Sink for FolderSink {
             Ok(count)
         };
         let (layout, sorting, at) = (self.layout.clone(), self.base.sorting.clone(), staging.at);
-        Ok(tokio::try_join!(blocking(move || layout.write(rows, at, &sorting, send)), storing)?.1)
+        Ok(tokio::try_join!(blocking(move || layout.write(rows, at, &forms, &sorting, send)), storing)?.1)
     }
 
     async fn deliver(&self, output: i64, log: &RunLog) -> Result<()> {

@@ -107,6 +107,9 @@ pub(crate) struct Commit {
     pub merger: Option<Merger>,
     /// Whether the output has committed nothing before.
     pub is_first: bool,
+    /// Whether the rows belong to a recompute that will replace all that the sink holds.
+    pub replaces_all: bool,
+    pub log: Arc<RunLog>,
 }
 
 pub(crate) struct Replacement {

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use itertools::Itertools;
 use millrace_codec::Target;
-use millrace_connectors::kafka::{Login, Producer};
+use millrace_connectors::kafka::{Identity, Login, Producer, Tls};
 use millrace_model::{
-    Place, Tenant,
-    definition::{KafkaDestination, KafkaLogin},
+    Place, Template, Tenant,
+    definition::{ClientCertificate, KafkaDestination, KafkaLogin},
 };
 use millrace_postgres::{Horizon, Session, sink::Extent};
 use millrace_sort::Layout;
@@ -39,7 +39,7 @@ pub(super) struct TopicSink {
 impl TopicSink {
     pub fn open(base: Base, layout: &Arc<MessageLayout>) -> Result<Self> {
         let producer = producer(&base.cx, &layout.definition.destination(), &base.place.at("kafka"))?;
-        Ok(Self { base, layout: layout.clone(), producer })
+        Ok(Self { base, layout: layout.clone(), producer: producer.within(layout.definition.max_message_size.0) })
     }
 }
 
@@ -52,10 +52,22 @@ pub(crate) fn producer(cx: &Context, definition: &KafkaDestination, place: &Plac
     };
     let brokers = cx.databases.expand(&definition.brokers, &place.at("brokers"))?;
     let login = definition.sasl.as_ref().map(login).transpose()?;
-    Producer::new(&brokers, &definition.topic, definition.tls, login).ok_or_else(|| {
+    Producer::new(&brokers, &definition.topic, tls(cx, definition, place)?, login).ok_or_else(|| {
         let problem = place.at("brokers").problem("these are not the addresses of brokers");
         Error::Definition(vec![problem.help("write them as `kafka-1:9092,kafka-2:9092`")])
     })
+}
+
+fn tls(cx: &Context, definition: &KafkaDestination, place: &Place) -> Result<Option<Tls>> {
+    let path = |file: &Template, key: &str| {
+        Ok::<_, Error>(cx.dir.join(cx.databases.expand(file, &place.at(key))?).to_string_lossy().into_owned())
+    };
+    let identity = |ClientCertificate { file, key_file }: &ClientCertificate| {
+        Ok::<_, Error>(Identity { cert_file: path(file, "certificate")?, key_file: path(key_file, "certificate")? })
+    };
+    let ca_file = definition.ca_file.as_ref().map(|file| path(file, "ca_file")).transpose()?;
+    let identity = definition.certificate.as_ref().map(identity).transpose()?;
+    Ok((definition.tls || ca_file.is_some() || identity.is_some()).then_some(Tls { ca_file, identity }))
 }
 
 #[async_trait]
@@ -132,7 +144,6 @@ impl Export for TopicSink {
         if records.is_empty() {
             return Ok(false);
         }
-        let sent = self.producer.send(records, self.layout.definition.max_message_size.0).await;
-        sent.map(|()| true).map_err(|error| self.base.failed(error))
+        self.producer.send(records).await.map(|()| true).map_err(|error| self.base.failed(error))
     }
 }

@@ -1,10 +1,11 @@
 //! Outputs that leave the database: files in a folder, and messages in a topic.
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{FileFormat, KafkaDestination, KafkaLogin, Selection, yes};
-use crate::{Size, Template, url::folder_name};
+use super::{ClientCertificate, FileFormat, KafkaDestination, KafkaLogin, Selection, yes};
+use crate::{NumericForm, Size, Template, url::folder_name};
 
 /// Files in a folder, which no other output writes. Each commit adds its own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -27,6 +28,9 @@ pub struct FilesOutput {
     /// About the size at which a commit begins another file.
     #[serde(default = "file_size")]
     pub file_size: Size,
+    /// How Parquet stores some `numeric` columns: as `decimal(38, 4)` or the like, or as `text`. Default: as decimals.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub numeric: IndexMap<String, NumericForm>,
 }
 
 /// A Kafka topic, which is sent one message for each row.
@@ -40,6 +44,12 @@ pub struct KafkaOutput {
     /// Whether to use TLS, trusting what the system trusts.
     #[serde(default)]
     pub tls: bool,
+    /// A PEM file of the authorities to trust in place of those. It turns TLS on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ca_file: Option<Template>,
+    /// A certificate to show to the brokers. It turns TLS on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub certificate: Option<ClientCertificate>,
     /// How to sign in. Default: not at all.
     #[serde(default)]
     pub sasl: Option<KafkaLogin>,
@@ -79,8 +89,8 @@ impl KafkaOutput {
     }
 
     pub fn destination(&self) -> KafkaDestination {
-        let Self { brokers, topic, tls, sasl, .. } = self.clone();
-        KafkaDestination { brokers, topic, tls, sasl }
+        let Self { brokers, topic, tls, ca_file, certificate, sasl, .. } = self.clone();
+        KafkaDestination { brokers, topic, tls, ca_file, certificate, sasl }
     }
 }
 

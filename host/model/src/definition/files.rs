@@ -32,6 +32,9 @@ pub struct Inbox {
     /// Whether rows that are equal in every column count once in each interval, or without intervals in each file.
     #[serde(default)]
     pub distinct: bool,
+    /// Whether a file with the name of a loaded one has further rows. Otherwise it is refused, as it may correct that one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reuse_names: bool,
     /// How often `serve` looks for files.
     #[serde(default = "seconds::<15>")]
     pub poll: Span,
@@ -121,6 +124,16 @@ pub enum DecimalMark {
     /// As in `1,234.5`.
     Point,
     /// As in `1.234,5`.
+    Comma,
+}
+
+/// The decimal mark that a column of files was read with. Of two, the greater is the one to remember.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MarkUse {
+    /// A value such as `2.000` was taken to have a point, though none showed that.
+    AssumedPoint,
+    Point,
     Comma,
 }
 

@@ -69,9 +69,25 @@ pub struct KafkaDestination {
     /// Whether to use TLS, trusting what the system trusts.
     #[serde(default)]
     pub tls: bool,
+    /// A PEM file of the authorities to trust in place of those. It turns TLS on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ca_file: Option<Template>,
+    /// A certificate to show to the brokers. It turns TLS on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub certificate: Option<ClientCertificate>,
     /// How to sign in. Default: not at all.
     #[serde(default)]
     pub sasl: Option<KafkaLogin>,
+}
+
+/// A client certificate, in files whose paths are relative to the project file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ClientCertificate {
+    /// A PEM file with the certificate, and then any intermediate ones.
+    pub file: Template,
+    /// A PEM file with its private key, not encrypted.
+    pub key_file: Template,
 }
 
 /// A SASL account.

@@ -83,6 +83,24 @@ impl Store {
         Ok(sqlx::query_as(AssertSqlSafe(counted)).bind(output).fetch_one(&mut *self.connection().await?).await?)
     }
 
+    /// The path of the latest file that readers are to see, or else that a rebuild holds back.
+    pub async fn newest_file(
+        &self,
+        tx: &mut PgConnection,
+        output: i64,
+        generation: Generation,
+    ) -> Result<Option<String>> {
+        // Found files have no time. They are asked for apart, so that each part follows the index.
+        let found = sqlx::query_scalar(
+            "with files as not materialized (
+                 select path, committed_at from millrace.export_files
+                 where output_id = $1 and generation is not distinct from $2 and state <> 'retired')
+             select coalesce((select path from files where committed_at is not null order by committed_at desc limit 1),
+                             (select max(path) from files where committed_at is null))",
+        );
+        Ok(found.bind(output).bind(generation).fetch_one(tx).await?)
+    }
+
     /// Up to `limit` files to remove or else to publish, oldest first. The caller must have the output's turn.
     pub async fn due_files(&self, tx: &mut PgConnection, output: i64, limit: u32) -> Result<DueFiles> {
         let mut due = DueFiles::default();

@@ -2,11 +2,12 @@
 
 mod intervals;
 mod landing;
+mod widening;
 
 use chrono::{DateTime, Utc};
 pub use intervals::{Interval, OpenInterval};
 pub use landing::{BOOKKEEPING, Landing, POSITION, can_land, landing_stand_in};
-use millrace_model::{Field, Span};
+use millrace_model::{Field, Span, definition::MarkUse};
 use serde::{Deserialize, Serialize};
 use sqlx::{PgConnection, types::Json};
 
@@ -34,6 +35,15 @@ pub struct FileColumn {
     pub field: Field,
     /// Whether the type is a guess from the first files.
     pub inferred: bool,
+    /// The decimal mark of the files so far.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mark_use: Option<MarkUse>,
+}
+
+impl FileColumn {
+    pub fn declared(field: Field) -> Self {
+        Self { field, inferred: false, mark_use: None }
+    }
 }
 
 /// What became of a file, as the name of the folder that it goes to.
@@ -206,6 +216,12 @@ impl Store {
     pub async fn note_gone(&self, file: i64) -> Result<()> {
         let update = sqlx::query("update millrace.files set gone = true where id = $1");
         Ok(update.bind(file).execute(&mut *self.connection().await?).await.map(drop)?)
+    }
+
+    /// Records that the files which have gone count no more, now that a reset has dropped their rows.
+    pub async fn note_dropped(&self, inbox: i64) -> Result<()> {
+        let update = sqlx::query("update millrace.files set rows = 0 where inbox_id = $1 and gone and rows > 0");
+        Ok(update.bind(inbox).execute(&mut *self.connection().await?).await.map(drop)?)
     }
 
     /// Has the pipelines that come after the inbox's own run again.

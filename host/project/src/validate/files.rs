@@ -5,7 +5,7 @@ use millrace_model::{
     definition::{Files, Mode, Pipeline},
 };
 
-use super::{Check, LONGEST_NAME};
+use super::Check;
 
 impl Check {
     pub(super) fn files(&mut self, pipeline: &Pipeline, place: &Place) {
@@ -47,8 +47,8 @@ impl Check {
         self.distinct(collectors.iter().map(String::as_str), &place.at("collectors"));
         for (name, ty) in &inbox.columns {
             let place = place.at("columns").at(name);
-            if name.trim().is_empty() || name.len() > LONGEST_NAME {
-                self.fail(&place, "this is not a column's name", format!("use 1 to {LONGEST_NAME} bytes"));
+            if name.trim().is_empty() {
+                self.fail(&place, "this is not a column's name", "write it as the files have it");
             }
             self.0.extend(ty.parse::<Type>().err().map(|wrong| place.problem(wrong)));
         }

@@ -13,6 +13,6 @@ pub(super) async fn send(topic: &Producer, event: &Event) -> Result<(), Undelive
         headers: [("millrace-event-id".to_owned(), event.id.clone().into_bytes())].into(),
         timestamp: Utc::now(),
     };
-    let sent = topic.send(vec![(Route::of(event.key.as_bytes()), record)], usize::MAX).await;
+    let sent = topic.send(vec![(Route::of(event.key.as_bytes()), record)]).await;
     sent.map_err(|error| Undelivered::Failed(error.to_string()))
 }

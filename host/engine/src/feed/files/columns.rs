@@ -3,10 +3,10 @@
 use itertools::Itertools;
 use millrace_connectors::{
     ConnectorError,
-    files::{FileError, FileFormat, ReadOptions, letters, wider},
+    files::{FileError, FileFormat, ReadOptions, letters, shortened, wider},
     inbox::Fetched,
 };
-use millrace_model::{Field, Type};
+use millrace_model::{Field, Type, definition::MarkUse};
 use millrace_postgres::store::inbox::{FileColumn, StoredInbox, can_land};
 
 use super::{
@@ -38,14 +38,42 @@ pub(super) struct Sample {
 /// A file's columns, each with whether it was seen to hold a value.
 type Header = Vec<(Field, bool)>;
 
+pub(super) type MarkUses = Vec<(String, MarkUse)>;
+
+/// The name under which a file's column is loaded.
+pub(super) fn kept_name(name: &str) -> String {
+    let name = shortened(name);
+    if can_land(&name) { name } else { name + "_" }
+}
+
+/// Adds the decimal marks that a file was read with to those of earlier files. Gives the objection to the file if it
+/// shows that those were misread.
+pub(super) fn learn_marks(columns: &mut [FileColumn], uses: &[(String, MarkUse)]) -> Result<(), String> {
+    let most = columns.iter().filter_map(|column| Some((column.mark_use?, &column.field.name))).max();
+    if let Some((MarkUse::AssumedPoint, name)) = most
+        && uses.iter().any(|(_, mark_use)| *mark_use == MarkUse::Comma)
+    {
+        return Err(format!(
+            "it has decimal commas, but in column `{name}` of earlier files a value such as `2.000` was read as 2; set \
+             `decimal_mark` to `comma`, and run with `--reset`"
+        ));
+    }
+    for (name, mark_use) in uses {
+        if let Some(column) = columns.iter_mut().find(|column| column.field.name == *name) {
+            column.mark_use = column.mark_use.max(Some(*mark_use));
+        }
+    }
+    Ok(())
+}
+
 impl Inbox {
     /// What is declared wins over what is kept, and adds to it.
     pub(super) fn with_declared(&self, kept: &[FileColumn]) -> Vec<FileColumn> {
         let mut columns = kept.to_vec();
         for (name, ty) in self.settings.columns.iter().filter_map(|(name, ty)| Some((name, ty.parse().ok()?))) {
-            let declared = FileColumn { field: Field::new(name, ty), inferred: false };
-            match columns.iter_mut().find(|column| column.field.name == *name) {
-                Some(column) => *column = declared,
+            let declared = FileColumn::declared(Field::new(kept_name(name), ty));
+            match columns.iter_mut().find(|column| column.field.name == declared.field.name) {
+                Some(column) => *column = FileColumn { mark_use: column.mark_use, ..declared },
                 None => columns.push(declared),
             }
         }
@@ -63,9 +91,14 @@ impl Inbox {
 
     /// Fails, and keeps nothing, if the pipeline does not work with them; a stray first file then does no harm.
     pub(super) async fn keep_columns(&self, stored: &StoredInbox, columns: &[FileColumn]) -> Result<StoredInbox> {
-        if stored.columns.is_none() {
+        let is_retyped = |kept: &FileColumn| columns.iter().all(|column| column.field != kept.field);
+        let retypes = stored.columns.iter().flatten().any(is_retyped);
+        if stored.columns.is_none() || retypes {
             let at = PipelineShard::all(&self.name, &self.definition).remove(0);
-            Plan::new(&self.cx, &at, self.source(None, columns).await?, &Default::default()).await?;
+            let plan = Plan::new(&self.cx, &at, self.source(None, columns).await?, &Default::default()).await?;
+            for (_, storage) in plan.tables().filter(|_| retypes).collect_vec() {
+                self.cx.store.widen_columns(&storage.shape).await?;
+            }
         }
         self.cx.store.shape_landing(stored, columns).await.map_err(|error| match error.is_data() {
             true => Error::Refused(format!(
@@ -87,7 +120,9 @@ impl Inbox {
     pub(super) async fn sample(&self, files: &[&Arrival]) -> Result<Sample> {
         let mut known = self.target_columns().await?;
         // Two names that differ only in spelling would match neither.
-        known.retain(|column| self.settings.columns.keys().all(|name| letters(name) != letters(&column.field.name)));
+        known.retain(|column| {
+            self.settings.columns.keys().all(|name| letters(&kept_name(name)) != letters(&column.field.name))
+        });
         let known = self.with_declared(&known);
         let stamps = files.iter().map(|file| (file.folder, &file.entry.name, &file.entry.stamp)).collect_vec();
         let key = fingerprint(&(stamps, &known, &self.settings));
@@ -96,6 +131,7 @@ impl Inbox {
         }
 
         let (mut sample, mut headers, mut bytes) = (Sample::default(), Vec::new(), 0);
+        let mut with_commas = Vec::new();
         for (index, file) in files.iter().enumerate() {
             if headers.len() == SAMPLE_FILES || bytes >= SAMPLE_BYTES {
                 break;
@@ -104,7 +140,9 @@ impl Inbox {
             match self.download(file).await {
                 Download::Whole(fetched) => match blocking(move || header(&fetched, options?)).await {
                     Ok(None) => {}
-                    Ok(Some(header)) => {
+                    Ok(Some((header, uses))) => {
+                        let commas = uses.into_iter().filter(|(_, mark_use)| *mark_use == MarkUse::Comma);
+                        with_commas.extend(commas.map(|(name, _)| letters(&kept_name(&name))));
                         bytes += file.entry.bytes;
                         headers.push(header);
                     }
@@ -118,10 +156,15 @@ impl Inbox {
                 Download::Failed(trouble) => sample.troubles.push(trouble),
             }
         }
-        let described = |field: Field| FileColumn { inferred: known.iter().all(|column| column.field != field), field };
+        let described = |field: Field| FileColumn {
+            inferred: known.iter().all(|column| column.field != field),
+            mark_use: with_commas.contains(&letters(&field.name)).then_some(MarkUse::Comma),
+            field,
+        };
         let is_json = |file: &&Arrival| self.format_of(&file.entry.name).is_ok_and(|it| it == FileFormat::Jsonl);
         let columns = agree(&headers, files.iter().all(is_json))
             .into_iter()
+            .map(|field| Field::new(kept_name(&field.name), field.ty))
             .filter(|field| can_land(&field.name))
             .map(described)
             .collect_vec();
@@ -144,7 +187,7 @@ impl Inbox {
                 };
                 // A computed column of that name says nothing of the file's.
                 let name = name.filter(|name| !self.definition.source.computed.contains_key(name));
-                columns.extend(name.map(|name| FileColumn { field: Field::new(name, ty), inferred: false }));
+                columns.extend(name.map(|name| FileColumn::declared(Field::new(name, ty))));
             }
         }
         Ok(columns.into_iter().unique_by(|column| column.field.name.clone()).collect())
@@ -152,12 +195,12 @@ impl Inbox {
 }
 
 /// None if the file has no rows.
-fn header(fetched: &Fetched, options: ReadOptions) -> Result<Option<Header>, FileError> {
-    let Some(batch) = open(fetched, &ReadOptions { allow_missing: true, ..options })?.next().transpose()? else {
-        return Ok(None);
-    };
+fn header(fetched: &Fetched, options: ReadOptions) -> Result<Option<(Header, MarkUses)>, FileError> {
+    let mut reader = open(fetched, &ReadOptions { allow_missing: true, ..options })?;
+    let Some(batch) = reader.next().transpose()? else { return Ok(None) };
     let has_values = |column: &millrace_model::Column| column.values.null_count() < column.values.len();
-    Ok(Some(batch.pairs().map(|(field, column)| (field.clone(), has_values(column))).collect()))
+    let header = batch.pairs().map(|(field, column)| (field.clone(), has_values(column))).collect();
+    Ok(Some((header, reader.mark_uses().to_vec())))
 }
 
 /// The columns that at least half of the files have, each of a type that holds the values of all. Unless files

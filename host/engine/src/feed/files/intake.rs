@@ -41,7 +41,7 @@ pub(super) enum Download {
 /// One run's intake.
 struct Intake<'a> {
     inbox: &'a Arc<Inbox>,
-    stored: &'a StoredInbox,
+    stored: StoredInbox,
     log: &'a RunLog,
     troubles: Vec<ConnectorError>,
 }
@@ -77,7 +77,7 @@ impl Inbox {
             }
         }
 
-        let mut intake = Intake { inbox: self, stored: &stored, log, troubles };
+        let mut intake = Intake { inbox: self, stored: stored.clone(), log, troubles };
         for file in &agenda.late {
             let start = file.interval.unwrap_or_default().format("%F %T UTC");
             self.turn_away(&stored, file, Fate::Skipped, format!("its interval, {start}, is closed"), log).await?;
@@ -194,13 +194,13 @@ impl Intake<'_> {
                 Download::Whole(fetched) => match self.objection(file, &fetched).await? {
                     Some((fate, why)) => {
                         held_back |= fate == Fate::Imperror;
-                        inbox.turn_away(self.stored, file, fate, why, self.log).await?
+                        inbox.turn_away(&self.stored, file, fate, why, self.log).await?
                     }
                     None => whole.push((file.clone(), fetched)),
                 },
                 Download::Refused(why) => {
                     held_back = true;
-                    inbox.turn_away(self.stored, file, Fate::Imperror, why, self.log).await?
+                    inbox.turn_away(&self.stored, file, Fate::Imperror, why, self.log).await?
                 }
                 Download::Changed => {
                     held_back = true;
@@ -222,25 +222,26 @@ impl Intake<'_> {
                 return Ok(());
             }
             let Some((index, why)) = self.try_to_land(&whole, &files).await? else { return Ok(()) };
-            inbox.turn_away(self.stored, &whole.remove(index).0, Fate::Imperror, why, self.log).await?;
+            inbox.turn_away(&self.stored, &whole.remove(index).0, Fate::Imperror, why, self.log).await?;
             held_back = true;
         }
     }
 
     /// Lands all of the files, or else gives the first that is at fault.
     async fn try_to_land(
-        &self,
+        &mut self,
         whole: &[(Arrival, Arc<Fetched>)],
         files: &[Arrival],
     ) -> Result<Option<(usize, String)>> {
         self.log.doing("landing files");
         let inbox = self.inbox;
-        let mut landing = inbox.cx.store.begin_load(self.stored).await?;
+        let mut landing = inbox.cx.store.begin_load(&self.stored).await?;
+        let mut columns = self.stored.columns.clone().unwrap_or_default();
         let (mut after, mut records) = (landing.after, Vec::new());
         for (index, (file, fetched)) in whole.iter().enumerate() {
             let record = StoredFile { digest: Some(fetched.digest.clone()), after, ..file.record() };
             let parcel = Parcel { file: record.clone(), interval: file.interval, fetched: fetched.clone() };
-            match inbox.copy(&mut landing, self.stored, parcel, self.log).await? {
+            match inbox.copy(&mut landing, &mut columns, parcel, self.log).await? {
                 Ok(rows) => {
                     after += rows;
                     records.push(StoredFile { rows, ..record });
@@ -250,8 +251,12 @@ impl Intake<'_> {
         }
         let duplicates = if inbox.settings.distinct { landing.drop_duplicates(after).await? } else { 0 };
         let interval = inbox.attendance(files);
+        if self.stored.columns.as_ref() != Some(&columns) {
+            landing.note_columns(&columns).await?;
+        }
         fault::point("inbox.before_commit").await?;
         landing.commit(&records, interval.as_ref(), duplicates).await?;
+        self.stored.columns = Some(columns);
         if let Some(interval) = interval.filter(|interval| !interval.missing.is_empty()) {
             let (start, missing) = (interval.starts_at.format("%F %T UTC"), interval.missing.join("`, `"));
             self.log.warn(format!("interval {start} has timed out, and is loaded without `{missing}`"));
@@ -274,7 +279,19 @@ impl Intake<'_> {
             );
             return Ok((!earlier.gone).then_some((Fate::Imperror, why)));
         }
-        if earlier.rows == 0 || earlier.bytes as u64 >= file.entry.bytes {
+        if earlier.rows == 0 {
+            return Ok(None);
+        }
+        if !self.inbox.settings.reuse_names {
+            let why = format!(
+                "another file of that name has been loaded; if this one corrects it, remove {}, run `millrace run {} \
+                 --reset --allow-loss` and deliver it again; if it has only new rows, rename it or set `reuse_names = true`",
+                self.inbox.show_done(&earlier),
+                self.inbox.name
+            );
+            return Ok(Some((Fate::Imperror, why)));
+        }
+        if earlier.bytes as u64 >= file.entry.bytes {
             return Ok(None);
         }
         let (fetched, bytes) = (fetched.clone(), earlier.bytes as u64);

@@ -14,16 +14,15 @@ use millrace_connectors::{
     files::{self, FileError, FileFormat, Limits, ReadOptions, Reader},
     inbox::Fetched,
 };
-use millrace_model::{Batch, Column, Field};
-use millrace_postgres::store::inbox::{BOOKKEEPING, FileColumn, Landing, StoredFile, StoredInbox};
+use millrace_model::{Batch, Column, Field, definition::MarkUse};
+use millrace_postgres::store::inbox::{BOOKKEEPING, FileColumn, Landing, StoredFile};
 use tokio::sync::mpsc;
 
-use super::Inbox;
-use crate::{
-    error::{Error, Result},
-    run_log::{RunLog, Work},
-    waiting::blocking,
+use super::{
+    Inbox,
+    columns::{MarkUses, kept_name, learn_marks},
 };
+use crate::{Error, RunLog, Result, blocking, log::Work};
 
 /// A file to land, at the positions past its `after`.
 pub(super) struct Parcel {
@@ -37,20 +36,22 @@ struct Sent {
     rows: i64,
     /// The file's columns that the table lacks.
     ignored: Vec<String>,
+    mark_uses: MarkUses,
     busy: Duration,
 }
 
 impl Inbox {
-    /// Gives the number of rows, or what is wrong with the file; `landing` must then be dropped.
+    /// Gives the number of rows, or what is wrong with the file; `landing` must then be dropped. What the file shows
+    /// of the `columns` is added to them.
     pub(super) async fn copy(
         &self,
         landing: &mut Landing<'_>,
-        stored: &StoredInbox,
+        columns: &mut [FileColumn],
         parcel: Parcel,
         log: &RunLog,
     ) -> Result<Result<i64, String>> {
         let (started, name, bytes) = (Instant::now(), parcel.file.name.clone(), parcel.file.bytes as u64);
-        let options = self.read_options(&name, stored.columns.as_deref().unwrap_or_default());
+        let options = self.read_options(&name, columns);
         let (fields, (pieces, unsent)) = (landing.fields(), mpsc::channel(2));
         let (sent, copied) =
             tokio::join!(blocking(move || send(&parcel, &options?, fields, &pieces)), landing.copy(unsent));
@@ -63,6 +64,9 @@ impl Inbox {
             (Err(wrong), _) => return Ok(Err(wrong.to_string())),
             (Ok(sent), Ok(())) => sent,
         };
+        if let Err(objection) = learn_marks(columns, &sent.mark_uses) {
+            return Ok(Err(objection));
+        }
         if !sent.ignored.is_empty() {
             let names = sent.ignored.iter().take(10).map(|name| quote(name)).join(", ");
             log.warn(format!("the files have columns that are not loaded: {names}; declare them in `columns`"));
@@ -90,8 +94,9 @@ impl Inbox {
         Ok(ReadOptions {
             format: Some(self.format_of(name)?),
             fields: columns.iter().map(|column| column.field.clone()).collect(),
-            optional: settings.optional.clone(),
+            optional: settings.optional.iter().map(|name| kept_name(name)).collect(),
             guessed: columns.iter().filter(|column| column.inferred).map(|column| column.field.name.clone()).collect(),
+            after_decimal_commas: columns.iter().any(|column| column.mark_use == Some(MarkUse::Comma)),
             nulls: settings.nulls.clone(),
             separator: settings.separator.as_ref().and_then(|separator| separator.chars().next()),
             date_order: settings.date_order,
@@ -117,7 +122,7 @@ fn send(
     let reader = open(&parcel.fetched, options)?;
     let names = reader.fields().iter().map(|field| field.name.clone());
     let ignored = names.filter(|name| options.fields.iter().all(|field| field.name != *name)).collect();
-    let mut sent = Sent { ignored, ..Sent::default() };
+    let mut sent = Sent { ignored, mark_uses: reader.mark_uses().to_vec(), ..Sent::default() };
     let encoder = Encoder::new(fields.iter().map(|field| Target::new(&field.name, field.ty.clone())).collect_vec());
     let mut has_values = false;
     for batch in reader {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 use millrace_connectors::inbox::Fetched;
-use millrace_postgres::store::inbox::{LoadedFile, StoredFile, StoredInbox};
+use millrace_postgres::store::inbox::{FileColumn, LoadedFile, StoredFile, StoredInbox};
 
 use super::{Inbox, land::Parcel};
 use crate::{
@@ -36,7 +36,10 @@ impl Inbox {
                     continue;
                 };
                 let parcel = Parcel { file: file.clone(), interval: *starts_at, fetched: Arc::new(fetched) };
-                let why = match self.copy(&mut landing, stored, parcel, log).await? {
+                // It has been accepted, so nothing that later files have shown is held against it.
+                let kept = stored.columns.iter().flatten();
+                let mut columns = kept.map(|column| FileColumn::declared(column.field.clone())).collect_vec();
+                let why = match self.copy(&mut landing, &mut columns, parcel, log).await? {
                     Ok(rows) if rows == file.rows => continue,
                     Ok(rows) => format!("it now gives {rows} row(s), not {}", file.rows),
                     Err(why) => why,
@@ -89,7 +92,7 @@ impl Inbox {
         Ok(None)
     }
 
-    fn show_done(&self, file: &StoredFile) -> String {
+    pub(super) fn show_done(&self, file: &StoredFile) -> String {
         let usual = || if file.moved { format!("done/{}", file.name) } else { file.name.clone() };
         let path = file.kept_as.clone().unwrap_or_else(usual);
         match self.folder_of(&file.collector) {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use millrace_model::{Place, definition::Pipeline};
 use millrace_postgres::store::inbox::{FileColumn, FileCounts, Interval, LoadedFile, StoredInbox, can_land};
 
-use super::Inbox;
+use super::{Inbox, columns::kept_name};
 use crate::{
     context::Context,
     error::{Error, Result},
@@ -77,7 +77,7 @@ impl Inbox {
     /// Amends what was `found` of the landing table to speak of the files.
     pub(super) async fn amend_findings(&self, found: Result<Findings>) -> Result<Findings> {
         let place = Self::place(&self.name);
-        let reserved = self.settings.columns.keys().filter(|column| !can_land(column));
+        let reserved = self.settings.columns.keys().filter(|column| !can_land(&kept_name(column)));
         let reserved =
             reserved.map(|column| place.at("columns").at(column).problem(format!("the name `{column}` is reserved")));
         Error::unless_empty(reserved.collect())?;

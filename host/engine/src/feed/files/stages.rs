@@ -48,6 +48,9 @@ impl FilesFeed {
         }
         if request.is_whole_reset() {
             inbox.close(&stored, true).await?;
+            if request.allow_loss {
+                store.note_dropped(stored.id).await?;
+            }
         } else if request.purpose == Purpose::Reset {
             store.note_news(stored.id).await?;
         }

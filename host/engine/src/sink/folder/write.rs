@@ -13,7 +13,7 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use millrace_codec::text;
 use millrace_connectors::{
-    files::{Draft, FileError},
+    files::{Draft, FileError, NumericForms},
     hive,
 };
 use millrace_model::{Batch, Column, Field, Grain, MergeRule, Type, Zone};
@@ -67,6 +67,7 @@ impl FileLayout {
         &self,
         rows: Sorter,
         modified: DateTime<Utc>,
+        forms: &NumericForms,
         sorting: &Sorting,
         mut done: impl FnMut(Written) -> Result<()>,
     ) -> Result<()> {
@@ -87,7 +88,7 @@ impl FileLayout {
                 open.take_if(|open| open.folders != folders || is_full(open)).map(&mut finish).transpose()?;
                 let open = match &mut open {
                     Some(open) => open,
-                    None => open.insert(self.begin(&rows, folders, sorting)?),
+                    None => open.insert(self.begin(&rows, folders, forms, sorting)?),
                 };
                 open.draft.write(&self.contents(&rows, modified)).map_err(failed)?;
                 open.rows += rows.rows() as u64;
@@ -126,8 +127,8 @@ impl FileLayout {
         Ok(sorter)
     }
 
-    fn begin(&self, rows: &Batch, folders: String, sorting: &Sorting) -> Result<Open> {
-        let draft = Draft::new(&sorting.spill_dir, self.format(), self.definition.gzip, self.fields.clone());
+    fn begin(&self, rows: &Batch, folders: String, forms: &NumericForms, sorting: &Sorting) -> Result<Open> {
+        let draft = Draft::new(&sorting.spill_dir, self.format(), self.definition.gzip, self.fields.clone(), forms);
         let tenant = self.tenant.and_then(|column| text::cell(&rows.fields()[column].ty, &rows.columns()[column], 0));
         Ok(Open { draft: draft.map_err(|error| failed(sorting, error))?, folders, rows: 0, tenant, earliest: None })
     }

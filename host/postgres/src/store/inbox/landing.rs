@@ -160,6 +160,12 @@ impl Landing<'_> {
         Ok(copy.finish().await.map(drop)?)
     }
 
+    /// Keeps what the load's files have shown of the columns. Their names and types must be as they were.
+    pub async fn note_columns(&mut self, columns: &[FileColumn]) -> Result<()> {
+        let keep = sqlx::query("update millrace.inboxes set columns = $2::json where id = $1").bind(self.inbox.id);
+        Ok(keep.bind(serde_json::to_string(columns).expect("plain data")).execute(&mut *self.tx).await.map(drop)?)
+    }
+
     /// Keeps the first of each set of equal rows, up to a position. Gives how many it removed.
     pub async fn drop_duplicates(&mut self, through: i64) -> Result<u64> {
         let columns = self.fields().into_iter().skip(BOOKKEEPING.len()).map(|field| sql::name(&field.name)).join(", ");
