@@ -53,6 +53,8 @@ fn runs_go_on_from_a_stored_database_as_if_it_were_rebuilt() {
         project.millrace(&["status"]).success().never_says("changed").says("paused");
         project.millrace(&["set-aside", "requests"]).success().says("40000");
 
+        // The tables that it made take updates only if a migration has given them a replica identity.
+        db.execute("create publication everything for all tables");
         db.execute(include_str!("compatibility/rows.sql"));
         db.execute("insert into customers values (3, 'paid')");
         project.millrace(&["run"]).success();

@@ -26,6 +26,7 @@ mod sandbox;
 mod schedule_command;
 mod scheduler;
 mod seeded;
+mod servers;
 mod shards;
 mod standard_plugins;
 pub mod support;

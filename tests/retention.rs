@@ -38,6 +38,28 @@ fn it_is_off_unless_set_and_a_dry_run_removes_nothing() {
 }
 
 #[test]
+fn a_row_that_someone_edits_meanwhile_is_removed_too() {
+    for key in ["primary key", ""] {
+        let db = Db::new();
+        db.execute(&format!(
+            "create table events (id serial {key}, at timestamptz, note text);
+             insert into events (at) values (now() - interval '9 days'), (now() - interval '8 days'), (now())"
+        ));
+        let file = "version = 1\nname = 'edits'\n[pipelines.events]\nretention.raw = '3d'
+                    source = { table = 'events', cursor = 'id', time = 'at' }\noutputs.log.table = 'log'";
+        let project = Project::new(&db, file);
+        project.millrace(&["run"]).success();
+        let editor = db.session();
+        editor.execute("begin; update events set note = 'checked' where id = 2");
+        let mut retention = project.spawn(&["retention"]);
+        db.wait_until("select count(*) > 0 from pg_stat_activity where datname = current_database() and wait_event = 'transactionid'");
+        editor.execute("commit");
+        retention.wait().success();
+        assert_eq!(db.rows("select id from events"), ["3"], "{key}");
+    }
+}
+
+#[test]
 fn each_tenant_has_its_own_periods() {
     let it = Fixture::new(&with("raw = \"9d\"\nquery = \"table periods\""));
     it.db.execute(

@@ -37,7 +37,7 @@ pub(crate) enum RowSet {
 }
 
 /// The least that an output can write anew when a source row changes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum UpdateStrategy {
     /// It has the latest version of each source row, under its identity.
     ByKey,

@@ -4,7 +4,7 @@ use futures::future::join_all;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use millrace_model::{Place, Problem, definition::Pipeline};
-use millrace_postgres::source::or_problem;
+use millrace_postgres::{sink::StoreUse, source::or_problem};
 
 use crate::{
     context::Context,
@@ -102,6 +102,10 @@ async fn check_shard(
     check_watches(&plan, &mut findings).await?;
     let columns = plan.columns_for(plan.stored().map(|(output, _)| output)).into_iter().collect_vec();
     or_problem(plan.source.check_rights(&columns).await, &at.place(), &mut findings.errors)?;
+    let usage = StoreUse { rebuilds: plan.recomputes(), keeps_ledger: plan.reason_for_ledger().is_some() };
+    let mut connection = cx.store.database().connection().await?;
+    findings.errors.extend(usage.obstacles(&mut connection, &Place::pipeline(&plan.name)).await?);
+    drop(connection);
     sink::check(cx, &plan, options, &mut findings).await?;
     Ok(findings)
 }

@@ -239,14 +239,14 @@ async fn try_until_done<T>(cx: &Context, first: &Attempt, work: &Work<'_, T>) ->
 async fn keep_record(cx: &Context, logs: &[Arc<RunLog>], abort: &CancellationToken, done: &CancellationToken) {
     let mut logged = Instant::now();
     while timeout(HEARTBEAT, done.cancelled()).await.is_err() {
-        let log = logged.elapsed() >= cx.tuning.progress_interval.0;
+        let is_due = logged.elapsed() >= cx.tuning.progress_interval.0;
         for log in logs {
             let progress = log.progress();
             if let Ok(Ok(true)) = timeout(PATIENCE, cx.store.note_progress(log.id, log.is_processing(), progress)).await
             {
                 abort.cancel();
             }
-            if log {
+            if is_due {
                 logged = Instant::now();
                 let (read, expected) = (progress.rows_read, progress.rows_expected);
                 tracing::info!(

@@ -1,6 +1,7 @@
 //! What PostgreSQL knows about tables, queries and types.
 
 mod index;
+pub(crate) mod policies;
 
 pub(crate) use index::{Digest, Index};
 use millrace_model::{Field, Type};
@@ -11,6 +12,9 @@ use crate::{
     sql::{self, TableName},
 };
 
+/// Lifts TimescaleDB's limit on how many compressed rows one transaction may touch.
+pub(crate) const DECOMPRESS_FREELY: &str = "set local timescaledb.max_tuples_decompressed_per_dml_transaction = 0";
+
 /// A table or view.
 #[derive(Clone, Debug)]
 pub(crate) struct Relation {
@@ -18,6 +22,11 @@ pub(crate) struct Relation {
     /// With its schema, and quoted where needed.
     pub name: String,
     pub is_table: bool,
+    /// Whether row-level security applies to this role.
+    pub row_security: bool,
+    pub has_rules: bool,
+    /// For a hypertable of TimescaleDB, the column by which it is cut into chunks.
+    pub chunked_by: Option<String>,
     pub columns: Vec<SqlColumn>,
     pub indexes: Vec<Index>,
 }
@@ -27,7 +36,10 @@ pub(crate) struct Relation {
 pub struct SqlColumn {
     pub name: String,
     pub sql_type: SqlType,
+    /// Whether no row has a null in it.
     pub not_null: bool,
+    /// Whether no new row may. Older ones can, under a constraint that is `not valid`.
+    pub refuses_null: bool,
     /// The expression that fills it when an insert does not.
     pub default: Option<String>,
     /// Whether the database fills it and refuses any other value.
@@ -94,39 +106,71 @@ impl SqlType {
 }
 
 pub(crate) async fn relation(connection: &mut PgConnection, name: &TableName) -> Result<Option<Relation>> {
-    let found: Option<(Oid, String, bool)> = sqlx::query_as(
-        "select c.oid, format('%I.%I', n.nspname, c.relname), c.relkind in ('r', 'p')
+    #[derive(sqlx::FromRow)]
+    struct Found {
+        oid: Oid,
+        name: String,
+        is_table: bool,
+        row_security: bool,
+        has_rules: bool,
+        has_timescale: bool,
+    }
+    let found = sqlx::query_as(
+        "select c.oid, format('%I.%I', n.nspname, c.relname) as name, c.relkind in ('r', 'p') as is_table,
+                row_security_active(c.oid) as row_security, c.relhasrules as has_rules,
+                exists (select from pg_extension where extname = 'timescaledb') as has_timescale
          from pg_class c join pg_namespace n on n.oid = c.relnamespace where c.oid = to_regclass($1)",
-    )
-    .bind(name.to_string())
-    .fetch_optional(&mut *connection)
-    .await?;
-    let Some((oid, name, is_table)) = found else { return Ok(None) };
-
-    let attributes: Vec<(String, Oid, i32, bool, Option<String>, bool)> = sqlx::query_as(
-        "select attname::text, atttypid, atttypmod, attnotnull,
-                case when attidentity <> '' then 'identity' else pg_get_expr(adbin, adrelid) end,
-                attgenerated <> '' or attidentity = 'a'
-         from pg_attribute left join pg_attrdef on (adrelid, adnum) = (attrelid, attnum)
-         where attrelid = $1 and attnum > 0 and not attisdropped order by attnum",
-    )
-    .bind(oid)
-    .fetch_all(&mut *connection)
-    .await?;
-    let types = types(connection, attributes.iter().map(|attribute| (attribute.1, attribute.2))).await?;
-    let columns = attributes.into_iter().zip(types);
-    let columns: Vec<SqlColumn> = columns
-        .map(|((name, _, _, not_null, default, generated), sql_type)| SqlColumn {
-            name,
-            sql_type,
-            not_null,
-            default,
-            generated,
-        })
-        .collect();
-
+    );
+    let found = found.bind(name.to_string()).fetch_optional(&mut *connection).await?;
+    let Some(Found { oid, name, is_table, row_security, has_rules, has_timescale }) = found else { return Ok(None) };
+    let chunked_by = if has_timescale { time_dimension(connection, &name).await? } else { None };
+    let columns = columns(connection, oid).await?;
     let indexes = index::indexes(connection, oid, &columns).await?;
-    Ok(Some(Relation { oid, name, is_table, columns, indexes }))
+    Ok(Some(Relation { oid, name, is_table, row_security, has_rules, chunked_by, columns, indexes }))
+}
+
+async fn time_dimension(connection: &mut PgConnection, table: &str) -> Result<Option<String>> {
+    let found = sqlx::query_scalar(
+        "select column_name::text from timescaledb_information.dimensions
+         where format('%I.%I', hypertable_schema, hypertable_name) = $1 and dimension_number = 1",
+    );
+    Ok(found.bind(table).fetch_optional(connection).await?)
+}
+
+async fn columns(connection: &mut PgConnection, table: Oid) -> Result<Vec<SqlColumn>> {
+    #[derive(sqlx::FromRow)]
+    struct Attribute {
+        name: String,
+        type_oid: Oid,
+        modifier: i32,
+        not_null: bool,
+        refuses_null: bool,
+        default: Option<String>,
+        generated: bool,
+    }
+    // A foreign table's constraints are taken on trust, and from PostgreSQL 18 so can a table's be, or its children's.
+    let found = sqlx::query_as(
+        "select attname::text as name, atttypid as type_oid, atttypmod as modifier, attnotnull as refuses_null,
+                attnotnull and relkind <> 'f' and not exists (
+                    select from pg_constraint where (conrelid, contype) = (attrelid, 'n') and conkey = array[attnum]
+                       and (not convalidated or connoinherit and relhassubclass)) as not_null,
+                case when attidentity <> '' then 'identity' else pg_get_expr(adbin, adrelid) end as default,
+                attgenerated <> '' or attidentity = 'a' as generated
+         from pg_attribute join pg_class c on c.oid = attrelid
+         left join pg_attrdef on (adrelid, adnum) = (attrelid, attnum)
+         where attrelid = $1 and attnum > 0 and not attisdropped order by attnum",
+    );
+    let attributes: Vec<Attribute> = found.bind(table).fetch_all(&mut *connection).await?;
+    let types = types(connection, attributes.iter().map(|attribute| (attribute.type_oid, attribute.modifier))).await?;
+    let column = |(Attribute { name, not_null, refuses_null, default, generated, .. }, sql_type)| SqlColumn {
+        name,
+        sql_type,
+        not_null,
+        refuses_null,
+        default,
+        generated,
+    };
+    Ok(attributes.into_iter().zip(types).map(column).collect())
 }
 
 /// The names of the tables and views that a missing one may be a misspelling of.
@@ -157,6 +201,7 @@ pub(crate) async fn result_columns(connection: &mut PgConnection, query: &str) -
         name: column.name().to_owned(),
         sql_type,
         not_null: false,
+        refuses_null: false,
         default: None,
         generated: false,
     });

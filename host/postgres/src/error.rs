@@ -69,6 +69,11 @@ impl Error {
         self.code() == Some("54000")
     }
 
+    /// Whether a unique or exclusion constraint refused a row.
+    pub(crate) fn is_conflict(&self) -> bool {
+        matches!(self.code(), Some("23505" | "23P01"))
+    }
+
     /// Whether a query failed for the values that it met: a cast, a subquery with two rows, a domain, a `raise`.
     pub(crate) fn is_failed_expression(&self) -> bool {
         self.code().is_some_and(|code| ["21", "22", "23", "P0"].iter().any(|class| code.starts_with(class)))

@@ -2,6 +2,8 @@
 //!
 //! Every condition here is an expression over the table itself, which is given no alias.
 
+mod finder;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
@@ -9,6 +11,7 @@ use itertools::Itertools;
 use millrace_model::{Place, Problem, Type, Zone};
 use sqlx::{AssertSqlSafe, PgConnection, postgres::types::Oid};
 
+use self::finder::Finder;
 use crate::{
     Database, Doing, Horizon, Result, Session, catalog,
     horizon::is_among,
@@ -20,6 +23,9 @@ use crate::{
 /// Few enough that no lock is held for long.
 const ROWS_PER_TRANSACTION: usize = 10_000;
 
+/// How often rows are listed, if some have moved each time.
+const MAX_LISTINGS: u32 = 3;
+
 /// The expired rows of one table.
 pub struct Expiry {
     database: Database,
@@ -28,6 +34,7 @@ pub struct Expiry {
     pub(crate) oid: Oid,
     /// The table, or its partitions.
     pub(crate) parts: BTreeSet<String>,
+    finder: Finder,
     tenant: Option<String>,
     expired: String,
     /// Each reason to spare a row, with its condition, which is never null.
@@ -77,6 +84,7 @@ impl Expiry {
             problems.push(place.problem(format!("there is no table `{table}` to remove rows from")));
             return Ok(None);
         };
+        let finder = Finder::of(&relation);
         let (table, keep) = (relation.name, keep.map(sql::enclosed));
         let trial = format!(
             "select {}, {} from {table} where {}",
@@ -97,6 +105,7 @@ impl Expiry {
         Ok(Some(Self {
             database: database.clone(),
             oid: relation.oid,
+            finder,
             parts: tables_behind(&mut connection, &table).await?,
             expired: horizon.behind(age.tenant.as_deref(), older),
             tenant: age.tenant.clone(),
@@ -156,20 +165,24 @@ impl Expiry {
                         max(time{number}) filter (where isfinite(time{number})) as newest from \"#gone\" group by 2"
             )
         });
-        // The conditions are asked again, since a row may have changed or gained a child since it was listed.
-        let statement = format!(
-            "with \"#gone\" as (delete from {table} where ctid = any($1::text[]::tid[]) and {free}
-                                  and ((ctid, tableoid) in (select * from unnest($1::tid[], $2))) is true returning {}) {}",
-            { returned }.join(", "),
-            { counted }.join(" union all "),
-        );
         let mut session = writable.session().await?;
-        let listed = session.run(format!(
-            "set local statement_timeout = 0; set local cursor_tuple_fraction = 1;
-             declare millrace_expired no scroll cursor with hold for select ctid::text, tableoid from {table} where {free}"
-        ));
-        listed.await.doing(|| format!("listing the expired rows of {table}"))?;
-        Ok(Removal { session, statement, table: table.clone() })
+        // A row that a policy hides may be all that holds another. A role that the table's own policies apply to can
+        // delete only under them.
+        let secured =
+            sqlx::query_scalar("select row_security_active($1)").bind(self.oid).fetch_one(&mut *session).await?;
+        let mut removal = Removal {
+            session,
+            table: table.clone(),
+            finder: self.finder.clone(),
+            free,
+            returned: { returned }.join(", "),
+            counted: { counted }.join(" union all "),
+            row_security: secured,
+            listings: 0,
+            has_missed: false,
+        };
+        removal.list().await?;
+        Ok(removal)
     }
 
     fn free(&self) -> String {
@@ -189,23 +202,58 @@ impl Expiry {
 /// A removal in progress. Dropping it undoes the transaction that is open, and no other.
 pub struct Removal {
     session: Session,
-    statement: String,
     table: String,
+    finder: Finder,
+    /// The condition for rows to remove.
+    free: String,
+    /// What each deleted row gives, and the query that sums that up.
+    returned: String,
+    counted: String,
+    row_security: bool,
+    listings: u32,
+    /// Whether a listed row was not found again.
+    has_missed: bool,
 }
 
 impl Removal {
+    async fn list(&mut self) -> Result<()> {
+        let Self { table, free, row_security, .. } = &*self;
+        let listing = format!(
+            "set local statement_timeout = 0; set local cursor_tuple_fraction = 1; set local row_security = {row_security};
+             close all; declare millrace_expired no scroll cursor with hold for {}",
+            self.finder.listing(table, free)
+        );
+        self.listings += 1;
+        self.has_missed = false;
+        self.session.run(listing).await.map(drop).doing(|| format!("listing the expired rows of {}", self.table))
+    }
+
     /// Deletes some rows, which [`Self::commit`] makes final. Gives `None` when there are no more.
     pub async fn next(&mut self) -> Result<Option<Vec<Removed>>> {
-        let fetch = sqlx::query_as(AssertSqlSafe(format!("fetch {ROWS_PER_TRANSACTION} from millrace_expired")));
-        let listed: Vec<(String, Oid)> = fetch.persistent(false).fetch_all(&mut *self.session).await?;
-        if listed.is_empty() {
-            return Ok(None);
-        }
-        let (places, parts): (Vec<_>, Vec<Oid>) = listed.into_iter().unzip();
-        self.session.run("begin").await?;
-        let delete = sqlx::query_as(AssertSqlSafe(self.statement.clone())).persistent(false);
-        let delete = delete.bind(places).bind(parts);
-        delete.fetch_all(&mut *self.session).await.map(Some).doing(|| format!("deleting from {}", self.table))
+        let listed: Vec<Vec<String>> = loop {
+            let fetch =
+                sqlx::query_scalar(AssertSqlSafe(format!("fetch {ROWS_PER_TRANSACTION} from millrace_expired")));
+            let listed = fetch.persistent(false).fetch_all(&mut *self.session).await?;
+            if !listed.is_empty() {
+                break listed;
+            } else if !self.has_missed || self.listings == MAX_LISTINGS {
+                return Ok(None);
+            }
+            self.list().await?;
+        };
+        let Self { table, free, returned, counted, row_security, .. } = &*self;
+        let begin = format!("begin; set local row_security = {row_security}; {}", self.finder.settings());
+        // The conditions are asked again, since a row may have changed or gained a child since it was listed.
+        let delete = format!(
+            "with \"#gone\" as (delete from {table} where {} and {free} returning {returned}) {counted}",
+            self.finder.finding(&listed)
+        );
+        self.session.run(begin).await?;
+        let removed = sqlx::query_as(AssertSqlSafe(delete)).persistent(false).fetch_all(&mut *self.session).await;
+        let removed: Vec<Removed> = removed.doing(|| format!("deleting from {}", self.table))?;
+        let rows: i64 = removed.iter().filter(|share| share.witness.is_none()).map(|share| share.rows).sum();
+        self.has_missed |= matches!(self.finder, Finder::Place) && rows < listed.len() as i64;
+        Ok(Some(removed))
     }
 
     pub async fn commit(&mut self) -> Result<()> {

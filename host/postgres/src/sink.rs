@@ -7,6 +7,8 @@ mod merge;
 mod prefix;
 mod rekey;
 mod replace;
+mod rights;
+mod update;
 
 pub use difference::{Change, Difference, Extent, Sample};
 use itertools::Itertools;
@@ -15,11 +17,12 @@ pub use load::{Encoded, Load};
 use millrace_codec::{Target, can_convert};
 use millrace_model::{Field, MergeRule, Place, Problem, Type};
 pub use replace::Replaced;
+pub use rights::{StoreUse, TableUse};
 use sqlx::{AssertSqlSafe, PgConnection, postgres::types::Oid};
 
 use crate::{
     Doing, Result, Session, SqlColumn,
-    catalog::{self, Digest, Index, Relation},
+    catalog::{self, Digest, Index, Relation, policies},
     source::or_problem,
     sql::{self, TableName},
 };
@@ -71,6 +74,14 @@ pub struct Table {
     pub all_columns: Vec<String>,
     /// The live table that it is a rebuild of, and whose limits it shares.
     shadows: Option<String>,
+    /// The columns of each further unique constraint in which a row could take over another's value.
+    contested: Vec<Vec<String>>,
+    /// For a hypertable of TimescaleDB, the column by which it is cut into chunks.
+    chunked_by: Option<String>,
+    /// COPY is refused under row-level security.
+    row_security: bool,
+    /// COPY passes rules over, and MERGE is refused.
+    has_rules: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -127,7 +138,7 @@ impl Shape {
             columns.push(column.clone());
         }
         let written = |name: &str| self.columns.iter().any(|column| column.field.name == name);
-        for column in relation.columns.iter().filter(|c| c.not_null && c.default.is_none() && !written(&c.name)) {
+        for column in relation.columns.iter().filter(|c| c.refuses_null && c.default.is_none() && !written(&c.name)) {
             refuse(format!("needs `{}`, which the output does not give", column.name), "add it, or give it a default");
         }
         let index = self.key.as_ref().and_then(|key| relation.indexes.iter().find_map(|index| self.key_in(index, key)));
@@ -143,15 +154,22 @@ impl Shape {
             sqlx::query_as("select bool_and(has_table_privilege($1, privilege)) from unnest($2::text[]) privilege")
                 .bind(relation.oid)
                 .bind(if self.key.is_some() { &["select", "insert", "update"][..] } else { &["select", "insert"] })
-                .fetch_one(connection)
+                .fetch_one(&mut *connection)
                 .await?;
         if !writable {
             refuse("may not be written by this role".into(), "grant select, insert, update and delete on it");
         }
+        if relation.row_security && !policies::admit_own_rows(connection, relation.oid).await? {
+            refuse(
+                "has row-level security that may keep this role from rows that it writes".into(),
+                "give the role one policy `for all`, such as `using (true)`, or BYPASSRLS",
+            );
+        }
+        let unique = update::unique_columns(connection, relation.oid).await?;
         Ok(match () {
             () if problems.len() > before => None,
             () if !lacking.is_empty() => Some(Fit::Lacks { table: relation.name, columns: lacking }),
-            () => Some(Fit::Fits(self.table(relation, columns, index))),
+            () => Some(Fit::Fits(self.table(relation, columns, index, unique))),
         })
     }
 
@@ -164,7 +182,19 @@ impl Shape {
         Self { name: self.name.clone(), columns, key: self.key.as_ref().map(renumbered) }
     }
 
-    fn table(&self, relation: Relation, columns: Vec<SqlColumn>, index: Option<Vec<KeyPart>>) -> Table {
+    fn table(
+        &self,
+        relation: Relation,
+        columns: Vec<SqlColumn>,
+        index: Option<Vec<KeyPart>>,
+        mut unique: Vec<Vec<String>>,
+    ) -> Table {
+        let names = |merged: bool| {
+            self.columns.iter().filter(move |column| column.rule.is_some() == merged).map(|column| &column.field.name)
+        };
+        unique.retain(|among| {
+            names(true).any(|name| among.contains(name)) && !names(false).all(|name| among.contains(name))
+        });
         Table {
             name: relation.name,
             oid: relation.oid,
@@ -174,6 +204,10 @@ impl Shape {
             all_columns: relation.columns.into_iter().map(|column| column.name).collect(),
             key: index.or(self.own_key()),
             shadows: None,
+            contested: unique,
+            chunked_by: relation.chunked_by,
+            row_security: relation.row_security,
+            has_rules: relation.has_rules,
         }
     }
 
@@ -197,6 +231,7 @@ impl Shape {
             }
             let columns = self.columns.iter().map(ShapeColumn::declaration).join(", ");
             session.run(format!("create table {} ({columns})", self.name)).await?;
+            give_replica_identity(session, &self.name).await?;
             self.create_index(session, &self.name, self.own_key()).await
         }
         .await;
@@ -224,6 +259,7 @@ impl Shape {
             });
         let from = live.as_ref().map_or(String::new(), |live| format!("from {}", live.name));
         session.run(format!("create table {name} as select {} {from} with no data", { columns }.join(", "))).await?;
+        give_replica_identity(session, name).await?;
         if let Some(live) = &live {
             // A row that the live table refuses must be set aside by the rebuild too.
             let checks = sqlx::query_scalar(
@@ -259,6 +295,12 @@ impl Shape {
         }
         Ok(())
     }
+}
+
+/// A table without one refuses updates and deletes once it is published, as by a publication of all tables. An index
+/// will not do, since a key may have nulls.
+async fn give_replica_identity(session: &mut Session, table: &TableName) -> Result<()> {
+    session.run(format!("alter table {table} replica identity full")).await.map(drop)
 }
 
 impl ShapeColumn {
@@ -299,7 +341,7 @@ impl Table {
             jsonb: column.sql_type.jsonb,
             item_oid: column.sql_type.item_oid,
             max_chars: column.sql_type.max_chars,
-            not_null: column.not_null,
+            not_null: column.refuses_null,
         };
         self.columns.iter().map(target).collect()
     }
@@ -311,6 +353,7 @@ impl Table {
     /// With the columns of another view of the same table that this one lacks.
     pub fn merged_with(&self, other: &Self) -> Self {
         let mut merged = self.clone();
+        merged.contested = self.contested.iter().chain(&other.contested).unique().cloned().collect();
         for (column, rule) in other.columns.iter().zip(&other.rules) {
             if merged.columns.iter().all(|known| known.name != column.name) {
                 merged.columns.push(column.clone());
@@ -324,7 +367,7 @@ impl Table {
     pub fn refusing_like(mut self, other: &Self) -> Self {
         self.shadows = Some(other.name.clone());
         for column in &mut self.columns {
-            column.not_null |= other.columns.iter().any(|theirs| theirs.name == column.name && theirs.not_null);
+            column.refuses_null |= other.columns.iter().any(|theirs| theirs.name == column.name && theirs.refuses_null);
         }
         self
     }

@@ -10,12 +10,17 @@
 //!   ^-------------------------------- if so, these need it ---------------------------------'
 //! ```
 //!
-//! Row-level security hides rows too. The server is told to fail a statement rather than apply it.
+//! Row-level security hides rows too. The server is told to fail a statement rather than apply it. It would fail one
+//! under a policy that shows every row as well, so a role that has such a policy is held against the catalog instead.
 
 use itertools::Itertools;
 use sqlx::{AssertSqlSafe, FromRow, PgConnection, postgres::PgRow};
 
-use crate::{Database, Error, Result, Session, SqlColumn, catalog, sql};
+use crate::{
+    Database, Error, Result, Session, SqlColumn,
+    catalog::{self, policies},
+    sql,
+};
 
 /// A read lasts as long as its rows take to process, whatever the server's defaults.
 const BEGIN: &str = "begin isolation level repeatable read read only;
@@ -40,14 +45,38 @@ pub(crate) struct Transaction {
     pub session: Session,
     /// What it was last set to.
     allows_row_security: Option<bool>,
+    /// Whether policies were let apply in the hope that they show every row.
+    hopes_for_all_rows: bool,
+    /// Whether the catalog has left that in doubt, so that the server must decide.
+    strict: bool,
 }
 
 impl Transaction {
+    fn new(session: Session) -> Self {
+        Self { session, allows_row_security: None, hopes_for_all_rows: false, strict: false }
+    }
+
     pub async fn allow_row_security(&mut self, allowed: bool) -> Result<()> {
-        if self.allows_row_security.replace(allowed) != Some(allowed) {
-            self.session.run(format!("set local row_security = {allowed}")).await?;
+        if self.allows_row_security.replace(allowed) == Some(allowed) {
+            return Ok(());
         }
+        if allowed || self.strict {
+            return self.session.run(format!("set local row_security = {allowed}")).await.map(drop);
+        }
+        let set = format!(
+            "select set_config('row_security', exists (
+                 select from pg_policy own where row_security_active(own.polrelid) and {} = 'true')::text, true)::bool",
+            policies::admitted("own.polrelid", "current_user", 'r')
+        );
+        let applied: bool = sqlx::query_scalar(AssertSqlSafe(set)).fetch_one(&mut *self.session).await?;
+        self.hopes_for_all_rows |= applied;
         Ok(())
+    }
+
+    /// Marks the point that [`Self::recover`] goes back to. From then on a standby that must cancel the read ends the
+    /// connection instead.
+    pub async fn set_savepoint(&mut self) -> Result<()> {
+        self.session.run("savepoint locked").await.map(drop)
     }
 
     /// Goes on, in the same snapshot, after a statement has failed.
@@ -59,7 +88,29 @@ impl Transaction {
 
     /// Fails if what it has read cannot be trusted.
     pub async fn confirm(&mut self) -> Result<()> {
+        if let Some(table) = self.table_with_hidden_rows().await? {
+            return Err(Error::Unsuitable(format!(
+                "row-level security may hide rows of table `{table}`, which a function reads\n  \
+                 help: read as a role with BYPASSRLS, or set `allow_row_security = true` if that is meant"
+            )));
+        }
         if self.missed_a_rewrite().await? { Err(Error::Altered) } else { Ok(()) }
+    }
+
+    /// A table that it has read, and whose policies may hide rows from this role or from the owner of a view.
+    async fn table_with_hidden_rows(&mut self) -> Result<Option<String>> {
+        if !self.hopes_for_all_rows {
+            return Ok(None);
+        }
+        let question = format!(
+            "with read as (select c.* from {HELD})
+             select t.oid::regclass::text from read t, pg_roles r
+             where t.relrowsecurity and (r.rolname = current_user or r.oid in (select relowner from read where relkind = 'v'))
+               and not (r.rolsuper or r.rolbypassrls or pg_has_role(r.oid, t.relowner, 'usage') and not t.relforcerowsecurity)
+               and {} is distinct from 'true'",
+            policies::admitted("t.oid", "r.oid", 'r')
+        );
+        Ok(sqlx::query_scalar(AssertSqlSafe(question)).fetch_optional(&mut *self.session).await?)
     }
 
     /// Whether a table that it has read was rewritten, created, or parted from a child after the snapshot. The
@@ -123,7 +174,7 @@ struct Attempts<'a> {
 
 impl<'a> Attempts<'a> {
     fn new(sessions: Vec<Session>, inputs: Vec<Input<'a>>) -> Self {
-        let transactions = sessions.into_iter().map(|session| Transaction { session, allows_row_security: None });
+        let transactions = sessions.into_iter().map(Transaction::new);
         Self { transactions: transactions.collect(), steps: inputs.into_iter().map(Step::Plan).collect(), made: 0 }
     }
 
@@ -139,6 +190,7 @@ impl<'a> Attempts<'a> {
                     .run(if self.made == 0 { BEGIN.into() } else { format!("rollback; {BEGIN}") })
                     .await?;
                 transaction.allows_row_security = None;
+                transaction.hopes_for_all_rows = false;
             }
             self.made += 1;
             let first_query = self.steps.iter().position(|step| matches!(step, Step::Plan(_)));
@@ -204,10 +256,14 @@ impl<'a> Attempts<'a> {
         Ok(())
     }
 
-    /// Whether the snapshot shows all that was locked so far. If not, the next attempt locks that first.
+    /// Whether all that was locked so far shows whole. If not, the next attempt is made in another way.
     async fn succeeded(&mut self) -> Result<bool> {
         let mut succeeded = true;
         for (connection, transaction) in self.transactions.iter_mut().enumerate() {
+            if transaction.table_with_hidden_rows().await?.is_some() {
+                succeeded = false;
+                transaction.strict = true;
+            }
             if transaction.missed_a_rewrite().await? {
                 succeeded = false;
                 let tables = transaction.lockable().await?;
@@ -227,7 +283,6 @@ pub(crate) async fn begin_long_read(sessions: Vec<Session>, inputs: Vec<Input<'_
     loop {
         attempts.begin().await?;
         if attempts.succeeded().await? {
-            attempts.run_on_all("savepoint locked").await?;
             return Ok(attempts.transactions);
         }
     }

@@ -1,6 +1,6 @@
 //! Turns rows that have changed into a change set. They may not fit in memory, so their identities spill to disk.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use arrow::array::StringArray;
 use itertools::Itertools;
@@ -18,9 +18,9 @@ use crate::{
     waiting::blocking,
 };
 
-/// The identities of the rows that an update lists, each once.
+/// The identities of the rows that an update lists, each once. The mutex only makes a feed `Sync`.
 #[derive(Default)]
-pub(super) struct Identities(Option<Sorted>);
+pub(super) struct Identities(Mutex<Option<Sorted>>);
 
 /// Collects what `read` sends. The change set has yet to be given its position.
 pub(super) async fn collect<T, F: Future<Output = millrace_postgres::Result<T>>>(
@@ -49,7 +49,7 @@ pub(super) async fn collect<T, F: Future<Output = millrace_postgres::Result<T>>>
             }
         }
         let sorted = sorter.map(|sorter| sorter.finish()).transpose().map_err(failed)?;
-        Ok::<_, Error>((ChangeSet { keys, times: ranges.finish(), ..ChangeSet::default() }, Identities(sorted)))
+        Ok::<_, Error>((ChangeSet { keys, times: ranges.finish(), ..ChangeSet::default() }, Identities(sorted.into())))
     });
     let (read, (changes, identities)) = tokio::try_join!(async { Ok(read(sender).await?) }, collecting)?;
     Ok((read, changes, identities))
@@ -81,10 +81,9 @@ pub(super) async fn due_rows(live: &RunContext) -> Result<Vec<Update>> {
 impl Identities {
     /// Spelt as the ledger has them.
     pub async fn next_page(&mut self, live: &RunContext) -> Result<Option<Vec<Vec<String>>>> {
-        let Some(mut sorted) = self.0.take() else { return Ok(None) };
+        let Some(mut sorted) = self.0.get_mut().expect("never locked").take() else { return Ok(None) };
         let most = live.cx.tuning.commit_rows.min(PAGE as u64) as usize;
-        let page;
-        (page, self.0) = blocking(move || {
+        let (page, rest) = blocking(move || {
             let mut page: Vec<Vec<String>> = Vec::new();
             while page.len() < most {
                 let Some(batch) = sorted.next(most - page.len()).map_err(failed)? else { return Ok((page, None)) };
@@ -95,6 +94,7 @@ impl Identities {
             Ok::<_, Error>((page, Some(sorted)))
         })
         .await?;
+        self.0 = rest.into();
         Ok(if page.is_empty() { None } else { Some(live.plan.source.respell(&page).await?) })
     }
 }

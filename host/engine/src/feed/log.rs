@@ -89,7 +89,11 @@ impl LogFeed {
         self.goal = log.end().await?;
 
         let layout = log.layout().await?;
-        let is_followed = slot.layout.as_ref().is_some_and(|earlier| layout.follows(earlier));
+        let furthest = checkpoints.iter().filter(|c| c.shard == plan.shard).filter_map(|c| c.position).max();
+        let is_followed = match &slot.layout {
+            Some(earlier) => log.follows(&layout, earlier, furthest).await?,
+            None => false,
+        };
         let (mut merged, mut recomputed) = (Vec::new(), Vec::new());
         for output in &live.outputs {
             let read = checkpoints.iter().filter(|c| c.output_id == output.id && c.position.is_some()).collect_vec();

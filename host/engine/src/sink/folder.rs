@@ -9,12 +9,15 @@ use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 use millrace_codec::Target;
-use millrace_connectors::{files::NumericForms, folder::{self, ExportFolder, OWNER_FILE}};
+use millrace_connectors::{
+    files::NumericForms,
+    folder::{self, ExportFolder, OWNER_FILE},
+};
 use millrace_model::{Place, Tenant};
 use millrace_postgres::{
     Horizon, Session,
     sink::{Extent, Table},
-    store::{NewFile, StoredPipeline},
+    store::{Generation, NewFile, StoredPipeline},
 };
 use millrace_sort::Layout;
 use write::Written;
@@ -56,14 +59,20 @@ impl FolderSink {
     }
 
     /// The planned forms, but for those that differ in the files which the new ones will be read with.
-    async fn numeric_forms(&self, tx: &mut Session, commit: &Commit) -> Result<NumericForms> {
+    /// Those are the live files, or those of a `generation` that is to replace them all.
+    async fn numeric_forms(
+        &self,
+        tx: &mut Session,
+        output: i64,
+        generation: Generation,
+        log: &RunLog,
+    ) -> Result<NumericForms> {
         let mut forms = self.layout.numeric_forms.clone();
         if forms.is_empty() {
             return Ok(forms);
         }
         let failed = |error| self.base.failed(error);
-        let generation = commit.generation.filter(|_| commit.replaces_all);
-        let Some(newest) = self.base.cx.store.newest_file(tx, commit.output, generation).await? else { return Ok(forms) };
+        let Some(newest) = self.base.cx.store.newest_file(tx, output, generation).await? else { return Ok(forms) };
         let mut found = self.folder.numeric_forms(&newest).await.map_err(failed)?;
         if found.is_none()
             && generation.is_none()
@@ -74,7 +83,9 @@ impl FolderSink {
         for (name, kept) in found.into_iter().flatten() {
             if let Some(planned) = forms.get_mut(&name).filter(|planned| **planned != kept) {
                 let label = self.name();
-                commit.log.warn(format!("{label} has `{name}` as {kept}, so new files do too; `--reset` writes it as {planned}"));
+                log.warn(format!(
+                    "{label} has `{name}` as {kept}, so new files do too; `--reset` writes it as {planned}"
+                ));
                 *planned = kept;
             }
         }
@@ -155,7 +166,8 @@ impl Sink for FolderSink {
 
     async fn write(&self, tx: &mut Session, commit: Commit) -> Result<u64> {
         let (store, output, generation) = (&self.base.cx.store, commit.output, commit.generation);
-        let forms = self.numeric_forms(tx, &commit).await?;
+        let forms =
+            self.numeric_forms(tx, output, generation.filter(|_| commit.replaces_all), &commit.log.clone()).await?;
         let rows = self.base.marked_rows(commit).await?;
         let staging = &store.begin_staging(tx, output).await?;
         let extension = &self.layout.extension();

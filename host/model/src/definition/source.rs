@@ -32,7 +32,7 @@ pub struct Source {
     /// How rows change.
     #[serde(default)]
     pub mode: Mode,
-    /// The integer or timestamp column that rises as rows are added, or in mode `updated` as they change.
+    /// The integer, timestamp or version 7 uuid that rises as rows are added, or in mode `updated` as they change.
     #[serde(default)]
     pub cursor: Option<String>,
     /// Vouches that the database's sequence or clock fills the cursor of a query, view or computed column, where

@@ -95,6 +95,11 @@ impl Index {
         self.parts.iter().map(|part| Some(part.as_ref()?.column.as_str()))
     }
 
+    /// Whether each part is a column as it is.
+    pub fn is_plain(&self) -> bool {
+        self.parts.iter().all(|part| part.as_ref().is_some_and(IndexPart::is_plain))
+    }
+
     pub fn starts_with(&self, names: &[&str]) -> bool {
         let plain = self.parts.iter().map(|part| Some(part.as_ref().filter(|part| part.is_plain())?.column.as_str()));
         plain.take(names.len()).eq(names.iter().copied().map(Some))

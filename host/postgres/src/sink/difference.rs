@@ -8,7 +8,10 @@ use millrace_model::{Field, MergeRule, Region, Type, Zone};
 use serde::Serialize;
 use sqlx::{AssertSqlSafe, PgConnection, types::Json};
 
-use super::Table;
+use super::{
+    Table,
+    update::{Assignment, Matched},
+};
 use crate::{Doing, Horizon, Result, Session, source::Tenant, sql};
 
 /// The part of a table that a rebuild covers.
@@ -136,7 +139,7 @@ impl Table {
     ) -> Result<Difference<'a>> {
         self.take_turn(session).await?;
         let found = format!("pg_temp.millrace_difference_{}", self.oid.0);
-        let gone = extent.gone.as_ref().filter(|name| self.all_columns.contains(name)).map(|name| sql::name(name));
+        let gone = extent.gone.as_ref().filter(|name| self.all_columns.contains(name)).cloned();
         let within = self.within(extent);
         let live_side = self.numbered(self, gone.as_deref(), "", &within);
         let rebuilt_rows = format!("{within} and {}", extent.ahead_of(&extent.expired));
@@ -214,7 +217,7 @@ impl Table {
     /// A subquery of the rows of `table` that meet a condition over `t`, with this table's columns after `first`.
     /// Those with one identity are numbered in `#copy`, alike each time, since only one may find each twin.
     fn numbered(&self, table: &Table, gone: Option<&str>, first: &str, condition: &str) -> String {
-        let flagged = gone.map_or("false".to_owned(), |gone| format!("t.{gone} is not null"));
+        let flagged = gone.map_or("false".to_owned(), |gone| format!("t.{} is not null", sql::name(gone)));
         let copy = match self.may_repeat() {
             true => format!(
                 "row_number() over (partition by {} order by ({flagged})::int, {} collate \"C\")",
@@ -293,49 +296,39 @@ impl Difference<'_> {
     /// Makes the live table's extent equal to the rebuilt one. Readers are not blocked.
     pub async fn apply(&self, session: &mut Session) -> Result<()> {
         let Self { found, within, .. } = self;
-        let live = &self.live.name;
         let rebuilt = format!("{found} as d join {} as s on s.ctid = d.new", self.rebuilt.name);
-        let columns = self.live.column_list();
-        let values = (0..self.live.columns.len()).map(|index| self.live.column("s", index)).join(", ");
         let is_stored = format!("{} and {within}", self.is_stored("t"));
         if self.removed > 0 {
-            session
-                .run(self.removal(&format!("{found} as d"), &format!("d.new is null and d.old = 1 and {is_stored}")))
+            let conditions = vec![format!("d.new is null and d.old = 1 and {is_stored}")];
+            self.live
+                .remove(session, Matched { others: format!("{found} as d"), conditions }, self.gone.as_deref())
                 .await?;
             self.remove_copies(session).await?;
         }
+        let values = || (0..self.live.columns.len()).map(|index| self.live.column("s", index));
         if self.changed > 0 {
-            let back = self.gone.as_ref().map_or(String::new(), |gone| format!(", {gone} = null"));
+            let assignments = self.live.columns.iter().zip(values());
+            let assignments = assignments.map(|(column, value)| Assignment { column: column.name.clone(), value });
+            let assignments = assignments.chain(self.gone.as_deref().map(Assignment::not_gone)).collect_vec();
             // Further copies of the row keep their flag.
             let flagged = self.gone.iter().filter(|_| self.live.may_repeat());
-            let flagged = sql::all(flagged.map(|gone| format!("(t.{gone} is not null) = d.gone")));
-            let update = format!(
-                "update {live} as t set ({columns}) = row({values}){back} from {rebuilt}
-                 where d.old is not null and {is_stored} and {flagged}"
-            );
-            session.run(update).await?;
+            let flagged = sql::all(flagged.map(|gone| format!("(t.{} is not null) = d.gone", sql::name(gone))));
+            let conditions = vec![format!("d.old is not null and {is_stored} and {flagged}")];
+            self.live.update(session, Matched { others: rebuilt.clone(), conditions }, &assignments).await?;
         }
         if self.added > 0 {
             if self.rebuilt.takes_long_keys(session).await? {
                 self.live.allow_long_keys(session).await?;
             }
             let insert = format!(
-                "insert into {live} ({columns}) select {values} from {rebuilt} where d.old is null order by d.new"
+                "insert into {} ({}) select {} from {rebuilt} where d.old is null order by d.new",
+                self.live.name,
+                self.live.column_list(),
+                values().join(", "),
             );
             session.run(insert).await?;
         }
         Ok(())
-    }
-
-    /// The statement that deletes or flags the rows of `t` that meet a condition over it and `others`.
-    fn removal(&self, others: &str, condition: &str) -> String {
-        let live = &self.live.name;
-        match &self.gone {
-            Some(gone) => {
-                format!("update {live} as t set {gone} = now() from {others} where {condition} and t.{gone} is null")
-            }
-            None => format!("delete from {live} as t using {others} where {condition}"),
-        }
     }
 
     /// Removes surplus copies of rows that stay. Only their `ctid` tells those apart, so they are locked first.
@@ -353,6 +346,7 @@ impl Difference<'_> {
         session.run(format!("select from {} as t where {copies} for update", live.name)).await?;
         let numbered = live.numbered(live, self.gone.as_deref(), "tableoid, ctid, ", &copies);
         let others = format!("{numbered} as s join {found} as d on {} and s.\"#copy\" = d.old", surplus("s"));
-        session.run(self.removal(&others, "t.ctid = s.ctid and t.tableoid = s.tableoid")).await.map(drop)
+        let conditions = vec!["t.ctid = s.ctid and t.tableoid = s.tableoid".to_owned()];
+        live.remove(session, Matched { others, conditions }, self.gone.as_deref()).await.map(drop)
     }
 }

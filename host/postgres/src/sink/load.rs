@@ -13,9 +13,9 @@ use millrace_codec::{Decoder, Encoder, HEADER, TRAILER, text};
 use millrace_model::{Batch, Field, MergeRule};
 use sqlx::{AssertSqlSafe, Row};
 
-use super::{Table, merge::NullPattern, prefix::Prefix, replace::Replacing};
+use super::{Table, merge::NullPattern, prefix::Prefix, replace::Replacing, update::Assignment};
 use crate::{
-    Result, Session,
+    Result, Session, catalog,
     query::{decode_row, finish_whole},
     sql,
 };
@@ -214,12 +214,12 @@ impl<'a> Load<'a> {
             self.table.allow_long_keys(self.session).await?;
         }
         let staging = self.temporary_name("staging");
-        let statements = match self.all_new {
-            true => self.table.insert_from(&staging),
-            false => self.staged.iter().map(|nulls| self.table.merge_from(&staging, nulls)).join(";\n"),
-        };
         self.prepare_lookups(&staging).await?;
-        Ok(self.written + self.session.run(statements).await?)
+        let written = match self.all_new {
+            true => self.session.run(self.table.insert_from(&staging)).await?,
+            false => self.table.merge(self.session, &staging, &self.staged).await?,
+        };
+        Ok(self.written + written)
     }
 
     /// Removes the replaced rows that were not loaded again, and clears the flag of those that were.
@@ -240,21 +240,23 @@ impl<'a> Load<'a> {
         let missing = sql::all(loaded.iter().map(|loaded| format!("not {loaded}")));
         self.prepare_lookups(&replaced.listed_in).await?;
         self.written += replaced.remove(self.session, table, &missing).await?;
-        if let Some(gone) = replaced.gone.as_deref().map(sql::name) {
-            for loaded in loaded {
-                let back =
-                    format!("update {} as t set {gone} = null where t.{gone} is not null and {loaded}", table.name);
-                self.written += self.session.run(back).await?;
-            }
+        if let Some(gone) = &replaced.gone {
+            let back = table.matching(&staging, &self.staged, &format!("t.{} is not null", sql::name(gone)));
+            self.written += table.update(self.session, back, &[Assignment::not_gone(gone)]).await?;
         }
         Ok(())
     }
 
     /// For each run, whether it can be copied straight into the table.
     async fn new_runs(&mut self, rows: &Encoded) -> Result<Vec<bool>> {
-        let copyable = !rows.has_long_key && self.table.columns.iter().all(|column| column.sql_type.copyable);
-        // Only the staged rows tell which of the replaced ones were loaded again.
-        if self.all_new || !copyable || self.replaced.is_some() || rows.runs[0].1.is_empty() {
+        let table = self.table;
+        let takes_copy =
+            !table.row_security && !table.has_rules && table.columns.iter().all(|column| column.sql_type.copyable);
+        let copyable = takes_copy && !rows.has_long_key;
+        // Only the staged rows tell which of the replaced ones were loaded again. A new row may need a unique value
+        // that an update has yet to free.
+        let must_wait = self.replaced.is_some() || !table.contested.is_empty();
+        if self.all_new || !copyable || must_wait || rows.runs[0].1.is_empty() {
             return Ok(vec![self.all_new && copyable; rows.runs.len()]);
         }
         let prefixes: Vec<&Prefix> = rows.runs.iter().map(|(_, prefix)| prefix).collect();
@@ -310,7 +312,11 @@ impl Table {
     /// Keeps other commits from the table until the transaction ends.
     pub(super) async fn take_turn(&self, session: &mut Session) -> Result<()> {
         let lock = sqlx::query("select pg_advisory_xact_lock($1, $2)").bind(TABLE_LOCKS).bind(self.oid.0 as i32);
-        Ok(lock.execute(&mut **session).await.map(drop)?)
+        lock.execute(&mut **session).await?;
+        if self.chunked_by.is_some() {
+            session.run(catalog::DECOMPRESS_FREELY).await?;
+        }
+        Ok(())
     }
 }
 

@@ -1,13 +1,19 @@
 //! The SQL of the merge rules. `t` is the table and `s` the staged rows.
 //!
 //! `MERGE` rather than `ON CONFLICT`: commits to one table take turns anyway, and it needs no particular index,
-//! finds null keys in any table, and leaves a row that does not change untouched, even by a lock.
+//! finds null keys in any table, and leaves a row that does not change untouched, even by a lock. Where it will not
+//! do, an update and an insert take its place.
+
+use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use millrace_model::{MergeRule, Type};
 
-use super::{KeyPart, Table};
-use crate::sql;
+use super::{
+    KeyPart, Table,
+    update::{Assignment, Matched},
+};
+use crate::{Result, Session, sql};
 
 /// For each part of the key, whether it is null. An index finds `= x` and `is null`, but not "either".
 pub(super) type NullPattern = Vec<bool>;
@@ -40,34 +46,57 @@ impl Table {
         )
     }
 
-    /// Merges the staged rows whose key has the given nulls.
-    pub(super) fn merge_from(&self, staging: &str, nulls: &NullPattern) -> String {
-        let changes: Vec<(usize, String)> = (0..self.columns.len())
-            .filter_map(|index| Some((index, self.stored(index, self.merged(index)?))))
-            .collect();
-        let update = match changes.is_empty() {
-            true => String::new(),
-            false => format!(
-                "when matched and ({}) then update set {}",
-                changes
-                    .iter()
-                    .map(|(index, value)| self.differs(*index, &self.column("t", *index), value))
-                    .join(" or "),
-                changes
-                    .iter()
-                    .map(|(index, value)| format!("{} = {value}", sql::name(&self.columns[*index].name)))
-                    .join(", "),
-            ),
-        };
-        format!(
-            "merge into {} as t using (select * from {staging} as s where {}) as s on {} {update}
-             when not matched then insert ({}) values ({})",
-            self.name,
-            self.has_nulls(nulls),
-            self.same_key(nulls),
-            self.column_list(),
-            self.staged_values(),
-        )
+    /// Merges the staged rows, whose keys have the given nulls, and counts the rows that were added or changed.
+    pub(super) async fn merge(
+        &self,
+        session: &mut Session,
+        staging: &str,
+        nulls: &BTreeSet<NullPattern>,
+    ) -> Result<u64> {
+        let (mut assignments, mut differences) = (Vec::new(), Vec::new());
+        for (index, column) in self.columns.iter().enumerate() {
+            let Some(value) = self.merged(index).map(|value| self.stored(index, value)) else { continue };
+            differences.push(self.differs(index, &self.column("t", index), &value));
+            assignments.push(Assignment { column: column.name.clone(), value });
+        }
+        let differs = sql::any(differences);
+        if self.contested.is_empty() && self.chunked_by.is_none() && !self.has_rules {
+            let update = match assignments.is_empty() {
+                true => String::new(),
+                false => format!("when matched and {differs} then update set {}", assignments.iter().join(", ")),
+            };
+            let merge = |nulls| {
+                format!(
+                    "merge into {} as t using (select * from {staging} as s where {}) as s on {} {update}
+                     when not matched then insert ({}) values ({})",
+                    self.name,
+                    self.has_nulls(nulls),
+                    self.same_key(nulls),
+                    self.column_list(),
+                    self.staged_values(),
+                )
+            };
+            return session.run(nulls.iter().map(merge).join(";\n")).await;
+        }
+
+        let mut written = 0;
+        if !assignments.is_empty() {
+            let changed = self.matching(staging, nulls, &differs);
+            written += self.update(session, changed, &assignments).await?;
+        }
+        for nulls in nulls {
+            let stored = format!("select from {} as t where {}", self.name, self.same_key(nulls));
+            let insert =
+                format!("{} where {} and not exists ({stored})", self.insert_from(staging), self.has_nulls(nulls));
+            written += session.run(insert).await?;
+        }
+        Ok(written)
+    }
+
+    /// The stored rows that have the key of a staged one, and meet a condition.
+    pub(super) fn matching(&self, staging: &str, nulls: &BTreeSet<NullPattern>, condition: &str) -> Matched {
+        let found = |nulls| format!("{} and {} and {condition}", self.has_nulls(nulls), self.same_key(nulls));
+        Matched { others: format!("{staging} as s"), conditions: nulls.iter().map(found).collect() }
     }
 
     /// The condition for staged rows whose key has the given nulls.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use sqlx::AssertSqlSafe;
 
-use super::{Extent, KeyPart, Table, merge::NullPattern};
+use super::{Extent, KeyPart, Table, merge::NullPattern, update::Matched};
 use crate::{Result, Session, sql};
 
 /// Some source rows, and how to find what a table stores for them.
@@ -49,20 +49,12 @@ impl Replacing {
 
     /// Removes or flags the rows of `t` that are stored for the source rows, and meet `condition`.
     pub async fn remove(&self, session: &mut Session, table: &Table, condition: &str) -> Result<u64> {
-        let statements = self.nulls.iter().map(|nulls| {
-            let Self { listed_in, parts, .. } = self;
-            let which =
-                format!("{} and {} and {condition}", table.has_nulls_in(parts, nulls), table.same_in(parts, nulls));
-            match self.gone.as_deref().map(sql::name) {
-                Some(gone) => format!(
-                    "update {} as t set {gone} = now() from {listed_in} as s where {which} and t.{gone} is null",
-                    table.name
-                ),
-                None => format!("delete from {} as t using {listed_in} as s where {which}", table.name),
-            }
-        });
-        let statements = { statements }.join(";\n");
-        session.run(statements).await
+        let parts = &self.parts;
+        let found =
+            |nulls| format!("{} and {} and {condition}", table.has_nulls_in(parts, nulls), table.same_in(parts, nulls));
+        let rows =
+            Matched { others: format!("{} as s", self.listed_in), conditions: self.nulls.iter().map(found).collect() };
+        table.remove(session, rows, self.gone.as_deref()).await
     }
 }
 

@@ -7,10 +7,7 @@ use arrow::{
     datatypes::{Date32Type, Int16Type, Int32Type, Int64Type, TimestampMicrosecondType},
 };
 use chrono::DateTime;
-use millrace_model::{
-    Column, Place, Problem, Type,
-    definition::{Mode, Window},
-};
+use millrace_model::{Column, Place, Problem, Type, definition::Window};
 use serde::{Deserialize, Serialize};
 use sqlx::{PgConnection, postgres::types::Oid};
 
@@ -23,7 +20,7 @@ use crate::{Result, sql};
 pub struct Position(pub i64);
 
 impl Position {
-    /// The value of an integer, timestamp or date column.
+    /// The value of an integer, timestamp or date column, or the time in a version 7 uuid.
     pub fn of(column: &Column, ty: &Type, row: usize) -> Option<Self> {
         const DAY_MICROS: i64 = 86_400_000_000;
         let (values, entry) = (&column.values, column.entry(row));
@@ -32,6 +29,10 @@ impl Position {
                 Type::Int16 => values.as_primitive::<Int16Type>().value(entry).into(),
                 Type::Int32 => values.as_primitive::<Int32Type>().value(entry).into(),
                 Type::Int64 => values.as_primitive::<Int64Type>().value(entry),
+                Type::Uuid => {
+                    let millis = &values.as_fixed_size_binary().value(entry)[..6];
+                    millis.iter().fold(0, |sum, byte| sum << 8 | i64::from(*byte)) * 1000
+                }
                 Type::Date => i64::from(values.as_primitive::<Date32Type>().value(entry)).saturating_mul(DAY_MICROS),
                 _ => values.as_primitive::<TimestampMicrosecondType>().value(entry),
             })
@@ -54,7 +55,10 @@ impl Position {
 #[derive(Clone, Debug)]
 pub struct Cursor {
     pub name: String,
+    /// That of its positions.
     pub ty: Type,
+    /// Whether its values are version 7 uuids, which stand for the millisecond that they begin with.
+    pub(super) is_uuid: bool,
     pub guarantee: Guarantee,
     /// How far each run looks back, in the cursor's unit.
     pub window: i64,
@@ -105,11 +109,16 @@ impl Cursor {
         let definition = &source.definition;
         let column = definition.cursor.as_deref().and_then(|name| source.column(name));
         let Some(column) = column.filter(|_| !definition.capabilities().deletes) else { return Ok(None) };
-        let (name, ty) = (column.name.clone(), column.sql_type.ty.clone());
+        let name = column.name.clone();
+        let default = column.default.as_deref().unwrap_or_default().to_lowercase();
+        let is_uuid = column.sql_type.ty == Type::Uuid && (default.contains("v7") || definition.trust_cursor);
+        let ty = if is_uuid { Type::Timestamptz } else { column.sql_type.ty.clone() };
         let integer = ty.is_integer();
         if !integer && !matches!(ty, Type::Timestamp | Type::Timestamptz) {
             let problem = place.at("cursor").problem(format!("the cursor `{name}` is {}", column.sql_type.name));
-            problems.push(problem.help("use an integer or timestamp column, or `mode = \"full\"`"));
+            problems.push(
+                problem.help("use an integer, a timestamp, a uuid with `default uuidv7()`, or `mode = \"full\"`"),
+            );
             return Ok(None);
         }
         let window = match definition.window {
@@ -142,13 +151,16 @@ impl Cursor {
         .await?;
 
         let weak = |reason: String, remedy| Guarantee::Weak { reason, remedy };
-        let default = column.default.as_deref().unwrap_or_default().to_lowercase();
         let has_any = |words: [&str; 4]| words.iter().any(|word| default.contains(word));
-        let stamped = has_any(["now()", "timestamp()", "current_timestamp", "localtimestamp"]);
+        let stamped =
+            has_any(["now()", "timestamp()", "current_timestamp", "localtimestamp"]) || default.contains("v7(");
         let shifted = has_any(["date_trunc", "date_bin", "::date", "::interval"]);
         let default_digits = (0..6).find(|digits| default.contains(&format!("timestamp({digits})")));
         let digits = column.sql_type.second_digits.into_iter().chain(default_digits).min().unwrap_or(6);
-        let rounding = Duration::from_micros(500_000 / 10_u64.pow(digits));
+        // The time in a uuid is cut to milliseconds, and a view or an expression may take it from one.
+        let maybe_of_uuid = is_uuid || !integer && (table.is_none() || default.contains("uuid"));
+        let rounding =
+            Duration::from_micros(500_000 / 10_u64.pow(digits)).max(Duration::from_millis(maybe_of_uuid.into()));
         let guarantee = if standby {
             weak(
                 "a standby cannot see the primary's open transactions".into(),
@@ -181,7 +193,7 @@ impl Cursor {
             weak(format!("clients seem to set `{name}`"), "give it `default now()`, or set `delay` or `window`")
         };
         let clock = (!integer).then(|| Clock::of(&ty, definition.zone));
-        Ok(Some(Self { name, ty, guarantee, window, nullable: !column.not_null, sequence, clock, rounding }))
+        Ok(Some(Self { name, ty, is_uuid, guarantee, window, nullable: !column.not_null, sequence, clock, rounding }))
     }
 
     pub(super) fn column(&self) -> String {
@@ -193,10 +205,25 @@ impl Cursor {
         if self.ty.is_integer() {
             return format!("({value})::bigint");
         }
+        if self.is_uuid {
+            return format!("(('x' || left(replace(({value})::text, '-', ''), 12))::bit(48)::bigint * 1000)");
+        }
         format!("least(greatest(extract(epoch from {value}) * 1000000, {}), {})::bigint", i64::MIN, i64::MAX)
     }
 
+    /// SQL for the greatest position in a group of rows.
+    pub(super) fn greatest_position(&self) -> String {
+        match self.is_uuid {
+            true => format!("max({})", self.position_of(&self.column())),
+            false => self.position_of(&format!("max({})", self.column())),
+        }
+    }
+
+    /// The greatest value that has a position.
     pub(super) fn literal(&self, position: Position) -> String {
+        if self.is_uuid {
+            return format!("'{:012x}{}'::uuid", (position.0 / 1000).clamp(0, (1 << 48) - 1), "f".repeat(20));
+        }
         let text = position.show(&self.ty);
         if self.ty.is_integer() { format!("({text})") } else { format!("{}::{}", sql::literal(&text), self.ty.sql()) }
     }

@@ -25,6 +25,9 @@ use crate::{
     sql,
 };
 
+/// From here on a standby can keep a copy of a slot.
+const FAILOVER_SLOTS: u32 = 170_000;
+
 /// Each the text of its columns.
 type Identities = Vec<Vec<String>>;
 
@@ -119,9 +122,10 @@ impl Log<'_> {
                     .run(format!("begin read write; drop publication if exists {name}; {statement}; commit"))
                     .await?;
             }
-            let create = sqlx::query_scalar(
-                "select (lsn - '0/0')::bigint from pg_create_logical_replication_slot($1::name, 'pgoutput')",
-            );
+            let create = sqlx::query_scalar(sqlx::AssertSqlSafe(format!(
+                "select (lsn - '0/0')::bigint from pg_create_logical_replication_slot($1::name, 'pgoutput'{})",
+                if session.server_version_num() >= Some(FAILOVER_SLOTS) { ", failover => true" } else { "" },
+            )));
             let start = create.bind(name).fetch_one(&mut *session).await?;
             session.end(slot::RELEASE).await?;
             Ok(start)

@@ -127,7 +127,8 @@ impl Source {
 
     /// The column that says how old a row is: its `time`, or else a cursor that is one.
     fn aging(&self) -> Option<(&str, &Type)> {
-        let stamp = self.cursor.as_ref().filter(|cursor| cursor.clock.is_some()).map(|cursor| &cursor.name);
+        let stamp =
+            self.cursor.as_ref().filter(|cursor| cursor.clock.is_some() && !cursor.is_uuid).map(|cursor| &cursor.name);
         let column = self.column(self.definition.time.as_ref().or(stamp)?)?;
         Some((&column.name, &column.sql_type.ty))
     }

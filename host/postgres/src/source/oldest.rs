@@ -97,12 +97,16 @@ impl Source {
     }
 
     fn age_column(&self, cursor: &Cursor) -> String {
-        format!("s.{}", sql::name(self.definition.time.as_ref().unwrap_or(&cursor.name)))
+        match &self.definition.time {
+            Some(time) => format!("s.{}", sql::name(time)),
+            None if cursor.is_uuid => cursor.position_of(&cursor.column()),
+            None => cursor.column(),
+        }
     }
 
     fn age_as_number(&self, cursor: &Cursor, age: &str) -> String {
         if self.definition.time.is_none() {
-            return cursor.position_of(age);
+            return if cursor.is_uuid { age.to_owned() } else { cursor.position_of(age) };
         }
         let micros = format!("extract(epoch from {}) * 1000000", self.instant_of(age));
         format!("least(greatest({micros}, {}), {})::bigint", i64::MIN, i64::MAX)

@@ -117,7 +117,11 @@ impl Source {
         let mut transactions = begin_long_read(sessions, inputs).await.doing(|| format!("reading {}", self.label))?;
         let mut rows = transactions.remove(0);
         let now = sqlx::query_scalar("select clock_timestamp()").fetch_one(&mut *rows.session).await?;
-        Ok(Snapshot { rows, parents: transactions.pop(), now })
+        let mut parents = transactions.pop();
+        if let Some(parents) = &mut parents {
+            parents.set_savepoint().await?;
+        }
+        Ok(Snapshot { rows, parents, now })
     }
 
     /// Sends the selected rows, pausing while `chunks` is full and stopping if it is closed.

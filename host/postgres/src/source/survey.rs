@@ -77,7 +77,11 @@ impl Source {
         let last = cursor.clock.map_or(i64::MAX, |clock| clock.least_from(due).0 - 1);
         let new = cursor.between(after, Position(last));
 
-        let mut newest = format!("(select max({column}) from {rows} and {new})");
+        let mut newest = match cursor.is_uuid {
+            // There is no `max` of uuids.
+            true => format!("(select {column} from {rows} and {new} order by 1 desc limit 1)"),
+            false => format!("(select max({column}) from {rows} and {new})"),
+        };
         let time = self.definition.time.as_deref().and_then(|name| self.column(name));
         if let Some(time) = time.filter(|_| cursor.clock.is_none() && due < now) {
             let limit = Clock::of(&time.sql_type.ty, self.definition.zone).shows(due).show(&time.sql_type.ty);
@@ -111,7 +115,23 @@ impl Source {
                 cursor.name, self.label
             )));
         }
+        if future_rows && cursor.is_uuid {
+            self.check_uuid_versions(cursor, now).await?;
+        }
         Ok(Probe { now, newest: newest.map(Position), future_rows, null_cursors })
+    }
+
+    /// Fails if there are uuids of another version. Nearly all of those seem to lie in the far future.
+    async fn check_uuid_versions(&self, cursor: &Cursor, now: DateTime<Utc>) -> Result<()> {
+        let (column, present) = (cursor.column(), cursor.literal(Position(now.timestamp_micros())));
+        let rows = format!("{} where {column} > {present} and substr({column}::text, 15, 1) <> '7'", self.from);
+        let question = format!("select {column}::text from {rows} and s.{} limit 1", sql::name(super::KEEP));
+        let Some((id,)) = self.ask::<(String,)>(question).await?.pop() else { return Ok(()) };
+        Err(Error::Data(format!(
+            "the row of {} with {} = {id} would never be read, since that is no version 7 uuid\n  \
+             help: use another cursor, or leave such rows out with `where`",
+            self.label, cursor.name
+        )))
     }
 
     /// Counts each tenant's rows in a range. Ask only once no open transaction can still write into it, or a new
@@ -126,7 +146,7 @@ impl Source {
         let (tenant, group) = self.by_tenant();
         let found = self.ask::<(Tenant, i64, i64)>(format!(
             "select {tenant}::text, count(*), {} from {} where {} and {} group by {group} having count(*) > 0",
-            cursor.position_of(&format!("max({})", cursor.column())),
+            cursor.greatest_position(),
             self.outline,
             self.of_tenants(tenants),
             cursor.between(after, through),

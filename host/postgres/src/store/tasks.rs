@@ -1,7 +1,7 @@
 //! Tasks: who holds each (pipeline, shard, tenant), and how it last did. Triggers keep them in step with runs.
 
 use chrono::{DateTime, Utc};
-use millrace_model::definition::{Mode, Pipeline};
+use millrace_model::definition::Pipeline;
 use sqlx::PgConnection;
 
 use super::{Lease, RunState, Store};

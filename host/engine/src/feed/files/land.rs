@@ -22,7 +22,11 @@ use super::{
     Inbox,
     columns::{MarkUses, kept_name, learn_marks},
 };
-use crate::{Error, RunLog, Result, blocking, log::Work};
+use crate::{
+    error::{Error, Result},
+    run_log::{RunLog, Work},
+    waiting::blocking,
+};
 
 /// A file to land, at the positions past its `after`.
 pub(super) struct Parcel {

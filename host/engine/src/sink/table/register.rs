@@ -6,7 +6,7 @@ use itertools::Itertools;
 use millrace_model::{Problem, definition::Output};
 use millrace_postgres::{
     Session,
-    sink::{Fit, Table},
+    sink::{Fit, Table, TableUse},
     sql::TableName,
     store::{Registration, StoredOutput, Terms},
 };
@@ -164,7 +164,11 @@ pub(in crate::sink) async fn check(
 ) -> Result<Option<String>> {
     let place = plan.place(output).at("table");
     let mut connection = cx.store.database().connection().await?;
-    let table = match plan.storage(output).shape.fit(&mut connection, &place, &mut findings.errors).await? {
+    let storage = plan.storage(output);
+    let removes_rows = plan.recomputes() || !storage.found_by.is_empty();
+    let usage = TableUse { removes_rows, gone: plan.definition_of(output).gone.as_deref() };
+    findings.errors.extend(storage.shape.obstacles(&mut connection, usage, &place).await?);
+    let table = match storage.shape.fit(&mut connection, &place, &mut findings.errors).await? {
         Some(Fit::Fits(table)) => table,
         Some(Fit::Lacks { table, columns }) => {
             findings.errors.extend(unalterable(plan, output, &table, &columns, all));

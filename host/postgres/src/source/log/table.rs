@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use millrace_model::{Place, Problem, Type};
 use serde::{Deserialize, Serialize};
 
-use super::Log;
+use super::{Log, Position};
 use crate::{Result, sql};
 
 /// From here on an update fails if its replica identity has a generated column that is not published.
@@ -27,11 +27,18 @@ pub struct Layout {
     columns: String,
     files: BTreeSet<String>,
     empty_files: BTreeSet<String>,
+    /// A failover begins a new one.
+    #[serde(default)]
+    timeline: Option<String>,
 }
 
 impl Layout {
-    /// Whether the log has all that happened to the rows since `earlier`.
+    /// Whether the log surely has all that happened to the rows since `earlier`.
     pub fn follows(&self, earlier: &Self) -> bool {
+        (earlier.timeline.is_none() || earlier.timeline == self.timeline) && self.continues_files_of(earlier)
+    }
+
+    fn continues_files_of(&self, earlier: &Self) -> bool {
         self.columns == earlier.columns
             && self.files.is_superset(&earlier.files)
             && self.files.difference(&earlier.files).all(|file| self.empty_files.contains(file))
@@ -132,16 +139,27 @@ impl Log<'_> {
         })
     }
 
+    /// As [`Layout::follows`], for a reader whose furthest position is `read`. A standby that takes over may lack the
+    /// last transactions that were read, and writes others in their place. It had all that its copy of the slot has
+    /// passed.
+    pub async fn follows(&self, present: &Layout, earlier: &Layout, read: Option<Position>) -> Result<bool> {
+        Ok(present.follows(earlier)
+            || present.continues_files_of(earlier)
+                && self.slot.state().await?.and_then(|state| state.confirmed) >= read)
+    }
+
     pub async fn layout(&self) -> Result<Layout> {
         let question = format!(
-            "select md5(coalesce(string_agg(concat_ws(' ', attnum, attname, atttypid, atttypmod), ',' order by attnum), ''))
+            "select md5(coalesce(string_agg(concat_ws(' ', attnum, attname, atttypid, atttypmod), ',' order by attnum), '')),
+                    left(pg_walfile_name(pg_current_wal_lsn()), 8)
              from pg_attribute where attrelid = {} and attnum > 0 and not attisdropped",
             self.table.oid.0
         );
-        let ((columns,), parts) = (self.source.ask_one(question).await?, self.parts().await?);
+        let ((columns, timeline), parts) = (self.source.ask_one(question).await?, self.parts().await?);
         Ok(Layout {
             publication: self.publication().await?,
             columns,
+            timeline,
             files: parts.iter().map(|part| part.file.clone()).collect(),
             empty_files: parts.iter().filter(|part| part.empty).map(|part| part.file.clone()).collect(),
         })
