@@ -69,10 +69,10 @@ fn each_tenant_has_its_own_periods() {
     it.run(&["run"]).success();
     assert_eq!(by_tenant(&it, "metrics.log"), ["a|32", "b|64", "NULL|80"]);
     let (engine, b) = (it.engine(), Some("b".to_owned()));
-    let (store, periods) = (engine.store(), Periods { raw: None, metrics: "1d".parse().ok() });
-    assert!(block_on(store.put_retention_setting("events", &b, periods, "test")).unwrap());
-    assert!(!block_on(store.put_retention_setting("other", &b, periods, "test")).unwrap());
-    assert_eq!(block_on(store.retention_settings("events")).unwrap()[0].periods, periods);
+    let periods = Periods { raw: None, metrics: "1d".parse().ok() };
+    assert!(block_on(engine.retention().put_setting("events", &b, periods, "test")).unwrap());
+    assert!(!block_on(engine.retention().put_setting("other", &b, periods, "test")).unwrap());
+    assert_eq!(block_on(engine.retention().settings("events")).unwrap()[0].periods, periods);
 
     it.run(&["retention", "--tenant", "b"]).success();
     assert_eq!(by_tenant(&it, "events"), ["a|80", "b|72", "NULL|80"]);
@@ -80,7 +80,7 @@ fn each_tenant_has_its_own_periods() {
     assert_eq!(by_tenant(&it, "events"), ["a|16", "b|72", "NULL|72"]);
     assert_eq!(by_tenant(&it, "metrics.log"), ["a|32", "b|8", "NULL|80"]);
     assert_eq!(by_tenant(&it, "metrics.daily"), ["a|4", "b|1", "NULL|10"]);
-    assert!(block_on(store.clear_retention_setting("events", &b)).unwrap());
+    assert!(block_on(engine.retention().clear_setting("events", &b)).unwrap());
     it.run(&["run", "--reset", "--tenant", "b", "--from", &it.day(8)]).success();
     assert_eq!(by_tenant(&it, "metrics.daily"), ["a|4", "b|8", "NULL|10"]);
 }

@@ -43,7 +43,8 @@ pub(crate) fn measure(plugin: &Plugin, cases: &[PathBuf], time: Duration, dictio
     }
     let case = largest.ok_or_else(|| usage!("measuring needs a case that has input rows and expects no error"))?;
 
-    let (rows, batch_rows) = (case.input.rows(), full_batch_rows(&case.input));
+    let rows = case.input.rows();
+    let batch_rows = full_batch_rows(&case.input);
     let encode = if dictionary { dictionary_encoded } else { plain };
     let batch = |start: usize| (start..start + batch_rows).map(|row| (row % rows) as u32).collect::<Vec<_>>();
     let batches: Vec<Batch> =
@@ -53,7 +54,8 @@ pub(crate) fn measure(plugin: &Plugin, cases: &[PathBuf], time: Duration, dictio
         let opened = Instant::now();
         let mut step = plugin.open(case.opening())?;
         let started = Instant::now();
-        let (mut rows_in, mut rows_out) = (0, 0);
+        let mut rows_in = 0;
+        let mut rows_out = 0;
         for batch in batches.iter().cycle() {
             step.push(batch)?;
             rows_in += batch.rows();

@@ -138,7 +138,8 @@ impl Case {
             }
         };
         let table = |keys: &[&str], section: TableSection| {
-            let (file, fields) = (section.file(path), section.columns.map(fields));
+            let file = section.file(path);
+            let fields = section.columns.map(fields);
             let read = || rows(keys, file)?.unwrap_or(Rows::Inline(Vec::new())).read(fields.as_deref());
             read().with_context(|| format!("in [{}]", keys.join(".")))
         };

@@ -115,7 +115,8 @@ impl Command {
             Self::New { name, lang, kind, json } => {
                 let project = scaffold::create(&name, lang, kind)?;
                 let report = json!({ "name": project.name, "dir": project.dir.to_string_lossy() });
-                let (name, next) = (name.display(), "millrace plugin build\n  millrace plugin test");
+                let name = name.display();
+                let next = "millrace plugin build\n  millrace plugin test";
                 say(json, &report, format_args!("Created a {lang} {kind} in {name}. Next:\n  cd {name}\n  {next}"));
             }
             Self::Build { dir, watch: true, json } => watch(&Project::find(&dir)?, json),
@@ -194,7 +195,8 @@ fn test(plugin: &Plugin, wasm: &Path, cases: &[PathBuf], update: bool, json: boo
 
 /// Looks at the files' times, which works on every file system and misses no edit that is made during a build.
 fn watch(project: &Project, json: bool) -> ! {
-    let (mut seen, mut plugin) = (None, None);
+    let mut seen = None;
+    let mut plugin = None;
     loop {
         let files = (project.sources(), project.case_files());
         if seen.as_ref() != Some(&files) {

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use millrace_drill4j::{Books, Installation};
+use millrace_drill4j::{Bookkeeping, Installation};
 use millrace_embedded::Embedded;
 use millrace_engine::{Action, Applied, ApplyOptions, Call, Engine, EngineOptions, Error, ProjectDefinitions};
 use millrace_model::{Place, Variables};
@@ -71,8 +71,8 @@ impl ProjectArgs {
     /// For commands that only look at, or act on, what is stored.
     pub async fn open_stored(&self) -> Result<Project, Failure> {
         let project = self.open().await?;
-        project.engine.store().migrate().await?;
-        project.engine.store().close_orphaned_runs().await?;
+        project.engine.schema().migrate().await?;
+        project.engine.runs().close_orphaned().await?;
         Ok(project)
     }
 }
@@ -109,7 +109,7 @@ impl Project {
         });
         let mut engine = engine.await?;
         if let Some(installation) = &drill4j {
-            engine = engine.clone().guarded_by(Books::new(engine, installation.clone()));
+            engine = engine.clone().guarded_by(Bookkeeping::new(engine, installation.clone()));
         }
         // Gives this process the passwords that the file has and the stored definitions lack.
         for pipeline in loaded.project.pipelines.values() {
@@ -187,7 +187,7 @@ impl Project {
         for trap in self.drill4j.iter().flat_map(Installation::parked_with_the_backend) {
             tracing::warn!("{}; {}", trap.message, trap.help.unwrap_or_default());
         }
-        self.engine.store().close_orphaned_runs().await?;
+        self.engine.runs().close_orphaned().await?;
         Ok(())
     }
 
@@ -225,7 +225,7 @@ impl Project {
 
 /// Does some runs for this command, with progress bars.
 pub async fn with_call<T>(cancel: &CancellationToken, work: impl AsyncFnOnce(&Call) -> T) -> T {
-    let (started, journals) = mpsc::unbounded_channel();
+    let (started, logs) = mpsc::unbounded_channel();
     let text = ["millrace".into()]
         .into_iter()
         .chain(std::env::args_os().skip(1))
@@ -237,7 +237,7 @@ pub async fn with_call<T>(cancel: &CancellationToken, work: impl AsyncFnOnce(&Ca
         started: Some(started),
         ..Call::default()
     };
-    progress::watch(journals, work(&call)).await
+    progress::watch(logs, work(&call)).await
 }
 
 /// Refuses a file that is too large without reading it.

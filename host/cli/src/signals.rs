@@ -8,7 +8,8 @@ use crate::Failure;
 /// A token that the first signal cancels. The second ends the process at once, which loses nothing either.
 pub fn stop_token() -> Result<CancellationToken, Failure> {
     let listen = |kind| signal(kind).map_err(Failure::failed);
-    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    let mut interrupt = listen(SignalKind::interrupt())?;
+    let mut terminate = listen(SignalKind::terminate())?;
     let stop = CancellationToken::new();
     let token = stop.clone();
     tokio::spawn(async move {

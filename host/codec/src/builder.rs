@@ -35,7 +35,8 @@ impl Builder {
             other => other.arrow().primitive_width().unwrap_or(0),
         };
         let items = if let Type::Array(item) = ty { Some(Box::new(Self::new(item))) } else { None };
-        let (values, nulls) = (MutableBuffer::new(0), NullBufferBuilder::new(0));
+        let values = MutableBuffer::new(0);
+        let nulls = NullBufferBuilder::new(0);
         Self { ty: ty.clone(), width, values, offsets: vec![0], nulls, items }
     }
 

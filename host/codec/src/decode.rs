@@ -50,7 +50,8 @@ impl Decoder {
 
     /// Takes one row of a query's binary results, with one cell a field.
     pub fn push_row<'a>(&mut self, mut cells: impl Iterator<Item = Option<&'a [u8]>>) {
-        let (row, mut bytes) = (self.rows, 2);
+        let row = self.rows;
+        let mut bytes = 2;
         let whole = self.push_cells(|| cells.next().inspect(|cell| bytes += 4 + cell.map_or(0, <[u8]>::len)));
         self.bytes += bytes;
         if !whole || cells.next().is_some() {

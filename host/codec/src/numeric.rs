@@ -91,7 +91,8 @@ impl<'a> Numeric<'a> {
             Self::NaN => return put(&[0, 0, NAN, 0]),
             Self::Infinite { negative } => return put(&[0, 0, if negative { NEG_INFINITY } else { INFINITY }, 0]),
         };
-        let (count, padding) = (decimal.digits().count(), 3 - decimal.magnitude.rem_euclid(4) as usize);
+        let count = decimal.digits().count();
+        let padding = 3 - decimal.magnitude.rem_euclid(4) as usize;
         let groups = if count == 0 { 0 } else { (padding + count).div_ceil(4) };
         let sign = if decimal.negative { NEGATIVE } else { 0 };
         put(&[groups as u16, decimal.magnitude.div_euclid(4) as u16, sign, decimal.scale]);
@@ -111,7 +112,10 @@ impl Decimal<'_> {
 /// The text that PostgreSQL prints for a numeric in binary form.
 pub(crate) fn decode(mut cell: &[u8]) -> Result<Vec<u8>, Reason> {
     let mut word = || take(&mut cell).map(u16::from_be_bytes);
-    let (count, weight, sign, scale) = (word()?, i32::from(word()? as i16), word()?, usize::from(word()?));
+    let count = word()?;
+    let weight = i32::from(word()? as i16);
+    let sign = word()?;
+    let scale = usize::from(word()?);
     match sign {
         NAN => return Ok(b"NaN".into()),
         INFINITY => return Ok(b"Infinity".into()),

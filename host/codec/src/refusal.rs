@@ -26,7 +26,8 @@ pub(crate) fn all_acceptable(ty: &Type, array: &dyn Array, target: &Target) -> b
         }
         Type::Array(item) => {
             let list = array.as_list::<i32>();
-            let (start, end) = (list.value_offsets()[0] as usize, list.value_offsets()[list.len()] as usize);
+            let start = list.value_offsets()[0] as usize;
+            let end = list.value_offsets()[list.len()] as usize;
             all_acceptable(item, &list.values().slice(start, end - start), target)
         }
         Type::Numeric | Type::Json | Type::Bits | Type::Date | Type::Time | Type::Timestamp | Type::Timestamptz => {
@@ -88,7 +89,8 @@ pub(crate) fn check_json(text: &str) -> Result<(), String> {
 fn check_jsonb(valid: &str) -> Result<(), Reason> {
     let bytes = valid.as_bytes();
     let escaped_at = |at: usize| u16::from_str_radix(valid.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    let (mut at, mut in_string) = (0, false);
+    let mut at = 0;
+    let mut in_string = false;
     while let Some(&byte) = bytes.get(at) {
         at += match byte {
             b'"' => {

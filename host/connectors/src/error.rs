@@ -8,16 +8,16 @@ use opendal::ErrorKind;
 pub struct ConnectorError {
     pub message: String,
     /// Whether trying again may succeed, with nothing changed by a person.
-    pub passing: bool,
+    pub is_transient: bool,
 }
 
 impl ConnectorError {
     pub(crate) fn lasting(message: impl ToString) -> Self {
-        Self { message: message.to_string(), passing: false }
+        Self { message: message.to_string(), is_transient: false }
     }
 
-    pub(crate) fn passing(message: impl ToString) -> Self {
-        Self { message: message.to_string(), passing: true }
+    pub(crate) fn transient(message: impl ToString) -> Self {
+        Self { message: message.to_string(), is_transient: true }
     }
 
     /// Puts before the cause what it befell.
@@ -28,8 +28,9 @@ impl ConnectorError {
 
 impl From<opendal::Error> for ConnectorError {
     fn from(error: opendal::Error) -> Self {
-        let passing = !error.is_permanent() && matches!(error.kind(), ErrorKind::Unexpected | ErrorKind::RateLimited);
-        Self { message: explain(&error), passing }
+        let is_transient =
+            !error.is_permanent() && matches!(error.kind(), ErrorKind::Unexpected | ErrorKind::RateLimited);
+        Self { message: explain(&error), is_transient }
     }
 }
 

@@ -130,7 +130,8 @@ impl ExportFolder {
     /// The path of each file of Millrace's that readers see, oldest commit first. A folder within this one that has an
     /// owner of its own is left out.
     pub async fn published(&self) -> Result<Vec<String>> {
-        let (mut paths, mut others) = (Vec::new(), Vec::new());
+        let mut paths = Vec::new();
+        let mut others = Vec::new();
         let Some(mut entries) = unless_missing(self.0.lister_with("").recursive(true).await)? else { return Ok(paths) };
         while let Some(entry) = entries.try_next().await? {
             let in_partitions = entry.path().rsplit('/').skip(1).all(|folder| hive::value_of(folder).is_some());

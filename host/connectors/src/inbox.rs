@@ -144,7 +144,8 @@ impl InboxFolder {
 
     /// In a bucket this copies and then removes, so a crash can leave both. Doing it again mends that.
     pub async fn rename(&self, from: &str, to: &str) -> Result<()> {
-        let (operator, failed) = (self.operator()?, self.failed("move", from));
+        let operator = self.operator()?;
+        let failed = self.failed("move", from);
         if self.kind != Kind::Bucket {
             return operator.rename(from, to).await.map_err(failed);
         }
@@ -173,7 +174,8 @@ impl InboxFolder {
 
 impl Entry {
     fn of(name: &str, metadata: &Metadata) -> Self {
-        let (bytes, modified) = (metadata.content_length(), metadata.last_modified().map(SystemTime::from));
+        let bytes = metadata.content_length();
+        let modified = metadata.last_modified().map(SystemTime::from);
         // A bucket gives times more exactly in a listing than for one object, so its tag is used instead.
         let version = match (metadata.etag(), modified) {
             (Some(tag), _) => tag.trim_matches('"').to_owned(),
@@ -190,7 +192,9 @@ impl Entry {
 /// The SHA-256 of a file's first bytes, in hex. It blocks.
 pub fn digest(mut file: &File, bytes: u64) -> io::Result<String> {
     file.rewind()?;
-    let (mut start, mut hasher, mut buffer) = (file.take(bytes), Sha256::new(), vec![0; 256 << 10]);
+    let mut start = file.take(bytes);
+    let mut hasher = Sha256::new();
+    let mut buffer = vec![0; 256 << 10];
     loop {
         match start.read(&mut buffer)? {
             0 => return Ok(hex::encode(hasher.finalize())),

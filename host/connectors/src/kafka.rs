@@ -169,7 +169,7 @@ impl Producer {
             KrafkaError::Broker { code: InvalidRecord | TopicAuthorizationFailed, .. } | KrafkaError::Config { .. } => {
                 ConnectorError::lasting(error)
             }
-            other => ConnectorError::passing(other),
+            other => ConnectorError::transient(other),
         }
     }
 }
@@ -192,7 +192,7 @@ fn security(tls: Option<Tls>, login: Option<Login>) -> AuthConfig {
 }
 
 fn unanswered() -> ConnectorError {
-    ConnectorError::passing("the brokers did not answer in time")
+    ConnectorError::transient("the brokers did not answer in time")
 }
 
 /// Dropping it gives up the records that are yet to be sent, which would otherwise follow those of a later try.

@@ -56,5 +56,5 @@ async fn write(writer: &mut Writer, file: File, cancelled: &CancellationToken) -
         }
         writer.write(part).await?;
     }
-    Err(ConnectorError::passing("the upload was cancelled"))
+    Err(ConnectorError::transient("the upload was cancelled"))
 }

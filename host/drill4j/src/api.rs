@@ -21,7 +21,7 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{delete, get, post, put},
 };
-use millrace_postgres::{Database, Session};
+use millrace_postgres::{Database, Transaction};
 use millrace_server::{ApiError, Audited, Guard, Role, Server, presented_key};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
@@ -66,7 +66,9 @@ impl Installation {
         let router = routes.into_iter().fold(Router::new(), |router, (path, role, action, route)| {
             router.route(path, Guard::new(server, role, &format!("drill4j_{action}")).around(route))
         });
-        let (server, installation, hashing) = (server.clone(), self.clone(), Arc::new(Semaphore::new(1)));
+        let server = server.clone();
+        let installation = self.clone();
+        let hashing = Arc::new(Semaphore::new(1));
         let api = Arc::new(Api { server, installation, writable: OnceCell::new(), hashing });
         router.route_layer(middleware::from_fn_with_state(api, dialect))
     }
@@ -78,12 +80,10 @@ impl Api {
     }
 
     /// Begins a transaction that may change `raw_data`.
-    async fn change_raw(&self) -> millrace_engine::Result<Session> {
+    async fn change_raw(&self) -> millrace_engine::Result<Transaction> {
         let role = millrace_postgres::Role::Store;
         let connect = || async { self.raw().await.map(|raw| raw.sibling(role, WRITING_CONNECTIONS)) };
-        let mut tx = self.writable.get_or_try_init(connect).await?.session().await?;
-        tx.run("begin").await?;
-        Ok(tx)
+        Ok(self.writable.get_or_try_init(connect).await?.begin().await?)
     }
 }
 

@@ -28,7 +28,8 @@ impl Installation {
     pub fn of(loaded: &Loaded, variables: &Variables) -> Option<Self> {
         loaded.preset.as_ref().filter(|name| *name == PRESET.name)?;
         let source = &loaded.project.pipelines.get(SCHEDULED[0])?.source;
-        let (raw, zone) = (source.database.clone(), source.zone.unwrap_or_default());
+        let raw = source.database.clone();
+        let zone = source.zone.unwrap_or_default();
         Some(Self { raw, zone, delay: source.delay, variables: variables.clone() })
     }
 

@@ -1,12 +1,12 @@
 //! The Drill4J preset: an ordinary project, and Drill4J's variables, routes and records around it.
 
 mod api;
-mod books;
+mod bookkeeping;
 mod installation;
 mod traps;
 mod variables;
 
-pub use books::Books;
+pub use bookkeeping::Bookkeeping;
 pub use installation::Installation;
 use millrace_project::Preset;
 pub use variables::add_variables;

@@ -10,7 +10,7 @@ use millrace_schedule::Cron;
 
 use crate::{
     Installation,
-    books::Tables,
+    bookkeeping::Tables,
     variables::{ETL, Job, RETENTION},
 };
 
@@ -21,7 +21,7 @@ impl Installation {
     /// `listen` is the address that `serve` would take.
     pub async fn traps(&self, engine: &Engine, listen: &str) -> Result<Vec<Problem>> {
         let mut traps = self.parked_with_the_backend();
-        let has_backend = Tables::find(&mut *engine.store().database().connection().await?).await?.etl_metadata;
+        let has_backend = Tables::find(&mut *engine.database().connection().await?).await?.etl_metadata;
         let is_configured = ["DRILL_DB_HOST", "PORT", ETL.theirs].iter().any(|name| self.variables.get(name).is_some());
         if !has_backend && !is_configured {
             return Ok(traps);

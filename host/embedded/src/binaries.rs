@@ -64,7 +64,8 @@ impl Binaries {
         spare_cache: &Path,
     ) -> Result<Self, EmbeddedError> {
         let cache = options.cache_dir.as_deref().unwrap_or(spare_cache).join("postgresql");
-        let (bin_dir, fetched) = (options.bin_dir.clone(), versions_in(&cache, "", "bin"));
+        let bin_dir = options.bin_dir.clone();
+        let fetched = versions_in(&cache, "", "bin");
         let found = blocking(move || {
             let installed = bin_dir.map_or_else(|| Self::installed(major).ok(), |dir| Self::inspect(&dir, major));
             installed.or_else(|| Self::newest(fetched, major))

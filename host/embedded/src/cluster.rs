@@ -108,7 +108,8 @@ impl Cluster {
     /// Creates the data folder unless it exists, with further arguments for `initdb`. It appears whole or not at all.
     pub fn create(&self, arguments: &[&str]) -> Result<(), EmbeddedError> {
         const DRAFT: &str = "data.new";
-        let (data, draft) = (self.data_dir(), self.dir.join(DRAFT));
+        let data = self.data_dir();
+        let draft = self.dir.join(DRAFT);
         if data.try_exists().at(&data)? {
             return Ok(());
         }

@@ -92,7 +92,8 @@ mod tests {
         let range =
             |from, to| TimeRange { from: DateTime::from_timestamp(from, 0), to: DateTime::from_timestamp(to, 0) };
         let two = || vec![range(0, 1), range(5, 6)];
-        let (new, listed) = (RowSet::PastCheckpoint, RowSet::Listed);
+        let new = RowSet::PastCheckpoint;
+        let listed = RowSet::Listed;
         let all = || vec![Recompute(Times::All)];
         let cases = [
             (Whole, None, Nothing, Nothing, vec![]),

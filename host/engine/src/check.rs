@@ -26,7 +26,7 @@ pub(crate) async fn check(
     candidates: &Candidates,
     options: CheckOptions,
 ) -> Result<Findings> {
-    let registered = if cx.store.is_current().await? { cx.store.outputs().await? } else { Vec::new() };
+    let registered = if cx.store.schema().is_current().await? { cx.store.outputs().list().await? } else { Vec::new() };
     let planning = PlanOptions { candidates: candidates.clone(), all_tenants: options.all_tenants, env: None };
     let each = pipelines.iter().map(|(name, definition)| async {
         let shards = PipelineShard::all(name, definition);
@@ -67,7 +67,8 @@ async fn check_shards(
     planning: &PlanOptions,
     options: CheckOptions,
 ) -> Result<Findings> {
-    let (mut findings, mut outages) = (Findings::default(), Vec::new());
+    let mut findings = Findings::default();
+    let mut outages = Vec::new();
     let each = join_all(shards.iter().map(|at| check_shard(cx, at, planning, options)).collect_vec()).await;
     for (index, (at, found)) in shards.iter().zip(each).enumerate() {
         let shard = &at.shard.name;

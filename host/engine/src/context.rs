@@ -94,13 +94,13 @@ impl Context {
     }
 
     pub async fn definition_of(&self, name: &str) -> Result<Pipeline> {
-        let stored = self.store.pipeline(name).await?;
+        let stored = self.store.pipelines().get(name).await?;
         Ok(stored.ok_or_else(|| Error::NotFound(format!("there is no pipeline `{name}`")))?.definition)
     }
 
     /// The pipelines that were named, or else all that are enabled and not paused; less those to `skip`.
     pub async fn select(&self, names: &[String], skip: &[String]) -> Result<Vec<StoredPipeline>> {
-        let mut pipelines = self.store.pipelines().await?;
+        let mut pipelines = self.store.pipelines().list().await?;
         let known = || pipelines.iter().map(|pipeline| pipeline.name.as_str());
         if let Some(unknown) = names.iter().chain(skip).find(|name| known().all(|known| known != *name)) {
             return Err(Error::no_such("pipeline", unknown, known()));

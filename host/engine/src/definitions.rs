@@ -41,7 +41,7 @@ impl<'a> Definitions<'a> {
     /// Records what a change has made stale in the pipelines in force that it affects.
     pub(crate) fn review(self, is_affected: impl Fn(&str, &Pipeline) -> bool + Send + 'a) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            let mut pipelines = self.0.store.pipelines().await?;
+            let mut pipelines = self.0.store.pipelines().list().await?;
             pipelines.retain(|pipeline| is_affected(&pipeline.name, &pipeline.definition));
             for pipeline in pipelines {
                 staleness::review_pipeline(self.0, &pipeline.name, &pipeline.definition).await?;

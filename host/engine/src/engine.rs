@@ -7,10 +7,13 @@ use std::sync::Arc;
 use futures::{FutureExt, future::BoxFuture};
 use millrace_connectors::kafka::Producer;
 use millrace_model::{
-    Place,
+    Place, Tenant,
     definition::{KafkaDestination, Tuning},
 };
-use millrace_postgres::store::{Lease, Run, Store, StoredPipeline, TaskFilter};
+use millrace_postgres::{
+    Database,
+    store::{self, Lease, PipelineLocks, Run, StoredPipeline, TaskFilter},
+};
 
 use crate::{
     context::{Context, EngineOptions},
@@ -33,6 +36,20 @@ use crate::{
 /// One project in one metrics database, cheap to clone. It holds no state that another process would need.
 #[derive(Clone)]
 pub struct Engine(Context);
+
+/// The subjects of the store that callers work with. Checkpoints, ledgers and rebuilds are the engine's alone.
+macro_rules! subjects {
+    ($($method:ident: $name:ident),*) => {
+        impl Engine {$(
+            pub fn $method(&self) -> store::$name<'_> {
+                self.0.store.$method()
+            }
+        )*}
+    };
+}
+
+subjects!(access: Access, nodes: Nodes, outbox: Outbox, outputs: Outputs, pipelines: Pipelines, plugins: Plugins);
+subjects!(retention: Retention, runs: Runs, schedules: Schedules, schema: Schema, set_aside: SetAside, tasks: Tasks);
 
 impl Engine {
     /// Connects to the metrics database, and changes nothing there.
@@ -63,8 +80,18 @@ impl Engine {
         &self.0.databases
     }
 
-    pub fn store(&self) -> &Store {
-        &self.0.store
+    /// The metrics database.
+    pub fn database(&self) -> &Database {
+        self.0.store.database()
+    }
+
+    pub fn project(&self) -> &str {
+        self.0.store.project()
+    }
+
+    /// A holder of pipelines' locks, with none yet.
+    pub async fn locks(&self) -> Result<PipelineLocks> {
+        Ok(self.0.store.locks().await?)
     }
 
     pub fn tuning(&self) -> &Tuning {
@@ -133,6 +160,11 @@ impl Engine {
         rebuild::drop_reset(&self.0, pipeline).boxed()
     }
 
+    /// Drops the interrupted rebuilds of some pipelines that have rows of a tenant. The caller holds their locks.
+    pub async fn drop_interrupted(&self, is_chosen: fn(&str) -> bool, tenant: &Tenant) -> Result<()> {
+        rebuild::drop_interrupted(&self.0, is_chosen, tenant).await
+    }
+
     /// Removes what failed recomputes and removed pipelines left behind, and records how each feed stands.
     /// Interrupted resets stay, so that they can go on.
     pub fn sweep(&self) -> BoxFuture<'_, Result<()>> {
@@ -172,7 +204,7 @@ impl Engine {
         retention::failed_retention(&self.0, pipeline).await
     }
 
-    pub async fn tasks(&self, filter: &TaskFilter) -> Result<Vec<TaskStatus>> {
+    pub async fn task_statuses(&self, filter: &TaskFilter) -> Result<Vec<TaskStatus>> {
         status::tasks(&self.0, filter).await
     }
 

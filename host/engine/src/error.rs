@@ -88,7 +88,7 @@ impl Error {
     pub(crate) fn retry_policy(&self) -> RetryPolicy {
         match self {
             Self::Superseded | Self::Counted => RetryPolicy::Restart,
-            Self::Database(error) if error.is_passing() => RetryPolicy::Retry,
+            Self::Database(error) if error.is_transient() => RetryPolicy::Retry,
             Self::Outage(_) | Self::Overtaken => RetryPolicy::Retry,
             Self::Database(error) if error.is_data() => RetryPolicy::Isolate,
             Self::Data { .. } => RetryPolicy::Isolate,
@@ -133,7 +133,7 @@ impl Error {
     /// An outage if all of them may pass. It names the first ten.
     pub(crate) fn of_connectors(errors: &[ConnectorError]) -> Self {
         let message = errors.iter().take(10).join("\n");
-        if errors.iter().all(|error| error.passing) { Self::Outage(message) } else { Self::Host(message) }
+        if errors.iter().all(|error| error.is_transient) { Self::Outage(message) } else { Self::Host(message) }
     }
 
     /// Fails if there are any problems.

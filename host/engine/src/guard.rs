@@ -13,7 +13,7 @@ use crate::{
 pub trait Guard: Send + Sync {
     /// Waits until the runs may begin, and gives `None` if they are no concern of its own.
     ///
-    /// It is dropped if they are aborted meanwhile, and asked again after a passing fault.
+    /// It is dropped if they are aborted meanwhile, and asked again after a transient fault.
     fn enter<'a>(&'a self, runs: Guarded<'a>) -> BoxFuture<'a, Result<Option<Box<dyn Permit>>>>;
 }
 

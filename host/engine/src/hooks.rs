@@ -44,7 +44,7 @@ impl TryFrom<String> for ChainName {
 
 pub(crate) async fn finish_chain(cx: &Context, chain: Option<&Chain>, succeeded: bool) {
     if let Some(Chain { name: ChainName(name), continues: false }) = chain
-        && let Err(error) = cx.store.finish_chain(name, succeeded).await
+        && let Err(error) = cx.store.outbox().finish_chain(name, succeeded).await
     {
         tracing::warn!(chain = name, "the end of the chain was not recorded: {error}");
     }
@@ -53,10 +53,11 @@ pub(crate) async fn finish_chain(cx: &Context, chain: Option<&Chain>, succeeded:
 /// Runs each pipeline's statements once; they may not be safe to try again.
 pub(crate) async fn on_success(cx: &Context, logs: &[Arc<RunLog>]) -> Result<()> {
     for log in logs {
-        let pipeline = cx.store.pipeline(&log.pipeline).await?;
+        let pipeline = cx.store.pipelines().get(&log.pipeline).await?;
         let Some(sql) = pipeline.and_then(|pipeline| pipeline.definition.on_success?.sql) else { continue };
         log.doing("running `on_success`");
-        let (started, mut session) = (Instant::now(), cx.store.database().session_for_users_sql().await?);
+        let started = Instant::now();
+        let mut session = cx.store.database().session_for_users_sql().await?;
         let failed = || format!("the rows are committed, but `on_success` of `{}` failed", log.pipeline);
         let rows = session.run(sql).await.doing(failed)?;
         log.stage(None, "on_success", Work::since(started, rows));

@@ -73,9 +73,9 @@ impl Plan {
     #[tracing::instrument(level = "debug", name = "plan", skip_all)]
     pub async fn new(cx: &Context, at: &PipelineShard, source: Source, options: &PlanOptions) -> Result<Self> {
         let PipelineShard { pipeline: name, definition, shard } = at;
-        let stored = match cx.store.plugins().await {
+        let stored = match cx.store.plugins().list().await {
             // `check` comes before the first `apply`, and sets nothing up.
-            Err(_) if !cx.store.is_current().await? => Vec::new(),
+            Err(_) if !cx.store.schema().is_current().await? => Vec::new(),
             stored => stored?,
         };
         let abort = CancellationToken::new();

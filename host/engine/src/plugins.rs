@@ -55,7 +55,7 @@ impl Plugins {
 
     /// One stored version of a plugin.
     pub async fn version(&self, name: &str, version: u32) -> Result<Resolved> {
-        let stored = self.store.plugins().await?;
+        let stored = self.store.plugins().list().await?;
         let plugin = stored.iter().find(|plugin| plugin.name == name);
         let plugin =
             plugin.ok_or_else(|| Error::no_such("plugin", name, stored.iter().map(|plugin| plugin.name.as_str())))?;
@@ -113,7 +113,7 @@ impl Plugins {
         let known = kept().get(digest).cloned();
         let plugin = match known {
             Some(plugin) => plugin,
-            None => self.compile(name, self.store.plugin_code(digest).await?).await?,
+            None => self.compile(name, self.store.plugins().code(digest).await?).await?,
         };
         let mut kept = kept();
         kept.shift_remove(digest);

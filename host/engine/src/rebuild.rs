@@ -5,7 +5,7 @@ mod stale;
 
 use std::time::Duration;
 
-pub(crate) use cleanup::{drop_reset, sweep};
+pub(crate) use cleanup::{drop_interrupted, drop_reset, sweep};
 use futures::{FutureExt, future::try_join_all};
 use itertools::Itertools;
 use millrace_model::{Region, TimeRange};
@@ -40,7 +40,8 @@ pub(crate) async fn rebuild_all(cx: &Context, request: &RebuildRequest, call: &C
         Ok(pipelines) => pipelines,
         Err(error) => return error.into(),
     };
-    let (mut runs, mut tables) = (Vec::<Run>::new(), Vec::new());
+    let mut runs = Vec::<Run>::new();
+    let mut tables = Vec::new();
     while !waiting.is_empty() {
         let is_waiting = |name: &String| waiting.iter().any(|pipeline| pipeline.name == *name);
         let ready = waiting.iter().filter(|pipeline| !pipeline.definition.after.iter().any(is_waiting));
@@ -111,7 +112,9 @@ pub(crate) async fn rebuild_stale(cx: &Context, pipeline: &StoredPipeline, call:
         Ok(regions) => regions,
         Err(error) => return error.into(),
     };
-    let (mut runs, mut tables, mut failure) = (Vec::new(), Vec::new(), None);
+    let mut runs = Vec::new();
+    let mut tables = Vec::new();
+    let mut failure = None;
     for (region, text) in regions {
         let pipelines = vec![pipeline.name.clone()];
         let request =
@@ -130,8 +133,8 @@ pub(crate) async fn rebuild_stale(cx: &Context, pipeline: &StoredPipeline, call:
 
 /// The pipelines, and all others that have written or will write any of their tables.
 async fn with_co_writers(cx: &Context, names: &[String]) -> Result<Vec<String>> {
-    let all = cx.store.pipelines().await?;
-    let registered = cx.store.outputs().await?;
+    let all = cx.store.pipelines().list().await?;
+    let registered = cx.store.outputs().list().await?;
     let mut chosen = if names.is_empty() { Vec::new() } else { cx.select(names, &[]).await? };
     let tables = |pipeline: &StoredPipeline| {
         let written = registered.iter().filter(|stored| stored.pipeline == pipeline.name && !stored.is_export);
@@ -159,7 +162,8 @@ async fn try_rebuild(
     attempt: Attempt,
 ) -> Result<Vec<TableDifference>> {
     attempt.locks.lock().await.rebuild(names).await?;
-    let (mut feeds, mut live) = (Vec::new(), Vec::new());
+    let mut feeds = Vec::new();
+    let mut live = Vec::new();
     for log in &attempt.logs {
         let shards = PipelineShard::all(&log.pipeline, &cx.definition_of(&log.pipeline).await?);
         for at in shards.iter().filter(|at| at.definition.source.is_sharded()).collect_vec() {
@@ -258,14 +262,14 @@ async fn check_reset(cx: &Context, live: &[RunContext], request: &RebuildRequest
     }
     let tables = live.iter().flat_map(|live| &live.outputs).filter_map(|output| Some(&output.sink.table()?.name));
     for table in tables.unique().collect_vec() {
-        let Some(project) = cx.store.other_writers(table).await?.pop() else { continue };
+        let Some(project) = cx.store.outputs().other_writers(table).await?.pop() else { continue };
         // A registration that was made just for this reset would keep that project from its own.
         let mut tx = cx.store.begin().await?;
-        let registered = cx.store.outputs_in(&mut tx).await?;
+        let registered = cx.store.outputs().list_in(&mut tx).await?;
         let void =
             registered.iter().filter(|it| is_rebuilt(&it.pipeline) && it.registration.terms == Terms::AwaitsReset);
-        cx.store.remove_outputs(&mut tx, &void.map(|stored| stored.id).collect_vec()).await?;
-        tx.end("commit").await?;
+        cx.store.outputs().remove(&mut tx, &void.map(|stored| stored.id).collect_vec()).await?;
+        tx.commit().await?;
         return Err(Error::Refused(format!(
             "project `{project}` also writes table `{table}`, and its rows would be lost"
         )));

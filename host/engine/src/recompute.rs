@@ -19,7 +19,7 @@ use std::time::Instant;
 
 pub use difference::{RowChange, TableDifference};
 use itertools::Itertools;
-use millrace_postgres::{Doing, Session, store::Checkpoint};
+use millrace_postgres::{Doing, Transaction, store::Checkpoint};
 use shadow::{ShadowTables, TablePair, writers};
 
 use crate::{
@@ -67,7 +67,7 @@ impl<'a> Recompute<'a> {
 
     /// The caller holds the run locks. If a run that has lost its lock still commits, [`Self::finish`] fails.
     pub async fn fence(&mut self) -> Result<()> {
-        self.fenced = self.cx.store.checkpoints(&self.output_ids(), None).await?;
+        self.fenced = self.cx.store.checkpoints().of(&self.output_ids(), None).await?;
         Ok(())
     }
 
@@ -75,17 +75,18 @@ impl<'a> Recompute<'a> {
     pub async fn finish(mut self) -> Result<Recomputed> {
         let started = Instant::now();
         let sealed = history::guard_after_read(&self.live, &mut self.tables, self.request).await?;
-        let (store, purpose) = (&self.cx.store, self.request.purpose);
+        let store = &self.cx.store;
+        let purpose = self.request.purpose;
         if !purpose.writes() {
             self.tables.read_back(&self.live).await?;
         }
         self.live.iter().for_each(|live| live.log.doing("comparing"));
-        let shadowed = store.checkpoints(&self.output_ids(), Some(self.tables.id)).await?;
+        let shadowed = store.checkpoints().of(&self.output_ids(), Some(self.tables.id)).await?;
         let checkpoints = [&self.fenced[..], &shadowed].concat();
         self.check_tenant(&checkpoints).await?;
 
         let mut tx = store.begin().await?;
-        store.fence(&mut tx, self.tables.id, &self.output_ids(), &checkpoints).await?;
+        store.rebuilds().fence(&mut tx, self.tables.id, &self.output_ids(), &checkpoints).await?;
         let mut differences = Vec::new();
         // In one order, since each comparison takes its table's lock.
         for pair in self.tables.pairs.iter().sorted_by_key(|pair| &pair.live.name).collect_vec() {
@@ -95,11 +96,11 @@ impl<'a> Recompute<'a> {
             let promotion = promote::Promotion { live: &self.live, tables: &self.tables, request: self.request };
             promotion.commit_to(&mut tx, &checkpoints, &sealed, &mut differences).await?;
         }
-        if !store.remove_rebuild(&mut tx, self.tables.id).await? {
+        if !store.rebuilds().remove(&mut tx, self.tables.id).await? {
             return Err(Error::Overtaken);
         }
         fault::point("rebuild.before_commit").await?;
-        tx.end("commit").await?;
+        tx.commit().await?;
         fault::point("rebuild.after_commit").await?;
 
         for live in self.live.iter().unique_by(|live| &live.plan.name) {
@@ -116,10 +117,10 @@ impl<'a> Recompute<'a> {
         Ok(Recomputed { differences, left_out: sealed.refusal(&self.live[0]) })
     }
 
-    async fn compare(&self, tx: &mut Session, pair: &TablePair) -> Result<TableDifference> {
+    async fn compare(&self, tx: &mut Transaction, pair: &TablePair) -> Result<TableDifference> {
         let mut emptied = 0;
         if self.request.purpose == Purpose::Reset {
-            let registered = self.cx.store.outputs_in(tx).await?;
+            let registered = self.cx.store.outputs().list_in(tx).await?;
             let mut own = writers(&self.live).into_iter().filter(|(_, output)| output.sink.name() == pair.name);
             let rekeyed = own.find_map(|(live, output)| {
                 let stored = &registered.iter().find(|stored| stored.id == output.id)?.registration;
@@ -142,7 +143,7 @@ impl<'a> Recompute<'a> {
         for (live, shadow) in self.live.iter().zip(self.shadows()).filter(|_| is_reset).collect_vec() {
             let start = |id: i64| live.outputs.iter().find(|output| output.id == id).and_then(|it| it.adopted_at);
             let new = shadow.checkpoints().await?.into_iter().map(|c| (c.output_id, c.tenant, start(c.output_id)));
-            self.cx.store.add_checkpoints(&live.plan.shard, None, &new.collect_vec()).await?;
+            self.cx.store.checkpoints().add(&live.plan.shard, None, &new.collect_vec()).await?;
         }
         if checkpoints.iter().all(|checkpoint| checkpoint.tenant != *tenant)
             && self.live.iter().all(|live| live.log.progress().rows_read == 0)

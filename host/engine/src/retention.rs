@@ -110,7 +110,8 @@ async fn retain_raw(cx: &Context, plan: &Plan, request: &RetainRequest, report: 
 
 async fn retain_metrics(cx: &Context, plan: &Plan, request: &RetainRequest, report: &mut Report<'_>) -> Result<()> {
     let store = &cx.store;
-    let (registered, database) = (store.outputs().await?, store.database().sibling(Role::Store, 3));
+    let registered = store.outputs().list().await?;
+    let database = store.database().sibling(Role::Store, 3);
     for mut target in due(metrics_targets(plan, &registered), plan, request) {
         let table = target.describe(&database).await?.table;
         // A table that several pipelines write keeps what any of them keeps.
@@ -121,7 +122,7 @@ async fn retain_metrics(cx: &Context, plan: &Plan, request: &RetainRequest, repo
             target.horizon = target.horizon.zip(&co_writer.read_horizon(), Ord::min);
         }
         let mut expiry = target.describe(&database).await?;
-        for project in store.other_writers(&table).await? {
+        for project in store.outputs().other_writers(&table).await? {
             expiry.hold_all(format!("project `{project}` also writes the table"));
         }
         report.extend(remove(Period::Metrics, &target, &expiry, &database, &[], request).await?);
@@ -130,11 +131,11 @@ async fn retain_metrics(cx: &Context, plan: &Plan, request: &RetainRequest, repo
     let statements = plan.definition.retention.as_ref().map_or(&[][..], |retention| &retention.statements);
     let own = registered.iter().filter(|stored| stored.pipeline == plan.name).map(|stored| stored.id).collect_vec();
     let horizon = request.narrow(&plan.cutoffs.metrics, plan);
-    let loaded = store.checkpoints(&own, None).await?.into_iter().map(|checkpoint| checkpoint.tenant);
+    let loaded = store.checkpoints().of(&own, None).await?.into_iter().map(|checkpoint| checkpoint.tenant);
     let tenants = loaded.chain(horizon.tenants.keys().cloned()).sorted().dedup().collect_vec();
     for (tenant, (index, statement)) in tenants.into_iter().cartesian_product(statements.iter().enumerate()) {
         let (Some(cutoff), table) = (horizon.of(&tenant), format!("statement {}", index + 1)) else { continue };
-        let done = database.run_for_tenant(statement, (&tenant, cutoff), request.dry_run).await;
+        let done = database.run_for_tenant(statement, &tenant, cutoff, request.dry_run).await;
         let removed = done.doing(|| format!("retention's {table}"))?;
         report.extend((removed > 0).then(|| Expired::of_metrics(&table, &horizon, tenant, removed)));
     }
@@ -159,7 +160,8 @@ async fn retain_exports(cx: &Context, plan: &Plan, request: &RetainRequest, repo
 
 /// Connections that may delete from the source's database.
 async fn writable(cx: &Context, plan: &Plan) -> Result<Database> {
-    let (place, source) = (retention_place(plan).at("database"), plan.source.database());
+    let place = retention_place(plan).at("database");
+    let source = plan.source.database();
     let template = plan.definition.retention.as_ref().and_then(|retention| retention.database.as_ref());
     let url = template.map(|template| cx.databases.expand(template, &place)).transpose()?.unwrap_or_default();
     if url.is_empty() {
@@ -229,8 +231,9 @@ impl Target {
     }
 
     async fn describe(&self, database: &Database) -> Result<Expiry> {
-        let (mut problems, table): (Vec<Problem>, _) = (Vec::new(), (&*self.table, &self.age, self.keep.as_deref()));
-        let described = Expiry::describe(database, table, &self.horizon, &self.place, &mut problems).await?;
+        let Self { table, age, keep, horizon, place } = self;
+        let mut problems = Vec::new();
+        let described = Expiry::describe(database, table, age, keep.as_deref(), horizon, place, &mut problems).await?;
         described.ok_or(Error::Definition(problems))
     }
 }
@@ -245,7 +248,8 @@ fn due(mut targets: Vec<Target>, plan: &Plan, request: &RetainRequest) -> Vec<Ta
 }
 
 fn raw_targets(plan: &Plan) -> Vec<Target> {
-    let (horizon, source) = (&plan.cutoffs.raw, &plan.source);
+    let horizon = &plan.cutoffs.raw;
+    let source = &plan.source;
     let listed = plan.definition.retention.as_ref().map_or(&[][..], |retention| &retention.raw_tables);
     let own = source.table_name().filter(|table| !lists(listed, table)).zip(source.age()).map(|(table, age)| Target {
         table: table.to_owned(),
@@ -260,7 +264,8 @@ fn raw_targets(plan: &Plan) -> Vec<Target> {
 fn metrics_targets(plan: &Plan, registered: &[StoredOutput]) -> Vec<Target> {
     let listed = plan.definition.retention.as_ref().map_or(&[][..], |retention| &retention.metrics_tables);
     let own = plan.tables().filter_map(|(output, storage)| {
-        let (name, place) = (&plan.outputs[output].name, plan.place(output));
+        let name = &plan.outputs[output].name;
+        let place = plan.place(output);
         let stored = registered
             .iter()
             .find(|stored| stored.pipeline == plan.name && stored.name == *name && stored.table_exists);
@@ -304,7 +309,9 @@ async fn remove(
     let report = expired.into_iter().map(|(tenant, expired)| {
         let removed = removed.get(&tenant).copied().unwrap_or_default();
         let held_by = held_by.iter().filter_map(|(reason, rows)| Some((reason.to_string(), *rows.get(&tenant)?)));
-        let (table, cutoff, held) = (expiry.table.clone(), target.horizon.of(&tenant), expired.saturating_sub(removed));
+        let table = expiry.table.clone();
+        let cutoff = target.horizon.of(&tenant);
+        let held = expired.saturating_sub(removed);
         Expired { period, shard: String::new(), table, cutoff, removed, held, held_by: held_by.collect(), tenant }
     });
     Ok(report.collect())
@@ -317,22 +324,24 @@ async fn delete(
     readers: &[Reader],
 ) -> Result<BTreeMap<Tenant, u64>> {
     let (direct, indirect): (Vec<_>, Vec<_>) = readers.iter().partition(|reader| reader.reach == Reach::Directly);
-    let witnesses = direct.iter().map(|reader| reader.source.witness()).collect_vec();
-    let (mut removal, mut counts) = (expiry.begin(writable, &witnesses).await?, BTreeMap::new());
+    let counted_by = direct.iter().map(|reader| reader.source.counted_by()).collect_vec();
+    let mut removal = expiry.begin(writable, &counted_by).await?;
+    let mut counts = BTreeMap::new();
     while let Some(shares) = removal.next().await? {
         // Noted before the rows go, since the two may be in different databases: a note too many only refuses a reset.
         for share in shares {
-            let Some(reader) = share.witness.map(|index| direct[index as usize]) else {
+            let Some(reader) = share.reader.map(|index| direct[index as usize]) else {
                 for reader in &indirect {
                     let tenant = share.tenant.clone().filter(|_| reader.source.definition.tenant.is_some());
                     let newest = horizon.of(&share.tenant).unwrap_or_else(Utc::now);
-                    reader.store.note_removal(&reader.at.pipeline, &tenant, newest).await?;
+                    reader.store.retention().note_removal(&reader.at.pipeline, &tenant, newest).await?;
                 }
                 *counts.entry(share.tenant).or_default() += share.rows as u64;
                 continue;
             };
             reader
                 .store
+                .retention()
                 .note_removal(&reader.at.pipeline, &share.tenant, share.newest.unwrap_or_else(Utc::now))
                 .await?;
         }
@@ -344,7 +353,9 @@ async fn delete(
 
 impl Plan {
     fn retention_warnings(&self) -> Vec<Problem> {
-        let (place, name, Cutoffs { raw, metrics, .. }) = (retention_place(self), &self.name, &self.cutoffs);
+        let place = retention_place(self);
+        let name = &self.name;
+        let Cutoffs { raw, metrics, .. } = &self.cutoffs;
         let mut warnings = Vec::new();
         let shorter = raw.tenants.keys().find(|tenant| raw.of(tenant) > metrics.of(tenant));
         if raw.default > metrics.default || shorter.is_some() {

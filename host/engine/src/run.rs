@@ -81,7 +81,8 @@ pub(crate) async fn run(cx: &Context, pipeline: &StoredPipeline, request: &RunRe
     if !pipeline.definition.source.is_sharded() || request.tasks.is_some() {
         return outcomes.remove(0);
     }
-    let (mut runs, mut failures) = (Vec::new(), Vec::new());
+    let mut runs = Vec::new();
+    let mut failures = Vec::new();
     for (request, outcome) in requests.iter().zip(outcomes) {
         runs.extend(outcome.runs);
         failures.extend(outcome.result.err().map(|error| (shard_of(request).to_owned(), error)));
@@ -155,7 +156,7 @@ async fn try_run(cx: &Context, name: &str, request: &RunRequest, attempt: Attemp
     let recorded = feed.record_health().await;
     feed.end(result, request, log).await.and(recorded)?;
     if let Some(tenant) = &request.tenant
-        && !cx.store.knows_tenant(tenant).await?
+        && !cx.store.checkpoints().knows_tenant(tenant).await?
     {
         log.warn(no_rows_of(tenant));
     }
@@ -186,7 +187,7 @@ async fn load(
     let _permit = live.permit_to_read().await;
     update::catch_up(feed, &live).await?;
     if let Some(age) = at.definition.source.moves_within {
-        cx.store.forget_counted(&live.output_ids(), age.0).await?;
+        cx.store.ledger().forget_counted(&live.output_ids(), age.0).await?;
     }
     staleness::review_after_run(cx, at, &live.plan).await?;
     stalled.map_or(Ok(()), Err)
@@ -214,7 +215,7 @@ async fn check_none_retired(live: &RunContext) -> Result<()> {
     let Some(retired) = live.plan.definition.source.shards().into_iter().find(|shard| shard.retired) else {
         return Ok(());
     };
-    let checkpoints = live.cx.store.checkpoints(&live.output_ids(), None).await?;
+    let checkpoints = live.cx.store.checkpoints().of(&live.output_ids(), None).await?;
     match live.outputs.iter().find(|output| checkpoints.iter().all(|checkpoint| checkpoint.output_id != output.id)) {
         Some(new) => Err(Error::Refused(format!(
             "{} would lack the rows of the retired shard `{}`\n  help: fill it with `millrace run {} --reset`",

@@ -99,12 +99,14 @@ impl RunLog {
 
     /// Adds work that has just ended to its stage.
     pub(crate) fn stage(&self, output: Option<&str>, name: &str, work: Work) {
-        let (now, stages) = (Utc::now(), &mut self.contents().stages);
+        let now = Utc::now();
+        let stages = &mut self.contents().stages;
         let index = stages
             .iter()
             .position(|stage| stage.output.as_deref() == output && stage.stage == name)
             .unwrap_or_else(|| {
-                let (output, stage) = (output.map(str::to_owned), name.to_owned());
+                let output = output.map(str::to_owned);
+                let stage = name.to_owned();
                 stages.push(Stage {
                     output,
                     stage,
@@ -129,7 +131,8 @@ impl RunLog {
             .iter()
             .position(|used| used.name == code.name && used.digest == code.plugin.digest())
             .unwrap_or_else(|| {
-                let (name, digest) = (code.name.clone(), code.plugin.digest().to_owned());
+                let name = code.name.clone();
+                let digest = code.plugin.digest().to_owned();
                 plugins.push(PluginUse {
                     name,
                     version: code.version,

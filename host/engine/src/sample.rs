@@ -38,7 +38,8 @@ pub(crate) async fn sample(cx: &Context, name: &str, plugin: &str, rows: u32, id
         path.ok_or_else(|| Error::NotFound(format!("no step of pipeline `{name}` uses plugin `{plugin}`")))?;
     let wanted = path.pop().expect("the path ends with the step");
 
-    let (source, batch_rows) = (&plan.source, rows.max(1) as usize);
+    let source = &plan.source;
+    let batch_rows = rows.max(1) as usize;
     let columns: Vec<String> = source.all_columns().map(|column| column.name.clone()).collect();
     let reading = Reading {
         columns,
@@ -61,7 +62,8 @@ pub(crate) async fn sample(cx: &Context, name: &str, plugin: &str, rows: u32, id
         }
     };
     let selection = Selection { rows: wanted_rows, tenants: None, times: Default::default() };
-    let (mut snapshot, (sender, mut chunks)) = (source.snapshot().await?, mpsc::channel(1));
+    let mut snapshot = source.snapshot().await?;
+    let (sender, mut chunks) = mpsc::channel(1);
     let mut joiner = Joiner::new(source, &mut snapshot, &reading.columns, batch_rows);
     source.read(&mut snapshot, &selection, &reading, sender).await?;
     let mut batch =

@@ -50,7 +50,7 @@ pub(crate) async fn register(
     filled: FilledSink,
     adoptable: Option<Position>,
 ) -> Result<Vec<OpenOutput>> {
-    let defined = cx.store.pipelines().await?;
+    let defined = cx.store.pipelines().list().await?;
     let request = registration::Request { cx, plan, defined: &defined, filled, adoptable };
     let mut outputs = Vec::new();
     for output in plan.stored().map(|(output, _)| output).collect_vec() {
@@ -65,7 +65,8 @@ pub(crate) async fn register(
 
 /// The outputs as they are registered, for a comparison that must change nothing. Says which cannot be compared.
 pub(crate) async fn registered(cx: &Context, plan: &Plan, log: &RunLog) -> Result<Vec<OpenOutput>> {
-    let (all, mut outputs) = (cx.store.outputs().await?, Vec::new());
+    let all = cx.store.outputs().list().await?;
+    let mut outputs = Vec::new();
     for index in plan.stored().map(|(output, _)| output).collect_vec() {
         let name = &plan.outputs[index].name;
         let sink: Option<Arc<dyn protocol::Sink>> = match open_export(cx, plan, index)? {
@@ -102,7 +103,7 @@ pub(crate) struct Readiness {
 }
 
 pub(crate) async fn readiness(cx: &Context, at: &PipelineShard, source: &Source) -> Result<Readiness> {
-    let mut own = cx.store.outputs().await?;
+    let mut own = cx.store.outputs().list().await?;
     own.retain(|stored| stored.pipeline == at.pipeline);
     let signature = source_signature(source);
     let targets =
@@ -113,13 +114,14 @@ pub(crate) async fn readiness(cx: &Context, at: &PipelineShard, source: &Source)
     });
     let ids = holding.map(|stored| stored.id).collect_vec();
     let exports = own.iter().filter(|stored| stored.is_export).map(|stored| stored.id).collect_vec();
-    let is_ready = ids.len() == targets.len() && (exports.is_empty() || !cx.store.has_undelivered(&exports).await?);
+    let is_ready =
+        ids.len() == targets.len() && (exports.is_empty() || !cx.store.deliveries().has_undelivered(&exports).await?);
     Ok(Readiness { outputs: targets.len(), ids, is_ready })
 }
 
 /// Adds what `check` has to say about each sink. Changes nothing.
 pub(crate) async fn check(cx: &Context, plan: &Plan, options: CheckOptions, findings: &mut Findings) -> Result<()> {
-    let all = if cx.store.is_current().await? { cx.store.outputs().await? } else { Vec::new() };
+    let all = if cx.store.schema().is_current().await? { cx.store.outputs().list().await? } else { Vec::new() };
     for (output, storage) in plan.stored().collect_vec() {
         let stored = registration::of(&all, plan, output);
         let name = match &storage.export {
@@ -151,7 +153,7 @@ pub(crate) async fn expire(
     log: &RunLog,
 ) -> Result<Vec<(Tenant, i64)>> {
     let Some(export) = open_export(cx, plan, output)? else { return Ok(Vec::new()) };
-    let all = cx.store.outputs().await?;
+    let all = cx.store.outputs().list().await?;
     // Files that were laid out otherwise may reach past the cutoff.
     let is_alike = |it: &&StoredOutput| {
         it.registration.sink == export.name() && it.registration.state_format == plan.storage(output).state_format()

@@ -36,14 +36,14 @@ pub fn can_go_stale(definition: &Pipeline) -> bool {
 pub(crate) async fn review(cx: &Context, plan: &Plan) -> Result<()> {
     let (outputs, checkpoints) = live_checkpoints(cx, &plan.name, &plan.shard).await?;
     let ids = checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec();
-    let given_up = cx.store.missing_parents(&ids, true, None, PAGE).await?;
+    let given_up = cx.store.ledger().missing_parents(&ids, true, None, PAGE).await?;
     let orphaned = match given_up.is_empty() {
         true => Vec::new(),
-        false => cx.store.orphaned(&ids, &arrived(&plan.source, &given_up).await?).await?,
+        false => cx.store.ledger().orphaned(&ids, &arrived(&plan.source, &given_up).await?).await?,
     };
     let orphaned = orphaned.into_iter().into_group_map();
     let mut outdated = Vec::new();
-    for Provenance { checkpoint, made_with, .. } in cx.store.made_with(&ids).await? {
+    for Provenance { checkpoint, made_with, .. } in cx.store.checkpoints().provenance(&ids).await? {
         let Checkpoint { output_id, tenant, .. } = &checkpoints[ids.binary_search(&checkpoint).expect("in order")];
         let name = outputs.iter().find(|stored| stored.id == *output_id).map(|stored| &stored.name);
         let Some((output, _)) = plan.stored().find(|(output, _)| name == Some(&plan.outputs[*output].name)) else {
@@ -55,8 +55,8 @@ pub(crate) async fn review(cx: &Context, plan: &Plan) -> Result<()> {
         let late = late.map(|parent| format!("a row of {parent} came after its children had stopped waiting"));
         outdated.push((checkpoint, changed.map(|cause| has_changed(cause)).chain(late).collect::<BTreeSet<_>>()));
     }
-    cx.store.put_outdated(&outdated).await?;
-    Ok(cx.store.put_source_problem(&plan.name, &plan.shard, None).await?)
+    cx.store.checkpoints().put_outdated(&outdated).await?;
+    Ok(cx.store.sources().put_problem(&plan.name, &plan.shard, None).await?)
 }
 
 pub(crate) fn has_changed(cause: &str) -> String {
@@ -110,22 +110,23 @@ async fn plan_and_review(cx: &Context, at: &PipelineShard, reads_watches: bool) 
         true => within(SHARD_PATIENCE, "it", look).await.err().map(|it| format!("shard `{}`: {it}", at.shard.name)),
     };
     match problem {
-        Some(problem) => Ok(cx.store.put_source_problem(&at.pipeline, &at.shard.name, Some(&problem)).await?),
+        Some(problem) => Ok(cx.store.sources().put_problem(&at.pipeline, &at.shard.name, Some(&problem)).await?),
         None => Ok(()),
     }
 }
 
 /// The checkpoints are in the order of their ids.
 async fn live_checkpoints(cx: &Context, pipeline: &str, shard: &str) -> Result<(Vec<StoredOutput>, Vec<Checkpoint>)> {
-    let mut outputs = cx.store.outputs().await?;
+    let mut outputs = cx.store.outputs().list().await?;
     outputs.retain(|stored| stored.pipeline == pipeline);
-    let checkpoints = cx.store.shard_checkpoints(&outputs.iter().map(|it| it.id).collect_vec(), shard, None).await?;
+    let checkpoints =
+        cx.store.checkpoints().of_shard(&outputs.iter().map(|it| it.id).collect_vec(), shard, None).await?;
     Ok((outputs, checkpoints))
 }
 
 /// Also for pipelines that are paused, whose slots hold back the most.
 pub(crate) async fn record_feeds(cx: &Context) -> Result<()> {
-    for pipeline in cx.store.pipelines().await? {
+    for pipeline in cx.store.pipelines().list().await? {
         for at in PipelineShard::all(&pipeline.name, &pipeline.definition) {
             // A feed that cannot be opened fails its runs, which says so.
             if let Ok(feed) = feed::open(cx, &at) {

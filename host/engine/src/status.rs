@@ -80,17 +80,17 @@ pub struct TaskStatus {
 pub(crate) async fn status(cx: &Context, pipeline: &StoredPipeline) -> Result<PipelineStatus> {
     let StoredPipeline { name, definition, .. } = pipeline;
     let store = &cx.store;
-    let mut registered = store.outputs().await?;
+    let mut registered = store.outputs().list().await?;
     registered.retain(|stored| stored.pipeline == *name && definition.outputs.contains_key(&stored.name));
-    let checkpoints = store.checkpoints(&registered.iter().map(|stored| stored.id).collect_vec(), None).await?;
+    let checkpoints = store.checkpoints().of(&registered.iter().map(|stored| stored.id).collect_vec(), None).await?;
     let ids = checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec();
-    let ledgers = store.ledger_counts(&ids).await?;
-    let stale = store.made_with(&ids).await?.into_iter().map(|made| {
+    let ledgers = store.checkpoints().ledger_counts(&ids).await?;
+    let stale = store.checkpoints().provenance(&ids).await?.into_iter().map(|made| {
         (made.checkpoint, made.stale.iter().map(|cause| has_changed(cause)).chain(made.outdated).collect())
     });
     let stale: HashMap<i64, BTreeSet<String>> = stale.collect();
     let shards = definition.source.shards();
-    let mut sources: Vec<StoredSource<SourceState, SlotStatus>> = store.sources(name).await?;
+    let mut sources: Vec<StoredSource<SourceState, SlotStatus>> = store.sources().list(name).await?;
     sources.retain(|source| shards.iter().any(|shard| shard.name == source.shard));
     let cursor_type = sources.iter().find_map(|source| source.state.cursor_type.as_ref());
     let has_slot = |slot: &SlotStatus| {
@@ -122,18 +122,18 @@ pub(crate) async fn status(cx: &Context, pipeline: &StoredPipeline) -> Result<Pi
         limit,
         ..RunFilter::default()
     };
-    let failing = store.failing_run(name).await?.map(|run| vec![run]);
+    let failing = store.tasks().failing_run(name).await?.map(|run| vec![run]);
     Ok(PipelineStatus {
         name: name.clone(),
         enabled: definition.enabled,
         paused: pipeline.paused,
-        last_run: store.runs(&RunFilter { ids: failing, ..runs(true, Some(1)) }).await?.pop(),
-        running: store.runs(&runs(false, None)).await?,
+        last_run: store.runs().list(&RunFilter { ids: failing, ..runs(true, Some(1)) }).await?.pop(),
+        running: store.runs().list(&runs(false, None)).await?,
         failed_retention: failed_retention(cx, pipeline).await?,
-        caught_up_at: store.caught_up_at(name).await?,
+        caught_up_at: store.tasks().caught_up_at(name).await?,
         held_by: sources.iter().find_map(|source| source.state.held_by.clone()),
         null_cursors: sources.iter().map(|source| source.state.null_cursors).sum(),
-        reset: store.rebuilds().await?.into_iter().find(|rebuild| rebuild.is_reset_of(name)),
+        reset: store.rebuilds().list().await?.into_iter().find(|rebuild| rebuild.is_reset_of(name)),
         problem: sources.iter().find_map(|source| source.problem.clone()),
         slots: sources.iter().filter_map(|source| source.slot.clone()).filter(has_slot).collect(),
         outputs,
@@ -143,18 +143,18 @@ pub(crate) async fn status(cx: &Context, pipeline: &StoredPipeline) -> Result<Pi
 
 /// The open transactions that kept a pipeline's last run from the newest rows, if any did.
 pub(crate) async fn held_by(cx: &Context, pipeline: &str) -> Result<Option<String>> {
-    Ok(cx.store.source_states::<SourceState>(pipeline).await?.into_iter().find_map(|(_, state)| state.held_by))
+    Ok(cx.store.sources().states::<SourceState>(pipeline).await?.into_iter().find_map(|(_, state)| state.held_by))
 }
 
 pub(crate) async fn tasks(cx: &Context, filter: &TaskFilter) -> Result<Vec<TaskStatus>> {
-    let pipelines = cx.store.pipelines().await?;
+    let pipelines = cx.store.pipelines().list().await?;
     let describe = |task: StoredTask| {
         let pipeline = pipelines.iter().find(|pipeline| pipeline.name == task.placement.pipeline);
         let checkpoint =
             pipeline.and_then(|it| show_position(&it.definition, task.position?, task.cursor_type.as_ref()));
         TaskStatus { checkpoint, task }
     };
-    Ok(cx.store.tasks(filter).await?.into_iter().map(describe).collect())
+    Ok(cx.store.tasks().list(filter).await?.into_iter().map(describe).collect())
 }
 
 /// As PostgreSQL writes the cursor's value, or the place in its log.

@@ -6,7 +6,7 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use chrono::Utc;
 use futures::future::BoxFuture;
 use millrace_model::Span;
-use millrace_postgres::store::{NewRun, PipelineLocks, Run, RunFilter, RunKind, RunState, Verdict};
+use millrace_postgres::store::{NewRun, PipelineLocks, Run, RunFilter, RunKind, RunState, TaskOutcome};
 use tokio::{
     sync::{Mutex, mpsc},
     time::{Instant, sleep, timeout},
@@ -89,7 +89,8 @@ pub(crate) async fn supervise<T>(
         Ok(started) => started,
         Err(error) => return error.into(),
     };
-    let (abort, done) = (call.cancel.child_token(), CancellationToken::new());
+    let abort = call.cancel.child_token();
+    let done = CancellationToken::new();
     let mut permit = None;
     let admitted = async {
         permit = ask_guard(cx, &attempt, guarded).await?;
@@ -131,8 +132,8 @@ pub(crate) async fn supervise<T>(
         }
         _ => None,
     };
-    let verdict = Verdict { is_seen_through: result.is_ok() || !call.cancel.is_cancelled(), tenant_errors };
-    match within(PATIENCE, "the database", finish_runs(cx, &runs, &verdict)).await {
+    let task_outcome = TaskOutcome { is_seen_through: result.is_ok() || !call.cancel.is_cancelled(), tenant_errors };
+    match within(PATIENCE, "the database", finish_runs(cx, &runs, &task_outcome)).await {
         Ok(recorded) => runs = recorded,
         Err(error) => tracing::warn!("the end of the run was not recorded: {error}"),
     }
@@ -143,7 +144,9 @@ pub(crate) async fn supervise<T>(
         }
     }
     for (run, output) in runs.iter().flat_map(|run| run.outputs.iter().map(move |output| (run, output))) {
-        let (table, rows, balance) = (&output.table_name, output.balance.rows_written, output.balance);
+        let table = &output.table_name;
+        let rows = output.balance.rows_written;
+        let balance = output.balance;
         tracing::debug!(
             pipeline = run.pipeline,
             run = run.id,
@@ -173,10 +176,11 @@ async fn start_runs(cx: &Context, guarded: Guarded<'_>, call: &Call) -> Result<(
     let region = (!region.is_whole()).then(|| serde_json::json!(region));
     let chain = call.chain.as_ref().map(|chain| chain.name.0.as_str());
     if let Some(chain) = chain {
-        cx.store.start_chain(chain).await?;
+        cx.store.outbox().start_chain(chain).await?;
     }
     let mut locks = cx.store.locks().await?;
-    let (mut runs, mut logs) = (Vec::new(), Vec::new());
+    let mut runs = Vec::new();
+    let mut logs = Vec::new();
     for pipeline in pipelines {
         let new = NewRun {
             pipeline,
@@ -189,7 +193,7 @@ async fn start_runs(cx: &Context, guarded: Guarded<'_>, call: &Call) -> Result<(
             chain,
             scope: region.as_ref(),
         };
-        let id = cx.store.start_run(&mut locks, &new).await?;
+        let id = cx.store.runs().start(&mut locks, &new).await?;
         tracing::info!(pipeline, run = id, trigger = call.trigger, "{kind} run started");
         runs.push(new.recorded_as(id, Utc::now()));
         logs.push(Arc::new(RunLog::new(id, pipeline)));
@@ -213,7 +217,7 @@ async fn try_until_done<T>(cx: &Context, first: &Attempt, work: &Work<'_, T>) ->
                 // The connection that held the locks may be what was lost.
                 *attempt.locks.lock().await = cx.store.locks().await?;
                 for log in &attempt.logs {
-                    cx.store.resume_run(&mut *attempt.locks.lock().await, log.id).await?;
+                    cx.store.runs().resume(&mut *attempt.locks.lock().await, log.id).await?;
                 }
             }
             work(attempt).await
@@ -242,13 +246,15 @@ async fn keep_record(cx: &Context, logs: &[Arc<RunLog>], abort: &CancellationTok
         let is_due = logged.elapsed() >= cx.tuning.progress_interval.0;
         for log in logs {
             let progress = log.progress();
-            if let Ok(Ok(true)) = timeout(PATIENCE, cx.store.note_progress(log.id, log.is_processing(), progress)).await
+            if let Ok(Ok(true)) =
+                timeout(PATIENCE, cx.store.runs().note_progress(log.id, log.is_processing(), progress)).await
             {
                 abort.cancel();
             }
             if is_due {
                 logged = Instant::now();
-                let (read, expected) = (progress.rows_read, progress.rows_expected);
+                let read = progress.rows_read;
+                let expected = progress.rows_expected;
                 tracing::info!(
                     pipeline = log.pipeline,
                     run = log.id,
@@ -260,13 +266,14 @@ async fn keep_record(cx: &Context, logs: &[Arc<RunLog>], abort: &CancellationTok
     }
 }
 
-async fn finish_runs(cx: &Context, runs: &[Run], verdict: &Verdict) -> Result<Vec<Run>> {
+async fn finish_runs(cx: &Context, runs: &[Run], task_outcome: &TaskOutcome) -> Result<Vec<Run>> {
     for run in runs {
-        cx.store.finish_run(run, verdict).await?;
+        cx.store.runs().finish(run, task_outcome).await?;
     }
     let mut recorded = cx
         .store
-        .runs(&RunFilter { ids: Some(runs.iter().map(|run| run.id).collect()), ..RunFilter::default() })
+        .runs()
+        .list(&RunFilter { ids: Some(runs.iter().map(|run| run.id).collect()), ..RunFilter::default() })
         .await?;
     recorded.reverse();
     Ok(recorded)

@@ -120,7 +120,7 @@ async fn other_shards(live: &RunContext) -> Result<Vec<RunContext>> {
         if shard.shard.name == live.plan.shard {
             continue;
         }
-        let checkpoints = live.cx.store.shard_checkpoints(&live.output_ids(), &shard.shard.name, None).await?;
+        let checkpoints = live.cx.store.checkpoints().of_shard(&live.output_ids(), &shard.shard.name, None).await?;
         let other = live.only(|output| checkpoints.iter().any(|c| c.output_id == output.id && c.position.is_some()));
         if !other.outputs.is_empty() {
             let plan = feed::plan(&live.cx, &shard, &Default::default()).await?;
@@ -132,12 +132,12 @@ async fn other_shards(live: &RunContext) -> Result<Vec<RunContext>> {
 
 async fn check_sole_writer(live: &RunContext) -> Result<()> {
     let store = &live.cx.store;
-    let registered = store.outputs().await?;
+    let registered = store.outputs().list().await?;
     for table in live.outputs.iter().filter_map(|output| output.sink.table()).collect_vec() {
         let mut others =
             registered.iter().filter(|it| it.registration.sink == table.name && it.pipeline != live.plan.name);
         if let Some(other) =
-            others.next().map(|it| it.pipeline.clone()).or(store.other_writers(&table.name).await?.pop())
+            others.next().map(|it| it.pipeline.clone()).or(store.outputs().other_writers(&table.name).await?.pop())
         {
             return Err(Error::Refused(format!(
                 "a run may rebuild table `{}`, which `{other}` also writes\n  help: give each its own table, and join them in a view",

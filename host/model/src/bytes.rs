@@ -64,7 +64,8 @@ impl<'a> Layout<'a> {
         match self {
             Self::Fixed(width) => (end - start) * width,
             Self::Varying { offsets, items } => {
-                let (from, to) = (offsets[start] as usize, offsets[end] as usize);
+                let from = offsets[start] as usize;
+                let to = offsets[end] as usize;
                 (end - start) * OFFSET_BYTES + items.as_ref().map_or(to - from, |items| items.bytes(from, to))
             }
         }

@@ -196,7 +196,7 @@ pub struct Tuning {
     pub store_connections: u32,
     /// How long a run waits for the source's open transactions before it stops short of their rows.
     pub writer_wait: Span,
-    /// How often a run tries again after a passing fault, such as a lost connection.
+    /// How often a run tries again after a transient fault, such as a lost connection.
     pub retries: usize,
     /// How often a long run logs its progress.
     pub progress_interval: Span,

@@ -54,7 +54,7 @@ impl Failure {
         }
     }
 
-    /// The SQLSTATE, by which [`crate::Error::is_passing`] decides.
+    /// The SQLSTATE, by which [`crate::Error::is_transient`] decides.
     fn code(&self) -> &str {
         match self {
             Self::Io(error) if error.kind() == io::ErrorKind::ConnectionRefused => Self::CANNOT_CONNECT_NOW,

@@ -15,7 +15,7 @@ use sqlx::{
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::{
-    Error, Result,
+    Error, Result, Transaction,
     connect::{Options, Relay, SessionKind},
 };
 
@@ -95,7 +95,7 @@ impl Process {
 pub struct Database {
     pool: PgPool,
     /// Leaves room in the pool for short statements, so that long work cannot starve or deadlock them.
-    turns: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
     endpoint: Arc<Endpoint>,
     /// Connections that are older are not used again.
     renewed: Arc<Mutex<Option<Instant>>>,
@@ -142,8 +142,8 @@ impl Database {
 
     fn lazy(endpoint: Arc<Endpoint>, role: Role, connections: u32) -> Self {
         // A read takes two connections: one streams rows while the other fetches their parents.
-        let per_turn = if role == Role::Source { 2 } else { 1 };
-        let connections = connections.max(per_turn + 1);
+        let per_permit = if role == Role::Source { 2 } else { 1 };
+        let connections = connections.max(per_permit + 1);
         let renewed: Arc<Mutex<Option<Instant>>> = Arc::default();
         let since = renewed.clone();
         let pool = PgPoolOptions::new()
@@ -158,8 +158,8 @@ impl Database {
                 Box::pin(std::future::ready(Ok(is_fresh)))
             })
             .connect_lazy_with(endpoint.relay.client_options().application_name(role.application_name()));
-        let turns = Arc::new(Semaphore::new(((connections - 1) / per_turn) as usize));
-        Self { pool, turns, endpoint, renewed }
+        let permits = Arc::new(Semaphore::new(((connections - 1) / per_permit) as usize));
+        Self { pool, permits, endpoint, renewed }
     }
 
     /// Has each open connection replaced before its next use.
@@ -219,15 +219,20 @@ impl Database {
         }
     }
 
-    /// A connection for long work, once it is that work's turn.
+    /// A connection for long work, once there is room for it.
     pub async fn session(&self) -> Result<Session> {
-        let turn = self.turns.clone().acquire_owned().await.expect("the semaphore is never closed");
-        Ok(Session { connection: Some(self.connection().await?), _turn: Some(turn) })
+        let permit = self.permits.clone().acquire_owned().await.expect("the semaphore is never closed");
+        Ok(Session { connection: Some(self.connection().await?), _permit: Some(permit) })
     }
 
-    /// A second connection for work that already has its turn.
+    /// Begins a transaction for long work.
+    pub async fn begin(&self) -> Result<Transaction> {
+        Transaction::begin(self.session().await?).await
+    }
+
+    /// A second connection for work that already has its permit.
     pub(crate) async fn companion(&self) -> Result<Session> {
-        Ok(Session { connection: Some(self.connection().await?), _turn: None })
+        Ok(Session { connection: Some(self.connection().await?), _permit: None })
     }
 
     pub(crate) async fn connect_aside(&self) -> Result<PgConnection> {
@@ -243,7 +248,7 @@ impl Database {
 /// Only [`Session::end`] returns it to the pool.
 pub struct Session {
     connection: Option<PoolConnection<Postgres>>,
-    _turn: Option<OwnedSemaphorePermit>,
+    _permit: Option<OwnedSemaphorePermit>,
 }
 
 impl Session {
@@ -252,8 +257,8 @@ impl Session {
         Ok(sqlx::raw_sql(AssertSqlSafe(statements.into())).execute(&mut **self).await?.rows_affected())
     }
 
-    /// Runs the statement that leaves the connection clean, such as `commit`, and returns it to the pool.
-    pub async fn end(mut self, statement: &str) -> Result<()> {
+    /// Runs the statement that leaves the connection clean, and returns it to the pool.
+    pub(crate) async fn end(mut self, statement: &str) -> Result<()> {
         self.run(statement).await?;
         self.connection.take();
         Ok(())

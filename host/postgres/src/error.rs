@@ -35,7 +35,7 @@ impl Error {
     }
 
     /// Whether trying again, from the checkpoint, may succeed.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         match self {
             Self::Connect { cause, .. } | Self::Sql { cause, .. } => match cause {
                 sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut | sqlx::Error::Protocol(_) => true,
@@ -44,7 +44,7 @@ impl Error {
                 _ => self.code().is_some_and(|code| {
                     // Lost connections; deadlocks and standby conflicts; shutdowns; no connection or lock to be
                     // had; a primary that has become a standby.
-                    ["08", "40", "57P", "53300", "55P03", "25006"].iter().any(|passing| code.starts_with(passing))
+                    ["08", "40", "57P", "53300", "55P03", "25006"].iter().any(|class| code.starts_with(class))
                 }),
             },
             Self::Fenced | Self::Altered => true,

@@ -51,7 +51,7 @@ pub struct Age {
 }
 
 /// How one reader of a table would name the rows that are removed.
-pub struct Witness {
+pub struct CountedBy {
     pub(crate) tenant: Option<String>,
     /// A timestamptz.
     pub(crate) time: Option<String>,
@@ -60,8 +60,8 @@ pub struct Witness {
 /// One tenant's share of a transaction.
 #[derive(sqlx::FromRow)]
 pub struct Removed {
-    /// The index of the witness whose tenant and time these are; none for the table's own count.
-    pub witness: Option<i32>,
+    /// The index of the reader whose tenant and time these are; none for the table's own count.
+    pub reader: Option<i32>,
     pub tenant: Tenant,
     pub newest: Option<DateTime<Utc>>,
     pub rows: i64,
@@ -71,7 +71,9 @@ impl Expiry {
     /// Gives `None` if the table does not suit; `problems` then says why.
     pub async fn describe(
         database: &Database,
-        (table, age, keep): (&str, &Age, Option<&str>),
+        table: &str,
+        age: &Age,
+        keep: Option<&str>,
         horizon: &Horizon,
         place: &Place,
         problems: &mut Vec<Problem>,
@@ -85,7 +87,8 @@ impl Expiry {
             return Ok(None);
         };
         let finder = Finder::of(&relation);
-        let (table, keep) = (relation.name, keep.map(sql::enclosed));
+        let table = relation.name;
+        let keep = keep.map(sql::enclosed);
         let trial = format!(
             "select {}, {} from {table} where {}",
             age.time,
@@ -151,17 +154,18 @@ impl Expiry {
     }
 
     /// Lists the rows to remove in one scan, and keeps no snapshot open afterwards.
-    pub async fn begin(&self, writable: &Database, witnesses: &[Witness]) -> Result<Removal> {
-        let (table, free) = (&self.table, self.free());
-        let own = Witness { tenant: self.tenant.clone(), time: None };
-        let all = || [&own].into_iter().chain(witnesses).enumerate();
-        let returned = all().map(|(number, Witness { tenant, time })| {
+    pub async fn begin(&self, writable: &Database, readers: &[CountedBy]) -> Result<Removal> {
+        let table = &self.table;
+        let free = self.free();
+        let own = CountedBy { tenant: self.tenant.clone(), time: None };
+        let all = || [&own].into_iter().chain(readers).enumerate();
+        let returned = all().map(|(number, CountedBy { tenant, time })| {
             let [tenant, time] = [tenant, time].map(|part| part.as_deref().unwrap_or("null"));
             format!("{tenant}::text as tenant{number}, {time}::timestamptz as time{number}")
         });
         let counted = all().map(|(number, _)| {
             format!(
-                "select nullif({number}, 0) - 1 as witness, tenant{number} as tenant, count(*) as rows,
+                "select nullif({number}, 0) - 1 as reader, tenant{number} as tenant, count(*) as rows,
                         max(time{number}) filter (where isfinite(time{number})) as newest from \"#gone\" group by 2"
             )
         });
@@ -251,7 +255,7 @@ impl Removal {
         self.session.run(begin).await?;
         let removed = sqlx::query_as(AssertSqlSafe(delete)).persistent(false).fetch_all(&mut *self.session).await;
         let removed: Vec<Removed> = removed.doing(|| format!("deleting from {}", self.table))?;
-        let rows: i64 = removed.iter().filter(|share| share.witness.is_none()).map(|share| share.rows).sum();
+        let rows: i64 = removed.iter().filter(|share| share.reader.is_none()).map(|share| share.rows).sum();
         self.has_missed |= matches!(self.finder, Finder::Place) && rows < listed.len() as i64;
         Ok(Some(removed))
     }
@@ -266,14 +270,15 @@ impl Database {
     pub async fn run_for_tenant(
         &self,
         statement: &str,
-        (tenant, cutoff): (&Tenant, DateTime<Utc>),
+        tenant: &Tenant,
+        cutoff: DateTime<Utc>,
         dry_run: bool,
     ) -> Result<u64> {
-        let mut session = self.session().await?;
-        session.run(format!("begin; set local {USERS_SQL}")).await?;
+        let mut tx = self.begin().await?;
+        tx.run(format!("set local {USERS_SQL}")).await?;
         let query = sqlx::query(AssertSqlSafe(statement)).persistent(false).bind(tenant).bind(cutoff);
-        let rows = query.execute(&mut *session).await?.rows_affected();
-        session.end(if dry_run { "rollback" } else { "commit" }).await.map(|()| rows)
+        let rows = query.execute(&mut *tx).await?.rows_affected();
+        if dry_run { tx.rollback().await } else { tx.commit().await }.map(|()| rows)
     }
 }
 
@@ -281,7 +286,8 @@ impl Database {
 pub(crate) async fn tables_behind(connection: &mut PgConnection, from: &str) -> Result<BTreeSet<String>> {
     let explain = sqlx::query_scalar(AssertSqlSafe(format!("explain (verbose, format json) select * from {from}")));
     let plan: serde_json::Value = explain.persistent(false).fetch_one(connection).await?;
-    let (mut nodes, mut tables) = (vec![&plan[0]["Plan"]], BTreeSet::new());
+    let mut nodes = vec![&plan[0]["Plan"]];
+    let mut tables = BTreeSet::new();
     while let Some(node) = nodes.pop() {
         tables.extend(node.get("Relation Name").map(|name| format!("{}.{name}", node["Schema"])));
         nodes.extend(node["Plans"].as_array().into_iter().flatten());

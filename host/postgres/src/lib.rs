@@ -12,6 +12,7 @@ mod snapshot;
 pub mod source;
 pub mod sql;
 pub mod store;
+mod transaction;
 
 pub use catalog::{SqlColumn, SqlType};
 pub use database::{Database, Process, Role, Session};
@@ -19,3 +20,4 @@ pub use error::{Doing, Error, Result};
 pub use horizon::Horizon;
 pub use query::TextRows;
 pub use sqlx::PgConnection as Connection;
+pub use transaction::Transaction;

@@ -21,7 +21,7 @@ pub use rights::{StoreUse, TableUse};
 use sqlx::{AssertSqlSafe, PgConnection, postgres::types::Oid};
 
 use crate::{
-    Doing, Result, Session, SqlColumn,
+    Doing, Result, SqlColumn, Transaction,
     catalog::{self, Digest, Index, Relation, policies},
     source::or_problem,
     sql::{self, TableName},
@@ -112,13 +112,16 @@ impl Shape {
         if !relation.is_table {
             refuse("is not an ordinary table".into(), "name a table, or one that is missing");
         }
-        let (mut columns, mut lacking) = (Vec::new(), Vec::new());
+        let mut columns = Vec::new();
+        let mut lacking = Vec::new();
         for (index, wanted) in self.columns.iter().enumerate() {
             let Some(column) = relation.columns.iter().find(|column| column.name == wanted.field.name) else {
                 lacking.push(index);
                 continue;
             };
-            let (name, given, stored) = (&column.name, &wanted.field.ty, &column.sql_type);
+            let name = &column.name;
+            let given = &wanted.field.ty;
+            let stored = &column.sql_type;
             let takes = if wanted.rule == Some(MergeRule::Plugin) {
                 *given == stored.ty
             } else {
@@ -145,8 +148,8 @@ impl Shape {
         let own = |index: &&Index| index.unique && index.columns().all(|name| name.is_some_and(written));
         if let Some((key, other)) = self.key.as_ref().zip(relation.indexes.iter().find(own)).filter(|_| index.is_none())
         {
-            let (ours, theirs) =
-                (key.iter().map(|&c| &self.columns[c].field.name).join(", "), other.columns().flatten().join(", "));
+            let ours = key.iter().map(|&c| &self.columns[c].field.name).join(", ");
+            let theirs = other.columns().flatten().join(", ");
             let help = "make them the same, or drop the table to have it made anew";
             refuse(format!("is unique on ({theirs}), but the output's key is ({ours})"), help);
         }
@@ -220,37 +223,37 @@ impl Shape {
     }
 
     /// Creates the table, and its schema if that is missing too.
-    pub async fn create(&self, session: &mut Session) -> Result<()> {
+    pub async fn create(&self, tx: &mut Transaction) -> Result<()> {
         let created: Result<()> = async {
             if let Some(schema) = &self.name.schema {
                 // Asked first, since `if not exists` needs the right to create even when there is nothing to do.
                 let missing = sqlx::query_scalar("select to_regnamespace($1) is null").bind(sql::name(schema));
-                if missing.fetch_one(&mut **session).await? {
-                    session.run(format!("create schema {}", sql::name(schema))).await?;
+                if missing.fetch_one(&mut **tx).await? {
+                    tx.run(format!("create schema {}", sql::name(schema))).await?;
                 }
             }
             let columns = self.columns.iter().map(ShapeColumn::declaration).join(", ");
-            session.run(format!("create table {} ({columns})", self.name)).await?;
-            give_replica_identity(session, &self.name).await?;
-            self.create_index(session, &self.name, self.own_key()).await
+            tx.run(format!("create table {} ({columns})", self.name)).await?;
+            give_replica_identity(tx, &self.name).await?;
+            self.create_index(tx, &self.name, self.own_key()).await
         }
         .await;
         created.doing(|| format!("creating table {}", self.name))
     }
 
-    pub async fn add_columns(&self, session: &mut Session, columns: &[usize]) -> Result<()> {
+    pub async fn add_columns(&self, tx: &mut Transaction, columns: &[usize]) -> Result<()> {
         let added =
             columns.iter().map(|&column| format!("add column {}", self.columns[column].declaration())).join(", ");
         // Readers queue behind a statement that waits for this lock, so it gives up soon and is tried again.
-        let altered = session.run(format!("set local lock_timeout = '50ms'; alter table {} {added}", self.name)).await;
+        let altered = tx.run(format!("set local lock_timeout = '50ms'; alter table {} {added}", self.name)).await;
         altered.map(drop).doing(|| format!("adding a column to {}", self.name))
     }
 
     /// Creates an empty table for a rebuild, with the columns of all the shapes that share one live table.
     /// It takes their types and its index and checks from the live table, where that has them.
-    pub async fn create_shadow(shapes: &[&Self], session: &mut Session, name: &TableName) -> Result<()> {
+    pub async fn create_shadow(shapes: &[&Self], tx: &mut Transaction, name: &TableName) -> Result<()> {
         let first = shapes[0];
-        let live = catalog::relation(session, &first.name).await?;
+        let live = catalog::relation(tx, &first.name).await?;
         let has = |name: &str| live.iter().flat_map(|live| &live.columns).any(|column| column.name == name);
         let columns =
             shapes.iter().flat_map(|shape| &shape.columns).unique_by(|column| &column.field.name).map(|column| {
@@ -258,8 +261,8 @@ impl Shape {
                 if has(&column.field.name) { name } else { format!("null::{} as {name}", column.type_name) }
             });
         let from = live.as_ref().map_or(String::new(), |live| format!("from {}", live.name));
-        session.run(format!("create table {name} as select {} {from} with no data", { columns }.join(", "))).await?;
-        give_replica_identity(session, name).await?;
+        tx.run(format!("create table {name} as select {} {from} with no data", { columns }.join(", "))).await?;
+        give_replica_identity(tx, name).await?;
         if let Some(live) = &live {
             // A row that the live table refuses must be set aside by the rebuild too.
             let checks = sqlx::query_scalar(
@@ -267,9 +270,9 @@ impl Shape {
                      select live.attnum from pg_attribute live join pg_attribute aside using (attname)
                      where (live.attrelid, aside.attrelid) = ($1, $2::regclass) and live.attnum > 0)",
             );
-            let checks: Vec<String> = checks.bind(live.oid).bind(name.to_string()).fetch_all(&mut **session).await?;
+            let checks: Vec<String> = checks.bind(live.oid).bind(name.to_string()).fetch_all(&mut **tx).await?;
             for check in checks {
-                session.run(format!("alter table {name} add {check}")).await?;
+                tx.run(format!("alter table {name} add {check}")).await?;
             }
         }
         let live_key = first
@@ -277,7 +280,7 @@ impl Shape {
             .as_ref()
             .zip(live)
             .and_then(|(key, live)| live.indexes.iter().find_map(|index| first.key_in(index, key)));
-        first.create_index(session, name, live_key.or(first.own_key())).await
+        first.create_index(tx, name, live_key.or(first.own_key())).await
     }
 
     /// The key as a table that Millrace creates has it.
@@ -287,11 +290,11 @@ impl Shape {
         self.key.as_ref().map(|key| key.iter().map(part).collect())
     }
 
-    async fn create_index(&self, session: &mut Session, table: &TableName, key: Option<Vec<KeyPart>>) -> Result<()> {
+    async fn create_index(&self, tx: &mut Transaction, table: &TableName, key: Option<Vec<KeyPart>>) -> Result<()> {
         let parts =
             key.iter().flatten().map(|part| part.indexed(sql::name(&self.columns[part.column].field.name))).join(", ");
         if !parts.is_empty() {
-            session.run(format!("create unique index on {table} ({parts}) nulls not distinct")).await?;
+            tx.run(format!("create unique index on {table} ({parts}) nulls not distinct")).await?;
         }
         Ok(())
     }
@@ -299,8 +302,8 @@ impl Shape {
 
 /// A table without one refuses updates and deletes once it is published, as by a publication of all tables. An index
 /// will not do, since a key may have nulls.
-async fn give_replica_identity(session: &mut Session, table: &TableName) -> Result<()> {
-    session.run(format!("alter table {table} replica identity full")).await.map(drop)
+async fn give_replica_identity(tx: &mut Transaction, table: &TableName) -> Result<()> {
+    tx.run(format!("alter table {table} replica identity full")).await.map(drop)
 }
 
 impl ShapeColumn {

@@ -41,7 +41,7 @@ const HELD: &str = "(select distinct relation as oid from pg_locks
                     left join pg_class c using (oid)";
 
 /// One connection's share of a read.
-pub(crate) struct Transaction {
+pub(crate) struct ReadTransaction {
     pub session: Session,
     /// What it was last set to.
     allows_row_security: Option<bool>,
@@ -51,7 +51,7 @@ pub(crate) struct Transaction {
     strict: bool,
 }
 
-impl Transaction {
+impl ReadTransaction {
     fn new(session: Session) -> Self {
         Self { session, allows_row_security: None, hopes_for_all_rows: false, strict: false }
     }
@@ -166,7 +166,7 @@ enum Step<'a> {
 
 /// The attempts of one or more connections to come by a snapshot that they can trust.
 struct Attempts<'a> {
-    transactions: Vec<Transaction>,
+    transactions: Vec<ReadTransaction>,
     /// Only the first may wait for long. One that had to give up becomes the first.
     steps: Vec<Step<'a>>,
     made: u32,
@@ -174,7 +174,7 @@ struct Attempts<'a> {
 
 impl<'a> Attempts<'a> {
     fn new(sessions: Vec<Session>, inputs: Vec<Input<'a>>) -> Self {
-        let transactions = sessions.into_iter().map(Transaction::new);
+        let transactions = sessions.into_iter().map(ReadTransaction::new);
         Self { transactions: transactions.collect(), steps: inputs.into_iter().map(Step::Plan).collect(), made: 0 }
     }
 
@@ -277,8 +277,8 @@ impl<'a> Attempts<'a> {
 
 /// Gives a transaction for each session. They share a snapshot, in which the inputs are whole and locked.
 ///
-/// Functions may read further tables, so nothing that is read counts before [`Transaction::confirm`].
-pub(crate) async fn begin_long_read(sessions: Vec<Session>, inputs: Vec<Input<'_>>) -> Result<Vec<Transaction>> {
+/// Functions may read further tables, so nothing that is read counts before [`ReadTransaction::confirm`].
+pub(crate) async fn begin_long_read(sessions: Vec<Session>, inputs: Vec<Input<'_>>) -> Result<Vec<ReadTransaction>> {
     let mut attempts = Attempts::new(sessions, inputs);
     loop {
         attempts.begin().await?;

@@ -3,11 +3,9 @@
 mod access;
 mod browse;
 mod checkpoints;
-mod console;
 mod counted;
-mod definitions;
+mod deliveries;
 mod export_files;
-mod exports;
 pub mod inbox;
 mod ledger;
 mod locks;
@@ -15,14 +13,18 @@ mod migrations;
 mod nodes;
 mod outbox;
 mod outputs;
+mod pipelines;
 mod plugins;
 mod rebuilds;
 mod retention;
 mod runs;
 mod schedules;
+mod set_aside;
+mod sign_ins;
 mod slots;
 mod sources;
 mod statistics;
+mod subjects;
 mod tasks;
 mod watches;
 
@@ -30,28 +32,29 @@ use std::sync::Arc;
 
 pub use access::{AuditEntry, NewKey, StoredKey};
 pub use checkpoints::{Advance, Checkpoint, Generation, LedgerCounts, MadeWith, Provenance};
-pub use definitions::StoredPipeline;
+pub use deliveries::{DueMessages, Messages};
 pub use export_files::{DueFiles, NewFile, Staging};
-pub use exports::{DueParcel, Parcel};
-pub use ledger::{DueRow, Entry, EntryKind, MissingParent, SetAsideRow};
+pub use ledger::{DueRow, Entry, EntryKind, MissingParent};
 pub use locks::PipelineLocks;
 pub use migrations::RELEASE;
-pub use nodes::{Lease, NodeStatus, Post, Renewal};
-pub use outbox::{Turn, Unsent};
+pub use nodes::{Lease, NodeConnection, NodeStatus, Renewal};
+pub use outbox::{DestinationLease, Unsent};
 pub use outputs::{Registration, RowKey, SourceSignature, StoredOutput, Terms};
+pub use pipelines::StoredPipeline;
 pub use plugins::{PluginVersion, StoredPlugin};
 pub use rebuilds::StoredRebuild;
 pub use retention::{Periods, RetentionSetting};
 pub use runs::{Balance, NewRun, OutputBalance, PluginUse, Progress, Run, RunFilter, RunKind, RunState, Stage};
-pub use schedules::{Cause, Duty, Holding, LastRuns, Mark, MarkState, OwnShare, Standing, Standings};
+pub use schedules::{Cause, ClusterState, Holding, JobKind, LastRuns, Mark, MarkState, OwnShare, PipelineState};
+pub use set_aside::SetAsideRow;
 pub use slots::StoredSlot;
 pub use sources::StoredSource;
-use sqlx::{Postgres, pool::PoolConnection};
 pub use statistics::Figure;
-pub use tasks::{Placement, ShareStatus, StoredTask, TaskFilter, Transfer, Verdict};
+pub use subjects::*;
+pub use tasks::{Placement, ShareStatus, StoredTask, TaskFilter, TaskOutcome, Transfer};
 pub use watches::Digests;
 
-use crate::{Database, Result, Role, Session};
+use crate::{Database, Result, Role, Transaction};
 
 /// In order. Never edit one that has been released.
 const MIGRATIONS: &[&str] = &[
@@ -105,27 +108,33 @@ impl Store {
         &self.project
     }
 
+    /// Every project in the database, this one included.
+    pub async fn projects(&self) -> Result<Vec<Self>> {
+        let names = sqlx::query_scalar("select distinct project from millrace.pipelines order by 1");
+        let names: Vec<String> = names.fetch_all(&mut *self.database.connection().await?).await?;
+        Ok(names.into_iter().map(|name| Self { project: name.into(), ..self.clone() }).collect())
+    }
+
+    /// The same store, whose transactions begin only while `lease` lasts, and make it last until they end.
+    pub fn under(&self, lease: Lease) -> Self {
+        Self { lease: Some(lease), ..self.clone() }
+    }
+
     /// Begins a transaction for long work. Under a lease, it fails unless that lasts.
-    pub async fn begin(&self) -> Result<Session> {
-        let mut session = self.database.session().await?;
-        session.run("begin; set local statement_timeout = 0").await?;
-        self.hold_lease(&mut session).await?;
-        Ok(session)
+    pub async fn begin(&self) -> Result<Transaction> {
+        let mut tx = self.database.begin().await?;
+        if let Some(lease) = self.lease {
+            lease.hold(&mut tx).await?;
+        }
+        Ok(tx)
     }
 
     /// Begins a transaction that no other one that changes definitions overlaps.
-    pub async fn begin_setup(&self) -> Result<Session> {
-        let mut session = self.begin().await?;
+    pub async fn begin_setup(&self) -> Result<Transaction> {
+        let mut tx = self.begin().await?;
         // A command that freezes has no lease to lose, and would keep every other from changing them.
-        session
-            .run(format!(
-                "set local idle_in_transaction_session_timeout = '1min'; select pg_advisory_xact_lock({SETUP_LOCK})"
-            ))
-            .await?;
-        Ok(session)
-    }
-
-    async fn connection(&self) -> Result<PoolConnection<Postgres>> {
-        self.database.connection().await
+        tx.run("set local idle_in_transaction_session_timeout = '1min'").await?;
+        tx.run(format!("select pg_advisory_xact_lock({SETUP_LOCK})")).await?;
+        Ok(tx)
     }
 }

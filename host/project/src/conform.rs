@@ -182,7 +182,8 @@ impl Conformer<'_> {
 
     /// Does `work` without reporting anything, and counts what it would have reported.
     fn tentatively<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, usize) {
-        let (findings, repaired) = (self.findings.len(), self.repaired.len());
+        let findings = self.findings.len();
+        let repaired = self.repaired.len();
         let result = work(self);
         self.repaired.truncate(repaired);
         (result, self.findings.drain(findings..).count())
@@ -268,7 +269,8 @@ fn scalar_problem(scalar: &Json, form: &Shape, place: &Place) -> Option<(Problem
 }
 
 fn kind_problem(node: &Node, shape: &Shape, place: &Place) -> Problem {
-    let (subject, noun) = (subject(place), shape.noun());
+    let subject = subject(place);
+    let noun = shape.noun();
     if let Some(written) = &node.written {
         let message = format!("{subject} must be {noun}, which the value of `{written}` is not");
         return place.problem(message).help(format!("it is written as in `{}`", shape.example()));

@@ -107,7 +107,8 @@ impl Shape {
             ["string"] => Self::Text,
             [name @ ("integer" | "number")] => {
                 let widest = (schema["format"] == "uint32").then_some(f64::from(u32::MAX));
-                let (least, most) = (schema["minimum"].as_f64(), schema["maximum"].as_f64().or(widest));
+                let least = schema["minimum"].as_f64();
+                let most = schema["maximum"].as_f64().or(widest);
                 Self::Number { whole: name == "integer", least, most }
             }
             ["array"] => Self::List(Box::new(Self::read(&schema["items"]))),

@@ -116,7 +116,7 @@ impl Check {
         if let Some(schedules) = &pipeline.schedule {
             self.schedules(schedules, &place.at("schedule"));
         }
-        self.upkeep(pipeline, &place);
+        self.retention(pipeline, &place);
         self.source(&pipeline.source, &place.at("source"));
         self.shards(pipeline, &place);
         self.files(pipeline, &place);
@@ -124,11 +124,11 @@ impl Check {
         self.outputs(&pipeline.outputs, &place.at("outputs"));
     }
 
-    fn upkeep(&mut self, pipeline: &Pipeline, place: &Place) {
+    fn retention(&mut self, pipeline: &Pipeline, place: &Place) {
         for (name, _) in pipeline.outputs.iter().filter(|(_, output)| output.gone.is_some()) {
             if !matches!(pipeline.source.mode, Mode::Full | Mode::Changes) {
-                let (place, help) =
-                    (place.at("outputs").at(name).at("gone"), "set the source's `mode` to `full` or `changes`");
+                let place = place.at("outputs").at(name).at("gone");
+                let help = "set the source's `mode` to `full` or `changes`";
                 self.fail(&place, "a cursor cannot tell which rows have gone", help);
             }
         }
@@ -199,7 +199,9 @@ impl Check {
                 self.fail(&place.at(key), message, format!("remove `{key}`, or choose another `mode`"));
             }
         } else if source.mode == Mode::Changes {
-            let (cursor, window, delay) = (source.cursor.is_some(), source.window.is_some(), !source.delay.0.is_zero());
+            let cursor = source.cursor.is_some();
+            let window = source.window.is_some();
+            let delay = !source.delay.0.is_zero();
             let given = [("cursor", cursor), ("window", window), ("delay", delay), ("query", source.query.is_some())];
             for (key, _) in given.into_iter().filter(|(_, is_given)| *is_given) {
                 let message = format!("mode `changes` follows a table's log, so it takes no `{key}`");

@@ -35,8 +35,11 @@ impl WallClock {
             _ => (true, fields[..].try_into().map_err(|_| CronError::FieldCount(fields.len()))?),
         };
         let any = |field| if field == "?" { "*" } else { field };
-        let (seconds, minutes, hours) = (SECOND.parse(second)?, MINUTE.parse(minute)?, HOUR.parse(hour)?);
-        let (days, months) = (Days::parse(any(day))?, MONTH.parse(month)?);
+        let seconds = SECOND.parse(second)?;
+        let minutes = MINUTE.parse(minute)?;
+        let hours = HOUR.parse(hour)?;
+        let days = Days::parse(any(day))?;
+        let months = MONTH.parse(month)?;
         let weekdays = if is_quartz { QUARTZ_WEEKDAY } else { UNIX_WEEKDAY }.parse_weekdays(any(weekday))?;
         let years = YEAR.parse(year)?;
         if is_quartz {

@@ -18,7 +18,7 @@ pub use entry::timetable;
 use itertools::Itertools;
 use millrace_engine::{
     TaskSet,
-    store::{Cause, Duty, Mark, OwnShare, Standings, StoredPipeline},
+    store::{Cause, ClusterState, JobKind, Mark, OwnShare, StoredPipeline},
 };
 
 use crate::back_off;
@@ -33,7 +33,7 @@ pub type ShareKey = (String, String);
 pub struct Agenda {
     parallel_runs: usize,
     runs: HashSet<ShareKey>,
-    housekeeping: HashSet<(String, Duty)>,
+    housekeeping: HashSet<(String, JobKind)>,
     continuous: HashMap<ShareKey, Continuous>,
 }
 
@@ -60,7 +60,7 @@ pub struct Round {
 #[derive(Clone, Debug)]
 pub struct Move {
     pub pipeline: String,
-    pub duty: Duty,
+    pub job: JobKind,
     pub from: Option<DateTime<Utc>>,
     pub to: Mark,
 }
@@ -83,26 +83,26 @@ impl Agenda {
         Self { parallel_runs, runs: HashSet::new(), housekeeping: HashSet::new(), continuous: HashMap::new() }
     }
 
-    pub fn decide(&mut self, pipelines: &[StoredPipeline], standings: &Standings) -> Round {
-        let entries: Vec<Entry> = pipelines.iter().filter_map(|pipeline| Entry::of(pipeline, standings)).collect();
+    pub fn decide(&mut self, pipelines: &[StoredPipeline], cluster: &ClusterState) -> Round {
+        let entries: Vec<Entry> = pipelines.iter().filter_map(|pipeline| Entry::of(pipeline, cluster)).collect();
         let mut round = Round::default();
-        self.fire(&entries, standings.now, &mut round);
-        self.start(&entries, standings, &mut round);
+        self.fire(&entries, cluster.now, &mut round);
+        self.start(&entries, cluster, &mut round);
         round
     }
 
     fn fire(&self, entries: &[Entry], now: DateTime<Utc>, round: &mut Round) {
         let mut ready = Vec::new();
-        for (entry, duty) in itertools::iproduct!(entries, [Duty::Run, Duty::Retention, Duty::RebuildStale]) {
-            if !entry.has(duty) || self.housekeeping.contains(&(entry.name().to_owned(), duty)) {
+        for (entry, job) in itertools::iproduct!(entries, [JobKind::Run, JobKind::Retention, JobKind::RebuildStale]) {
+            if !entry.has(job) || self.housekeeping.contains(&(entry.name().to_owned(), job)) {
                 continue;
             }
-            if entry.mark(duty).is_none() {
-                round.moves.push(entry.moved(duty, now, None));
+            if entry.mark(job).is_none() {
+                round.moves.push(entry.moved(job, now, None));
                 continue;
             }
-            let mut times: Vec<_> = entry.next_time(duty).map(|time| (time, Cause::Schedule)).into_iter().collect();
-            if duty == Duty::Run {
+            let mut times: Vec<_> = entry.next_time(job).map(|time| (time, Cause::Schedule)).into_iter().collect();
+            if job == JobKind::Run {
                 let before = entry.before(entries);
                 if before.iter().any(|other| other.has_failed()) {
                     continue;
@@ -114,25 +114,28 @@ impl Agenda {
                 times.extend(entry.released_by(&before).map(|time| (time, Cause::After)));
             }
             match times.into_iter().min_by_key(|(time, _)| *time) {
-                Some((time, cause)) if time <= now => ready.push((time, entry.moved(duty, now, Some(cause)))),
+                Some((time, cause)) if time <= now => ready.push((time, entry.moved(job, now, Some(cause)))),
                 next => next.into_iter().for_each(|(time, _)| round.wake_by(time)),
             }
         }
         // Housekeeping has one place for each kind, longest due first, so that it never holds up a run.
-        let mut busy: HashSet<Duty> = self.housekeeping.iter().map(|(_, duty)| *duty).collect();
+        let mut busy: HashSet<JobKind> = self.housekeeping.iter().map(|(_, job)| *job).collect();
         let ready = ready.into_iter().sorted_by_key(|(time, _)| *time).map(|(_, fire)| fire);
-        round.moves.extend(ready.filter(|fire| fire.duty == Duty::Run || busy.insert(fire.duty)));
+        round.moves.extend(ready.filter(|fire| fire.job == JobKind::Run || busy.insert(fire.job)));
     }
 
-    fn start(&mut self, entries: &[Entry], standings: &Standings, round: &mut Round) {
+    fn start(&mut self, entries: &[Entry], cluster: &ClusterState, round: &mut Round) {
         let by_name: HashMap<&str, &Entry> = entries.iter().map(|entry| (entry.name(), entry)).collect();
-        let (mut known, mut ready) = (std::mem::take(&mut self.continuous), Vec::new());
-        for own in &standings.shares {
-            let Some(entry) = by_name.get(own.pipeline.as_str()).filter(|entry| entry.has(Duty::Run)) else { continue };
+        let mut known = std::mem::take(&mut self.continuous);
+        let mut ready = Vec::new();
+        for own in &cluster.shares {
+            let Some(entry) = by_name.get(own.pipeline.as_str()).filter(|entry| entry.has(JobKind::Run)) else {
+                continue;
+            };
             let key = (own.pipeline.clone(), own.shard.clone());
             let is_running = own.is_taken || self.runs.contains(&key);
             let continuous = entry.is_continuous().then(|| {
-                let continuous = Continuous::follow(known.remove(&key), entry, own, is_running, standings.now);
+                let continuous = Continuous::follow(known.remove(&key), entry, own, is_running, cluster.now);
                 self.continuous.entry(key).insert_entry(continuous).get().due_at
             });
             if is_running || entry.before(entries).iter().any(|other| other.has_failed()) {
@@ -142,11 +145,11 @@ impl Agenda {
                 let is_all = own.is_whole && tenants.len() == own.tenants.len();
                 TaskSet { shard: own.shard.clone(), tenants: (!is_all).then(|| tenants.clone()) }
             };
-            let fired = entry.mark(Duty::Run).and_then(|mark| mark.cause).filter(|_| !own.due.is_empty());
+            let fired = entry.mark(JobKind::Run).and_then(|mark| mark.cause).filter(|_| !own.due.is_empty());
             let (share, cause) = match continuous {
                 None if own.due.is_empty() => continue,
                 None => (share(&own.due), Cause::Schedule),
-                Some(due_at) if !own.due.is_empty() || due_at.is_some_and(|time| time <= standings.now) => {
+                Some(due_at) if !own.due.is_empty() || due_at.is_some_and(|time| time <= cluster.now) => {
                     (share(&own.tenants), Cause::Continuous)
                 }
                 Some(Some(later)) => {
@@ -189,12 +192,12 @@ impl Agenda {
         }
     }
 
-    pub fn housekeeping_started(&mut self, pipeline: &str, duty: Duty) {
-        self.housekeeping.insert((pipeline.to_owned(), duty));
+    pub fn housekeeping_started(&mut self, pipeline: &str, job: JobKind) {
+        self.housekeeping.insert((pipeline.to_owned(), job));
     }
 
-    pub fn housekeeping_ended(&mut self, pipeline: &str, duty: Duty) {
-        self.housekeeping.remove(&(pipeline.to_owned(), duty));
+    pub fn housekeeping_ended(&mut self, pipeline: &str, job: JobKind) {
+        self.housekeeping.remove(&(pipeline.to_owned(), job));
     }
 
     pub fn found_work(&mut self, key: &ShareKey, now: DateTime<Utc>) {
@@ -223,5 +226,5 @@ impl Continuous {
 
 /// Whether a pipeline's tasks are ever started unasked.
 pub fn is_active(pipeline: &StoredPipeline) -> bool {
-    entry::has(pipeline, Duty::Run)
+    entry::has(pipeline, JobKind::Run)
 }

@@ -1,6 +1,6 @@
 //! Decides which tasks a node takes and gives up. It does no I/O.
 //!
-//! Every node works out the same quotas from the same standings, and moves only towards its own. A task leaves a
+//! Every node works out the same quotas from the same cluster, and moves only towards its own. A task leaves a
 //! living node only by that node's hand, between runs, so two nodes never run it at once.
 
 use std::cmp::Reverse;
@@ -30,7 +30,8 @@ pub fn transfers(
         tasks,
     };
 
-    let (mut transfers, mut loose) = (Vec::new(), Vec::new());
+    let mut transfers = Vec::new();
+    let mut loose = Vec::new();
     let mut loads = vec![Load::default(); nodes.len()];
     for &holding in holdings {
         let Some(preferred) = preferred(holding) else {
@@ -76,7 +77,8 @@ fn quota(node: usize, loads: &[Load], loose: u64) -> u64 {
     let mut sharing = (0..loads.len()).sorted_by_key(|node| loads[*node].preferred).collect_vec();
     loop {
         let total = loose + sharing.iter().map(|node| loads[*node].preferred).sum::<u64>();
-        let (level, odd) = (total / sharing.len() as u64, (total % sharing.len() as u64) as usize);
+        let level = total / sharing.len() as u64;
+        let odd = (total % sharing.len() as u64) as usize;
         if sharing.pop_if(|fullest| loads[*fullest].preferred > level).is_none() {
             // The odd ones stay where they are.
             sharing.sort_by_key(|node| (loads[*node].preferred + loads[*node].loose <= level, *node));
@@ -149,7 +151,8 @@ mod tests {
     #[test]
     fn any_history_settles_level_with_preferences_met() {
         for seed in 0..200 {
-            let (mut random, mut cluster) = (StdRng::seed_from_u64(seed), Cluster::default());
+            let mut random = StdRng::seed_from_u64(seed);
+            let mut cluster = Cluster::default();
             for step in 0..10 {
                 let name = ["a", "b", "c", "d"][random.random_range(0..4)];
                 match random.random_range(0..4) {
@@ -178,7 +181,8 @@ mod tests {
 
     #[test]
     fn a_new_node_moves_only_its_share_and_shards_stay_together() {
-        let (mut random, mut cluster) = (StdRng::seed_from_u64(1), Cluster::default());
+        let mut random = StdRng::seed_from_u64(1);
+        let mut cluster = Cluster::default();
         (0..3).for_each(|_| cluster.add_shard(100, None));
         for (node, moved) in [(0, 300), (1, 150), (2, 100)] {
             cluster.nodes.push((Lease(node), node.to_string()));
@@ -193,7 +197,8 @@ mod tests {
         cluster.add_shard(10, Some("b"));
         cluster.add_shard(30, None);
         cluster.tasks.iter_mut().for_each(|task| task.1 = Some(Lease(0)));
-        let (nodes, holdings) = ([(Lease(0), "a".to_owned()), (Lease(1), "b".to_owned())], cluster.holdings());
+        let nodes = [(Lease(0), "a".to_owned()), (Lease(1), "b".to_owned())];
+        let holdings = cluster.holdings();
         let given = |running| transfers(Lease(0), &nodes, &holdings.iter().collect_vec(), |_| running).len();
         assert_eq!((given(true), given(false)), (0, 2));
     }

@@ -11,7 +11,7 @@ use futures::FutureExt;
 use itertools::Itertools;
 use millrace_engine::{
     Call, Engine, Error, Outcome, Result, RetainRequest, RunRequest,
-    store::{Cause, Duty, Holding, MarkState, Standings, StoredPipeline},
+    store::{Cause, ClusterState, Holding, JobKind, MarkState, StoredPipeline},
     within,
 };
 use tokio::{
@@ -25,8 +25,8 @@ use crate::{
     STOP_PATIENCE,
     agenda::{self, Agenda, ShareKey, Start},
     balance,
-    lookout::Lookouts,
-    node::{Node, Tenure},
+    node::{LeaseGuard, Node},
+    poller::Pollers,
     reach::Address,
 };
 
@@ -46,7 +46,7 @@ pub async fn run(engine: &Engine, node: &Node, held: watch::Sender<Vec<Address>>
         node,
         held,
         agenda: Agenda::new(engine.tuning().parallel_pipelines),
-        lookouts: Lookouts::new(engine.clone()),
+        pollers: Pollers::new(engine.clone()),
         work: JoinSet::new(),
         unrecorded: Vec::new(),
         clock_offset: TimeDelta::zero(),
@@ -60,7 +60,7 @@ pub async fn run(engine: &Engine, node: &Node, held: watch::Sender<Vec<Address>>
         }
         stop.run_until_cancelled(dispatcher.wait(round.unwrap_or(OUTAGE_PAUSE))).await;
     }
-    dispatcher.lookouts.keep([]);
+    dispatcher.pollers.keep([]);
     while let Some(ended) = dispatcher.work.join_next().await {
         ended.into_iter().for_each(|ended| dispatcher.note(ended));
     }
@@ -74,75 +74,79 @@ struct Dispatcher<'a> {
     node: &'a Node,
     held: watch::Sender<Vec<Address>>,
     agenda: Agenda,
-    lookouts: Lookouts,
+    pollers: Pollers,
     work: JoinSet<Ended>,
     /// Housekeeping that has ended here, with the state that its mark is to be left in.
-    unrecorded: Vec<(String, Duty, MarkState)>,
+    unrecorded: Vec<(String, JobKind, MarkState)>,
     /// How far the database's clock is ahead of this machine's.
     clock_offset: TimeDelta,
 }
 
 enum Ended {
     Run { key: ShareKey, succeeded: bool },
-    Housekeeping(String, Duty, MarkState),
+    Housekeeping(String, JobKind, MarkState),
 }
 
 impl Dispatcher<'_> {
     /// Starts what is due, and gives the time until the next round.
     async fn round(&mut self) -> Result<Duration> {
         self.record().await?;
-        let pipelines = self.engine.store().pipelines().await;
+        let pipelines = self.engine.pipelines().list().await;
         // A newer release may have stored a definition that this one cannot read. Its nodes then take the tasks.
-        self.node.serve(pipelines.as_ref().err().is_none_or(|error| error.is_passing()));
-        let (pipelines, Some(tenure)) = (pipelines?, self.node.tenure()) else {
-            self.lookouts.keep([]);
+        self.node.serve(pipelines.as_ref().err().is_none_or(|error| error.is_transient()));
+        let (pipelines, Some(guard)) = (pipelines?, self.node.guard()) else {
+            self.pollers.keep([]);
             return Ok(LONGEST_WAIT);
         };
-        let store = self.engine.store().under(tenure.lease);
-        let standings = store.standings().await?;
-        self.clock_offset = standings.now - Utc::now();
-        if self.rebalance(&tenure, &pipelines, &standings).await? {
+        let engine = self.engine.under(guard.lease);
+        let cluster = engine.schedules().cluster_state().await?;
+        self.clock_offset = cluster.now - Utc::now();
+        if self.rebalance(&guard, &pipelines, &cluster).await? {
             return Ok(Duration::ZERO);
         }
-        self.publish_held(&pipelines, &standings);
+        self.publish_held(&pipelines, &cluster);
 
         let by_name: HashMap<_, _> = pipelines.iter().map(|pipeline| (&pipeline.name, pipeline)).collect();
-        let round = self.agenda.decide(&pipelines, &standings);
-        self.lookouts.keep(round.watch.into_iter().map(|(name, share)| (by_name[&name], share)));
+        let round = self.agenda.decide(&pipelines, &cluster);
+        self.pollers.keep(round.watch.into_iter().map(|(name, share)| (by_name[&name], share)));
         for start in round.starts {
-            self.start_run(&tenure, by_name[&start.pipeline].clone(), start);
+            self.start_run(&guard, by_name[&start.pipeline].clone(), start);
         }
         for next in &round.moves {
-            let is_housekeeping = next.duty != Duty::Run && next.to.state == MarkState::Started;
+            let is_housekeeping = next.job != JobKind::Run && next.to.state == MarkState::Started;
             // The move may be made though its answer is lost.
-            self.unrecorded.extend(is_housekeeping.then(|| (next.pipeline.clone(), next.duty, MarkState::Owed)));
-            let is_ours = store.move_mark(&next.pipeline, next.duty, next.from, &next.to).await?;
+            self.unrecorded.extend(is_housekeeping.then(|| (next.pipeline.clone(), next.job, MarkState::Owed)));
+            let is_ours = engine.schedules().move_mark(&next.pipeline, next.job, next.from, &next.to).await?;
             self.unrecorded.clear();
             if is_housekeeping && is_ours {
-                self.start_housekeeping(&tenure, by_name[&next.pipeline].clone(), next.duty, &next.to.schedule);
+                self.start_housekeeping(&guard, by_name[&next.pipeline].clone(), next.job, &next.to.schedule);
             }
         }
-        let wake_at = if round.moves.is_empty() { round.wake_at } else { Some(standings.now) };
+        let wake_at = if round.moves.is_empty() { round.wake_at } else { Some(cluster.now) };
         Ok(wake_at.map_or(LONGEST_WAIT, |time| (time - self.now()).to_std().unwrap_or_default().min(LONGEST_WAIT)))
     }
 
     /// Gives whether any task moved.
-    async fn rebalance(&self, tenure: &Tenure, pipelines: &[StoredPipeline], standings: &Standings) -> Result<bool> {
+    async fn rebalance(
+        &self,
+        guard: &LeaseGuard,
+        pipelines: &[StoredPipeline],
+        cluster: &ClusterState,
+    ) -> Result<bool> {
         let active: HashSet<&String> = pipelines.iter().filter(|it| agenda::is_active(it)).map(|it| &it.name).collect();
         // Each kind is shared out by itself, so that no node is left with only the tasks that never start.
-        let (started, idle): (Vec<_>, Vec<_>) = standings.holdings.iter().partition(|it| active.contains(&it.pipeline));
+        let (started, idle): (Vec<_>, Vec<_>) = cluster.holdings.iter().partition(|it| active.contains(&it.pipeline));
         let is_running = |holding: &Holding| self.agenda.is_running(&holding.pipeline, &holding.shard);
-        let transfers =
-            [started, idle].map(|kind| balance::transfers(tenure.lease, &standings.nodes, &kind, is_running));
+        let transfers = [started, idle].map(|kind| balance::transfers(guard.lease, &cluster.nodes, &kind, is_running));
         let mut moved = false;
         for transfer in transfers.iter().flatten() {
-            moved |= self.engine.store().transfer(transfer).await?;
+            moved |= self.engine.tasks().transfer(transfer).await?;
         }
         Ok(moved)
     }
 
-    fn publish_held(&self, pipelines: &[StoredPipeline], standings: &Standings) {
-        let own: HashSet<_> = standings.shares.iter().map(|share| (&share.pipeline, &share.shard)).collect();
+    fn publish_held(&self, pipelines: &[StoredPipeline], cluster: &ClusterState) {
+        let own: HashSet<_> = cluster.shares.iter().map(|share| (&share.pipeline, &share.shard)).collect();
         let addresses = pipelines.iter().flat_map(Address::all);
         let addresses = addresses.filter(|it| own.contains(&(&it.pipeline, &it.shard))).collect_vec();
         if *self.held.borrow() != addresses {
@@ -151,10 +155,11 @@ impl Dispatcher<'_> {
     }
 
     async fn wait(&mut self, longest: Duration) {
-        let (node, earliest) = (self.node, Instant::now() + NEWS_PAUSE);
+        let node = self.node;
+        let earliest = Instant::now() + NEWS_PAUSE;
         tokio::select! {
             Some(Ok(ended)) = self.work.join_next() => self.note(ended),
-            key = self.lookouts.found_work() => self.agenda.found_work(&key, self.now()),
+            key = self.pollers.found_work() => self.agenda.found_work(&key, self.now()),
             () = node.news().then(|()| sleep_until(earliest)) => {}
             () = sleep(longest) => {}
         }
@@ -163,14 +168,15 @@ impl Dispatcher<'_> {
         }
     }
 
-    fn start_run(&mut self, tenure: &Tenure, pipeline: StoredPipeline, Start { share, cause, .. }: Start) {
+    fn start_run(&mut self, guard: &LeaseGuard, pipeline: StoredPipeline, Start { share, cause, .. }: Start) {
         let (trigger, text) = match cause {
             Cause::Schedule => ("schedule", format!("schedule {}", serde_json::json!(pipeline.definition.schedule))),
             Cause::After => ("after", format!("after {}", pipeline.definition.after.join(", "))),
             Cause::Continuous => ("continuous", "continuous".to_owned()),
         };
-        let call = Call { trigger: trigger.to_owned(), text, cancel: tenure.over.child_token(), ..Call::default() };
-        let (engine, key) = (self.engine.under(tenure.lease), (pipeline.name.clone(), share.shard.clone()));
+        let call = Call { trigger: trigger.to_owned(), text, cancel: guard.over.child_token(), ..Call::default() };
+        let engine = self.engine.under(guard.lease);
+        let key = (pipeline.name.clone(), share.shard.clone());
         self.agenda.run_started(key.clone());
         self.work.spawn(async move {
             let request = RunRequest { tasks: Some(share), ..RunRequest::default() };
@@ -187,15 +193,16 @@ impl Dispatcher<'_> {
         });
     }
 
-    fn start_housekeeping(&mut self, tenure: &Tenure, pipeline: StoredPipeline, duty: Duty, schedule: &str) {
-        let (trigger, text) = ("schedule".to_owned(), format!("schedule {schedule}"));
-        let (engine, call) =
-            (self.engine.clone(), Call { trigger, text, cancel: tenure.over.child_token(), ..Call::default() });
-        self.agenda.housekeeping_started(&pipeline.name, duty);
+    fn start_housekeeping(&mut self, guard: &LeaseGuard, pipeline: StoredPipeline, job: JobKind, schedule: &str) {
+        let trigger = "schedule".to_owned();
+        let text = format!("schedule {schedule}");
+        let engine = self.engine.clone();
+        let call = Call { trigger, text, cancel: guard.over.child_token(), ..Call::default() };
+        self.agenda.housekeeping_started(&pipeline.name, job);
         self.work.spawn(async move {
             let work = async {
-                match duty {
-                    Duty::Retention => {
+                match job {
+                    JobKind::Retention => {
                         engine.retain(&pipeline.name, &RetainRequest::default(), &call).await.result.map(drop)
                     }
                     _ => engine.rebuild_stale(&pipeline, &call).await.result.map(drop),
@@ -205,27 +212,27 @@ impl Dispatcher<'_> {
                 Ok(()) => MarkState::Started,
                 Err(_) if call.cancel.is_cancelled() => MarkState::Owed,
                 Err(error) => {
-                    tracing::warn!(pipeline = pipeline.name, ?duty, "{error}");
+                    tracing::warn!(pipeline = pipeline.name, ?job, "{error}");
                     MarkState::Started
                 }
             };
-            Ended::Housekeeping(pipeline.name, duty, state)
+            Ended::Housekeeping(pipeline.name, job, state)
         });
     }
 
     fn note(&mut self, ended: Ended) {
         match ended {
             Ended::Run { key, succeeded } => self.agenda.run_ended(&key, succeeded, self.now()),
-            Ended::Housekeeping(pipeline, duty, state) => {
-                self.agenda.housekeeping_ended(&pipeline, duty);
-                self.unrecorded.push((pipeline, duty, state));
+            Ended::Housekeeping(pipeline, job, state) => {
+                self.agenda.housekeeping_ended(&pipeline, job);
+                self.unrecorded.push((pipeline, job, state));
             }
         }
     }
 
     async fn record(&mut self) -> Result<()> {
-        while let Some((pipeline, duty, state)) = self.unrecorded.last() {
-            self.engine.store().end_duty(pipeline, *duty, *state).await?;
+        while let Some((pipeline, job, state)) = self.unrecorded.last() {
+            self.engine.schedules().end_job(pipeline, *job, *state).await?;
             self.unrecorded.pop();
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! What `serve` does unasked: starts runs, publishes how they ended, keeps house and checks itself.
 //!
 //! ```text
-//! definitions, standings -+-> balance --> take or give up tasks
+//! definitions, cluster -+-> balance --> take or give up tasks
 //!      (the database)     +-> agenda ---> move a mark: one node wins, and every task is due
 //!                             (pure) `--> run its own due tasks --> outbox --> publisher
 //! ```
@@ -10,23 +10,23 @@
 
 mod agenda;
 mod balance;
+mod cleanup;
 mod dispatch;
-mod lookout;
 mod node;
+mod poller;
 mod publish;
 mod reach;
 mod self_check;
-mod upkeep;
 
 use std::time::Duration;
 
+pub use cleanup::prune;
 use millrace_engine::Engine;
 use millrace_model::definition::History;
 pub use node::Node;
 pub use publish::Publisher;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
-pub use upkeep::prune;
 
 /// How long stopping waits for the database.
 const STOP_PATIENCE: Duration = Duration::from_secs(3);
@@ -54,7 +54,7 @@ impl Scheduler {
             node.leave().await;
         };
         let chores =
-            async { tokio::join!(upkeep::run(engine, history), self_check::run(engine), reach::report(engine, held)) };
+            async { tokio::join!(cleanup::run(engine, history), self_check::run(engine), reach::report(engine, held)) };
         tokio::join!(dispatching, publisher.run(&dispatched), stop.run_until_cancelled(chores));
     }
 }

@@ -26,14 +26,14 @@ const RENEWALS_PER_TERM: u32 = 10;
 pub struct Node {
     engine: Engine,
     serves: watch::Sender<bool>,
-    tenure: watch::Receiver<Option<Tenure>>,
+    guard: watch::Receiver<Option<LeaseGuard>>,
     news: Arc<Notify>,
     task: AbortOnDropHandle<()>,
 }
 
 /// The time under one lease.
 #[derive(Clone)]
-pub(crate) struct Tenure {
+pub(crate) struct LeaseGuard {
     pub lease: Lease,
     /// Cancelled when the lease is found to have ended, or the server stops.
     pub over: CancellationToken,
@@ -42,14 +42,16 @@ pub(crate) struct Tenure {
 impl Node {
     /// It waits for the schema if that is not there yet, and outlasts any outage.
     pub fn join(engine: &Engine, stop: &CancellationToken) -> Self {
-        let ((serves, wanted), (holder, tenure)) = (watch::channel(false), watch::channel(None));
-        let (news, lapses) = (Arc::new(Notify::new()), Arc::new(Notify::new()));
-        let keeper = Keeper {
+        let (serves, wanted) = watch::channel(false);
+        let (holder, guard) = watch::channel(None);
+        let news = Arc::new(Notify::new());
+        let lapses = Arc::new(Notify::new());
+        let heartbeat = Heartbeat {
             engine: engine.clone(),
             term: engine.tuning().lease.0,
             stop: stop.clone(),
             wanted,
-            tenure: holder,
+            guard: holder,
             news: news.clone(),
             lapses: lapses.clone(),
             last: None,
@@ -57,17 +59,17 @@ impl Node {
         };
         let own = engine.clone();
         let task = tokio::spawn(async move {
-            tokio::join!(keeper.run(), take_over(&own, &lapses));
+            tokio::join!(heartbeat.run(), take_over(&own, &lapses));
         });
-        Self { engine: engine.clone(), serves, tenure, news, task: AbortOnDropHandle::new(task) }
+        Self { engine: engine.clone(), serves, guard, news, task: AbortOnDropHandle::new(task) }
     }
 
     /// Hands its tasks to the other nodes at once.
     pub async fn leave(self) {
         self.task.abort();
         self.task.await.ok();
-        let left = timeout(STOP_PATIENCE, self.engine.store().leave()).await;
-        if self.tenure.borrow().is_some() && !matches!(left, Ok(Ok(()))) {
+        let left = timeout(STOP_PATIENCE, self.engine.nodes().leave()).await;
+        if self.guard.borrow().is_some() && !matches!(left, Ok(Ok(()))) {
             tracing::warn!("the lease could not be given up, so other nodes take over only when it lapses");
         }
     }
@@ -77,8 +79,8 @@ impl Node {
         self.serves.send_if_modified(|current| std::mem::replace(current, serves) != serves);
     }
 
-    pub(crate) fn tenure(&self) -> Option<Tenure> {
-        self.tenure.borrow().clone()
+    pub(crate) fn guard(&self) -> Option<LeaseGuard> {
+        self.guard.borrow().clone()
     }
 
     /// Waits until something may have changed since the last call returned.
@@ -87,12 +89,12 @@ impl Node {
     }
 }
 
-struct Keeper {
+struct Heartbeat {
     engine: Engine,
     term: Duration,
     stop: CancellationToken,
     wanted: watch::Receiver<bool>,
-    tenure: watch::Sender<Option<Tenure>>,
+    guard: watch::Sender<Option<LeaseGuard>>,
     news: Arc<Notify>,
     lapses: Arc<Notify>,
     last: Option<Renewal>,
@@ -100,7 +102,7 @@ struct Keeper {
     is_shut_out: bool,
 }
 
-impl Keeper {
+impl Heartbeat {
     async fn run(mut self) {
         let mut reported = None;
         loop {
@@ -117,8 +119,10 @@ impl Keeper {
 
     /// Renews, and passes on news, for as long as one connection lasts.
     async fn attend(&mut self) -> Result<Infallible> {
-        let (term, beat) = (self.term, self.term / RENEWALS_PER_TERM);
-        let mut post = within(term, "the database", self.engine.store().post(self.engine.node(), term)).await?;
+        let term = self.term;
+        let beat = self.term / RENEWALS_PER_TERM;
+        let mut connection =
+            within(term, "the database", self.engine.nodes().connect(self.engine.node(), term)).await?;
         self.news.notify_one();
         let [mut steady_since, mut renewed, mut swept] = [Instant::now(); 3];
         loop {
@@ -126,7 +130,7 @@ impl Keeper {
             if !serves {
                 self.hold(None);
             }
-            let renewal = within(term, "the database", post.renew(serves)).await?;
+            let renewal = within(term, "the database", connection.renew(serves)).await?;
             self.note(renewal).await?;
 
             // If this node was late, the database may have kept the others out too. They get time to come back.
@@ -143,7 +147,7 @@ impl Keeper {
                     biased;
                     () = sleep_until(renewed + beat) => break,
                     Ok(()) = self.wanted.changed() => break,
-                    news = post.news() => news.map(|()| self.news.notify_one())?,
+                    news = connection.news() => news.map(|()| self.news.notify_one())?,
                 }
             }
         }
@@ -151,7 +155,7 @@ impl Keeper {
 
     async fn note(&mut self, renewal: Renewal) -> Result<()> {
         if self.last.is_some_and(|last| last.schema_version != renewal.schema_version) {
-            match timeout(self.term / 2, self.engine.store().follow_migration()).await {
+            match timeout(self.term / 2, self.engine.schema().follow_migration()).await {
                 Ok(Err(error @ DatabaseError::Unsuitable(_))) => {
                     tracing::error!("this node takes no more tasks: {error}");
                     self.is_shut_out = true;
@@ -160,10 +164,10 @@ impl Keeper {
                 Err(_) => return Ok(()),
             }
         }
-        if renewal.has_namesake && self.last.is_none_or(|last| !last.has_namesake) {
+        if renewal.is_name_shared && self.last.is_none_or(|last| !last.is_name_shared) {
             tracing::warn!("another node is named `{}` too; each has its own lease and tasks", self.engine.node());
         }
-        if self.tenure.borrow().as_ref().is_some_and(|tenure| Some(tenure.lease) != renewal.lease) {
+        if self.guard.borrow().as_ref().is_some_and(|guard| Some(guard.lease) != renewal.lease) {
             tracing::warn!("this node was taken for lost; its runs stop, and it joins anew");
         }
         self.hold(renewal.lease);
@@ -172,9 +176,10 @@ impl Keeper {
     }
 
     fn hold(&self, lease: Option<Lease>) {
-        if self.tenure.borrow().as_ref().map(|tenure| tenure.lease) != lease {
-            let before = self.tenure.send_replace(lease.map(|lease| Tenure { lease, over: self.stop.child_token() }));
-            before.inspect(|tenure| tenure.over.cancel());
+        if self.guard.borrow().as_ref().map(|guard| guard.lease) != lease {
+            let before =
+                self.guard.send_replace(lease.map(|lease| LeaseGuard { lease, over: self.stop.child_token() }));
+            before.inspect(|guard| guard.over.cancel());
             self.news.notify_one();
         }
     }
@@ -184,18 +189,18 @@ impl Keeper {
 async fn take_over(engine: &Engine, lapses: &Notify) {
     /// Backends take a moment to end, and until they have, their commits hold the lease.
     const MOMENT: Duration = Duration::from_millis(50);
-    let (store, term) = (engine.store(), engine.tuning().lease.0);
+    let term = engine.tuning().lease.0;
     // A source that is down must not hold up the next takeover.
     let mut _sweeping = None;
     loop {
         lapses.notified().await;
         let taking = async {
-            let lapsed = store.lapsed_nodes().await?;
+            let lapsed = engine.nodes().lapsed().await?;
             for &process in &lapsed {
-                let mut name = store.take_over(process).await?;
+                let mut name = engine.nodes().take_over(process).await?;
                 if name.is_none() {
                     sleep(MOMENT).await;
-                    name = store.take_over(process).await?;
+                    name = engine.nodes().take_over(process).await?;
                 }
                 name.inspect(|node| {
                     tracing::warn!(node, "a node's lease has lapsed; its backends are ended, and its tasks free")

@@ -13,7 +13,7 @@ use itertools::Itertools;
 use millrace_connectors::kafka::Producer;
 use millrace_engine::{
     Engine, Error, Result,
-    store::{RunFilter, Turn},
+    store::{DestinationLease, RunFilter},
 };
 use millrace_model::{
     Place,
@@ -26,10 +26,10 @@ use tokio_util::sync::CancellationToken;
 use crate::back_off;
 
 const POLL: Duration = Duration::from_millis(250);
-const EVENTS_PER_TURN: u32 = 200;
-/// How long a destination may take over one event. No event is begun later than this in a turn.
+const EVENTS_PER_LEASE: u32 = 200;
+/// How long a destination may take over one event. No event is begun later than this in a lease.
 const PATIENCE: Duration = Duration::from_secs(10);
-/// Longer than any turn. If a process dies, its destinations wait this long.
+/// Longer than any lease. If a process dies, its destinations wait this long.
 const LEASE: Duration = Duration::from_secs(30);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 /// The most that `Retry-After` is granted, so that one mistaken answer does not silence a destination for good.
@@ -64,7 +64,7 @@ enum Undelivered {
     Failed(String),
 }
 
-/// Why a turn ended early.
+/// Why a lease ended early.
 struct Failure {
     message: String,
     /// The least that the destination wants to be left alone.
@@ -95,11 +95,11 @@ impl Publisher {
 
     /// Has every process keep events for these destinations. With `prune`, no longer for any others.
     pub async fn register(&self, prune: bool) -> Result<()> {
-        let store = self.engine.store();
+        let engine = &self.engine;
         for (name, receiver) in &self.receivers {
-            store.put_destination(name, &receiver.events).await?;
+            engine.outbox().put_destination(name, &receiver.events).await?;
         }
-        for name in store.other_destinations(&self.names(), prune).await?.iter().filter(|_| !prune) {
+        for name in engine.outbox().other_destinations(&self.names(), prune).await?.iter().filter(|_| !prune) {
             tracing::warn!("destination `{name}` is in force but not in the file; `millrace apply --prune` removes it");
         }
         Ok(())
@@ -116,30 +116,31 @@ impl Publisher {
     pub(crate) async fn run(&self, stop: &CancellationToken) {
         let cut_off = CancellationToken::new();
         let sending = async {
-            let (names, mut turns) = (self.names(), FuturesUnordered::new());
+            let names = self.names();
+            let mut leases = FuturesUnordered::new();
             while !cut_off.is_cancelled() {
-                let is_last = stop.is_cancelled() && turns.is_empty();
-                let taking = timeout(PATIENCE, self.engine.store().take_turns(&names, LEASE));
+                let is_last = stop.is_cancelled() && leases.is_empty();
+                let taking = timeout(PATIENCE, self.engine.outbox().lease_destinations(&names, LEASE));
                 tokio::pin!(taking);
                 let taken = loop {
                     tokio::select! {
                         taken = &mut taking => break taken,
-                        Some(()) = turns.next() => {}
+                        Some(()) = leases.next() => {}
                     }
                 };
                 // The dispatcher reports an outage, and a command has met it already.
-                for turn in taken.ok().and_then(Result::ok).unwrap_or_default() {
-                    turns.push(self.take(turn, &cut_off));
+                for lease in taken.ok().and_then(Result::ok).unwrap_or_default() {
+                    leases.push(self.take(lease, &cut_off));
                 }
-                if is_last && turns.is_empty() {
+                if is_last && leases.is_empty() {
                     return;
                 }
                 tokio::select! {
-                    Some(()) = turns.next() => {}
+                    Some(()) = leases.next() => {}
                     () = sleep(POLL) => {}
                 }
             }
-            turns.count().await;
+            leases.count().await;
         };
         let ending = async {
             stop.cancelled().await;
@@ -157,25 +158,26 @@ impl Publisher {
         self.receivers.keys().cloned().collect()
     }
 
-    async fn take(&self, turn: Turn, cut_off: &CancellationToken) {
-        let (mut sent, mut refused) = (Vec::new(), Vec::new());
-        let sending = cut_off.run_until_cancelled(self.send(&turn, &mut sent, &mut refused)).await;
+    async fn take(&self, lease: DestinationLease, cut_off: &CancellationToken) {
+        let mut sent = Vec::new();
+        let mut refused = Vec::new();
+        let sending = cut_off.run_until_cancelled(self.send(&lease, &mut sent, &mut refused)).await;
         // Being cut off is the destination's fault only if it took nothing.
         let silent = || if sent.is_empty() { Err(Failure::new("it did not answer in time")) } else { Ok(()) };
         let failure = sending.unwrap_or_else(silent).err();
         let failure = failure.as_ref().map(|Failure { message, retry_after }| {
-            tracing::warn!(destination = turn.name, "events wait for a later try: {message}");
+            tracing::warn!(destination = lease.name, "events wait for a later try: {message}");
             let asked = retry_after.unwrap_or_default().min(LONGEST_RETRY_AFTER);
-            (message.as_str(), back_off(turn.failures as u32 + 1, LONGEST_PAUSE).max(asked))
+            (message.as_str(), back_off(lease.failures as u32 + 1, LONGEST_PAUSE).max(asked))
         });
-        if let Err(error) = self.engine.store().end_turn(&turn, (&sent, &refused), failure).await {
-            tracing::warn!(destination = turn.name, "some events will be sent again: {error}");
+        if let Err(error) = self.engine.outbox().release(&lease, &sent, &refused, failure).await {
+            tracing::warn!(destination = lease.name, "some events will be sent again: {error}");
         }
     }
 
-    async fn send(&self, turn: &Turn, sent: &mut Vec<i64>, refused: &mut Vec<i64>) -> Result<(), Failure> {
+    async fn send(&self, lease: &DestinationLease, sent: &mut Vec<i64>, refused: &mut Vec<i64>) -> Result<(), Failure> {
         let last_start = Instant::now() + PATIENCE;
-        let prepared = timeout_at(last_start, self.prepare(turn))
+        let prepared = timeout_at(last_start, self.prepare(lease))
             .await
             .map_err(|_| Failure::new("the database did not answer"))?;
         let (receiver, events) = prepared.map_err(Failure::new)?;
@@ -192,7 +194,7 @@ impl Publisher {
                 Err(Undelivered::PutOff(failure)) => return Err(failure),
                 Err(Undelivered::Failed(error)) => return Err(Failure::new(error)),
                 Err(Undelivered::Refused(error)) => {
-                    tracing::warn!(destination = turn.name, event = event.id, "refused for now: {error}");
+                    tracing::warn!(destination = lease.name, event = event.id, "refused for now: {error}");
                     refused.push(event.number);
                 }
             }
@@ -201,21 +203,21 @@ impl Publisher {
     }
 
     /// The events that are due, and their receiver unless that was a hook which has since been removed.
-    async fn prepare(&self, turn: &Turn) -> Result<(Option<Arc<Receiver>>, Vec<Event>)> {
-        let store = self.engine.store();
+    async fn prepare(&self, lease: &DestinationLease) -> Result<(Option<Arc<Receiver>>, Vec<Event>)> {
+        let engine = &self.engine;
         let receiver =
-            if turn.is_hook { self.hook(&turn.name).await? } else { self.receivers.get(&turn.name).cloned() };
+            if lease.is_hook { self.hook(&lease.name).await? } else { self.receivers.get(&lease.name).cloned() };
         let format = receiver.as_ref().map(|receiver| receiver.format).unwrap_or_default();
-        let unsent = store.unsent(turn, EVENTS_PER_TURN).await?;
+        let unsent = engine.outbox().unsent(lease, EVENTS_PER_LEASE).await?;
         let ids = Some(unsent.iter().filter_map(|unsent| unsent.run_id).collect_vec());
-        let runs = store.runs(&RunFilter { ids, ..RunFilter::default() }).await?;
+        let runs = engine.runs().list(&RunFilter { ids, ..RunFilter::default() }).await?;
         let runs: HashMap<_, _> = runs.into_iter().map(|run| (Some(run.id), run)).collect();
-        let events = unsent.iter().map(|unsent| Event::new(store.project(), unsent, runs.get(&unsent.run_id), format));
+        let events = unsent.iter().map(|unsent| Event::new(engine.project(), unsent, runs.get(&unsent.run_id), format));
         Ok((receiver, events.collect()))
     }
 
     async fn hook(&self, pipeline: &str) -> Result<Option<Arc<Receiver>>> {
-        let stored = self.engine.store().pipeline(pipeline).await?;
+        let stored = self.engine.pipelines().get(pipeline).await?;
         let hook = stored.and_then(|stored| stored.definition.on_success).unwrap_or_default();
         let Some(url) = &hook.url else { return Ok(None) };
         let rest = Rest::new(&self.engine, url, hook.secret.as_ref(), &Place::pipeline(pipeline).at("on_success"))?;

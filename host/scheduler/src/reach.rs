@@ -51,7 +51,7 @@ pub async fn report(engine: &Engine, mut held: watch::Receiver<Vec<Address>>) {
         });
         let found: BTreeMap<_, _> = join_all(probes.collect_vec()).await.into_iter().flatten().collect();
         // The dispatcher reports an outage.
-        timeout(PATIENCE, engine.store().note_connections(&found)).await.ok();
+        timeout(PATIENCE, engine.nodes().note_connections(&found)).await.ok();
         if let Ok(Err(_)) = timeout(engine.tuning().lease.0 / 2, held.changed()).await {
             return;
         }
@@ -60,7 +60,7 @@ pub async fn report(engine: &Engine, mut held: watch::Receiver<Vec<Address>>) {
 
 /// Ends what lost nodes have open in the sources: a read holds back vacuum, and a removal holds back every cursor.
 pub async fn end_backends(engine: Engine, processes: Vec<Process>) {
-    let pipelines = engine.store().pipelines().await.unwrap_or_default();
+    let pipelines = engine.pipelines().list().await.unwrap_or_default();
     let mut addresses: Vec<Address> = pipelines.iter().flat_map(Address::all).collect();
     // The role that removes rows may be one that the role that reads cannot signal.
     addresses.extend(pipelines.iter().filter_map(|pipeline| {
@@ -69,7 +69,8 @@ pub async fn end_backends(engine: Engine, processes: Vec<Process>) {
     }));
     let mut endings = Vec::new();
     for address in addresses.iter().filter(|it| it.url.is_some()).unique_by(|it| it.database()) {
-        let (engine, processes) = (&engine, &processes);
+        let engine = &engine;
+        let processes = &processes;
         endings.push(async move {
             let database = engine.databases().source(address.url.as_ref(), &address.place()).await?;
             for process in processes {

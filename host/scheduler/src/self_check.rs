@@ -8,7 +8,7 @@ use futures::future::join_all;
 use itertools::Itertools;
 use millrace_engine::{
     Engine, Result,
-    store::{Progress, Run, RunFilter, Standings, StoredPipeline},
+    store::{ClusterState, Progress, Run, RunFilter, StoredPipeline},
     within,
 };
 use millrace_model::definition::EventKind;
@@ -23,14 +23,16 @@ const PATIENCE: Duration = Duration::from_secs(15);
 const MAX_HELD: usize = 100;
 
 pub async fn run(engine: &Engine) {
-    let (interval, mut before, mut held) = (engine.tuning().self_check_interval.0, Sight::default(), Vec::new());
+    let interval = engine.tuning().self_check_interval.0;
+    let mut before = Observation::default();
+    let mut held = Vec::new();
     loop {
         sleep(interval).await;
         let problems = match patiently(look(engine)).await {
-            Ok((sight, pipelines)) => {
+            Ok((observation, pipelines)) => {
                 let mut problems = unreachable_sources(engine, &pipelines).await;
-                problems.extend(sight.worse_than(&before, interval));
-                before = sight;
+                problems.extend(observation.worse_than(&before, interval));
+                before = observation;
                 problems
             }
             Err(error) => vec![problem("database", None, format!("the metrics database cannot be used: {error}"))],
@@ -39,13 +41,14 @@ pub async fn run(engine: &Engine) {
             let [check, pipeline, message] = ["check", "pipeline", "message"].map(|key| problem[key].as_str());
             tracing::warn!(check, pipeline, "self-check: {}", message.unwrap_or_default());
         }
-        let (node, ok) = (engine.node(), problems.is_empty());
+        let node = engine.node();
+        let ok = problems.is_empty();
         tracing::info!(problems = problems.len(), "self-check done");
         if held.len() < MAX_HELD {
             held.push(json!({ "type": "self_check", "node": node, "at": Utc::now(), "ok": ok, "problems": problems }));
         }
         while let Some(event) = held.first()
-            && patiently(async { Ok(engine.store().raise(EventKind::SelfCheck, event).await?) }).await.is_ok()
+            && patiently(async { Ok(engine.outbox().raise(EventKind::SelfCheck, event).await?) }).await.is_ok()
         {
             held.remove(0);
         }
@@ -54,7 +57,7 @@ pub async fn run(engine: &Engine) {
 
 /// What one check saw.
 #[derive(Default)]
-struct Sight {
+struct Observation {
     /// The runs that had not ended, each with its pipeline.
     runs: HashMap<i64, (String, Progress)>,
     /// How long each pipeline had been behind its schedule.
@@ -62,7 +65,7 @@ struct Sight {
     failed_retention: Vec<Run>,
 }
 
-impl Sight {
+impl Observation {
     fn worse_than(&self, before: &Self, interval: Duration) -> Vec<Value> {
         let stuck = self.runs.iter().filter(|(id, run)| before.runs.get(*id) == Some(*run));
         let stuck = stuck.sorted_by_key(|(id, _)| **id).map(|(id, (pipeline, _))| {
@@ -82,26 +85,28 @@ impl Sight {
 }
 
 /// Also gives the pipelines that are enabled and not paused.
-async fn look(engine: &Engine) -> Result<(Sight, Vec<StoredPipeline>)> {
-    let (pipelines, standings) = (engine.select(&[], &[]).await?, engine.store().standings().await?);
-    let runs = engine.store().runs(&RunFilter { ended: Some(false), ..RunFilter::default() }).await?;
-    let lag = |pipeline: &StoredPipeline| Some((pipeline.name.clone(), standings.now - due_at(pipeline, &standings)?));
+async fn look(engine: &Engine) -> Result<(Observation, Vec<StoredPipeline>)> {
+    let pipelines = engine.select(&[], &[]).await?;
+    let cluster = engine.schedules().cluster_state().await?;
+    let runs = engine.runs().list(&RunFilter { ended: Some(false), ..RunFilter::default() }).await?;
+    let lag = |pipeline: &StoredPipeline| Some((pipeline.name.clone(), cluster.now - due_at(pipeline, &cluster)?));
     let mut failed_retention = Vec::new();
     for pipeline in &pipelines {
         failed_retention.extend(engine.failed_retention(pipeline).await?);
     }
-    let sight = Sight {
+    let observation = Observation {
         runs: runs.into_iter().map(|run| (run.id, (run.pipeline, run.progress))).collect(),
         lags: pipelines.iter().filter_map(lag).collect(),
         failed_retention,
     };
-    Ok((sight, pipelines))
+    Ok((observation, pipelines))
 }
 
 /// When a pipeline should next have caught up. A daily one is not behind for being hours old.
-fn due_at(pipeline: &StoredPipeline, standings: &Standings) -> Option<DateTime<Utc>> {
-    let caught_up_at = standings.pipelines.get(&pipeline.name)?.last.as_ref().and_then(|last| last.caught_up_at);
-    let (since, timetable) = (caught_up_at.unwrap_or(pipeline.updated_at), timetable(pipeline.definition.schedules()));
+fn due_at(pipeline: &StoredPipeline, cluster: &ClusterState) -> Option<DateTime<Utc>> {
+    let caught_up_at = cluster.pipelines.get(&pipeline.name)?.last.as_ref().and_then(|last| last.caught_up_at);
+    let since = caught_up_at.unwrap_or(pipeline.updated_at);
+    let timetable = timetable(pipeline.definition.schedules());
     if timetable.is_continuous() { Some(since) } else { timetable.next_after(since) }
 }
 
@@ -130,16 +135,21 @@ fn problem(check: &str, pipeline: Option<&str>, message: String) -> Value {
 mod tests {
     use super::*;
 
-    fn sight(runs: &[(i64, i64)], lags: &[(&str, i64)]) -> Sight {
+    fn observation(runs: &[(i64, i64)], lags: &[(&str, i64)]) -> Observation {
         let run = |&(id, rows_read)| (id, (format!("p{id}"), Progress { rows_read, ..Progress::default() }));
         let lag = |&(name, minutes): &(&str, i64)| (name.to_owned(), TimeDelta::minutes(minutes));
-        Sight { runs: runs.iter().map(run).collect(), lags: lags.iter().map(lag).collect(), ..Sight::default() }
+        Observation {
+            runs: runs.iter().map(run).collect(),
+            lags: lags.iter().map(lag).collect(),
+            ..Observation::default()
+        }
     }
 
     #[test]
     fn finds_only_runs_that_stand_still_and_lags_that_grow_past_the_interval() {
-        let before = sight(&[(1, 10), (2, 10)], &[("growing", 4), ("shrinking", 60), ("slight", 1), ("early", -60)]);
-        let now = sight(
+        let before =
+            observation(&[(1, 10), (2, 10)], &[("growing", 4), ("shrinking", 60), ("slight", 1), ("early", -60)]);
+        let now = observation(
             &[(1, 10), (2, 11), (3, 0)],
             &[("growing", 9), ("shrinking", 30), ("slight", 2), ("early", -55), ("new", 60)],
         );

@@ -115,7 +115,8 @@ impl Guard {
 }
 
 async fn admit(State(guard): State<Guard>, request: Request, next: Next) -> Result<Response, ApiError> {
-    let (Guard { server, role, action }, (mut parts, body)) = (guard, request.into_parts());
+    let Guard { server, role, action } = guard;
+    let (mut parts, body) = request.into_parts();
     let caller = Caller::from_request_parts(&mut parts, &server).await?;
     if let Some(seat) = parts.extensions.get::<Arc<Seat>>() {
         seat.reserve();
@@ -132,7 +133,9 @@ async fn admit(State(guard): State<Guard>, request: Request, next: Next) -> Resu
     };
     if let Some(entry) = entry {
         let detail = response.extensions().get::<Audited>().map(|Audited(detail)| storable(detail));
-        if let Err(error) = server.store().conclude_audit(entry, response.status().as_u16(), detail.as_deref()).await {
+        if let Err(error) =
+            server.engine().access().finish_audit(entry, response.status().as_u16(), detail.as_deref()).await
+        {
             tracing::warn!("the audit log lacks the end of entry {entry}: {error}");
         }
     }
@@ -145,13 +148,14 @@ impl Server {
         if self.0.admin_key.as_ref().is_some_and(|admin| admin.matches(keys::hash(key).bytes())) {
             return Caller::with(None).map(Some);
         }
-        keys::find(self.store(), key).await?.map(|stored| Caller::with(Some(&stored))).transpose()
+        keys::find(self.engine(), key).await?.map(|stored| Caller::with(Some(&stored))).transpose()
     }
 
     /// Enters a change in the audit log, which must come before making it, and gives the entry's id.
     pub async fn audit(&self, caller: &Caller, action: &str, target: &str) -> Result<i64, ApiError> {
-        let (mut connection, target) = (self.store().database().connection().await?, storable(target));
-        Ok(self.store().audit(&mut connection, &storable(&caller.name), action, &target).await?)
+        let mut connection = self.engine().database().connection().await?;
+        let target = storable(target);
+        Ok(self.engine().access().audit(&mut connection, &storable(&caller.name), action, &target).await?)
     }
 }
 

@@ -1,8 +1,9 @@
 //! Making API keys, and recognising them. Only a key's hash is ever stored.
 
+use millrace_engine::Engine;
 use millrace_engine::{
     Error, Result,
-    store::{NewKey, Store, StoredKey},
+    store::{NewKey, StoredKey},
 };
 use millrace_postgres::Connection;
 use sha2::{Digest, Sha256};
@@ -34,9 +35,10 @@ impl Hash {
 
 /// Gives the stored form and the key itself, which cannot be had again.
 pub async fn create(
-    store: &Store,
+    engine: &Engine,
     tx: &mut Connection,
-    (name, role): (&str, Role),
+    name: &str,
+    role: Role,
     by: &str,
 ) -> Result<(StoredKey, String)> {
     if name.trim().is_empty() || name.chars().count() > MAX_NAME_CHARS || name.contains(char::is_control) {
@@ -45,20 +47,24 @@ pub async fn create(
     }
     let prefix = format!("mr_{}", hex::encode(rand::random::<[u8; 6]>()));
     let key = format!("{prefix}_{}", hex::encode(rand::random::<[u8; 24]>()));
-    let (role, hash) = (role.to_string(), hash(&key));
-    Ok((store.add_key(tx, &NewKey { name, role: &role, prefix: &prefix, hash: hash.bytes(), by }).await?, key))
+    let role = role.to_string();
+    let hash = hash(&key);
+    Ok((
+        engine.access().add_key(tx, &NewKey { name, role: &role, prefix: &prefix, hash: hash.bytes(), by }).await?,
+        key,
+    ))
 }
 
 /// Makes an admin key if the project has never had any key. Of servers that start together, one does.
-pub async fn create_first(store: &Store) -> Result<Option<String>> {
+pub async fn create_first(engine: &Engine) -> Result<Option<String>> {
     const BY: &str = "millrace serve";
-    let mut tx = store.begin_setup().await?;
-    if !store.keys().await?.is_empty() {
+    let mut tx = engine.access().begin_exclusive().await?;
+    if !engine.access().keys().await?.is_empty() {
         return Ok(None);
     }
-    let (stored, key) = create(store, &mut tx, ("first", Role::Admin), BY).await?;
-    store.audit(&mut tx, BY, "create_key", &label(&stored)).await?;
-    tx.end("commit").await?;
+    let (stored, key) = create(engine, &mut tx, "first", Role::Admin, BY).await?;
+    engine.access().audit(&mut tx, BY, "create_key", &label(&stored)).await?;
+    tx.commit().await?;
     Ok(Some(key))
 }
 
@@ -68,7 +74,7 @@ pub fn label(key: &StoredKey) -> String {
 }
 
 /// The stored form of a key, if it is one and has not been revoked.
-pub(crate) async fn find(store: &Store, key: &str) -> Result<Option<StoredKey>> {
+pub(crate) async fn find(engine: &Engine, key: &str) -> Result<Option<StoredKey>> {
     let Some((prefix, _)) = key.rsplit_once('_').filter(|_| !key.contains('\0')) else { return Ok(None) };
-    Ok(store.valid_key(prefix).await?.filter(|stored| hash(key).matches(&stored.hash)))
+    Ok(engine.access().valid_key(prefix).await?.filter(|stored| hash(key).matches(&stored.hash)))
 }

@@ -16,7 +16,7 @@ use std::{io, sync::Arc, time::Duration};
 
 pub use access::{Audited, Caller, Guard, Role, presented_key};
 use axum::{Router, extract::DefaultBodyLimit, middleware};
-use millrace_engine::{Engine, store::Store};
+use millrace_engine::Engine;
 use millrace_model::Size;
 pub use problem::{ApiError, Mistake};
 pub use runner::Started;
@@ -60,10 +60,6 @@ impl Server {
 
     pub fn engine(&self) -> &Engine {
         &self.0.engine
-    }
-
-    pub fn store(&self) -> &Store {
-        self.0.engine.store()
     }
 
     /// Cancelled when the server begins to stop. A reply that never ends by itself must end then.

@@ -98,7 +98,7 @@ impl From<Error> for ApiError {
             Error::Refused(_) | Error::Superseded | Error::Aborted => StatusCode::CONFLICT,
             Error::Host(_) | Error::Compile { cause: CompileError::Host(_), .. } => StatusCode::INTERNAL_SERVER_ERROR,
             Error::Outage(_) => StatusCode::SERVICE_UNAVAILABLE,
-            Error::Database(error) if error.is_passing() || matches!(error, DatabaseError::Connect { .. }) => {
+            Error::Database(error) if error.is_transient() || matches!(error, DatabaseError::Connect { .. }) => {
                 StatusCode::SERVICE_UNAVAILABLE
             }
             Error::Database(error @ DatabaseError::Sql { .. }) if !error.is_data() && !error.is_refusal() => {

@@ -38,16 +38,18 @@ impl Server {
         let place = self.0.runs.clone().try_acquire_owned().map_err(|_| {
             ApiError::new(StatusCode::TOO_MANY_REQUESTS, format!("{MAX_RUNS} requested runs are under way already"))
         })?;
-        let ((started, mut journals), cancel) = (mpsc::unbounded_channel(), self.0.stop.child_token());
+        let (started, mut logs) = mpsc::unbounded_channel();
+        let cancel = self.0.stop.child_token();
         let mut call = Call { trigger: "api".to_owned(), text: request, cancel: cancel.clone(), ..Call::default() };
         (call.started, call.chain) = (Some(started), chain.clone());
-        let (engine, working) = (self.engine().clone(), work(self.engine().clone(), call));
+        let engine = self.engine().clone();
+        let working = work(self.engine().clone(), call);
         let task = self.0.tasks.spawn(async move {
             let _place = place;
             let outcome = working.await;
             engine.finish_chain(chain.as_ref(), outcome.result.is_ok()).await;
             outcome
         });
-        Ok(Started { first: journals.recv().await.map(|log| log.id), cancel, task })
+        Ok(Started { first: logs.recv().await.map(|log| log.id), cancel, task })
     }
 }

@@ -145,7 +145,8 @@ impl Dictionary {
     /// The values, by their numbers.
     pub fn into_array(self) -> ArrayRef {
         let nulls = self.null.map(|null| (0..self.entries() as u32).map(|entry| entry != null).collect::<NullBuffer>());
-        let (offsets, bytes) = (OffsetBuffer::new(self.offsets.into()), self.bytes.into());
+        let offsets = OffsetBuffer::new(self.offsets.into());
+        let bytes = self.bytes.into();
         if self.is_text {
             Arc::new(StringArray::new(offsets, bytes, nulls))
         } else {

@@ -35,7 +35,8 @@ pub(crate) fn extreme(
     groups: &Groups,
     beats: impl Fn(&[u8], &[u8]) -> bool,
 ) -> Result<Vec<u32>, Fault> {
-    let (mut best, mut candidate) = (Vec::new(), Vec::new());
+    let mut best = Vec::new();
+    let mut candidate = Vec::new();
     let choose = |rows: &[u32]| {
         let mut winner = None;
         for &row in rows.iter().filter(|&&row| !column.is_null(row as usize)) {
@@ -101,7 +102,9 @@ pub(crate) fn union(ty: &Type, column: &Column, groups: &Groups) -> Result<Array
     let lists = column.values.as_list::<i32>();
     let items = lists.values();
     let ranks = Ranks::new(item, items, false)?.of_entry;
-    let (mut kept, mut lengths, mut nulls) = (Vec::new(), Vec::new(), NullBufferBuilder::new(0));
+    let mut kept = Vec::new();
+    let mut lengths = Vec::new();
+    let mut nulls = NullBufferBuilder::new(0);
     let mut found: Vec<u32> = Vec::new();
     for rows in groups.all() {
         let entries = rows.iter().map(|&row| column.entry(row as usize)).filter(|&entry| lists.is_valid(entry));

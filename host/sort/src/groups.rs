@@ -32,7 +32,8 @@ impl Groups {
                 let column = &columns[key.index];
                 let ranks = ranker.ranks(layout, key, &column.values)?;
                 let Some(shift) = free_bits.checked_sub(ranks.bits) else { break };
-                let (of_entry, entries) = (&ranks.of_entry[..], column.keys.as_deref());
+                let of_entry = &ranks.of_entry[..];
+                let entries = column.keys.as_deref();
                 for tie in ties.iter().filter(|_| ranks.bits > 0) {
                     for item in &mut items[tie.clone()] {
                         let row = row_of(*item) as usize;

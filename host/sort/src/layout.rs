@@ -45,7 +45,8 @@ impl Layout {
     pub(crate) fn key_of(&self, batch: &Batch, row: usize) -> Result<Vec<u8>, SortError> {
         let mut bytes = Vec::with_capacity(256);
         for &key in &self.key {
-            let (field, column) = (&self.fields[key.index], &batch.columns()[key.index]);
+            let field = &self.fields[key.index];
+            let column = &batch.columns()[key.index];
             if self.null_is_blank(key) && column.is_null(row) {
                 order::write_blank(&mut bytes);
             } else {

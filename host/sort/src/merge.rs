@@ -47,7 +47,8 @@ impl Merge {
         else {
             return Ok(None);
         };
-        let (mut pieces, mut runs) = (Vec::new(), 0);
+        let mut pieces = Vec::new();
+        let mut runs = 0;
         for head in &mut self.heads {
             let before = pieces.len();
             head.cut(layout, &bound, &mut pieces)?;
@@ -64,7 +65,8 @@ impl Head {
         while self.chunks.len() < CHUNKS_HELD
             && let Some(batch) = self.reader.next()?
         {
-            let (first_key, last_key) = (layout.key_of(&batch, 0)?, layout.key_of(&batch, batch.rows() - 1)?);
+            let first_key = layout.key_of(&batch, 0)?;
+            let last_key = layout.key_of(&batch, batch.rows() - 1)?;
             self.chunks.push_back(Chunk { batch, first_key, last_key });
         }
         Ok(())
@@ -76,7 +78,8 @@ impl Head {
             pieces.push(chunk.batch);
         }
         let Some(chunk) = self.chunks.front_mut().filter(|chunk| *chunk.first_key <= *bound) else { return Ok(()) };
-        let (mut within, mut beyond) = (0, chunk.batch.rows() - 1);
+        let mut within = 0;
+        let mut beyond = chunk.batch.rows() - 1;
         while within + 1 < beyond {
             let middle = within.midpoint(beyond);
             if *layout.key_of(&chunk.batch, middle)? <= *bound { within = middle } else { beyond = middle }

@@ -28,9 +28,12 @@ pub(crate) fn merge_ties(plugin: &mut dyn PluginMerge, mut pool: Batch, groups: 
     while !open.is_empty() {
         let pairs: Vec<[u32; 2]> = open.iter().flat_map(|(_, rows)| rows.as_chunks().0).copied().collect();
         let mut next = merge_pairs(plugin, &pool, &pairs)?;
-        let (mut merged, mut odd, mut finished) = (0, Vec::new(), Vec::new());
+        let mut merged = 0;
+        let mut odd = Vec::new();
+        let mut finished = Vec::new();
         open.retain_mut(|(tie, rows)| {
-            let (count, last) = (rows.len() as u32, rows[rows.len() - 1]);
+            let count = rows.len() as u32;
+            let last = rows[rows.len() - 1];
             rows.clear();
             rows.extend(merged..merged + count / 2);
             merged += count / 2;

@@ -13,8 +13,8 @@ use crate::{
     buffer::Buffer,
     combine::Combiner,
     dictionary::Dictionary,
-    glossary::Glossary,
     merge::{CHUNKS_HELD, Merge},
+    shared_dictionary::SharedDictionary,
     size::stretches,
     spill::{Run, RunReader, RunWriter, SpillFile},
 };
@@ -39,7 +39,7 @@ pub struct Sorter {
     /// What the buffer's rows need beyond the buffer, to be sorted and combined.
     working_bytes: usize,
     spill_dir: Arc<Path>,
-    glossary: Glossary,
+    shared_dictionary: SharedDictionary,
     /// A run of level `n + 1` is all the runs of level `n`, merged; so higher levels hold older rows.
     levels: Vec<Level>,
 }
@@ -67,7 +67,7 @@ impl Sorter {
             buffer: Buffer::new(&layout.fields),
             working_bytes: 0,
             spill_dir: spill_dir.into(),
-            glossary: Glossary::new(&layout, memory_bytes / 3),
+            shared_dictionary: SharedDictionary::new(&layout, memory_bytes / 3),
             levels: Vec::new(),
             combiner: Combiner::new(layout, merger),
         }
@@ -103,10 +103,12 @@ impl Sorter {
                 self.merge_up(level)?;
             }
         }
-        let Self { combiner, glossary, levels, .. } = self;
-        let (fields, glossary) = (combiner.layout.fields.clone(), glossary.into_values());
+        let Self { combiner, shared_dictionary, levels, .. } = self;
+        let fields = combiner.layout.fields.clone();
+        let shared_dictionary = shared_dictionary.into_values();
         let runs = levels.into_iter().rev().flat_map(|level| level.runs);
-        let readers = runs.map(|run| RunReader::new(run, &fields, &glossary)).collect::<Result<Vec<_>, _>>()?;
+        let readers =
+            runs.map(|run| RunReader::new(run, &fields, &shared_dictionary)).collect::<Result<Vec<_>, _>>()?;
         let rest = if combiner.layout.keyed { Rest::Merged(Merge::new(readers)) } else { Rest::InTurn(readers.into()) };
         Ok(Sorted::new(combiner, Batch::empty(fields), rest))
     }
@@ -131,7 +133,7 @@ impl Sorter {
     }
 
     fn room_bytes(&self) -> usize {
-        self.memory_bytes.saturating_sub(self.glossary.memory_bytes())
+        self.memory_bytes.saturating_sub(self.shared_dictionary.memory_bytes())
     }
 
     fn make_room(&mut self) -> Result<(), SortError> {
@@ -160,13 +162,13 @@ impl Sorter {
     fn spill(&mut self, batch: Batch) -> Result<(), SortError> {
         let file = self.file_of(0)?;
         let mut writer = RunWriter::new(&file, &self.combiner.layout.fields, self.chunk_bytes())?;
-        writer.write(batch, &mut self.glossary)?;
+        writer.write(batch, &mut self.shared_dictionary)?;
         self.levels[0].runs.push(writer.finish()?);
         self.combiner.release();
         Ok(())
     }
 
-    /// A merge holds its chunks and a window made of them, beside the glossary.
+    /// A merge holds its chunks and a window made of them, beside the shared_dictionary.
     fn chunk_bytes(&self) -> usize {
         self.memory_bytes / 3 / (FAN_IN * CHUNKS_HELD)
     }
@@ -178,18 +180,19 @@ impl Sorter {
     }
 
     fn merge_up(&mut self, level: usize) -> Result<(), SortError> {
-        let (fields, glossary) = (self.combiner.layout.fields.clone(), self.glossary.lend());
+        let fields = self.combiner.layout.fields.clone();
+        let shared_dictionary = self.shared_dictionary.lend();
         let runs = std::mem::take(&mut self.levels[level]).runs;
-        let readers = runs.into_iter().map(|run| RunReader::new(run, &fields, &glossary));
+        let readers = runs.into_iter().map(|run| RunReader::new(run, &fields, &shared_dictionary));
         let mut merge = Merge::new(readers.collect::<Result<_, _>>()?);
         let file = self.file_of(level + 1)?;
         let mut writer = RunWriter::new(&file, &fields, self.chunk_bytes())?;
         while let Some(window) = merge.next(&mut self.combiner)? {
-            writer.write(window, &mut self.glossary)?;
+            writer.write(window, &mut self.shared_dictionary)?;
         }
         self.levels[level + 1].runs.push(writer.finish()?);
-        drop((merge, glossary));
-        self.glossary.end_loan();
+        drop((merge, shared_dictionary));
+        self.shared_dictionary.end_loan();
         self.combiner.release();
         Ok(())
     }

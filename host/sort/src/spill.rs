@@ -1,7 +1,7 @@
 //! Runs of rows on disk.
 //!
 //! A run is an Arrow IPC stream of chunks. Each chunk is one record: its number of rows, then for each column a list
-//! of values (null if they are the glossary's) and a list of keys (null if the column is plain).
+//! of values (null if they are the shared_dictionary's) and a list of keys (null if the column is plain).
 
 use std::{
     fs::File,
@@ -19,7 +19,7 @@ use arrow::{
 };
 use millrace_model::{Batch, Column, Fields, bytes::row_bytes};
 
-use crate::{SortError, glossary::Glossary, size::stretches};
+use crate::{SortError, shared_dictionary::SharedDictionary, size::stretches};
 
 const WRITE_BUFFER_BYTES: usize = 256 << 10;
 
@@ -87,12 +87,14 @@ impl<'a> RunWriter<'a> {
         Ok(Self { run, stream: stream.map_err(|error| file.failure(error))?, schema, max_chunk_bytes })
     }
 
-    pub fn write(&mut self, batch: Batch, glossary: &mut Glossary) -> Result<(), SortError> {
-        let (columns, rows) = (batch.columns().to_vec(), batch.rows());
+    pub fn write(&mut self, batch: Batch, shared_dictionary: &mut SharedDictionary) -> Result<(), SortError> {
+        let columns = batch.columns().to_vec();
+        let rows = batch.rows();
         drop(batch);
         // An admitted column stands here as a plain one of its numbers, a type that no field has.
-        let admit =
-            |(index, column)| glossary.admit(index, &column).map_or(column, |keys| Column::plain(numbers(keys)));
+        let admit = |(index, column)| {
+            shared_dictionary.admit(index, &column).map_or(column, |keys| Column::plain(numbers(keys)))
+        };
         let columns: Vec<Column> = columns.into_iter().enumerate().map(admit).collect();
         for (rows, bytes) in stretches(&row_bytes(&columns, rows), self.max_chunk_bytes) {
             let mut arrays = vec![numbers(vec![rows.len() as u32].into())];
@@ -136,14 +138,14 @@ pub(crate) struct RunReader {
     file: Arc<SpillFile>,
     stream: StreamReader<Run>,
     fields: Fields,
-    glossary: Vec<Option<ArrayRef>>,
+    shared_dictionary: Vec<Option<ArrayRef>>,
 }
 
 impl RunReader {
-    pub fn new(run: Run, fields: &Fields, glossary: &[Option<ArrayRef>]) -> Result<Self, SortError> {
+    pub fn new(run: Run, fields: &Fields, shared_dictionary: &[Option<ArrayRef>]) -> Result<Self, SortError> {
         let file = run.file.clone();
         let stream = StreamReader::try_new(run, None).map_err(|error| file.failure(error))?;
-        Ok(Self { file, stream, fields: fields.clone(), glossary: glossary.to_vec() })
+        Ok(Self { file, stream, fields: fields.clone(), shared_dictionary: shared_dictionary.to_vec() })
     }
 
     /// The next chunk, which has at least one row.
@@ -152,7 +154,7 @@ impl RunReader {
             return Ok(None);
         };
         let unwrap = |list: &ArrayRef| list.is_valid(0).then(|| list.as_list::<i32>().values().clone());
-        let columns = record.columns()[1..].chunks(2).zip(&self.glossary).map(|(lists, known)| Column {
+        let columns = record.columns()[1..].chunks(2).zip(&self.shared_dictionary).map(|(lists, known)| Column {
             values: unwrap(&lists[0]).or_else(|| known.clone()).expect("only admitted values are left out"),
             keys: unwrap(&lists[1]).map(|keys| keys.as_primitive::<UInt32Type>().values().clone()),
         });

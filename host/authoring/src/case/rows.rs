@@ -83,7 +83,8 @@ fn read_file(path: &Path, options: &ReadOptions, fields: &[Field], allow_missing
     let options = ReadOptions { fields: fields.to_vec(), allow_missing, limits, ..options.clone() };
     let read = || {
         let reader = files::read(path, &options)?;
-        let (mut batches, mut bytes) = (vec![Batch::empty(reader.fields().clone())], 0);
+        let mut batches = vec![Batch::empty(reader.fields().clone())];
+        let mut bytes = 0;
         for batch in reader {
             let batch = batch?;
             // Parquet's encodings can stand for far more than a file unpacks to.

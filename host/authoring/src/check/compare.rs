@@ -76,13 +76,16 @@ pub(super) fn pair_up(expected: &Batch, actual: &Batch, plan: &StepPlan, leeway:
         matched.extend((0..new.len()).filter(|&row| unmatched.contains_key(&new[row])).map(|row| (None, Some(row))));
     } else {
         for change in capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(Instant::now() + ALIGNING_TIME)) {
-            let (mut old, mut new) = (change.old_range(), change.new_range());
+            let mut old = change.old_range();
+            let mut new = change.new_range();
             matched.extend(std::iter::from_fn(|| Some((old.next(), new.next())).filter(|pair| *pair != (None, None))));
         }
     }
 
     let differs = |place: usize, old: usize, new: usize| {
-        let (ty, left, right) = (&actual.fields()[place].ty, &expected.columns()[place], &actual.columns()[place]);
+        let ty = &actual.fields()[place].ty;
+        let left = &expected.columns()[place];
+        let right = &actual.columns()[place];
         canonical(ty, left, old) != canonical(ty, right, new)
             && !is_close(&json::to_value(ty, left, old), &json::to_value(ty, right, new), tolerances[place])
     };

@@ -58,7 +58,8 @@ impl Way {
 
     /// The other ways that can make a difference. `plan` is missing if the plugin fails.
     pub fn others(input: &Batch, plan: Option<&StepPlan>) -> Vec<Self> {
-        let (whole, rows) = (Self::whole(input), input.rows());
+        let whole = Self::whole(input);
+        let rows = input.rows();
         let split = |batch_rows: usize, between| {
             let costly = matches!(between, Between::Restart | Between::MergeAndFlush);
             let least = rows.div_ceil(if costly { MOST_COSTLY_BATCHES } else { MOST_BATCHES });
@@ -236,7 +237,8 @@ pub(crate) fn plain(batch: &Batch) -> Batch {
 /// own number by luck.
 pub(crate) fn dictionary_encoded(batch: &Batch) -> Batch {
     let pairs = batch.pairs().map(|(field, column)| {
-        let (mut known, mut entries) = (HashMap::new(), Vec::new());
+        let mut known = HashMap::new();
+        let mut entries = Vec::new();
         let mut keys = vec![0; batch.rows()];
         for row in (0..batch.rows()).rev() {
             keys[row] = *known.entry(text::cell(&field.ty, column, row)).or_insert_with(|| {

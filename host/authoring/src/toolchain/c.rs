@@ -96,7 +96,8 @@ fn find_sources(project: &Project, folder: &Path, found: &mut Vec<PathBuf>) -> R
     let skipped = [project.cases(), project.scratch()?];
     for entry in fs::read_dir(project.dir.join(folder))? {
         let name = entry?.file_name();
-        let (path, hidden) = (folder.join(&name), name.as_encoded_bytes().starts_with(b"."));
+        let path = folder.join(&name);
+        let hidden = name.as_encoded_bytes().starts_with(b".");
         let absolute = project.dir.join(&path);
         if hidden || skipped.contains(&absolute) {
             continue;

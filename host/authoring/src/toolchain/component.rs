@@ -16,7 +16,8 @@ pub fn wrap(mut wasm: Vec<u8>) -> Result<Vec<u8>> {
     if !Parser::is_core_wasm(&wasm) {
         return Ok(wasm);
     }
-    let (mut has_wit, mut imports_wasi) = (false, false);
+    let mut has_wit = false;
+    let mut imports_wasi = false;
     for payload in Parser::new(0).parse_all(&wasm) {
         match payload.context("the module is not valid WebAssembly")? {
             Payload::CustomSection(section) => has_wit |= section.name().starts_with("component-type"),

@@ -24,7 +24,8 @@ struct SourceMap {
 }
 
 pub(super) fn build(project: &Project) -> Result<Vec<u8>> {
-    let (mut componentize, mut esbuild) = (COMPONENTIZE.command(project)?, ESBUILD.command(project)?);
+    let mut componentize = COMPONENTIZE.command(project)?;
+    let mut esbuild = ESBUILD.command(project)?;
     let scratch = project.scratch()?;
 
     esbuild.args(["sdk/src/component.ts", "--bundle", "--format=esm", "--target=es2024", "--log-level=warning"]);

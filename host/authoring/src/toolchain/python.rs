@@ -39,7 +39,8 @@ pub(super) fn build(project: &Project) -> Result<Vec<u8>> {
 /// Returns an environment that holds just what `requirements.txt` lists, running pip only if that has changed.
 fn install_packages(project: &Project, scratch: &Path) -> Result<PathBuf> {
     let environment = scratch.join("packages");
-    let (packages, installed) = (environment.join("lib/site-packages"), environment.join(REQUIREMENTS));
+    let packages = environment.join("lib/site-packages");
+    let installed = environment.join(REQUIREMENTS);
     let list = project.dir.join(REQUIREMENTS);
     let wanted = if list.exists() { fs::read(list).context("cannot read requirements.txt")? } else { Vec::new() };
     if fs::read(&installed).is_ok_and(|found| found == wanted) {

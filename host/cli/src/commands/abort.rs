@@ -26,7 +26,7 @@ impl Abort {
             let dropped = serde_json::json!({ "dropped": self.target });
             return self.format.print(&dropped, || format!("Dropped the reset of `{}`.", self.target));
         }
-        let asked = project.engine.store().request_abort(self.target.parse().ok(), Some(&self.target)).await?;
+        let asked = project.engine.runs().request_abort(self.target.parse().ok(), Some(&self.target)).await?;
         if asked.is_empty() {
             return Err(Failure::failed(format!(
                 "`{}` is neither a run in progress nor a pipeline that has one",

@@ -74,7 +74,9 @@ impl Check {
 }
 
 async fn examine(project: &Project) -> Result<Report, Failure> {
-    let (file, engine, locator) = (project.definitions()?, &project.engine, &project.loaded.locator);
+    let file = project.definitions()?;
+    let engine = &project.engine;
+    let locator = &project.loaded.locator;
     project.publisher()?;
     let candidates = engine.definitions().candidates(&file.plugins).await.map_err(|error| project.explain(error))?;
     let findings = engine

@@ -57,7 +57,7 @@ async fn tell(folder: &Path, stop: &CancellationToken) -> Result<(), Failure> {
         }
         Selection::default().catch_up(&project, false, stop).await?.report(&project, Format { json: false })?;
     }
-    let report = project.engine.store().database().run_script(sample::REPORT).await?;
+    let report = project.engine.database().run_script(sample::REPORT).await?;
     output::print(format_args!(
         "\nCoverage by build and package, from the metrics schema:\n\n{}",
         sql::table(&report[0])
@@ -81,9 +81,9 @@ async fn serve_console(folder: &Path, address: &str, stop: &CancellationToken) -
     let Some(project) = stop.run_until_cancelled(preparing).await.transpose()? else { return Ok(()) };
     Selection::default().catch_up(&project, false, stop).await?.report(&project, Format { json: false })?;
 
-    let store = project.engine.store();
+    let engine = &project.engine;
     let (_, key) =
-        keys::create(store, &mut *store.database().connection().await?, ("demo", Role::Admin), "demo").await?;
+        keys::create(engine, &mut *engine.database().connection().await?, "demo", Role::Admin, "demo").await?;
     output::print(format_args!(
         "\nThe console: http://{}/#key={key}\n\n\
          A build of a made-up shop arrives every {} seconds, up to {MAX_BUILDS} builds.\n\
@@ -118,13 +118,13 @@ async fn open(arguments: &ProjectArgs, folder: &Path) -> Result<Project, Failure
     loaded.dir = folder.to_owned();
     eprintln!("Starting a temporary PostgreSQL, and compiling the plugins...");
     let project = Project::open(loaded, variables, Some("demo".to_owned())).await?;
-    project.engine.store().database().run_script(&format!("{};{}", sample::SCHEMA, sample::GENERATOR)).await?;
+    project.engine.database().run_script(&format!("{};{}", sample::SCHEMA, sample::GENERATOR)).await?;
     project.prepare(false).await?;
     Ok(project)
 }
 
 async fn add_build(project: &Project) -> Result<(), Failure> {
-    project.engine.store().database().run_script("select raw_data.add_sample_build()").await?;
+    project.engine.database().run_script("select raw_data.add_sample_build()").await?;
     Ok(())
 }
 

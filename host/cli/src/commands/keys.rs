@@ -46,19 +46,21 @@ pub struct Common {
 impl KeysCommand {
     pub async fn run(self) -> Result<(), Failure> {
         let (Self::Create { common, .. } | Self::List(common) | Self::Revoke { common, .. }) = &self;
-        let (project, format) = (common.project.open_stored().await?, common.format);
-        let (store, by) = (project.engine.store(), format!("command line on {}", project.engine.node()));
+        let project = common.project.open_stored().await?;
+        let format = common.format;
+        let engine = &project.engine;
+        let by = format!("command line on {}", project.engine.node());
         match self {
             Self::Create { name, role, .. } => {
-                let mut tx = store.begin().await?;
-                let (stored, key) = keys::create(store, &mut tx, (&name, role), &by).await?;
-                store.audit(&mut tx, &by, "create_key", &keys::label(&stored)).await?;
-                tx.end("commit").await?;
+                let mut tx = engine.database().begin().await?;
+                let (stored, key) = keys::create(engine, &mut tx, &name, role, &by).await?;
+                engine.access().audit(&mut tx, &by, "create_key", &keys::label(&stored)).await?;
+                tx.commit().await?;
                 eprintln!("Made key {} with role {role}. It will not be shown again.", stored.id);
                 format.print(&CreatedKey { stored: stored.into(), key: key.clone() }, || key)
             }
             Self::List(_) => {
-                let keys: Vec<Key> = store.keys().await?.into_iter().map(Key::from).collect();
+                let keys: Vec<Key> = engine.access().keys().await?.into_iter().map(Key::from).collect();
                 let row = |key: &Key| {
                     let [created, revoked] = [Some(key.created_at), key.revoked_at]
                         .map(|time| time.map(|time| time.format("%F %T").to_string()).unwrap_or_default());
@@ -69,12 +71,12 @@ impl KeysCommand {
                 })
             }
             Self::Revoke { id, .. } => {
-                let mut tx = store.begin().await?;
-                let revoked = store.revoke_key(&mut tx, id).await?;
+                let mut tx = engine.database().begin().await?;
+                let revoked = engine.access().revoke_key(&mut tx, id).await?;
                 let revoked = revoked.ok_or_else(|| Failure::usage(format!("there is no key {id}")))?;
                 let label = keys::label(&revoked);
-                store.audit(&mut tx, &by, "revoke_key", &label).await?;
-                tx.end("commit").await?;
+                engine.access().audit(&mut tx, &by, "revoke_key", &label).await?;
+                tx.commit().await?;
                 format.print(&Key::from(revoked), || format!("Revoked {label}."))
             }
         }

@@ -43,7 +43,8 @@ impl Retention {
             true => as_it_stands(&self.project, &stop).await?,
             false => prepared(&self.project, false, &stop).await?,
         };
-        let (mut lines, mut errors) = (Vec::new(), Vec::new());
+        let mut lines = Vec::new();
+        let mut errors = Vec::new();
         for pipeline in project.engine.select(&self.pipelines, &[]).await?.into_iter().map(|pipeline| pipeline.name) {
             let proposed = project.loaded.project.pipelines.get(&pipeline).and_then(|it| it.retention.clone());
             let request = RetainRequest { tenant: self.tenant.clone().map(Some), dry_run: self.dry_run, proposed };

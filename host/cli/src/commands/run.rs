@@ -136,7 +136,7 @@ pub async fn prepared(
 pub async fn as_it_stands(arguments: &ProjectArgs, stop: &CancellationToken) -> Result<Project, Failure> {
     let opening = async {
         let project = arguments.open_stored().await?;
-        if project.engine.store().pipelines().await?.is_empty() {
+        if project.engine.pipelines().list().await?.is_empty() {
             return Err(Failure::failed("no pipeline is in force yet\n  help: `millrace run` starts"));
         }
         project.warn_if_unapplied().await.map(|()| project)

@@ -58,7 +58,7 @@ impl Runs {
             limit: Some(limit),
             ..RunFilter::default()
         };
-        let runs = project.open_stored().await?.engine.store().runs(&filter).await?;
+        let runs = project.open_stored().await?.engine.runs().list(&filter).await?;
         match (id, runs.first()) {
             (Some(id), None) => Err(Failure::usage(format!("there is no run {id}"))),
             (Some(_), Some(run)) => format.print(&api::Run::from(run.clone()), || details(run)),
@@ -71,7 +71,8 @@ fn list(runs: &[Run]) -> String {
     let rows = runs.iter().map(|run| {
         let error =
             run.error.as_deref().and_then(|error| error.lines().next()).unwrap_or_default().chars().take(60).collect();
-        let (started, rows) = (run.started_at.format("%F %T").to_string(), count(run.progress.rows_read));
+        let started = run.started_at.format("%F %T").to_string();
+        let rows = count(run.progress.rows_read);
         vec![
             run.id.to_string(),
             output::of_shard(&run.pipeline, &run.shard),
@@ -90,7 +91,8 @@ fn list(runs: &[Run]) -> String {
 fn details(run: &Run) -> String {
     let seconds = |time: DateTime<Utc>| format!("{:.2} s", (time - run.started_at).as_seconds_f64().max(0.0));
     let stages = run.stages.iter().map(|stage| {
-        let (output, busy) = (stage.output.clone().unwrap_or_default(), format!("{:.2} s", stage.busy_seconds));
+        let output = stage.output.clone().unwrap_or_default();
+        let busy = format!("{:.2} s", stage.busy_seconds);
         vec![
             stage.stage.clone(),
             output,

@@ -48,7 +48,7 @@ impl Serve {
         let preparing = async {
             project.prepare(false).await?;
             if admin_key.is_none()
-                && let Some(key) = keys::create_first(project.engine.store()).await?
+                && let Some(key) = keys::create_first(&project.engine).await?
             {
                 // Not among the logs, which are often shipped elsewhere.
                 output::print(format_args!("The first admin key, which will not be shown again: {key}"))?;

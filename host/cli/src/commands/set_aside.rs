@@ -27,14 +27,14 @@ impl SetAside {
     pub async fn run(self) -> Result<(), Failure> {
         let project = self.project.open_stored().await?;
         project.engine.select(std::slice::from_ref(&self.pipeline), &[]).await?;
-        let store = project.engine.store();
+        let engine = &project.engine;
         if self.replay {
-            let rows = store.replay(&self.pipeline).await?;
+            let rows = engine.set_aside().replay(&self.pipeline).await?;
             return self.format.print(&serde_json::json!({ "replaying": rows }), || {
                 format!("The next run will try {rows} row(s) again.")
             });
         }
-        let rows = store.set_aside_rows(&self.pipeline, 0, self.limit).await?;
+        let rows = engine.set_aside().list(&self.pipeline, 0, self.limit).await?;
         self.format.print(&serde_json::json!({ "rows": output::public::<SetAsideRow, _>(&rows) }), || {
             let lines = rows
                 .iter()

@@ -27,7 +27,7 @@ impl Sql {
                 .map_err(|error| Failure::usage(format!("cannot read the statements: {error}")))?,
         };
         let project = self.project.open().await?;
-        let answers = project.engine.store().database().run_script(statements.trim_start_matches('\u{feff}')).await?;
+        let answers = project.engine.database().run_script(statements.trim_start_matches('\u{feff}')).await?;
         // As JSON, the last statement's rows; each value is its text, so that no number is rounded.
         let rows = answers
             .last()

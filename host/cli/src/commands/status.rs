@@ -36,7 +36,7 @@ impl Status {
         let project = self.project.open_stored().await?;
         let engine = &project.engine;
         let pipelines = if self.pipelines.is_empty() {
-            engine.store().pipelines().await?
+            engine.pipelines().list().await?
         } else {
             engine.select(&self.pipelines, &[]).await?
         };
@@ -44,14 +44,17 @@ impl Status {
             let mut tasks = Vec::new();
             for pipeline in pipelines {
                 tasks.extend(
-                    engine.tasks(&TaskFilter { pipeline: Some(pipeline.name), ..TaskFilter::default() }).await?,
+                    engine
+                        .task_statuses(&TaskFilter { pipeline: Some(pipeline.name), ..TaskFilter::default() })
+                        .await?,
                 );
             }
             return self
                 .format
                 .print(&json!({ "tasks": public::<api::tasks::Task, _>(&tasks) }), || tasks::tasks(&tasks));
         }
-        let (nodes, mut shares) = (engine.store().nodes().await?, engine.store().shares(None).await?);
+        let nodes = engine.nodes().list().await?;
+        let mut shares = engine.tasks().shares(None).await?;
         shares.retain(|share| pipelines.iter().any(|pipeline| pipeline.name == share.placement.pipeline));
         let statuses = futures::future::try_join_all(pipelines.iter().map(|pipeline| engine.status(pipeline))).await?;
         let shown = pipelines.into_iter().zip(&statuses).map(|(pipeline, status)| {
@@ -116,7 +119,8 @@ fn remarks(status: &PipelineStatus) -> Vec<String> {
     let checkpoints = || status.outputs.iter().flat_map(|output| &output.checkpoints);
     let mut remarks = Vec::new();
     for run in &status.running {
-        let (read, expected) = (run.progress.rows_read, run.progress.rows_expected);
+        let read = run.progress.rows_read;
+        let expected = run.progress.rows_expected;
         let left =
             run.seconds_left().map_or(String::new(), |seconds| format!(", about {seconds:.0} s of reading left"));
         let shard = if run.shard.is_empty() { String::new() } else { format!(" of shard `{}`", run.shard) };

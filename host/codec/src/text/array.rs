@@ -31,7 +31,8 @@ pub(super) fn split(literal: &str) -> Option<Vec<Option<String>>> {
     }
     loop {
         if let Some(quoted) = rest.strip_prefix('"') {
-            let (mut item, mut chars) = (String::new(), quoted.chars());
+            let mut item = String::new();
+            let mut chars = quoted.chars();
             loop {
                 match chars.next()? {
                     '"' => break,

@@ -34,7 +34,8 @@ pub(crate) fn format_timestamp(micros: i64, separator: char, zone: &str) -> Stri
 /// Hours, minutes and seconds, with a fraction only if there is one.
 pub(super) fn format_clock(micros: i64) -> String {
     let sign = if micros < 0 { "-" } else { "" };
-    let (seconds, fraction) = ((micros / SECOND_MICROS).abs(), (micros % SECOND_MICROS).abs());
+    let seconds = (micros / SECOND_MICROS).abs();
+    let fraction = (micros % SECOND_MICROS).abs();
     let clock = format!("{sign}{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
     if fraction == 0 { clock } else { format!("{clock}.{fraction:06}").trim_end_matches('0').to_owned() }
 }

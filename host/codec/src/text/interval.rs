@@ -36,7 +36,9 @@ pub(super) fn parse(text: &str) -> Option<Interval> {
     if let Some(negative) = infinity(text) {
         return Some(if negative { Interval::NEG_INFINITY } else { Interval::INFINITY });
     }
-    let (mut months, mut days, mut micros) = (0_i128, 0_i128, 0_i128);
+    let mut months = 0_i128;
+    let mut days = 0_i128;
+    let mut micros = 0_i128;
     let mut words = text.split_whitespace().peekable();
     words.peek()?;
     while let Some(word) = words.next() {

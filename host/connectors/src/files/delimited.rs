@@ -31,7 +31,8 @@ impl Delimited {
     pub fn open(input: Input, format: FileFormat, options: &ReadOptions) -> Result<Self, FileError> {
         let layout = Layout::find(&input, format, options)?;
         let declared = Declared::new(&options.fields);
-        let (mut headings, mut columns) = (Vec::new(), Vec::new());
+        let mut headings = Vec::new();
+        let mut columns = Vec::new();
         for (index, (name, quoted)) in layout.header.cells().enumerate() {
             let name = if quoted { unguard(name) } else { name };
             let name =

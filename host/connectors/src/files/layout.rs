@@ -48,7 +48,8 @@ impl Layout {
         if let [best, second, ..] = &rivals[..]
             && best.fit == second.fit
         {
-            let (a, b) = (char::from(best.separator), char::from(second.separator));
+            let a = char::from(best.separator);
+            let b = char::from(second.separator);
             let message = format!("the separator could be {a:?} or {b:?}; set `separator`");
             return Err(FileError::on_line(best.header.line, message));
         }
@@ -135,7 +136,10 @@ fn sample(input: &Input, separator: u8) -> Result<Vec<Row>, FileError> {
     let mut records = Records::new(input.text()?, separator, input.limits);
     let stated =
         |record: &Record| record.line == 1 && record.len() == 2 && record.cells().next() == Some(("sep=", false));
-    let (mut rows, mut record, mut bytes, mut after_blank) = (Vec::new(), Record::default(), 0, false);
+    let mut rows = Vec::new();
+    let mut record = Record::default();
+    let mut bytes = 0;
+    let mut after_blank = false;
     while rows.len() < SAMPLE_ROWS && bytes < SAMPLE_BYTES {
         match records.next(&mut record) {
             Ok(true) if record.is_blank() || stated(&record) => after_blank = true,
@@ -162,7 +166,8 @@ fn header_index(rows: &[Row], known: impl Fn(&Row) -> usize) -> usize {
     let by_values = || {
         let mut wider = below_titles.clone().filter(|&index| !rows[index].is_remark());
         wider.find(|&index| rows[index].names_all(&rows[index..])).filter(|&index| {
-            let (header, above) = (&rows[index], &rows[..index]);
+            let header = &rows[index];
+            let above = &rows[..index];
             (header.after_blank || above.iter().all(Row::is_remark)) && header.names_figures(&rows[index + 1..])
         })
     };

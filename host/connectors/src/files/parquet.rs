@@ -53,7 +53,8 @@ impl ParquetTable {
     pub fn open(input: Input, options: &ReadOptions) -> Result<Self, FileError> {
         let file = input.into_file()?;
         let builder = guarded(|| reader_of(file))?;
-        let (schema, limits) = (builder.schema().clone(), options.limits);
+        let schema = builder.schema().clone();
+        let limits = options.limits;
         let groups = builder.metadata().row_groups();
         let bytes = groups.iter().fold(0_u64, |sum, group| sum.saturating_add(group.total_byte_size().unsigned_abs()));
         if bytes > limits.max_decompressed_bytes {
@@ -67,7 +68,8 @@ impl ParquetTable {
         }
 
         let declared = Declared::new(&options.fields);
-        let (mut fields, mut stored_types) = (Vec::new(), Vec::new());
+        let mut fields = Vec::new();
+        let mut stored_types = Vec::new();
         for column in schema.fields() {
             let noted = column.metadata().get(TYPE_KEY).and_then(|name| name.parse().ok());
             let wanted = declared.find(column.name()).cloned().or(noted.map(|ty| Field::new(column.name(), ty)));
@@ -75,7 +77,8 @@ impl ParquetTable {
                 (Some(Type::Uuid), Some(Field { ty: Type::Bytes, .. })) => Type::Bytes,
                 (Some(stored), _) => stored,
                 (None, _) => {
-                    let (name, ty) = (text::quote(column.name()), column.data_type());
+                    let name = text::quote(column.name());
+                    let ty = column.data_type();
                     return Err(FileError::content(format!("column {name} has the type {ty}; export it as text")));
                 }
             };

@@ -77,7 +77,10 @@ impl Records {
         cells.clear();
         record.ends.clear();
         record.line = self.line;
-        let (mut state, mut cell_start, mut size, mut ended) = (State::Start, 0, 0, false);
+        let mut state = State::Start;
+        let mut cell_start = 0;
+        let mut size = 0;
+        let mut ended = false;
         let fail =
             |line: u64, cell: usize, problem: &str| FileError::on_line(line, format!("cell {}: {problem}", cell + 1));
 

@@ -47,7 +47,8 @@ impl<'a> Survey<'a> {
 
         let conclusion = |column: ColumnSurvey| {
             if let Some((one, other)) = column.equal_versions().filter(|_| column.declared.is_some()) {
-                let (one, other) = (quote(one), quote(other));
+                let one = quote(one);
+                let other = quote(other);
                 let message = format!("{one} and {other} would be one number; declare the column's type in `columns`");
                 return Err(FileError::Content { line: None, row: None, column: Some(column.name.clone()), message });
             }

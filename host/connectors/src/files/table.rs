@@ -62,7 +62,9 @@ impl<R: Rows> TextTable<R> {
         while rows.next_row(&mut observe)?.is_some() {}
         rows.rewind()?;
 
-        let (mut fields, mut columns, mut mark_uses) = (Vec::new(), Vec::new(), Vec::new());
+        let mut fields = Vec::new();
+        let mut columns = Vec::new();
+        let mut mark_uses = Vec::new();
         for Conclusion { field, conventions, mark_use } in survey.conclude(rows.favours_decimal_point())? {
             mark_uses.extend(mark_use.map(|mark_use| (field.name.clone(), mark_use)));
             columns.push((CellReader::new(field.clone(), conventions, options), 0));
@@ -84,7 +86,8 @@ impl<R: Rows> Table for TextTable<R> {
     }
 
     fn next_batch(&mut self) -> Result<Option<Batch>, FileError> {
-        let (mut rows, mut bytes) = (0, 0);
+        let mut rows = 0;
+        let mut bytes = 0;
         while rows < self.batch_rows && bytes < BATCH_BYTES {
             let size = self.rows.next_row(|column, _, cell| {
                 let (reader, count) = self.columns.get_mut(column).ok_or("the file changed while it was read")?;

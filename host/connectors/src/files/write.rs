@@ -130,7 +130,8 @@ impl<W: Write + Send> Writer<W> {
             FileFormat::Jsonl => Sink::JsonLines(BufWriter::new(out)),
             _ if fields.is_empty() => return Err(FileError::content("only JSON Lines can hold rows without columns")),
             FileFormat::Csv | FileFormat::Tsv => {
-                let (mut out, separator) = (BufWriter::new(out), if format == FileFormat::Csv { "," } else { "\t" });
+                let mut out = BufWriter::new(out);
+                let separator = if format == FileFormat::Csv { "," } else { "\t" };
                 writeln!(out, "{}", fields.iter().map(|field| delimited_text(field.name.clone())).format(separator))?;
                 Sink::Delimited(out, separator)
             }

@@ -53,7 +53,8 @@ impl Pattern {
         if text.is_empty() || text.len() > LONGEST_PATTERN {
             return Err(format!("a path ends in a pattern of 1 to {LONGEST_PATTERN} bytes, such as `*.csv`"));
         }
-        let (mut parts, mut rest) = (Vec::new(), text);
+        let mut parts = Vec::new();
+        let mut rest = text;
         while !rest.is_empty() {
             let length = match rest.find(['*', '{']) {
                 Some(0) if rest.starts_with('*') => 1,
@@ -128,7 +129,8 @@ impl Part {
             ("{collector}", _) => Self::Collector,
             ("{interval}", _) => Self::Interval(None),
             (_, Some(format)) => {
-                let (time, mut written) = (chrono::DateTime::UNIX_EPOCH.naive_utc(), String::new());
+                let time = chrono::DateTime::UNIX_EPOCH.naive_utc();
+                let mut written = String::new();
                 if time.format(format).write_to(&mut written).is_err() || as_time(&written, format).is_none() {
                     return Err(format!("`{format}` is not the format of a time, such as `%Y%m%d_%H%M`"));
                 }

@@ -73,7 +73,8 @@ struct Packed<'a> {
 impl Serialize for Packed<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         let Self { ty, column, row } = *self;
-        let (values, entry) = (&column.values, column.entry(row));
+        let values = &column.values;
+        let entry = column.entry(row);
         match ty {
             _ if column.is_null(row) => out.serialize_none(),
             Type::Bytes => out.serialize_bytes(values.as_binary::<i32>().value(entry)),

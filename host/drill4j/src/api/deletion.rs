@@ -118,7 +118,7 @@ async fn start(api: &Arc<Api>, uri: &Uri, deletion: Deletion) -> Result<bool, Ap
 
 impl Deletion {
     async fn carry_out(&self, api: &Api, engine: &Engine, call: &Call) -> Result<bool> {
-        let (Self { kind, group, app, id }, store) = (self, engine.store());
+        let Self { kind, group, app, id } = self;
         // A run or reset that had read the raw rows would put their metrics back.
         let locks = hold_pipelines(engine).await?;
         let pipelines = self.safe_to_reset(api, engine).await?;
@@ -132,20 +132,15 @@ impl Deletion {
         for statement in kind.raw {
             sqlx::query(*statement).bind(group).bind(id).execute(&mut *raw).await.doing(deleting)?;
         }
-        let (interrupted, mut metrics) = (store.rebuilds().await?, store.begin().await?);
-        for rebuild in interrupted {
-            let has_group = rebuild.scope.get("tenant").is_none_or(|tenant| tenant == group);
-            if has_group && rebuild.pipelines.iter().any(|name| is_the_presets(name)) {
-                store.remove_rebuild(&mut metrics, rebuild.id).await?;
-            }
-        }
+        engine.drop_interrupted(is_the_presets, &Some(group.clone())).await?;
+        let mut metrics = engine.database().begin().await?;
         for table in existing(&mut metrics, kind.tables).await? {
             let delete = format!("delete from metrics.{table} where (group_id, {}) = ($1, $2)", kind.column);
             sqlx::query(AssertSqlSafe(delete)).bind(group).bind(id).execute(&mut *metrics).await.doing(deleting)?;
         }
         // In this order, so that the request can be repeated if it fails in between.
-        metrics.end("commit").await?;
-        raw.end("commit").await?;
+        metrics.commit().await?;
+        raw.commit().await?;
         locks.release().await?;
 
         let region = Region::of_tenant(Some(Some(group.clone())));
@@ -165,22 +160,24 @@ impl Deletion {
 
     /// The engine would take the deleted rows themselves for lost history, so this is judged before they go.
     async fn safe_to_reset(&self, api: &Api, engine: &Engine) -> Result<Vec<String>> {
-        let (raw, store, in_use) = (api.raw().await?, engine.store(), in_use(engine).await?);
+        let raw = api.raw().await?;
+        let in_use = in_use(engine).await?;
         let mut safe = Vec::new();
         for (pipeline, source, table) in MIXING {
-            let mut metrics = store.database().connection().await?;
+            let mut metrics = engine.database().connection().await?;
             if !in_use.iter().any(|name| name == pipeline) || existing(&mut metrics, &[table]).await?.is_empty() {
                 continue;
             }
             let stored = self.oldest(&mut metrics, "created_at_day", &format!("metrics.{table}")).await?;
             drop(metrics);
             let kept = self.oldest(&mut *raw.connection().await?, "created_at", &format!("raw_data.{source}")).await?;
-            let removed = store.removals(pipeline).await?.of(&Some(self.group.clone()));
+            let removed = engine.retention().removals(pipeline).await?.of(&Some(self.group.clone()));
             let removed = removed.map(|newest| newest.with_timezone(&api.installation.zone.0).naive_local());
             if stored.is_none() || kept.is_some() && kept <= stored && removed < stored {
                 safe.push(pipeline.to_owned());
             } else {
-                let (group, id) = (&self.group, self.id.escape_debug());
+                let group = &self.group;
+                let id = self.id.escape_debug();
                 tracing::warn!(
                     group,
                     pipeline,

@@ -14,7 +14,7 @@ use sqlx::AssertSqlSafe;
 
 use super::{Api, Reply, Shared, data, deletion::existing, message};
 use crate::{
-    books::{self, is_locked},
+    bookkeeping::{self, is_locked},
     installation::{PER_TEST, SCHEDULED, is_the_presets},
 };
 
@@ -48,7 +48,7 @@ pub(super) async fn refresh(
     if group.as_ref().is_some_and(String::is_empty) {
         return Err(ApiError::bad_request("`groupId` is empty; leave it out for all groups"));
     }
-    if skip_if_locked && is_locked(api.server.store().database(), group.as_deref(), api.installation.zone).await? {
+    if skip_if_locked && is_locked(api.server.engine().database(), group.as_deref(), api.installation.zone).await? {
         return Err(ApiError::internal("the refresh was skipped, because Drill4J's backend holds the lock"));
     }
     let work = move |engine: Engine, call: Call| async move {
@@ -72,10 +72,10 @@ async fn catch_up(engine: &Engine, group: Option<String>, call: &Call) -> Result
 /// Also merges in the rows that were stamped behind the checkpoints, as by an import. Coverage is read by id, so it has
 /// none. Drill4J reads just the period that it is given; reading all gives those rows too.
 async fn read_again(engine: &Engine, group: Option<String>, call: &Call) -> Result<()> {
-    let (store, locks) = (engine.store(), hold_pipelines(engine).await?);
-    let claims = store.outputs().await?;
-    let by_time = claims.iter().filter(|claim| READ_BY_TIME.contains(&(&claim.pipeline, &claim.name)));
-    store.rewind(&by_time.map(|claim| claim.id).collect::<Vec<_>>(), group.as_deref()).await?;
+    let locks = hold_pipelines(engine).await?;
+    let registered = engine.outputs().list().await?;
+    let by_time = registered.iter().filter(|output| READ_BY_TIME.contains(&(&output.pipeline, &output.name)));
+    engine.outputs().rewind(&by_time.map(|output| output.id).collect::<Vec<_>>(), group.as_deref()).await?;
     locks.release().await?;
     catch_up(engine, group, call).await
 }
@@ -83,7 +83,7 @@ async fn read_again(engine: &Engine, group: Option<String>, call: &Call) -> Resu
 /// Waits until none of the preset's pipelines is being run or rebuilt, and keeps it so.
 pub(super) async fn hold_pipelines(engine: &Engine) -> Result<PipelineLocks> {
     let names: Vec<String> = SCHEDULED.into_iter().chain([PER_TEST]).map(str::to_owned).collect();
-    let mut locks = engine.store().locks().await?;
+    let mut locks = engine.locks().await?;
     locks.rebuild(&names).await?;
     locks.run(&names).await?;
     Ok(locks)
@@ -104,18 +104,19 @@ async fn replace(engine: &Engine, group: Option<String>, call: &Call) -> Result<
 /// if it is ever enabled.
 async fn clear_per_test_table(engine: &Engine, group: Option<&str>) -> Result<()> {
     const TABLE: &str = "build_method_test_definition_coverage";
-    let (store, mut locks) = (engine.store(), engine.store().locks().await?);
+    let mut locks = engine.locks().await?;
     locks.run(&[PER_TEST.to_owned()]).await?;
-    let mut tx = store.begin().await?;
+    let mut tx = engine.database().begin().await?;
     for table in existing(&mut tx, &[TABLE, "etl_metadata"]).await? {
         let which = if table == TABLE { "true".to_owned() } else { format!("pipeline_name = '{TABLE}'") };
         let clear = format!("delete from metrics.{table} where group_id = coalesce($1, group_id) and {which}");
         sqlx::query(AssertSqlSafe(clear)).bind(group).execute(&mut *tx).await.doing(|| format!("clearing {table}"))?;
     }
-    let claims = store.outputs_in(&mut tx).await?;
-    let own: Vec<i64> = claims.iter().filter(|claim| claim.pipeline == PER_TEST).map(|claim| claim.id).collect();
-    store.remove_outputs(&mut tx, &own).await?;
-    tx.end("commit").await?;
+    let registered = engine.outputs().list_in(&mut tx).await?;
+    let own: Vec<i64> =
+        registered.iter().filter(|output| output.pipeline == PER_TEST).map(|output| output.id).collect();
+    engine.outputs().remove(&mut tx, &own).await?;
+    tx.commit().await?;
     Ok(locks.release().await?)
 }
 
@@ -131,5 +132,5 @@ pub(super) async fn status(Extension(api): Shared, Query(asked): Query<Parameter
         Some(group) => vec![group],
         None => installation.groups(server.engine()).await?,
     };
-    data(books::status(server.store(), &in_use(server.engine()).await?, &groups).await?)
+    data(bookkeeping::status(server.engine(), &in_use(server.engine()).await?, &groups).await?)
 }

@@ -61,7 +61,7 @@ pub(super) async fn add(Extension(api): Shared, headers: HeaderMap, body: Bytes)
         .execute(&mut *tx)
         .await
         .map_err(failed)?;
-    tx.end("commit").await?;
+    tx.commit().await?;
     message("Method ignore rule saved")
 }
 
@@ -81,9 +81,9 @@ async fn try_pattern(api: &Api, field: &str, pattern: &str) -> Result<(), ApiErr
 }
 
 pub(super) async fn delete(Extension(api): Shared, Path(id): Path<i32>) -> Reply {
-    let (delete, mut tx) =
-        (sqlx::query("delete from raw_data.method_ignore_rules where id = $1"), api.change_raw().await?);
+    let delete = sqlx::query("delete from raw_data.method_ignore_rules where id = $1");
+    let mut tx = api.change_raw().await?;
     delete.bind(id).execute(&mut *tx).await.map_err(failed)?;
-    tx.end("commit").await?;
+    tx.commit().await?;
     message("Method ignore rule deleted")
 }

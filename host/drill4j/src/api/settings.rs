@@ -29,14 +29,14 @@ pub(super) async fn put(Extension(api): Shared, Path(group): Path<String>, heade
     );
     let mut tx = api.change_raw().await?;
     put.bind(group).bind(retention_period_days).bind(metrics_period_days).execute(&mut *tx).await.map_err(failed)?;
-    tx.end("commit").await?;
+    tx.commit().await?;
     message("Group settings saved")
 }
 
 pub(super) async fn clear(Extension(api): Shared, Path(group): Path<String>) -> Reply {
-    let (clear, mut tx) =
-        (sqlx::query("delete from raw_data.group_settings where group_id = $1"), api.change_raw().await?);
+    let clear = sqlx::query("delete from raw_data.group_settings where group_id = $1");
+    let mut tx = api.change_raw().await?;
     clear.bind(group).execute(&mut *tx).await.map_err(failed)?;
-    tx.end("commit").await?;
+    tx.commit().await?;
     message("Group settings cleared")
 }

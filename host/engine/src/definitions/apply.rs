@@ -145,7 +145,7 @@ impl<'a> Definitions<'a> {
                 if options.dry_run {
                     return Ok(changes);
                 }
-                store.migrate().await?;
+                store.schema().migrate().await?;
                 if !changes.iter().any(|change| change.action.stores()) {
                     return feed::release_slots(self.0).await.map(|()| changes);
                 }
@@ -157,24 +157,25 @@ impl<'a> Definitions<'a> {
                 }
                 for name in stored(Object::Plugin) {
                     let version = store
-                        .add_plugin_version(&mut tx, name, &digests[name], &file.plugins[name], &options.by, false)
+                        .plugins()
+                        .add_version(&mut tx, name, &digests[name], &file.plugins[name], &options.by, false)
                         .await?;
-                    store.activate_plugin(&mut tx, name, version, None).await?;
-                    store.set_applied_plugin(&mut tx, name, Some(&digests[name])).await?;
+                    store.plugins().activate(&mut tx, name, version, None).await?;
+                    store.plugins().set_applied(&mut tx, name, Some(&digests[name])).await?;
                 }
                 for name in stored(Object::Pipeline) {
-                    store.put_pipeline(&mut tx, name, &file.pipelines[name], true, &options.by).await?;
+                    store.pipelines().put(&mut tx, name, &file.pipelines[name], true, &options.by).await?;
                 }
                 for name in removed(Object::Pipeline) {
-                    store.remove_pipeline(&mut tx, name, true).await?;
+                    store.pipelines().remove(&mut tx, name, true).await?;
                 }
                 for name in removed(Object::Plugin) {
-                    store.remove_plugin(&mut tx, name, None).await?;
+                    store.plugins().remove(&mut tx, name, None).await?;
                 }
                 for Applied { object, name, action } in changes.iter().filter(|change| change.action.stores()) {
-                    store.audit(&mut tx, &options.by, &format!("{action}_{object}"), name).await?;
+                    store.access().audit(&mut tx, &options.by, &format!("{action}_{object}"), name).await?;
                 }
-                tx.end("commit").await?;
+                tx.commit().await?;
                 let is_affected = |name: &str, pipeline: &Pipeline| {
                     changes.iter().filter(|change| change.action.stores()).any(|change| match change.object {
                         Object::Pipeline => change.name == name,
@@ -207,7 +208,8 @@ impl<'a> Definitions<'a> {
         &self,
         files: impl IntoIterator<Item = (&'f String, &'f Arc<[u8]>)>,
     ) -> Result<Candidates> {
-        let (mut candidates, mut problems) = (Candidates::new(), Vec::new());
+        let mut candidates = Candidates::new();
+        let mut problems = Vec::new();
         for (name, wasm) in files.into_iter().collect::<Vec<_>>() {
             match self.0.plugins.compile(name, wasm.clone()).await {
                 Ok(plugin) => {
@@ -220,11 +222,11 @@ impl<'a> Definitions<'a> {
     }
 
     async fn in_force(&self) -> Result<(Vec<StoredPipeline>, Vec<StoredPlugin>)> {
-        if !self.0.store.is_current().await? {
+        if !self.0.store.schema().is_current().await? {
             return Ok(Default::default());
         }
-        let pipelines = self.0.store.pipelines_ever().await?;
-        Ok((pipelines, self.0.store.plugins().await?))
+        let pipelines = self.0.store.pipelines().list_with_removed().await?;
+        Ok((pipelines, self.0.store.plugins().list().await?))
     }
 }
 
@@ -237,7 +239,8 @@ fn compare(
 ) -> Result<Vec<Applied>> {
     // As text, since the order of keys is the order of columns.
     let text = |pipeline: &Pipeline| serde_json::to_string(pipeline).expect("plain data");
-    let (mut changes, mut conflicts) = (Vec::new(), Vec::new());
+    let mut changes = Vec::new();
+    let mut conflicts = Vec::new();
     let mut consider = |object, name: &String, forms: [Option<String>; 3]| match decide(forms, options) {
         Ok(action) => changes.extend(action.map(|action| Applied { object, name: name.clone(), action })),
         Err(Conflict) => conflicts.push(conflict(object, name)),
@@ -245,7 +248,8 @@ fn compare(
     for name in itertools::Itertools::unique(file.plugins.keys().chain(plugins.iter().map(|plugin| &plugin.name))) {
         let stored = plugins.iter().find(|plugin| plugin.name == *name);
         let active = stored.and_then(|plugin| Some(plugin.active()?.digest.clone()));
-        let (own, mut applied) = (digests.get(name).cloned(), stored.and_then(|plugin| plugin.applied.clone()));
+        let own = digests.get(name).cloned();
+        let mut applied = stored.and_then(|plugin| plugin.applied.clone());
         // Building in place changes the file. Once that build is pushed, the API says whether it is active.
         let mut pushed = stored.iter().flat_map(|it| &it.versions).filter(|it| it.pushed);
         if active.is_some() && active != own && pushed.any(|version| Some(&version.digest) == own.as_ref()) {

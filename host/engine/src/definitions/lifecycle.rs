@@ -11,7 +11,7 @@ use millrace_model::{
     Place, Problem, StepKind,
     definition::{Pipeline, Step},
 };
-use millrace_postgres::{Error as DatabaseError, Session, store::StoredPlugin};
+use millrace_postgres::{Error as DatabaseError, Transaction, store::StoredPlugin};
 
 use super::Definitions;
 use crate::{
@@ -63,8 +63,8 @@ impl Definitions<'_> {
         Error::unless_empty(millrace_project::validate_name("plugin", name, &Place::default()).into_iter().collect())?;
         let plugin = self.0.plugins.compile(name, wasm.clone()).await?;
         let mut tx = self.0.store.begin_setup().await?;
-        let version = self.0.store.add_plugin_version(&mut tx, name, plugin.digest(), &wasm, by, true).await?;
-        tx.end("commit").await?;
+        let version = self.0.store.plugins().add_version(&mut tx, name, plugin.digest(), &wasm, by, true).await?;
+        tx.commit().await?;
         Ok(version)
     }
 
@@ -89,7 +89,8 @@ impl Definitions<'_> {
     pub async fn remove_plugin(&self, name: &str, version: Option<u32>) -> Result<()> {
         loop {
             let seen = self.look_at_force().await?;
-            let (plugin, users) = (seen.plugin(name)?, seen.users_of(name));
+            let plugin = seen.plugin(name)?;
+            let users = seen.users_of(name);
             if let Some(version) = version.filter(|version| plugin.version(*version).is_none()) {
                 return Err(Error::NotFound(format!("plugin `{name}` has no version {version}")));
             }
@@ -114,8 +115,8 @@ impl Definitions<'_> {
                 self.check_swap(&users, Resolved { name: name.to_owned(), version: None, plugin }).await?;
             }
             let Some(mut tx) = self.begin_if_unchanged(&seen).await? else { continue };
-            self.0.store.remove_plugin(&mut tx, name, version).await?;
-            tx.end("commit").await?;
+            self.0.store.plugins().remove(&mut tx, name, version).await?;
+            tx.commit().await?;
             return self.review(|_, pipeline| uses(pipeline, name)).await;
         }
     }
@@ -149,8 +150,8 @@ impl Definitions<'_> {
             };
             Error::unless_empty(findings.errors)?;
             let Some(mut tx) = self.begin_if_unchanged(&seen).await? else { continue };
-            self.0.store.put_pipeline(&mut tx, name, &pipeline, false, by).await?;
-            tx.end("commit").await?;
+            self.0.store.pipelines().put(&mut tx, name, &pipeline, false, by).await?;
+            tx.commit().await?;
             self.review(|other, _| other == name).await?;
             return feed::release_slots(self.0).await.map(|()| findings.warnings);
         }
@@ -168,16 +169,16 @@ impl Definitions<'_> {
                 "pipeline `{other}` runs after `{name}`\n  help: take it out of that pipeline's `after` first"
             )));
         }
-        self.0.store.request_abort(None, Some(name)).await?;
-        self.0.store.remove_pipeline(&mut tx, name, false).await?;
-        tx.end("commit").await?;
+        self.0.store.runs().request_abort(None, Some(name)).await?;
+        self.0.store.pipelines().remove(&mut tx, name, false).await?;
+        tx.commit().await?;
         feed::release_slots(self.0).await
     }
 
     /// The pipelines in force that name any of the plugins.
     pub async fn users_of(&self, plugins: &Candidates) -> Result<IndexMap<String, Pipeline>> {
         let pipelines =
-            self.0.store.pipelines().await?.into_iter().map(|pipeline| (pipeline.name, pipeline.definition));
+            self.0.store.pipelines().list().await?.into_iter().map(|pipeline| (pipeline.name, pipeline.definition));
         Ok(pipelines.filter(|(_, pipeline)| plugins.keys().any(|plugin| uses(pipeline, plugin))).collect())
     }
 
@@ -191,8 +192,8 @@ impl Definitions<'_> {
             };
             self.check_swap(&seen.users_of(name), self.plugin_version(name, version).await?).await?;
             let Some(mut tx) = self.begin_if_unchanged(&seen).await? else { continue };
-            self.0.store.activate_plugin(&mut tx, name, version, left).await?;
-            tx.end("commit").await?;
+            self.0.store.plugins().activate(&mut tx, name, version, left).await?;
+            tx.commit().await?;
             return self.review(|_, pipeline| uses(pipeline, name)).await.map(|()| version);
         }
     }
@@ -226,17 +227,17 @@ impl Definitions<'_> {
     fn is_anothers_fault(&self, error: &DatabaseError) -> bool {
         match error {
             DatabaseError::Connect { database, .. } => database != self.0.store.database().label(),
-            other => !other.is_passing(),
+            other => !other.is_transient(),
         }
     }
 
     async fn look_at_force(&self) -> Result<InForce> {
-        let pipelines = self.0.store.pipelines().await?;
+        let pipelines = self.0.store.pipelines().list().await?;
         let pipelines = pipelines.into_iter().map(|pipeline| (pipeline.name, pipeline.definition)).collect();
-        Ok(InForce { pipelines, plugins: self.0.store.plugins().await? })
+        Ok(InForce { pipelines, plugins: self.0.store.plugins().list().await? })
     }
 
-    async fn begin_if_unchanged(&self, seen: &InForce) -> Result<Option<Session>> {
+    async fn begin_if_unchanged(&self, seen: &InForce) -> Result<Option<Transaction>> {
         let tx = self.0.store.begin_setup().await?;
         Ok(self.look_at_force().await?.is_same(seen).then_some(tx))
     }

@@ -69,7 +69,7 @@ pub(super) async fn due_rows(live: &RunContext) -> Result<Vec<Update>> {
         }
         let checkpoints = outputs.checkpoints().await?;
         let mut ranges = Ranges::of(&outputs);
-        let times = live.cx.store.pending_times(&checkpoints.iter().map(|c| c.id).collect_vec()).await?;
+        let times = live.cx.store.ledger().pending_times(&checkpoints.iter().map(|c| c.id).collect_vec()).await?;
         times.into_iter().for_each(|time| ranges.add(time));
         let through: Option<Position> = checkpoints.iter().map(|checkpoint| checkpoint.position).min().flatten();
         let changes = ChangeSet { through, appended: None, keys: Dirty::Only(RowSet::Due), times: ranges.finish() };

@@ -72,7 +72,7 @@ impl CursorFeed {
         let store = &self.cx.store;
         let cursor = cursor_of(&source);
         let (is_ready, found) = self.probe(&source, request).await?;
-        let before: SourceState = store.source_state(&self.at.pipeline, &self.at.shard.name).await?;
+        let before: SourceState = store.sources().state(&self.at.pipeline, &self.at.shard.name).await?;
         let mut state = SourceState {
             cursor_type: Some(cursor.ty.clone()),
             null_cursors: found.probe.null_cursors,
@@ -83,7 +83,7 @@ impl CursorFeed {
         let watermark = self.watermark(&source, &found.probe, &mut state.memory, log).await?;
         state.held_by = watermark.held_by;
         if state != before {
-            store.put_source_state(&self.at.pipeline, &self.at.shard.name, &state).await?;
+            store.sources().put_state(&self.at.pipeline, &self.at.shard.name, &state).await?;
         }
         self.through = watermark.through;
         let is_idle = is_ready && self.through.is_none() && !found.has_backlog;
@@ -93,7 +93,7 @@ impl CursorFeed {
     /// Also says whether every output is ready, with nothing to make or to deliver.
     async fn probe(&self, source: &Source, request: &RunRequest) -> Result<(bool, SourceProbe)> {
         let readiness = sink::readiness(&self.cx, &self.at, source).await?;
-        let checkpoints = self.cx.store.shard_checkpoints(&readiness.ids, &self.at.shard.name, None).await?;
+        let checkpoints = self.cx.store.checkpoints().of_shard(&readiness.ids, &self.at.shard.name, None).await?;
         let tenants = self.at.tenants_of(request);
         let found = SourceProbe::take(source, readiness.outputs, &checkpoints, tenants.as_ref()).await?;
         Ok((readiness.is_ready, found))
@@ -105,7 +105,8 @@ impl CursorFeed {
             return Ok(Watermark { through: probe.newest, held_by: None });
         }
         log.doing("waiting for the source's writers");
-        let (cursor, label) = (cursor_of(source), &source.label);
+        let cursor = cursor_of(source);
+        let label = &source.label;
         let watermark = source.watermark(cursor, probe, memory, self.cx.tuning.writer_wait.0).await?;
         if let Some(holder) = &watermark.held_by {
             log.warn(format!("the newest rows of {label} are left for a later run, because of {holder}"));
@@ -145,7 +146,7 @@ impl CursorFeed {
             return Ok(());
         }
         let known = std::mem::replace(&mut state.database, found);
-        let states: Vec<(String, SourceState)> = self.cx.store.source_states(name).await?;
+        let states: Vec<(String, SourceState)> = self.cx.store.sources().states(name).await?;
         let mut same = states.iter().filter(|(_, theirs)| theirs.database == state.database).map(|(other, _)| other);
         // A new shard may be a physical copy of a listed one, and then cannot be told from it.
         let former = same.find(|other| known.is_some() || listed.iter().all(|shard| shard.name != **other));
@@ -183,7 +184,8 @@ impl CursorFeed {
             }
             Phase::ChangedRows | Phase::Done => {
                 self.phase = Phase::Done;
-                let (source, cursor) = (&live.plan.source, cursor_of(&live.plan.source));
+                let source = &live.plan.source;
+                let cursor = cursor_of(&live.plan.source);
                 let start = |c: &Checkpoint| if cursor.window > 0 { c.settled } else { c.position };
                 let behind = checkpoints.iter().filter(|c| start(c) < self.through).collect_vec();
                 let Some((after, through)) = behind.iter().map(|c| start(c)).min().zip(through) else { return Ok(()) };
@@ -209,8 +211,8 @@ impl CursorFeed {
         let Some(holder) = watermark.held_by else { return Ok(watermark.through) };
         // What the live checkpoints have passed is safe. Without that, the reset would take rows from readers.
         let passed = live.checkpoints().await?.iter().filter_map(|checkpoint| checkpoint.position).max();
-        let mut state: SourceState = self.cx.store.source_state(&live.plan.name, &live.plan.shard).await?;
-        let registered = self.cx.store.outputs().await?;
+        let mut state: SourceState = self.cx.store.sources().state(&live.plan.name, &live.plan.shard).await?;
+        let registered = self.cx.store.outputs().list().await?;
         let mut own = registered.iter().filter(|stored| live.output_ids().contains(&stored.id));
         let is_same_source = own.all(|stored| stored.registration.reads(&source_signature(source)));
         if passed.is_none()
@@ -270,7 +272,8 @@ impl ChangeFeed for CursorFeed {
     }
 
     async fn fill(&self, live: &RunContext, shadow: &RunContext, request: &RebuildRequest) -> Result<()> {
-        let (plan, is_reset) = (&live.plan, request.purpose == Purpose::Reset);
+        let plan = &live.plan;
+        let is_reset = request.purpose == Purpose::Reset;
         let moves_checkpoints = is_reset && !request.region.is_ranged();
         let through = if moves_checkpoints { self.reset_position(live, shadow).await? } else { None };
         if plan.recomputes() {
@@ -295,7 +298,8 @@ impl ChangeFeed for CursorFeed {
     }
 
     async fn check(&self, plan: &Plan, _: CheckOptions, findings: &mut Findings) -> Result<()> {
-        let (source, place) = (&plan.source, self.at.place());
+        let source = &plan.source;
+        let place = self.at.place();
         let cursor = cursor_of(source);
         let said = |what: String| place.problem(format!("pipeline `{}` reads {} {what}", plan.name, source.label));
         let eased = cursor.window > 0 || !source.definition.delay.0.is_zero();
@@ -339,7 +343,7 @@ async fn fill_to_live(shadow: &RunContext, live: &[Checkpoint], is_reset: bool) 
         |output: &OpenOutput| of(output).iter().fold(0, |digest, checkpoint| digest ^ checkpoint.ledger_digest);
     for outputs in shadow.outputs.iter().cloned().into_group_map_by(ledger).into_values() {
         let checkpoints = of(&outputs[0]).iter().map(|checkpoint| checkpoint.id).collect_vec();
-        let withheld = Arc::new(shadow.cx.store.pending_rows(&checkpoints).await?);
+        let withheld = Arc::new(shadow.cx.store.ledger().pending_rows(&checkpoints).await?);
         RunContext { outputs, withheld, ..shadow.clone() }.load_new_rows(&goal).await?;
     }
     Ok(())

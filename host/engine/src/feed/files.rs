@@ -139,7 +139,7 @@ impl Inbox {
     /// None before the first run. It changes nothing, and works before the schema is there.
     async fn stored(&self) -> Result<Option<StoredInbox>> {
         let store = &self.cx.store;
-        Ok(if store.is_current().await? { store.inbox(&self.name).await? } else { None })
+        Ok(if store.schema().is_current().await? { store.inboxes().get(&self.name).await? } else { None })
     }
 
     async fn source(&self, stored: Option<&StoredInbox>, columns: &[FileColumn]) -> Result<Source> {
@@ -151,7 +151,8 @@ impl Inbox {
             identity: vec![POSITION.to_owned()],
             ..self.definition.source.clone()
         };
-        let (place, mut problems) = (Place::pipeline(&self.name).at("source"), Vec::new());
+        let place = Place::pipeline(&self.name).at("source");
+        let mut problems = Vec::new();
         let database = self.cx.databases.source(None, &place).await?;
         let source = Source::describe(&database, &landed, &place, &mut problems).await?;
         let mut source = source.ok_or(Error::Definition(problems))?;
@@ -172,7 +173,7 @@ impl Inbox {
 
     /// Names each output together with what it has written to, so that one which starts anew has a new name.
     async fn readers(&self) -> Result<Vec<String>> {
-        let registered = self.cx.store.outputs().await?;
+        let registered = self.cx.store.outputs().list().await?;
         let reader = |(name, output): (&String, &definition::Output)| {
             let stored = registered.iter().find(|stored| stored.pipeline == self.name && stored.name == *name);
             fingerprint(&(name, output.target(), stored.map(|stored| (stored.id, stored.table_exists))))
@@ -189,7 +190,7 @@ impl Inbox {
         fault::point("inbox.loaded").await?;
         let store = &self.cx.store;
         let source = self.source(Some(stored), stored.columns.as_deref().unwrap_or_default()).await?;
-        store.close_loads(stored, (&source, stored.landed), &self.readers().await?, reset).await?;
+        store.inboxes().close_loads(stored, &source, stored.landed, &self.readers().await?, reset).await?;
         fault::point("inbox.closed").await
     }
 
@@ -206,7 +207,7 @@ impl Inbox {
     /// What a run would find to do, and how soon that may change.
     async fn poll(&self) -> Result<(Pending, Duration)> {
         let store = &self.cx.store;
-        let stored = store.open_inbox(&self.name).await?;
+        let stored = store.inboxes().open(&self.name).await?;
         let survey = self.survey(&stored).await?;
         let agenda = self.agenda(&survey).await?;
         let mut troubles = survey.troubles;
@@ -224,7 +225,7 @@ impl Inbox {
         let newest = i64::from_str_radix(&fingerprint(&due)[1..], 16).ok().filter(|_| !due.is_empty());
         let has_other_work = survey.has_unmoved
             || stored.columns.is_some()
-                && (self.has_new_reader(&stored).await? || store.has_rows_to_retry(&self.name).await?);
+                && (self.has_new_reader(&stored).await? || store.inboxes().has_rows_to_retry(&self.name).await?);
         Ok((Pending { newest, has_other_work }, agenda.changes_in.unwrap_or(Duration::MAX).min(self.settings.poll.0)))
     }
 }

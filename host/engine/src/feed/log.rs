@@ -74,9 +74,10 @@ impl LogFeed {
     /// Queues a copy for the outputs that are new, or for all if the table has changed in a way that the log does not
     /// show. Gives the slot as it is to be recorded afterwards, if that differs.
     async fn queue_copies(&mut self, live: &RunContext) -> Result<Option<StoredSlot>> {
-        let (store, plan) = (&live.cx.store, &live.plan);
+        let store = &live.cx.store;
+        let plan = &live.plan;
         let log = self.slots.checked_log(plan).await?;
-        let checkpoints = store.checkpoints(&live.output_ids(), None).await?;
+        let checkpoints = store.checkpoints().of(&live.output_ids(), None).await?;
         let listed = plan.definition.source.shards();
         if checkpoints.iter().any(|c| c.position.is_some() && listed.iter().all(|shard| shard.name != c.shard)) {
             return Err(Error::Refused(format!(
@@ -94,14 +95,15 @@ impl LogFeed {
             Some(earlier) => log.follows(&layout, earlier, furthest).await?,
             None => false,
         };
-        let (mut merged, mut recomputed) = (Vec::new(), Vec::new());
+        let mut merged = Vec::new();
+        let mut recomputed = Vec::new();
         for output in &live.outputs {
             let read = checkpoints.iter().filter(|c| c.output_id == output.id && c.position.is_some()).collect_vec();
             if read.iter().any(|checkpoint| checkpoint.shard == plan.shard) {
                 recomputed.extend((!is_followed).then_some(output.id));
             } else if plan.definition_of(output.index).adopt && !output.sink.is_readable() {
                 let start = (output.id, None, Some(copy_position(live, &log).await?));
-                store.add_checkpoints(&plan.shard, None, &[start]).await?;
+                store.checkpoints().add(&plan.shard, None, &[start]).await?;
             } else if !read.is_empty() || is_empty_table(live, output).await? {
                 // It has no rows, or only those of other shards.
                 merged.push(output.id);
@@ -181,7 +183,7 @@ impl ChangeFeed for LogFeed {
                 Phase::NewOutputs => Phase::DueRows(self.queue_copies(live).await?),
                 Phase::DueRows(slot) => {
                     if let Some(slot) = slot {
-                        live.cx.store.put_slot(&slot).await?;
+                        live.cx.store.slots().put(&slot).await?;
                     }
                     self.queued.extend(changed_rows::due_rows(live).await?);
                     Phase::Segments { held_by: None }
@@ -206,7 +208,7 @@ impl ChangeFeed for LogFeed {
     async fn fill(&self, live: &RunContext, shadow: &RunContext, request: &RebuildRequest) -> Result<()> {
         if request.purpose != Purpose::Reset {
             let checkpoints = live.checkpoints().await?.iter().map(|checkpoint| checkpoint.id).collect_vec();
-            let withheld = Arc::new(live.cx.store.pending_rows(&checkpoints).await?);
+            let withheld = Arc::new(live.cx.store.ledger().pending_rows(&checkpoints).await?);
             return RunContext { withheld, ..shadow.clone() }.load_region(None).await;
         }
         if self.slots.at.shard.retired {
@@ -252,7 +254,7 @@ impl ChangeFeed for LogFeed {
                 shadow.copy_from_live(&mut tx, table, extent, Some(&live.replaced(output, page.clone()))).await?;
             }
         }
-        Ok(tx.end("commit").await?)
+        Ok(tx.commit().await?)
     }
 
     async fn check(&self, plan: &Plan, options: CheckOptions, findings: &mut Findings) -> Result<()> {
@@ -302,14 +304,15 @@ async fn is_empty_table(live: &RunContext, output: &OpenOutput) -> Result<bool> 
 }
 
 async fn note_holder(live: &RunContext, xid: Option<u32>) -> Result<()> {
-    let (store, plan) = (&live.cx.store, &live.plan);
+    let store = &live.cx.store;
+    let plan = &live.plan;
     let held_by = xid.map(|xid| format!("transaction {xid}, whose commit is not visible yet"));
     if let Some(holder) = &held_by {
         live.log.warn(format!("the checkpoint in the log of {} stays before {holder}", plan.source.label));
     }
-    let before: SourceState = store.source_state(&plan.name, &plan.shard).await?;
+    let before: SourceState = store.sources().state(&plan.name, &plan.shard).await?;
     if before.held_by != held_by {
-        store.put_source_state(&plan.name, &plan.shard, &SourceState { held_by, ..before }).await?;
+        store.sources().put_state(&plan.name, &plan.shard, &SourceState { held_by, ..before }).await?;
     }
     Ok(())
 }

@@ -26,7 +26,8 @@ pub(super) struct Ranges {
 
 impl Ranges {
     pub fn of(live: &RunContext) -> Self {
-        let (plan, source) = (&live.plan, &live.plan.source.definition);
+        let plan = &live.plan;
+        let source = &live.plan.source.definition;
         let by_time = live
             .outputs
             .iter()
@@ -44,7 +45,8 @@ impl Ranges {
     pub fn add(&mut self, time: Option<DateTime<Utc>>) {
         let Some(mut ranges) = self.ranges.take() else { return };
         let Some(time) = time.filter(|time| (2..9999).contains(&time.year())) else { return };
-        let (first, last) = (time - self.margin, time + self.margin);
+        let first = time - self.margin;
+        let last = time + self.margin;
         if ranges.range(..=first).next_back().is_none_or(|(_, end)| *end <= last) {
             let Some(Range { start, end }) = self.aligned(first, last) else { return };
             ranges.entry(start).and_modify(|known| *known = end.max(*known)).or_insert(end);

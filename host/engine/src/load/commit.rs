@@ -6,7 +6,7 @@ use futures::future::join_all;
 use itertools::Itertools;
 use millrace_model::Batch;
 use millrace_postgres::{
-    Session,
+    Transaction,
     store::{Advance, Balance, OutputBalance},
 };
 
@@ -57,18 +57,19 @@ impl RunContext {
     /// If cancelled, all of it lands or none does. Read the checkpoints again to learn which.
     #[tracing::instrument(level = "debug", name = "load", skip_all, fields(sink = member.output.sink.name()))]
     async fn commit(&self, member: &Member, unit: &CommitUnit, gathered: Option<Gathered>) -> Result<()> {
-        let (store, output) = (&self.cx.store, &member.output);
+        let store = &self.cx.store;
+        let output = &member.output;
         let name = &self.plan.outputs[output.index].name;
         let started = Instant::now();
         let mut tx = store.begin().await?;
         let to = Advance { position: unit.position, settled: unit.settled, shared: self.plan.recomputes() };
-        store.advance(&mut tx, &member.checkpoints, to).await?;
+        store.checkpoints().advance(&mut tx, &member.checkpoints, to).await?;
         let first = &member.checkpoints[0];
         if unit.settled != first.position || first.settled != first.position {
-            store.forget_seen(&mut tx, &member.ids(), unit.settled).await?;
+            store.ledger().forget_seen(&mut tx, &member.ids(), unit.settled).await?;
         }
         if !unit.retried.is_empty() {
-            store.settle_entries(&mut tx, &member.ids(), &unit.retried.keys().cloned().collect_vec()).await?;
+            store.ledger().settle(&mut tx, &member.ids(), &unit.retried.keys().cloned().collect_vec()).await?;
         }
         let mut balance = Balance::default();
         if let Some(gathered) = gathered {
@@ -79,14 +80,15 @@ impl RunContext {
                 member.checkpoints.iter().filter(|checkpoint| balance.rows_read > 0 && is_read(&checkpoint.tenant));
             let made =
                 read.map(|checkpoint| (checkpoint.id, self.plan.made_with(output.index, Some(&checkpoint.tenant))));
-            store.note_made_with(&mut tx, &made.collect_vec()).await?;
+            store.checkpoints().note_made_with(&mut tx, &made.collect_vec()).await?;
             let table_name = self.plan.definition_of(output.index).target().unwrap_or_default();
             store
+                .runs()
                 .add_balance(&mut tx, self.log.id, &OutputBalance { output: name.clone(), table_name, balance })
                 .await?;
         }
         fault::point("sink.before_commit").await?;
-        tx.end("commit").await?;
+        tx.commit().await?;
         fault::point("sink.after_commit").await?;
         if self.generation.is_none() {
             output.sink.deliver(output.id, &self.log).await?;
@@ -97,10 +99,11 @@ impl RunContext {
     }
 
     /// Writes the rows and the ledger, and leaves the transaction open.
-    pub(super) async fn write(&self, tx: &mut Session, member: &Member, gathered: Gathered) -> Result<Balance> {
-        let Gathered { rows, books, merger } = gathered;
-        let Bookkeeping { sorting, entries, replaced, settled, mut balance } = books;
-        let (store, output) = (&self.cx.store, &member.output);
+    pub(super) async fn write(&self, tx: &mut Transaction, member: &Member, gathered: Gathered) -> Result<Balance> {
+        let Gathered { rows, bookkeeping, merger } = gathered;
+        let Bookkeeping { sorting, entries, replaced, settled, mut balance } = bookkeeping;
+        let store = &self.cx.store;
+        let output = &member.output;
         let gone = self.plan.definition_of(output.index).gone.clone();
         let commit = Commit {
             output: output.id,
@@ -119,12 +122,12 @@ impl RunContext {
             let identities = move |rows: Batch| (0..rows.rows()).map(|row| plan.identity_of(&rows, row)).collect();
             let mut settled = Drained::<Vec<String>>::new(&sorting, settled, identities);
             while let Some(identities) = settled.next().await? {
-                store.settle_entries(tx, &member.ids(), &identities).await?;
+                store.ledger().settle(tx, &member.ids(), &identities).await?;
             }
         }
         let mut entries = Drained::new(&sorting, entries, Ok);
         while let Some(entries) = entries.next().await? {
-            if !store.add_entries(tx, &member.ids(), &entries, self.plan.definition.source.follows_moves()).await? {
+            if !store.ledger().add(tx, &member.ids(), &entries, self.plan.definition.source.follows_moves()).await? {
                 return Err(Error::Counted);
             }
         }

@@ -58,7 +58,7 @@ impl RunContext {
 
     /// Those of its shard and generation.
     pub async fn checkpoints(&self) -> Result<Vec<Checkpoint>> {
-        Ok(self.cx.store.shard_checkpoints(&self.output_ids(), &self.plan.shard, self.generation).await?)
+        Ok(self.cx.store.checkpoints().of_shard(&self.output_ids(), &self.plan.shard, self.generation).await?)
     }
 
     /// Where each output has one checkpoint, and that has a position.
@@ -77,8 +77,8 @@ impl RunContext {
         }
         let mut tx = self.cx.store.begin().await?;
         let to = Advance { position: Some(position), settled: self.plan.settled_at(Some(position)), shared: true };
-        self.cx.store.advance(&mut tx, &checkpoints, to).await?;
-        Ok(tx.end("commit").await?)
+        self.cx.store.checkpoints().advance(&mut tx, &checkpoints, to).await?;
+        Ok(tx.commit().await?)
     }
 
     /// Bounds how many shards are read at once.

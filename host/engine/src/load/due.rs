@@ -18,15 +18,16 @@ pub(crate) const PAGE: usize = 100_000;
 impl RunContext {
     /// Whether any row in the ledger may be due.
     pub async fn has_due_rows(&self) -> Result<bool> {
-        let (store, source) = (&self.cx.store, &self.plan.source);
+        let store = &self.cx.store;
+        let source = &self.plan.source;
         let ids = self.checkpoints().await?.iter().filter(|c| c.has_unfinished).map(|c| c.id).collect_vec();
         if ids.is_empty() {
             return Ok(false);
         }
-        let parents = store.missing_parents(&ids, false, None, PAGE).await?;
+        let parents = store.ledger().missing_parents(&ids, false, None, PAGE).await?;
         let arrived = arrived(source, &parents).await?;
         Ok(parents.len() == PAGE
-            || !store.due_entries(&ids, &arrived, &expiring_joins(source), "", 1).await?.is_empty())
+            || !store.ledger().due(&ids, &arrived, &expiring_joins(source), "", 1).await?.is_empty())
     }
 
     /// Asks for each missing parent once, so that rows which go on waiting are not read at all.
@@ -37,14 +38,15 @@ impl RunContext {
         if ids.is_empty() {
             return Ok(ControlFlow::Continue(()));
         }
-        let (store, source) = (&self.cx.store, &self.plan.source);
+        let store = &self.cx.store;
+        let source = &self.plan.source;
         let expiring = expiring_joins(source);
-        let mut parents = store.missing_parents(&ids, false, None, PAGE).await?;
+        let mut parents = store.ledger().missing_parents(&ids, false, None, PAGE).await?;
         loop {
             let arrived = arrived(source, &parents).await?;
             let mut after = String::new();
             loop {
-                let due = store.due_entries(&ids, &arrived, &expiring, &after, PAGE).await?;
+                let due = store.ledger().due(&ids, &arrived, &expiring, &after, PAGE).await?;
                 let Some((last, _)) = due.last() else { break };
                 after = last.clone();
                 let identities = due.iter().map(|(identity, _)| parts_of(identity)).collect_vec();
@@ -70,7 +72,7 @@ impl RunContext {
             if parents.len() < PAGE {
                 return Ok(ControlFlow::Continue(()));
             }
-            parents = store.missing_parents(&ids, false, parents.last(), PAGE).await?;
+            parents = store.ledger().missing_parents(&ids, false, parents.last(), PAGE).await?;
         }
     }
 }

@@ -119,7 +119,8 @@ impl<'a> RowFilter<'a> {
 
     /// For each row, whether no earlier run has read it. Notes the rows that the next run's window will cover.
     fn unseen(&self, filtered: &mut Filtered) -> Result<Vec<bool>> {
-        let (plan, unit) = (&self.run.plan, self.unit);
+        let plan = &self.run.plan;
+        let unit = self.unit;
         let mut unseen = vec![true; filtered.batch.rows()];
         // Overwriting a row with itself does no harm, and a row that was seen may have changed since.
         if plan.capabilities().updates
@@ -177,7 +178,8 @@ impl<'a> RowFilter<'a> {
     }
 
     fn divert(&self, diversion: &Diversion, filtered: &mut Filtered) -> Result<()> {
-        let (plan, batch) = (&self.run.plan, &filtered.batch);
+        let plan = &self.run.plan;
+        let batch = &filtered.batch;
         for row in 0..batch.rows() {
             let (entry, count) = match diversion {
                 Diversion::Wait(parent) => {
@@ -206,7 +208,8 @@ impl<'a> RowFilter<'a> {
         filtered: &mut Filtered,
         goes_on: &mut [bool],
     ) -> Result<()> {
-        let (plan, definition) = (&self.run.plan, &join.definition);
+        let plan = &self.run.plan;
+        let definition = &join.definition;
         for Unmatched { key, rows } in unmatched {
             if definition.missing != Missing::Wait {
                 rows.iter().for_each(|&row| goes_on[row as usize] = definition.missing == Missing::Null);

@@ -58,11 +58,16 @@ impl Steps<'_> {
 
     fn factory(&self, planned: &Arc<PlannedStep>, output: Option<usize>) -> StepFactory {
         let output = output.map(|output| self.run.plan.outputs[output].name.clone());
-        let (step, log) = (planned.clone(), self.run.log.clone());
-        let (tenants, env, started) = (self.tenants.clone(), self.run.env.clone(), self.started);
+        let step = planned.clone();
+        let log = self.run.log.clone();
+        let tenants = self.tenants.clone();
+        let env = self.run.env.clone();
+        let started = self.started;
         let open = move || {
             let instance = step.open(tenants.as_deref(), &env)?;
-            let (planned, log, output) = (step.clone(), log.clone(), output.clone());
+            let planned = step.clone();
+            let log = log.clone();
+            let output = output.clone();
             Ok(Box::new(Sandboxed { instance, planned, log, output, started, rows: 0 }) as Box<dyn Step>)
         };
         StepFactory { label: planned.versioned_label(), kind: planned.plan.kind, open: Box::new(open) }

@@ -29,7 +29,8 @@ impl<'a> Moves<'a> {
 
     /// Stops the rows that were counted before. Fails with [`Error::Diverged`] if only some outputs counted one.
     pub async fn pass_over(&mut self, filtered: &Filtered, goes_on: &mut [bool]) -> Result<()> {
-        let (mut rows, mut identities) = (Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut identities = Vec::new();
         for (row, goes_on) in goes_on.iter_mut().enumerate().filter(|(_, on)| **on) {
             let identity = self.run.plan.identity_of(&filtered.batch, row)?;
             *goes_on = self.met.insert(identity.clone());
@@ -37,7 +38,7 @@ impl<'a> Moves<'a> {
             identities.push(identity);
         }
         let store = &self.run.cx.store;
-        for (index, outputs) in store.counted(&self.outputs, self.run.generation, &identities).await? {
+        for (index, outputs) in store.ledger().counted(&self.outputs, self.run.generation, &identities).await? {
             if outputs < self.outputs.len() {
                 return Err(Error::Diverged);
             }

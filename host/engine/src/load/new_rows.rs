@@ -64,7 +64,9 @@ impl RunContext {
     /// Invariant: a tenant with a row at or below any of an output's checkpoints has one of its own. So only rows
     /// past the lowest need be searched for new tenants, and even a run for one tenant registers all.
     async fn discover(&self, goal: &Goal) -> Result<HashMap<Tenant, TenantRows>> {
-        let (source, cursor, checkpoints) = (&self.plan.source, self.cursor(), self.checkpoints().await?);
+        let source = &self.plan.source;
+        let cursor = self.cursor();
+        let checkpoints = self.checkpoints().await?;
         let indexed = source.indexed_tenants().await?;
         let lowest =
             probe::lowest(self.outputs.len(), &checkpoints, self.tenants.as_deref(), indexed.as_deref(), cursor);
@@ -94,7 +96,7 @@ impl RunContext {
             );
         }
         if !new.is_empty() {
-            self.cx.store.add_checkpoints(&self.plan.shard, self.generation, &new).await?;
+            self.cx.store.checkpoints().add(&self.plan.shard, self.generation, &new).await?;
         }
         Ok(found.into_iter().map(|found| (found.tenant.clone(), found)).collect())
     }
@@ -104,7 +106,8 @@ impl RunContext {
         if self.retry_due_rows(&mut group).await?.is_break() {
             return Ok(ControlFlow::Break(()));
         }
-        let (source, cursor) = (&self.plan.source, self.cursor());
+        let source = &self.plan.source;
+        let cursor = self.cursor();
         let Some(goal) = group.goal.max(group.position) else { return Ok(ControlFlow::Continue(())) };
         let mut after = if cursor.window > 0 { group.settled } else { group.position };
         let busy = group
@@ -119,7 +122,7 @@ impl RunContext {
 
         while group.position < Some(goal) || after < group.position && rows_left > 0 {
             let through = match rows_left > commit_rows {
-                true => source.position_after(cursor, (group.position, goal), Some(&tenants), commit_rows).await?,
+                true => source.position_after(cursor, group.position, goal, Some(&tenants), commit_rows).await?,
                 false => goal,
             };
             let unit = CommitUnit {
@@ -128,7 +131,7 @@ impl RunContext {
                 position: Some(through),
                 settled: cursor.look_back(Some(through)).max(group.settled),
                 seen: match after < group.position {
-                    true => self.cx.store.seen(&group.members[0].ids()).await?,
+                    true => self.cx.store.ledger().seen(&group.members[0].ids()).await?,
                     false => Default::default(),
                 },
                 ..CommitUnit::default()

@@ -32,7 +32,7 @@ use crate::{
 /// One output's share of a read.
 pub(super) struct Gathered {
     pub rows: Sorter,
-    pub books: Bookkeeping,
+    pub bookkeeping: Bookkeeping,
     pub merger: Option<Merger>,
 }
 
@@ -73,7 +73,8 @@ impl RunContext {
         failing_rows: FailingRows,
     ) -> Result<Vec<Gathered>> {
         self.log.doing("reading");
-        let (plan, tuning) = (&self.plan, &self.cx.tuning);
+        let plan = &self.plan;
+        let tuning = &self.cx.tuning;
         let started = Instant::now();
         let kept = plan.columns_for(outputs.iter().map(|output| output.index)).into_iter().collect_vec();
         let keys = plan.source.joins.iter().flat_map(|join| join.key.iter().flatten());
@@ -91,8 +92,8 @@ impl RunContext {
 
         let (chunks, unjoined) = mpsc::channel((tuning.read_ahead_rows / tuning.batch_rows).clamp(1, 1024));
         let (filtered, batches) = mpsc::channel(1);
-        let books = outputs.iter().map(|output| self.bookkeeping(output, unit)).try_collect()?;
-        let source = ChannelSource { run: self.clone(), outputs: outputs.to_vec(), batches, books };
+        let bookkeeping = outputs.iter().map(|output| self.bookkeeping(output, unit)).try_collect()?;
+        let source = ChannelSource { run: self.clone(), outputs: outputs.to_vec(), batches, bookkeeping };
         let tenants = unit.tenants.clone().filter(|_| plan.definition.source.tenant.is_some());
         let transforming = blocking(move || source.transform(tenants));
         let extracting = async {
@@ -106,7 +107,8 @@ impl RunContext {
             if filtered.send(None).await.is_ok() {
                 let work = filter.end().await?;
                 snapshot.end().await?;
-                let (run, source) = (self.log.id, &plan.source.label);
+                let run = self.log.id;
+                let source = &plan.source.label;
                 tracing::debug!(pipeline = plan.name, run, %source, rows = work.rows, bytes = work.bytes, "source read");
                 self.log.stage(None, "extract", Work { bytes: work.bytes, ..Work::since(started, work.rows) });
             }
@@ -118,7 +120,8 @@ impl RunContext {
     fn bookkeeping(&self, output: &OpenOutput, unit: &CommitUnit) -> Result<Bookkeeping> {
         let plan = &self.plan;
         let sorting = self.cx.sorting(&plan.outputs[output.index].name);
-        let (mut replaced, mut settled) = (None, None);
+        let mut replaced = None;
+        let mut settled = None;
         if plan.overwrites() && plan.storage(output.index).leaves_rows {
             let found_by = plan.storage(output.index).found_by.iter().map(|(source, _)| source);
             replaced = Some(sorting.queue(self.stored_fields(output, found_by)));
@@ -162,7 +165,7 @@ struct ChannelSource {
     run: RunContext,
     outputs: Vec<OpenOutput>,
     batches: mpsc::Receiver<Option<Filtered>>,
-    books: Vec<Bookkeeping>,
+    bookkeeping: Vec<Bookkeeping>,
 }
 
 impl ChannelSource {
@@ -171,18 +174,18 @@ impl ChannelSource {
     fn transform(mut self, tenants: Option<Vec<Tenant>>) -> Result<Vec<Gathered>> {
         let steps = graph::Steps { run: &self.run.clone(), tenants: tenants.map(Arc::from), started: Instant::now() };
         let mut sorted = Vec::new();
-        for (output, books) in self.outputs.iter().zip(&self.books) {
-            let rows = books.sorting.sorter(output.sink.layout(), steps.merger(output.index)?);
-            sorted.push(dataflow::Output { rows, sorting: books.sorting.clone(), passed: 0 });
+        for (output, bookkeeping) in self.outputs.iter().zip(&self.bookkeeping) {
+            let rows = bookkeeping.sorting.sorter(output.sink.layout(), steps.merger(output.index)?);
+            sorted.push(dataflow::Output { rows, sorting: bookkeeping.sorting.clone(), passed: 0 });
         }
         dataflow::run(&steps.graph(&self.outputs), &mut self, &mut sorted)?;
-        let gather = |(output, sorted, mut books): (&OpenOutput, dataflow::Output, Bookkeeping)| {
-            let balance = &mut books.balance;
+        let gather = |(output, sorted, mut bookkeeping): (&OpenOutput, dataflow::Output, Bookkeeping)| {
+            let balance = &mut bookkeeping.balance;
             balance.rows_passed = sorted.passed;
             balance.rows_ignored = balance.rows_read - balance.rows_waiting - balance.rows_set_aside - sorted.passed;
-            Ok(Gathered { rows: sorted.rows, books, merger: steps.merger(output.index)? })
+            Ok(Gathered { rows: sorted.rows, bookkeeping, merger: steps.merger(output.index)? })
         };
-        itertools::izip!(&self.outputs, sorted, self.books).map(gather).collect()
+        itertools::izip!(&self.outputs, sorted, self.bookkeeping).map(gather).collect()
     }
 }
 
@@ -193,18 +196,20 @@ impl dataflow::Source for ChannelSource {
         let Some(filtered) = self.batches.blocking_recv().ok_or(Error::Aborted)? else { return Ok(None) };
         let entries = (!filtered.entries.is_empty()).then(|| Entry::batch(&filtered.entries));
         let plan = &self.run.plan;
-        for (output, books) in self.outputs.iter().zip(&mut self.books) {
-            books.balance += filtered.balance;
-            entries.iter().try_for_each(|entries| books.sorting.push(&mut books.entries, entries.clone()))?;
+        for (output, bookkeeping) in self.outputs.iter().zip(&mut self.bookkeeping) {
+            bookkeeping.balance += filtered.balance;
+            entries
+                .iter()
+                .try_for_each(|entries| bookkeeping.sorting.push(&mut bookkeeping.entries, entries.clone()))?;
             let Some(changed) = &filtered.changed else { continue };
-            if let Some(replaced) = &mut books.replaced {
+            if let Some(replaced) = &mut bookkeeping.replaced {
                 let found_by = || plan.storage(output.index).found_by.iter().map(|(source, _)| source);
                 let columns = changed.select(found_by()).expect("they are read where rows change").columns().to_vec();
                 let fields = self.run.stored_fields(output, found_by());
-                books.sorting.push(replaced, Batch::new(fields, columns, changed.rows()))?;
+                bookkeeping.sorting.push(replaced, Batch::new(fields, columns, changed.rows()))?;
             }
-            if let Some(settled) = &mut books.settled {
-                books
+            if let Some(settled) = &mut bookkeeping.settled {
+                bookkeeping
                     .sorting
                     .push(settled, changed.select(&plan.source.identity).expect("it is read where rows change"))?;
             }
@@ -213,9 +218,11 @@ impl dataflow::Source for ChannelSource {
     }
 
     fn set_aside(&mut self, sink: usize, batch: &Batch, row: usize, error: Arc<dataflow::Error>) -> Result<()> {
-        let books = &mut self.books[sink];
-        books.balance.rows_set_aside += 1;
-        Ok(books.sorting.push(&mut books.entries, Entry::batch(&[self.run.plan.set_aside(batch, row, &error)?]))?)
+        let bookkeeping = &mut self.bookkeeping[sink];
+        bookkeeping.balance.rows_set_aside += 1;
+        Ok(bookkeeping
+            .sorting
+            .push(&mut bookkeeping.entries, Entry::batch(&[self.run.plan.set_aside(batch, row, &error)?]))?)
     }
 
     fn show_row(&self, batch: &Batch, row: usize) -> String {

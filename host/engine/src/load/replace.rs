@@ -24,7 +24,7 @@ impl RunContext {
     /// has been set aside when it returns.
     pub async fn load_region(&self, position: Option<Position>) -> Result<()> {
         let new = self.outputs.iter().map(|output| (output.id, None, None)).collect_vec();
-        self.cx.store.add_checkpoints(&self.plan.shard, self.generation, &new).await?;
+        self.cx.store.checkpoints().add(&self.plan.shard, self.generation, &new).await?;
         let unit = CommitUnit {
             rows: Some(Rows::All),
             tenants: self.region.tenant.clone().map(|tenant| vec![tenant]),
@@ -71,8 +71,8 @@ impl RunContext {
     pub async fn forget(&self, identities: &[Vec<String>]) -> Result<()> {
         let ids = self.checkpoints().await?.iter().map(|checkpoint| checkpoint.id).collect_vec();
         let mut tx = self.cx.store.begin().await?;
-        self.cx.store.settle_entries(&mut tx, &ids, &identities.iter().map(|it| joined(it)).collect_vec()).await?;
-        Ok(tx.end("commit").await?)
+        self.cx.store.ledger().settle(&mut tx, &ids, &identities.iter().map(|it| joined(it)).collect_vec()).await?;
+        Ok(tx.commit().await?)
     }
 
     /// How a mirror finds what it stores for some source rows.

@@ -17,7 +17,8 @@ impl TimeColumn {
     pub(crate) fn floor(&self, instant: DateTime<Utc>) -> DateTime<Utc> {
         let Some(grain) = self.grain else { return instant };
         let wall = instant.with_timezone(&self.zone.0).naive_local();
-        let (date, time) = (wall.date(), wall.time());
+        let date = wall.date();
+        let time = wall.time();
         let first_of = |month: u32| date.with_day(1).and_then(|date| date.with_month0(month)).unwrap_or(date);
         let day = match grain {
             Grain::Second | Grain::Minute | Grain::Hour => {
@@ -73,8 +74,8 @@ mod tests {
     #[test]
     fn buckets_follow_their_zone() {
         let bucket = |grain, zone: &str, instant: &str| {
-            let (time, instant) =
-                (TimeColumn { grain: Some(grain), zone: zone.parse().unwrap() }, instant.parse().unwrap());
+            let time = TimeColumn { grain: Some(grain), zone: zone.parse().unwrap() };
+            let instant = instant.parse().unwrap();
             format!("{} {}", time.floor(instant).format("%F %R"), time.next(instant).format("%F %R"))
         };
         assert_eq!(bucket(Grain::Hour, "Asia/Kolkata", "2027-01-01T10:10:00Z"), "2027-01-01 09:30 2027-01-01 10:30");

@@ -208,7 +208,8 @@ impl Storage {
         plan: &Plan,
         place: &Place,
     ) -> Result<Partition, Problem> {
-        let (source, names) = (selection.source(), || rows.fields.iter().map(|field| field.name.as_str()));
+        let source = selection.source();
+        let names = || rows.fields.iter().map(|field| field.name.as_str());
         let call =
             source.strip_suffix(')').and_then(|call| call.split_once('(')).filter(|_| !names().contains(&source));
         let (function, argument) = call.map_or((None, source), |(f, argument)| (Some(f.trim()), argument.trim()));
@@ -287,7 +288,8 @@ fn plan_messages(
     place: &Place,
     problems: &mut Vec<Problem>,
 ) -> MessageLayout {
-    let (own, place) = (rows.key.iter().map(|key| key.index).collect_vec(), place.at("message_key"));
+    let own = rows.key.iter().map(|key| key.index).collect_vec();
+    let place = place.at("message_key");
     let names = || rows.fields.iter().map(|field| field.name.as_str());
     let mut key = if definition.message_key.is_some() { Vec::new() } else { own.clone() };
     for (number, name) in definition.message_key.iter().flatten().enumerate() {

@@ -27,7 +27,8 @@ pub(crate) struct Cutoffs {
 /// A stored setting goes before the definition's query, and that before its defaults.
 pub(crate) async fn plan_retention(cx: &Context, plan: &mut Plan, problems: &mut Vec<Problem>) -> Result<()> {
     let retention = plan.definition.retention.clone().unwrap_or_default();
-    let (default, mut periods) = (Periods { raw: retention.raw, metrics: retention.metrics }, BTreeMap::new());
+    let default = Periods { raw: retention.raw, metrics: retention.metrics };
+    let mut periods = BTreeMap::new();
     if let Some(query) = &retention.query {
         let place = retention_place(plan).at("query");
         match plan.source.database().periods(query).await.doing(|| "the query of periods".to_owned()) {
@@ -35,9 +36,9 @@ pub(crate) async fn plan_retention(cx: &Context, plan: &mut Plan, problems: &mut
             found => periods = or_problem(found, &place, problems)?.unwrap_or_default(),
         }
     }
-    let stored = match cx.store.retention_settings(&plan.name).await {
+    let stored = match cx.store.retention().settings(&plan.name).await {
         // `check` comes before the first `apply`, and sets nothing up.
-        Err(_) if !cx.store.is_current().await? => Vec::new(),
+        Err(_) if !cx.store.schema().is_current().await? => Vec::new(),
         stored => stored?,
     };
     for setting in stored {
@@ -47,8 +48,8 @@ pub(crate) async fn plan_retention(cx: &Context, plan: &mut Plan, problems: &mut
     periods.retain(|tenant, _| tenant.is_none() || plan.definition.source.tenant.is_some());
     periods.values_mut().for_each(|own| *own = own.or(default));
 
-    let (now, days) =
-        (Utc::now(), TimeColumn { grain: Some(Grain::Day), zone: plan.definition.source.zone.unwrap_or_default() });
+    let now = Utc::now();
+    let days = TimeColumn { grain: Some(Grain::Day), zone: plan.definition.source.zone.unwrap_or_default() };
     let horizon = |period: fn(&Periods) -> Option<Span>| {
         let cutoff = |own| period(own).map(|period| cutoff(now, period, days));
         Horizon {
@@ -109,7 +110,8 @@ impl Plan {
     /// Whether an output's rows go on counting source rows that are too old to be read again, although its
     /// definition does not say how they expire.
     pub(crate) fn outlives_period(&self, output: usize) -> bool {
-        let (storage, definition) = (self.storage(output), &self.definition.outputs[&self.outputs[output].name]);
+        let storage = self.storage(output);
+        let definition = &self.definition.outputs[&self.outputs[output].name];
         let listed = self.definition.retention.iter().zip(&definition.table);
         let horizon = &self.source.horizon;
         let uneven = self.combines_tenants(storage) && horizon.earliest() != horizon.latest();

@@ -28,7 +28,8 @@ pub(crate) fn source_signature(source: &Source) -> SourceSignature {
 impl Plan {
     /// A fingerprint of each thing that decides an output's rows for one tenant. Default: for any.
     pub fn made_with(&self, output: usize, tenant: Option<&Tenant>) -> MadeWith {
-        let (source, storage) = (&self.definition.source, self.storage(output));
+        let source = &self.definition.source;
+        let storage = self.storage(output);
         let joins: Vec<_> =
             source.joins.iter().map(|j| (&j.table, &j.query, &j.on, &j.columns, j.missing, j.expired)).collect();
         let columns: Vec<_> = storage.shape.columns.iter().map(|column| (&column.field.name, column.rule)).collect();
@@ -45,7 +46,8 @@ impl Plan {
         // One plugin or lookup may serve several steps.
         let mut add = |cause: String, value: String| made.entry(cause).or_default().push_str(&value);
         for step in self.steps_to(output) {
-            let (name, behaviour) = (&step.code.name, &step.plan.behaviour);
+            let name = &step.code.name;
+            let behaviour = &step.plan.behaviour;
             let behaviour = if behaviour.is_empty() { step.code.plugin.digest() } else { behaviour };
             add(format!("plugin `{name}`"), fingerprint(&behaviour));
             add(format!("the settings of `{name}`"), fingerprint(&step.definition.with));
@@ -62,7 +64,7 @@ impl Plan {
     /// Fails with [`Error::Superseded`] if planning again would use another definition or other code.
     pub async fn check_current(&self, cx: &Context, candidates: &Candidates) -> Result<()> {
         let definition = cx.definition_of(&self.name).await?;
-        let stored = cx.store.plugins().await?;
+        let stored = cx.store.plugins().list().await?;
         let mut following =
             self.steps().filter(|step| step.definition.version.is_none() && !candidates.contains_key(&step.code.name));
         let active = |name: &str| Some(stored.iter().find(|plugin| plugin.name == name)?.active()?.version);

@@ -42,7 +42,8 @@ impl Plan {
                     );
                 };
                 if let Some(grain) = time.grain.filter(|_| time.floor(limit) != limit) {
-                    let (before, after) = (time.floor(limit).to_rfc3339(), time.next(limit).to_rfc3339());
+                    let before = time.floor(limit).to_rfc3339();
+                    let after = time.next(limit).to_rfc3339();
                     return refuse(
                         format!("{} is inside one {grain} of {output}", limit.to_rfc3339()),
                         &format!("use {before} or {after}"),

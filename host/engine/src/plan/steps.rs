@@ -125,10 +125,11 @@ impl StepPlanner<'_> {
             }
             let Some(code) = code.filter(|_| lookups.len() == definition.lookups.len()) else { return Ok(None) };
 
-            let (input, extensions) = (stream.fields(), stream.extensions());
+            let input = stream.fields();
+            let extensions = stream.extensions();
             let tenants = (!self.options.all_tenants && source.definition.tenant.is_some()).then_some(&[][..]);
-            let (plugin, opening) =
-                (code.plugin.clone(), opening(definition, &input, &extensions, &lookups, tenants, self.env));
+            let plugin = code.plugin.clone();
+            let opening = opening(definition, &input, &extensions, &lookups, tenants, self.env);
             let plan = match blocking(move || plugin.open(opening).map(|step| step.plan().clone())).await {
                 Ok(plan) => plan,
                 Err(PluginError::Settings(message)) => {

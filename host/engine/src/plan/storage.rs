@@ -104,7 +104,8 @@ impl Storage {
         let tenants_mix = source.tenant.as_ref().is_some_and(|tenant| in_key(tenant).is_none());
         let disorder = plan.reason_for_ledger().or(tenants_mix.then_some("each tenant is loaded on its own"));
         if let Some((index, reason)) = ordered.zip(disorder).filter(|_| !capabilities.updates) {
-            let (name, rule) = (stored[index].name, rules[index].expect("found by its rule"));
+            let name = stored[index].name;
+            let rule = rules[index].expect("found by its rule");
             let problem =
                 place.problem(format!("`{name}` merges by `{rule}`, which needs rows in order, but {reason}"));
             problems.push(problem.help(format!(
@@ -302,11 +303,13 @@ fn rules(
         rules.push(rule);
     }
     let merged = |column: &&StreamColumn| column.rule == Some(MergeRule::Plugin);
-    let (all, kept) = (stream.columns.iter().filter(merged), stored.iter().map(|stored| stored.column).filter(merged));
+    let all = stream.columns.iter().filter(merged);
+    let kept = stored.iter().map(|stored| stored.column).filter(merged);
     let names = |columns: &mut dyn Iterator<Item = &StreamColumn>| {
         columns.map(|column| column.field.name.clone()).sorted().collect_vec()
     };
-    let (all, kept) = (names(&mut { all }), names(&mut { kept }));
+    let all = names(&mut { all });
+    let kept = names(&mut { kept });
     if !kept.is_empty() && kept != all {
         let problem =
             place.at("columns").problem("the plugin merges some columns together, so each must be stored once");
@@ -331,7 +334,8 @@ fn time(
             .find_map(|index| Some((field(index), stored[index].column.time?)));
     };
     let index = position(stored, name, &place.at("time"), problems)?;
-    let (field, source) = (field(index), &plan.definition.source);
+    let field = field(index);
+    let source = &plan.definition.source;
     // Rows are found in the source by its time, and in the table by this column.
     let other = stored[index].column.origin.as_ref().zip(source.time.as_ref());
     let other = other.filter(|(origin, time)| {

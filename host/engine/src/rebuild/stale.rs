@@ -51,7 +51,7 @@ pub(crate) async fn stale_regions(cx: &Context, pipeline: &StoredPipeline) -> Re
         since: Some(Utc::now() - TimeDelta::days(1)),
         ..RunFilter::default()
     };
-    let mut recent = cx.store.runs(&resets).await?;
+    let mut recent = cx.store.runs().list(&resets).await?;
     recent.retain(|run| run.finished_at.is_some_and(|ended| ended > Utc::now() - PAUSE));
     regions.retain(|(_, text)| {
         recent.iter().find(|run| run.call == *text).is_none_or(|run| run.state == RunState::Complete)

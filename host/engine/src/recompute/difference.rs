@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use millrace_postgres::{
-    Result, Session,
+    Result, Transaction,
     sink::{Change, Sample, Table},
 };
 use serde::{Deserialize, Serialize};
@@ -43,7 +43,11 @@ impl TableDifference {
 }
 
 /// Also writes the difference, if that is the purpose.
-pub(super) async fn compare(tx: &mut Session, pair: &TablePair, request: &RebuildRequest) -> Result<TableDifference> {
+pub(super) async fn compare(
+    tx: &mut Transaction,
+    pair: &TablePair,
+    request: &RebuildRequest,
+) -> Result<TableDifference> {
     let found = pair.live.difference(tx, &pair.shadow, &pair.extent, request.purpose.writes()).await?;
     let names = |table: &Table| table.fields().into_iter().map(|field| field.name).collect_vec();
     let columns = names(&pair.live);

@@ -91,7 +91,8 @@ async fn refuse_loss(live: &[RunContext]) -> Result<()> {
 }
 
 async fn losses_of(all: &[RunContext], live: &RunContext, output: &OpenOutput) -> Result<Vec<Loss>> {
-    let (plan, label) = (&live.plan, output.sink.label());
+    let plan = &live.plan;
+    let label = output.sink.label();
     let storage = plan.storage(output.index);
     let removed = purges::note(live).await?;
     let time = storage.time_of_rows();
@@ -158,7 +159,7 @@ async fn refuse_lost_parents(live: &RunContext, rebuild: i64) -> Result<()> {
     if capabilities.deletes {
         return Ok(());
     }
-    let Some(lost) = live.cx.store.lost_parent(rebuild, capabilities.updates).await? else { return Ok(()) };
+    let Some(lost) = live.cx.store.rebuilds().lost_parent(rebuild, capabilities.updates).await? else { return Ok(()) };
     Err(Error::Refused(format!(
         "a rebuild would remove figures: rows that are counted find no row {} in {}\n  \
          help: put that row back, or let them go with `millrace run {} --reset`",
@@ -167,7 +168,8 @@ async fn refuse_lost_parents(live: &RunContext, rebuild: i64) -> Result<()> {
 }
 
 async fn seal(live: &RunContext, tables: &mut ShadowTables) -> Result<Sealed> {
-    let (plan, mut sealed) = (&live.plan, Sealed::default());
+    let plan = &live.plan;
+    let mut sealed = Sealed::default();
     let Some(cursor) = plan.source.cursor.as_ref() else { return Ok(sealed) };
     let removed = purges::note(live).await?;
     if !removed.is_set() {
@@ -221,7 +223,8 @@ async fn skip_lost(all: &[RunContext], tables: &mut ShadowTables) -> Result<()> 
         live.log.warn(format!("shard `{shard}` is no longer listed, so rows that it still has will differ"));
     }
     for live in all {
-        let (plan, removed) = (&live.plan, purges::note(live).await?);
+        let plan = &live.plan;
+        let removed = purges::note(live).await?;
         let horizon = &plan.source.horizon;
         let mut unread = Horizon::default();
         if horizon.is_set() {
@@ -253,13 +256,14 @@ async fn skip_lost(all: &[RunContext], tables: &mut ShadowTables) -> Result<()> 
 async fn departed_shards(all: &[RunContext]) -> Result<Vec<(&RunContext, String)>> {
     let mut found = Vec::new();
     for shards in all.chunk_by(|one, other| one.plan.name == other.plan.name).collect_vec() {
-        let (first, store) = (&shards[0], &shards[0].cx.store);
-        let mut checkpoints = store.checkpoints(&first.output_ids(), None).await?;
+        let first = &shards[0];
+        let store = &shards[0].cx.store;
+        let mut checkpoints = store.checkpoints().of(&first.output_ids(), None).await?;
         checkpoints.retain(|c| c.position.is_some() && shards.iter().all(|live| live.plan.shard != c.shard));
         let mut departed = checkpoints.into_iter().map(|checkpoint| checkpoint.shard).unique().collect_vec();
         for live in shards.iter().filter(|live| live.region.is_whole() && !departed.is_empty()).collect_vec() {
             let database = live.plan.source.database().identity().await.ok();
-            let states: Vec<(String, SourceState)> = store.source_states(&live.plan.name).await?;
+            let states: Vec<(String, SourceState)> = store.sources().states(&live.plan.name).await?;
             let is_new = states.iter().all(|(name, state)| *name != live.plan.shard || state.database.is_none());
             let same = states.iter().filter(|(_, state)| is_new && database.is_some() && state.database == database);
             same.for_each(|(former, _)| departed.retain(|name| name != former));

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use millrace_model::{Region, Times};
 use millrace_postgres::{
-    Session,
+    Transaction,
     store::{Checkpoint, Registration, Store, Terms},
 };
 
@@ -30,7 +30,7 @@ impl Promotion<'_> {
     /// `checkpoints` are the live ones and the shadows'. Adds what it does to exports to the `differences`.
     pub async fn commit_to(
         &self,
-        tx: &mut Session,
+        tx: &mut Transaction,
         checkpoints: &[Checkpoint],
         sealed: &Sealed,
         differences: &mut Vec<TableDifference>,
@@ -41,6 +41,7 @@ impl Promotion<'_> {
             for (found, output) in differences.iter().cartesian_product(&live.outputs).collect_vec() {
                 if output.sink.name() == found.table {
                     store
+                        .runs()
                         .set_rows_written(tx, live.log.id, &live.plan.outputs[output.index].name, found.rows())
                         .await?;
                 }
@@ -60,14 +61,17 @@ impl Promotion<'_> {
             }
         }
         if sealed.is_any {
-            store.inherit_provenance(tx, self.tables.id).await?;
+            store.rebuilds().inherit_provenance(tx, self.tables.id).await?;
         }
         self.move_checkpoints(tx).await?;
         if sealed.is_any || !self.request.region.is_whole() {
             self.note_mixture(tx, checkpoints).await?;
         }
         let behind = sealed.behind.iter().map(|output| output.id).collect_vec();
-        store.mark_stale(tx, &behind, &[None], "a raw row that is counted together with purged ones").await?;
+        store
+            .checkpoints()
+            .mark_stale(tx, &behind, &[None], "a raw row that is counted together with purged ones")
+            .await?;
         if self.request.purpose != Purpose::Reset {
             return Ok(());
         }
@@ -76,55 +80,56 @@ impl Promotion<'_> {
         }
         for code in self.request.candidates.values() {
             if let Some(version) = code.version {
-                store.activate_plugin(tx, &code.name, version, self.request.rolls_back_from).await?;
+                store.plugins().activate(tx, &code.name, version, self.request.rolls_back_from).await?;
             }
         }
         self.mark_followers(tx, differences).await
     }
 
-    async fn move_checkpoints(&self, tx: &mut Session) -> Result<()> {
-        let (store, id) = (self.store(), self.tables.id);
+    async fn move_checkpoints(&self, tx: &mut Transaction) -> Result<()> {
+        let store = self.store();
+        let id = self.tables.id;
         let Region { tenant, times } = &self.request.region;
         if let Times::Only(ranges) = times {
             let has_ledger = self.request.purpose == Purpose::Reset || self.live[0].plan.keeps_ledger();
             for range in ranges.iter().filter(|_| has_ledger).collect_vec() {
-                store.promote_ledger(tx, id, *range, tenant.as_ref()).await?;
+                store.rebuilds().promote_ledger(tx, id, *range, tenant.as_ref()).await?;
             }
             return Ok(());
         }
         // Where one checkpoint serves all tenants, only a recompute of them all may move it.
         let pipelines = self.live.iter().unique_by(|live| &live.plan.name);
         for live in pipelines.filter(|live| tenant.is_none() || !live.plan.recomputes()).collect_vec() {
-            store.promote_checkpoints(tx, id, &live.output_ids(), tenant.as_ref()).await?;
+            store.rebuilds().promote_checkpoints(tx, id, &live.output_ids(), tenant.as_ref()).await?;
             if self.request.purpose == Purpose::Reset {
-                store.forget_removals(tx, &live.plan.name, tenant.as_ref()).await?;
+                store.retention().forget_removals(tx, &live.plan.name, tenant.as_ref()).await?;
             }
         }
         Ok(())
     }
 
     /// Where some rows stay: records the logic and the state format that are now stored beside theirs.
-    async fn note_mixture(&self, tx: &mut Session, checkpoints: &[Checkpoint]) -> Result<()> {
+    async fn note_mixture(&self, tx: &mut Transaction, checkpoints: &[Checkpoint]) -> Result<()> {
         let store = self.store();
-        let registered = store.outputs_in(tx).await?;
+        let registered = store.outputs().list_in(tx).await?;
         for (RunContext { plan, region, .. }, output) in writers(self.live) {
             let is_covered = |c: &&Checkpoint| plan.recomputes() || region.tenant.iter().all(|only| *only == c.tenant);
             let own =
                 checkpoints.iter().filter(|c| c.output_id == output.id && c.shard == plan.shard).filter(is_covered);
             let made = own.map(|checkpoint| (checkpoint.id, plan.made_with(output.index, Some(&checkpoint.tenant))));
-            store.note_made_with(tx, &made.collect_vec()).await?;
+            store.checkpoints().note_made_with(tx, &made.collect_vec()).await?;
 
             let stored = registered.iter().find(|stored| stored.id == output.id).ok_or(Error::Superseded)?;
             let registration = stored.registration.with_format(plan.storage(output.index).state_format());
-            store.put_registration(tx, &stored.pipeline, &stored.name, &registration).await?;
+            store.outputs().register(tx, &stored.pipeline, &stored.name, &registration).await?;
         }
         Ok(())
     }
 
     /// After a reset of everything, nothing that was known of the earlier rows holds.
-    async fn register_anew(&self, tx: &mut Session) -> Result<()> {
+    async fn register_anew(&self, tx: &mut Transaction) -> Result<()> {
         let store = self.store();
-        let registered = store.outputs_in(tx).await?;
+        let registered = store.outputs().list_in(tx).await?;
         let is_ours = |id: i64| self.live.iter().any(|live| live.output_ids().contains(&id));
         let is_replaced = |table: &String| self.tables.pairs.iter().any(|pair| pair.live.name == *table);
         let void = registered.iter().filter(|stored| {
@@ -132,7 +137,7 @@ impl Promotion<'_> {
                 && is_replaced(&stored.registration.sink)
                 && stored.registration.terms != Terms::Reserved
         });
-        store.remove_outputs(tx, &void.map(|stored| stored.id).collect_vec()).await?;
+        store.outputs().remove(tx, &void.map(|stored| stored.id).collect_vec()).await?;
         for (RunContext { plan, .. }, output) in writers(self.live) {
             let stored = registered.iter().find(|stored| stored.id == output.id).ok_or(Error::Superseded)?;
             let storage = plan.storage(output.index);
@@ -142,11 +147,11 @@ impl Promotion<'_> {
                 key: storage.row_key(),
                 ..stored.registration.clone()
             };
-            store.put_registration(tx, &stored.pipeline, &stored.name, &registration).await?;
-            store.set_adopted_at(tx, output.id, None).await?;
+            store.outputs().register(tx, &stored.pipeline, &stored.name, &registration).await?;
+            store.outputs().set_adopted_at(tx, output.id, None).await?;
         }
         for name in self.live.iter().map(|live| &live.plan.name).unique().collect_vec() {
-            store.forget_source_states(tx, name).await?;
+            store.sources().forget(tx, name).await?;
         }
         for RunContext { plan, .. } in self.live {
             let state = SourceState {
@@ -154,18 +159,18 @@ impl Promotion<'_> {
                 database: plan.source.database().identity().await.ok(),
                 ..SourceState::default()
             };
-            store.put_source_state_in(tx, &plan.name, &plan.shard, &state).await?;
+            store.sources().put_state_in(tx, &plan.name, &plan.shard, &state).await?;
         }
         Ok(())
     }
 
     /// Marks as stale the pipelines that read a table whose rows have changed behind their cursors.
-    async fn mark_followers(&self, tx: &mut Session, differences: &[TableDifference]) -> Result<()> {
-        let registered = self.store().outputs_in(tx).await?;
+    async fn mark_followers(&self, tx: &mut Transaction, differences: &[TableDifference]) -> Result<()> {
+        let registered = self.store().outputs().list_in(tx).await?;
         for TableDifference { table, .. } in differences.iter().filter(|found| found.rows() > 0).collect_vec() {
             let followers = registered.iter().filter(|stored| stored.registration.reads_table(table));
             let followers = followers.map(|stored| stored.id).collect_vec();
-            self.store().mark_stale(tx, &followers, &[None], &format!("table `{table}`")).await?;
+            self.store().checkpoints().mark_stale(tx, &followers, &[None], &format!("table `{table}`")).await?;
         }
         Ok(())
     }

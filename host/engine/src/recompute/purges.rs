@@ -25,9 +25,10 @@ const END: Position = Position(i64::MAX);
 
 /// For each tenant, the newest time that a purged row may have had. Records what it finds.
 pub(super) async fn note(live: &RunContext) -> Result<Horizon> {
-    let (store, plan) = (&live.cx.store, &live.plan);
+    let store = &live.cx.store;
+    let plan = &live.plan;
     if let Some(cursor) = plan.source.cursor.as_ref().filter(|_| plan.notices_purges()) {
-        let before: SourceState = store.source_state(&plan.name, &plan.shard).await?;
+        let before: SourceState = store.sources().state(&plan.name, &plan.shard).await?;
         let finders = plan.source.row_finders().into_iter().map(|column| &column.name).collect_vec();
         let of = fingerprint(&(source_signature(&plan.source).to_string(), finders, &plan.definition.source.time));
         let known = before.oldest.as_ref().filter(|known| known.of == of);
@@ -37,14 +38,14 @@ pub(super) async fn note(live: &RunContext) -> Result<Horizon> {
             None => (plan.source.oldest_rows(cursor, None, END).await?, older_buckets(live).await?),
         };
         for (tenant, newest) in purged {
-            store.note_removal(&plan.name, &tenant, newest).await?;
+            store.retention().note_removal(&plan.name, &tenant, newest).await?;
         }
         let state = SourceState { oldest: Some(OldestRows { of, rows }), ..before.clone() };
         if state != before {
-            store.put_source_state(&plan.name, &plan.shard, &state).await?;
+            store.sources().put_state(&plan.name, &plan.shard, &state).await?;
         }
     }
-    let removed = store.removals(&plan.name).await?;
+    let removed = store.retention().removals(&plan.name).await?;
     if !plan.recomputes() {
         return Ok(removed);
     }
@@ -54,7 +55,8 @@ pub(super) async fn note(live: &RunContext) -> Result<Horizon> {
 
 /// Where no oldest rows are known yet, a purge shows in a bucket that is older than any raw row.
 async fn older_buckets(live: &RunContext) -> Result<Vec<(Tenant, DateTime<Utc>)>> {
-    let (plan, mut purged) = (&live.plan, Vec::new());
+    let plan = &live.plan;
+    let mut purged = Vec::new();
     let mut raw = None;
     for output in live.outputs.iter().filter(|output| output.sink.is_readable()).collect_vec() {
         let storage = plan.storage(output.index);

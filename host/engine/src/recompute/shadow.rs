@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use millrace_postgres::{
-    Session,
+    Transaction,
     sink::{Extent, Fit, Shape, Table},
     source::Position,
     sql::TableName,
@@ -50,7 +50,7 @@ impl ShadowTables {
         let store = &live[0].cx.store;
         let names = live.iter().map(|live| live.plan.name.clone()).dedup().collect_vec();
         let fingerprint = fingerprint_of(live);
-        let mut earlier = store.rebuilds().await?;
+        let mut earlier = store.rebuilds().list().await?;
         earlier.retain(|it| it.kind == purpose.run_kind() && it.pipelines.iter().any(|name| names.contains(name)));
         let may_resume = purpose == Purpose::Reset && live.iter().all(|live| !live.plan.recomputes());
         let resumed = match earlier.iter().position(|rebuild| may_resume && rebuild.fingerprint == fingerprint) {
@@ -60,7 +60,7 @@ impl ShadowTables {
 
         let mut tx = store.begin().await?;
         for rebuild in earlier {
-            store.remove_rebuild(&mut tx, rebuild.id).await?;
+            store.rebuilds().remove(&mut tx, rebuild.id).await?;
         }
         let tables = writers(live).into_iter().filter_map(|(_, output)| Some(&output.sink.table()?.name));
         let tables = tables.unique().collect_vec();
@@ -68,7 +68,7 @@ impl ShadowTables {
             Some(rebuild) => rebuild,
             None => {
                 let region = serde_json::json!(live[0].region);
-                let rebuild = store.add_rebuild(&mut tx, purpose.run_kind(), &names, &region, &fingerprint).await?;
+                let rebuild = store.rebuilds().add(&mut tx, purpose.run_kind(), &names, &region, &fingerprint).await?;
                 for (number, name) in tables.iter().enumerate() {
                     let own = writers(live).into_iter().filter(|(_, output)| output.sink.name() == *name);
                     let shapes = own.map(|(live, output)| &live.plan.storage(output.index).shape).collect_vec();
@@ -95,7 +95,7 @@ impl ShadowTables {
             }
             prepared.shadows.push(RunContext { outputs, generation: Some(rebuild.id), ..live.clone() });
         }
-        tx.end("commit").await?;
+        tx.commit().await?;
         Ok(prepared)
     }
 
@@ -111,7 +111,7 @@ impl ShadowTables {
     /// Gives the shadow as one output writes it.
     async fn pair_table(
         &mut self,
-        tx: &mut Session,
+        tx: &mut Transaction,
         live: &RunContext,
         output: &OpenOutput,
         table: &Table,
@@ -141,7 +141,7 @@ impl ShadowTables {
 
     async fn pair_export(
         &mut self,
-        tx: &mut Session,
+        tx: &mut Transaction,
         live: &RunContext,
         output: &OpenOutput,
         rebuild: &StoredRebuild,
@@ -183,9 +183,11 @@ fn fingerprint_of(live: &[RunContext]) -> String {
 /// Whether, since an interrupted reset read a source, that has gone back or something has made its rows stale.
 async fn is_outdated(live: &[RunContext], rebuild: i64) -> Result<bool> {
     for live in live {
-        let (store, source) = (&live.cx.store, &live.plan.source);
-        let checkpoints = store.shard_checkpoints(&live.output_ids(), &live.plan.shard, Some(rebuild)).await?;
-        let made = store.made_with(&checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec()).await?;
+        let store = &live.cx.store;
+        let source = &live.plan.source;
+        let checkpoints = store.checkpoints().of_shard(&live.output_ids(), &live.plan.shard, Some(rebuild)).await?;
+        let made =
+            store.checkpoints().provenance(&checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec()).await?;
         if made.iter().any(|made| !made.stale.is_empty()) {
             return Ok(true);
         }

@@ -39,10 +39,11 @@ pub(super) async fn hold_for_readers(
     database: &Database,
     target: &Target,
 ) -> Result<Vec<Reader>> {
-    let (identity, mut readers) = (database.identity().await?, Vec::new());
+    let identity = database.identity().await?;
+    let mut readers = Vec::new();
     for store in cx.store.projects().await? {
-        let registered = store.outputs().await?;
-        for pipeline in store.pipelines().await? {
+        let registered = store.outputs().list().await?;
+        for pipeline in store.pipelines().list().await? {
             let has_run = registered.iter().any(|stored| stored.pipeline == pipeline.name && stored.has_run());
             if !pipeline.definition.enabled && !has_run {
                 continue;
@@ -88,10 +89,11 @@ async fn shard_in(
     database: &Database,
     identity: &(i64, String),
 ) -> Result<Option<(PipelineShard, Source)>> {
-    let (definition, mut found) = (&pipeline.definition, Vec::new());
+    let definition = &pipeline.definition;
+    let mut found = Vec::new();
     for at in PipelineShard::all(&pipeline.name, definition) {
         // One that is known to be another database is not asked, since it may be down.
-        let known = store.source_state::<SourceState>(&pipeline.name, &at.shard.name).await?.database;
+        let known = store.sources().state::<SourceState>(&pipeline.name, &at.shard.name).await?.database;
         if definition.source.is_sharded() && known.is_some_and(|known| known != *identity) {
             continue;
         }
@@ -118,13 +120,14 @@ async fn hold_unconsumed(
         expiry.hold_all(format!("{who} is being rebuilt"));
         return Ok(());
     }
-    let resets = store.rebuilds().await?;
+    let resets = store.rebuilds().list().await?;
     if resets.iter().any(|reset| reset.is_reset_of(name)) {
         expiry.hold_all(format!("{who} has an interrupted reset; finish it, or drop it with `millrace abort --reset`"));
     }
 
     let outputs = definition.outputs.iter().filter_map(|(name, output)| Some((name, output.target()?)));
-    let (outputs, mut registered) = (outputs.collect_vec(), store.outputs().await?);
+    let outputs = outputs.collect_vec();
+    let mut registered = store.outputs().list().await?;
     registered.retain(|stored| {
         let is_current = outputs.iter().any(|(output, table)| stored.name == **output && stored.is_on(table));
         stored.pipeline == *name
@@ -133,11 +136,14 @@ async fn hold_unconsumed(
             && is_current
     });
     // The checkpoints first: a row that they have passed is by then loaded, or in the ledger.
-    let checkpoints =
-        store.shard_checkpoints(&registered.iter().map(|stored| stored.id).collect_vec(), &shard.name, None).await?;
+    let checkpoints = store
+        .checkpoints()
+        .of_shard(&registered.iter().map(|stored| stored.id).collect_vec(), &shard.name, None)
+        .await?;
     let unloaded =
-        store.unloaded(&checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec(), MAX_LISTED).await?;
-    let (mut consumed, unread) = (consumed(&checkpoints, outputs.len()), format!("{who} has yet to read them"));
+        store.ledger().unloaded(&checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec(), MAX_LISTED).await?;
+    let mut consumed = consumed(&checkpoints, outputs.len());
+    let unread = format!("{who} has yet to read them");
 
     if source.definition.capabilities().deletes || checkpoints.iter().any(|checkpoint| checkpoint.shared) {
         let reason = format!("each run of {who} rebuilds its metrics from them");

@@ -39,13 +39,13 @@ pub(crate) async fn retain(
 /// regardless, so nothing else shows that expired rows are piling up.
 pub(crate) async fn failed_retention(cx: &Context, pipeline: &StoredPipeline) -> Result<Option<Run>> {
     match has_retention(cx, &pipeline.name, &pipeline.definition).await? {
-        true => Ok(cx.store.standing_failure(&pipeline.name, RunKind::Retention).await?),
+        true => Ok(cx.store.runs().standing_failure(&pipeline.name, RunKind::Retention).await?),
         false => Ok(None),
     }
 }
 
 async fn has_retention(cx: &Context, pipeline: &str, definition: &Pipeline) -> Result<bool> {
-    Ok(definition.retention.is_some() || !cx.store.retention_settings(pipeline).await?.is_empty())
+    Ok(definition.retention.is_some() || !cx.store.retention().settings(pipeline).await?.is_empty())
 }
 
 async fn try_retain(cx: &Context, pipeline: &str, request: &RetainRequest, attempt: Attempt) -> Result<Vec<Expired>> {

@@ -20,7 +20,7 @@ use millrace_codec::Target;
 use millrace_connectors::ConnectorError;
 use millrace_dataflow::Sorting;
 use millrace_model::{Batch, Column, MergeRule, Place, Tenant};
-use millrace_postgres::{Horizon, Session, store::StoredPipeline};
+use millrace_postgres::{Horizon, Transaction, store::StoredPipeline};
 use millrace_sort::{Layout, Sorter};
 pub(super) use register::register;
 
@@ -61,7 +61,7 @@ pub(super) trait Export: Sink {
     }
 
     /// Hands over some of what is committed, and says whether there was any. The caller holds the delivery lock.
-    async fn deliver_some(&self, tx: &mut Session, output: i64, log: &RunLog) -> Result<bool>;
+    async fn deliver_some(&self, tx: &mut Transaction, output: i64, log: &RunLog) -> Result<bool>;
 
     /// Removes the rows behind a horizon, unless in a `dry_run`, and counts each tenant's. A topic has its own retention.
     async fn expire(&self, _output: i64, _: &Horizon, _dry_run: bool, _: &RunLog) -> Result<Vec<(Tenant, i64)>> {
@@ -109,7 +109,8 @@ impl Base {
         }
         let own = self.plan.rows.clone();
         blocking(move || {
-            let (sorting, fields) = (&commit.sorting, with_deleted(&own.fields, true));
+            let sorting = &commit.sorting;
+            let fields = with_deleted(&own.fields, true);
             let marked = |columns: Vec<Column>, rows: usize, deleted: bool| {
                 let mark = Column::dictionary(Arc::new(BooleanArray::from(vec![deleted])), vec![0; rows]);
                 Batch::new(fields.clone(), columns.into_iter().chain([mark]).collect(), rows)
@@ -141,11 +142,11 @@ pub(super) async fn deliver(export: &impl Export, output: i64, log: &RunLog) -> 
     let store = &export.base().cx.store;
     loop {
         let mut tx = store.begin().await?;
-        store.take_delivery_turn(&mut tx, output).await?;
+        store.deliveries().lock(&mut tx, output).await?;
         if !export.deliver_some(&mut tx, output, log).await? {
-            return Ok(tx.end("commit").await?);
+            return Ok(tx.commit().await?);
         }
         fault::point("export.delivered").await?;
-        tx.end("commit").await?;
+        tx.commit().await?;
     }
 }

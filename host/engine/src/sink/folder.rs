@@ -15,7 +15,7 @@ use millrace_connectors::{
 };
 use millrace_model::{Place, Tenant};
 use millrace_postgres::{
-    Horizon, Session,
+    Horizon, Transaction,
     sink::{Extent, Table},
     store::{Generation, NewFile, StoredPipeline},
 };
@@ -38,7 +38,7 @@ use crate::{
 /// How many files are moved at once.
 const PARALLEL_FILES: usize = 8;
 /// How many one transaction delivers, and so the most that are moved again after a crash.
-const FILES_PER_TURN: u32 = 256;
+const FILES_PER_TRANSACTION: u32 = 256;
 const FILES_PER_STATEMENT: usize = 1024;
 
 pub(super) struct FolderSink {
@@ -62,7 +62,7 @@ impl FolderSink {
     /// Those are the live files, or those of a `generation` that is to replace them all.
     async fn numeric_forms(
         &self,
-        tx: &mut Session,
+        tx: &mut Transaction,
         output: i64,
         generation: Generation,
         log: &RunLog,
@@ -72,7 +72,9 @@ impl FolderSink {
             return Ok(forms);
         }
         let failed = |error| self.base.failed(error);
-        let Some(newest) = self.base.cx.store.newest_file(tx, output, generation).await? else { return Ok(forms) };
+        let Some(newest) = self.base.cx.store.export_files().newest(tx, output, generation).await? else {
+            return Ok(forms);
+        };
         let mut found = self.folder.numeric_forms(&newest).await.map_err(failed)?;
         if found.is_none()
             && generation.is_none()
@@ -134,7 +136,9 @@ impl Sink for FolderSink {
                 "{label} has been taken over by output `{}`\n  help: give each output a folder of its own",
                 other.escape_debug()
             ))),
-            None if self.base.cx.store.count_files(output).await?.0 > 0 && self.published().await?.is_empty() => {
+            None if self.base.cx.store.export_files().count(output).await?.0 > 0
+                && self.published().await?.is_empty() =>
+            {
                 Err(Error::Refused(format!(
                     "{label} has none of the files that were written to it\n  help: every node must see the same \
                      folder, so mount it; if the files are gone, `--reset` writes them again"
@@ -153,7 +157,8 @@ impl Sink for FolderSink {
             return Ok(());
         }
         let commits = staged.iter().filter_map(|stem| folder::commit_of(stem)).unique().map(str::to_owned);
-        let (ended, recorded) = self.base.cx.store.ended_stagings(output, &commits.collect_vec()).await?;
+        let (ended, recorded) =
+            self.base.cx.store.export_files().ended_stagings(output, &commits.collect_vec()).await?;
         let ended: HashSet<&str> = ended.iter().map(String::as_str).collect();
         let recorded: HashSet<&str> = recorded.iter().map(|path| folder::stem_of(path)).collect();
         for stem in &staged {
@@ -164,12 +169,14 @@ impl Sink for FolderSink {
         Ok(())
     }
 
-    async fn write(&self, tx: &mut Session, commit: Commit) -> Result<u64> {
-        let (store, output, generation) = (&self.base.cx.store, commit.output, commit.generation);
+    async fn write(&self, tx: &mut Transaction, commit: Commit) -> Result<u64> {
+        let store = &self.base.cx.store;
+        let output = commit.output;
+        let generation = commit.generation;
         let forms =
             self.numeric_forms(tx, output, generation.filter(|_| commit.replaces_all), &commit.log.clone()).await?;
         let rows = self.base.marked_rows(commit).await?;
-        let staging = &store.begin_staging(tx, output).await?;
+        let staging = &store.export_files().begin_staging(tx, output).await?;
         let extension = &self.layout.extension();
         let upload = |(number, written): (usize, Written)| async move {
             let Written { file, folders, rows, tenant, earliest } = written;
@@ -186,12 +193,14 @@ impl Sink for FolderSink {
             let mut count = 0;
             while let Some(files) = staged.try_next().await.map_err(|failed| failed.1)? {
                 count += files.iter().map(|file| file.rows).sum::<u64>();
-                store.add_files(tx, (output, generation), staging, files).await?;
+                store.export_files().add(tx, output, generation, staging, files).await?;
             }
             self.folder.flush(&[]).await.map_err(|error| self.base.failed(error))?;
             Ok(count)
         };
-        let (layout, sorting, at) = (self.layout.clone(), self.base.sorting.clone(), staging.at);
+        let layout = self.layout.clone();
+        let sorting = self.base.sorting.clone();
+        let at = staging.at;
         Ok(tokio::try_join!(blocking(move || layout.write(rows, at, &forms, &sorting, send)), storing)?.1)
     }
 
@@ -200,31 +209,38 @@ impl Sink for FolderSink {
     }
 
     async fn earliest(&self, output: i64, extent: &Extent, _: &Horizon) -> Result<Vec<Earliest>> {
-        Ok(self.base.cx.store.earliest_files(output, extent).await?)
+        Ok(self.base.cx.store.export_files().earliest(output, extent).await?)
     }
 
     async fn mixes_tenants(&self, output: i64) -> Result<bool> {
         let store = &self.base.cx.store;
-        let registered = store.outputs().await?;
+        let registered = store.outputs().list().await?;
         let is_relaid =
             registered.iter().any(|it| it.id == output && it.registration.state_format != self.layout.signature);
-        Ok(is_relaid || store.count_files(output).await?.1 > 0)
+        Ok(is_relaid || store.export_files().count(output).await?.1 > 0)
     }
 
-    async fn promote(&self, tx: &mut Session, output: i64, rebuild: i64, extent: &Extent) -> Result<Option<Promoted>> {
+    async fn promote(
+        &self,
+        tx: &mut Transaction,
+        output: i64,
+        rebuild: i64,
+        extent: &Extent,
+    ) -> Result<Option<Promoted>> {
         if !extent.region.is_whole() {
             self.check_separable(output).await?;
         }
         let store = &self.base.cx.store;
-        store.take_delivery_turn(tx, output).await?;
-        let (added, removed) = store.promote_files(tx, (output, rebuild), extent).await?;
+        store.deliveries().lock(tx, output).await?;
+        let (added, removed) = store.export_files().promote(tx, output, rebuild, extent).await?;
         Ok(Some(Promoted { added, removed }))
     }
 
     async fn read_back(&self, output: i64, table: &Table, extent: &Extent, log: &RunLog) -> Result<()> {
         log.doing("reading files");
         self.deliver(output, log).await?;
-        let outside: HashSet<String> = self.base.cx.store.files_outside(output, extent).await?.into_iter().collect();
+        let outside: HashSet<String> =
+            self.base.cx.store.export_files().outside(output, extent).await?.into_iter().collect();
         let mut paths = self.published().await?;
         paths.retain(|path| !outside.contains(path));
         read_back::load(&self.base, &self.layout, &self.folder, paths, table).await
@@ -273,7 +289,7 @@ impl Export for FolderSink {
     }
 
     async fn check_separable(&self, output: i64) -> Result<()> {
-        match self.base.cx.store.count_files(output).await? {
+        match self.base.cx.store.export_files().count(output).await? {
             (_, 0) => Ok(()),
             (_, found) => Err(Error::Refused(format!(
                 "{} has {found} adopted file(s), which may hold any tenant and time\n  help: reset all of it",
@@ -283,10 +299,11 @@ impl Export for FolderSink {
     }
 
     /// Removes or else publishes some files, so that readers never see a row twice.
-    async fn deliver_some(&self, tx: &mut Session, output: i64, log: &RunLog) -> Result<bool> {
-        let (store, folder) = (&self.base.cx.store, &self.folder);
+    async fn deliver_some(&self, tx: &mut Transaction, output: i64, log: &RunLog) -> Result<bool> {
+        let store = &self.base.cx.store;
+        let folder = &self.folder;
         let failed = |error| self.base.failed(error);
-        let due = store.due_files(tx, output, FILES_PER_TURN).await?;
+        let due = store.export_files().due(tx, output, FILES_PER_TRANSACTION).await?;
         let removing = due.retired.iter().map(|path| async move {
             folder.remove(path).await.map_err(failed)?;
             fault::point("export.removed").await
@@ -306,18 +323,18 @@ impl Export for FolderSink {
         if let Some(missing) = found.iter().position(|found| !found) {
             let stem = folder::stem_of(&due.staged[missing]);
             log.warn(format!("{}: the committed file {stem} is neither staged nor published", self.name()));
-            store.mark_stale(tx, &[output], &[None], self.name()).await?;
+            store.checkpoints().mark_stale(tx, &[output], &[None], self.name()).await?;
         }
         let moved = if due.retired.is_empty() { &due.staged } else { &due.retired };
         if !moved.is_empty() {
             folder.flush(moved).await.map_err(failed)?;
-            store.settle_files(tx, output, &due).await?;
+            store.export_files().settle(tx, output, &due).await?;
         }
         Ok(!moved.is_empty())
     }
 
     async fn expire(&self, output: i64, horizon: &Horizon, dry_run: bool, log: &RunLog) -> Result<Vec<(Tenant, i64)>> {
-        let expired = self.base.cx.store.expire_files(output, horizon, dry_run).await?;
+        let expired = self.base.cx.store.export_files().expire(output, horizon, dry_run).await?;
         if !dry_run && !expired.is_empty() {
             self.resume(output, log).await?;
         }

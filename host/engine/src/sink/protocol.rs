@@ -8,7 +8,7 @@ use millrace_codec::Target;
 use millrace_dataflow::{Merger, Sorting};
 use millrace_model::Tenant;
 use millrace_postgres::{
-    Horizon, Session,
+    Horizon, Transaction,
     sink::{Extent, Table},
     source::Position,
     store::Generation,
@@ -54,7 +54,7 @@ pub(crate) trait Sink: Send + Sync {
     }
 
     /// Records rows in the transaction of their checkpoints, and counts them. Readers see nothing before its commit.
-    async fn write(&self, tx: &mut Session, commit: Commit) -> Result<u64>;
+    async fn write(&self, tx: &mut Transaction, commit: Commit) -> Result<u64>;
 
     /// Hands over all that has been committed, whoever committed it. It can be repeated after a crash.
     async fn deliver(&self, _output: i64, _log: &RunLog) -> Result<()> {
@@ -71,7 +71,13 @@ pub(crate) trait Sink: Send + Sync {
     }
 
     /// Puts the rows that it has held back for a recompute in the place of those in an extent.
-    async fn promote(&self, _tx: &mut Session, _output: i64, _rebuild: i64, _: &Extent) -> Result<Option<Promoted>> {
+    async fn promote(
+        &self,
+        _tx: &mut Transaction,
+        _output: i64,
+        _rebuild: i64,
+        _: &Extent,
+    ) -> Result<Option<Promoted>> {
         Ok(None)
     }
 

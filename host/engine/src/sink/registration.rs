@@ -57,8 +57,10 @@ pub(super) fn go_on(plan: &Plan, output: usize, stored: &StoredOutput) -> Result
 
 /// Why an output cannot go on from its checkpoints, if it cannot.
 pub(super) fn obstacle(plan: &Plan, output: usize, stored: &StoredOutput) -> Option<Problem> {
-    let (name, storage) = (&plan.outputs[output].name, plan.storage(output));
-    let (was, sink) = (&stored.registration, &stored.registration.sink);
+    let name = &plan.outputs[output].name;
+    let storage = plan.storage(output);
+    let was = &stored.registration;
+    let sink = &stored.registration.sink;
     let source = source_signature(&plan.source);
     let is_table = storage.export.is_none();
     let message = if let Terms::Reads(read) = &was.terms
@@ -76,7 +78,8 @@ pub(super) fn obstacle(plan: &Plan, output: usize, stored: &StoredOutput) -> Opt
         let format = was.state_format.lines().find(|format| !is_readable(format))?;
         format!("{} cannot read the state that table `{sink}` holds, which has format `{format}`", merger.label)
     } else {
-        let (was, now) = (&was.state_format, storage.state_format());
+        let was = &was.state_format;
+        let now = storage.state_format();
         (was != now).then(|| format!("{sink} has {was}, but output `{name}` now writes {now}"))?
     };
     let what = if is_table { "the table" } else { "it" };

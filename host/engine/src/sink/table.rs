@@ -9,7 +9,7 @@ use millrace_codec::{Target, conform};
 use millrace_dataflow::Sorting;
 use millrace_model::Batch;
 use millrace_postgres::{
-    Horizon, Session,
+    Horizon, Transaction,
     sink::{Extent, Load, Table},
 };
 use millrace_sort::{KeyColumn, Layout, Sorter};
@@ -63,7 +63,7 @@ impl Sink for TableSink {
         Some(&self.table)
     }
 
-    async fn write(&self, tx: &mut Session, commit: Commit) -> Result<u64> {
+    async fn write(&self, tx: &mut Transaction, commit: Commit) -> Result<u64> {
         let Commit { rows, sorting, replaces, mut merger, .. } = commit;
         let table = self.table.clone();
         let mut rows = Drained::new(&sorting, rows, move |rows| Ok((table.encode(&rows), rows)));
@@ -77,7 +77,8 @@ impl Sink for TableSink {
         while let Some((mut encoded, fresh)) = rows.next().await? {
             if let Some(mut plugin) = merger.take() {
                 let (found, stored) = load.stored(&encoded).await?;
-                let (table, sorting) = (self.table.clone(), sorting.clone());
+                let table = self.table.clone();
+                let sorting = sorting.clone();
                 (encoded, merger) = blocking(move || {
                     if !found.is_empty() {
                         let merged = conform(&plugin.with_stored(&fresh, &found, &stored)?, &table.targets());
@@ -115,5 +116,5 @@ pub(super) async fn fill(
         }
     }
     load.finish().await?;
-    Ok(tx.end("commit").await?)
+    Ok(tx.commit().await?)
 }

@@ -12,7 +12,7 @@ use millrace_model::{
     Place, Template, Tenant,
     definition::{ClientCertificate, KafkaDestination, KafkaLogin},
 };
-use millrace_postgres::{Horizon, Session, sink::Extent};
+use millrace_postgres::{Horizon, Transaction, sink::Extent};
 use millrace_sort::Layout;
 
 use super::{
@@ -28,7 +28,7 @@ use crate::{
 };
 
 /// How much one transaction delivers, and so the most that is done again after a crash.
-const PARCELS_PER_TURN: u32 = 8;
+const CHUNKS_PER_TRANSACTION: u32 = 8;
 
 pub(super) struct TopicSink {
     base: Base,
@@ -88,19 +88,22 @@ impl Sink for TopicSink {
         false
     }
 
-    async fn write(&self, tx: &mut Session, commit: Commit) -> Result<u64> {
-        let (output, generation) = (commit.output, commit.generation);
+    async fn write(&self, tx: &mut Transaction, commit: Commit) -> Result<u64> {
+        let output = commit.output;
+        let generation = commit.generation;
         let rows = self.base.marked_rows(commit).await?;
-        let (send, mut parcels) = from_blocking();
+        let (send, mut chunks) = from_blocking();
         let storing = async {
             let mut count = 0;
-            while let Some(parcel) = parcels.recv().await {
-                self.base.cx.store.add_parcel(tx, (output, generation), &parcel).await?;
-                count += parcel.keys.len() as u64;
+            while let Some(chunk) = chunks.recv().await {
+                self.base.cx.store.deliveries().add_messages(tx, output, generation, &chunk).await?;
+                count += chunk.keys.len() as u64;
             }
             Ok(count)
         };
-        let (layout, plan, sorting) = (self.layout.clone(), self.base.plan.clone(), self.base.sorting.clone());
+        let layout = self.layout.clone();
+        let plan = self.base.plan.clone();
+        let sorting = self.base.sorting.clone();
         Ok(tokio::try_join!(blocking(move || layout.write(rows, &plan, &sorting, send)), storing)?.1)
     }
 
@@ -117,9 +120,21 @@ impl Sink for TopicSink {
         Ok(lost.map(|tenant| (tenant, None)).collect())
     }
 
-    async fn promote(&self, tx: &mut Session, output: i64, rebuild: i64, extent: &Extent) -> Result<Option<Promoted>> {
+    async fn promote(
+        &self,
+        tx: &mut Transaction,
+        output: i64,
+        rebuild: i64,
+        extent: &Extent,
+    ) -> Result<Option<Promoted>> {
         let region = serde_json::json!(extent.region);
-        let added = self.base.cx.store.promote_parcels(tx, (output, rebuild), &region, &self.layout.notice()).await?;
+        let added = self
+            .base
+            .cx
+            .store
+            .deliveries()
+            .promote_messages(tx, output, rebuild, &region, &self.layout.notice())
+            .await?;
         Ok(Some(Promoted { added, removed: 0 }))
     }
 }
@@ -138,9 +153,9 @@ impl Export for TopicSink {
         self.producer.check().await.map(|()| None).map_err(|error| self.base.failed(error))
     }
 
-    async fn deliver_some(&self, tx: &mut Session, output: i64, _: &RunLog) -> Result<bool> {
-        let parcels = self.base.cx.store.take_parcels(tx, output, PARCELS_PER_TURN).await?;
-        let records = parcels.into_iter().flat_map(|due| messages::records(due, &self.base.owner)).collect_vec();
+    async fn deliver_some(&self, tx: &mut Transaction, output: i64, _: &RunLog) -> Result<bool> {
+        let chunks = self.base.cx.store.deliveries().take_messages(tx, output, CHUNKS_PER_TRANSACTION).await?;
+        let records = chunks.into_iter().flat_map(|due| messages::records(due, &self.base.owner)).collect_vec();
         if records.is_empty() {
             return Ok(false);
         }

@@ -9,24 +9,28 @@ use crate::{context::Context, error::Result, findings::Findings, fingerprint::fi
 /// Marks what the watches show to be stale, and remembers their rows. Call it before rows are read, so that a change
 /// during the read is found next time.
 pub(crate) async fn read_watches(cx: &Context, plan: &Plan, outputs: &[i64]) -> Result<()> {
-    let (store, watches) = (&cx.store, &plan.definition.watch);
+    let store = &cx.store;
+    let watches = &plan.definition.watch;
     if watches.is_empty() {
         return Ok(());
     }
     let of = |shard: &str| watches.iter().map(|watch| fingerprint(&(watch, shard))).collect_vec();
     let all = plan.definition.source.shards().iter().flat_map(|shard| of(&shard.name)).collect_vec();
-    let mut tx = store.begin_watching(&plan.name, &all).await?;
+    let mut tx = store.watches().begin(&plan.name, &all).await?;
     for (name, fingerprint) in watches.keys().zip(&of(&plan.shard)) {
-        let then = store.watched(&mut tx, &plan.name, fingerprint).await?;
+        let then = store.watches().get(&mut tx, &plan.name, fingerprint).await?;
         let now = digests(plan, name).await?;
-        store.mark_stale(&mut tx, outputs, &changed(plan, &then, &now), &format!("a row of watch `{name}`")).await?;
+        store
+            .checkpoints()
+            .mark_stale(&mut tx, outputs, &changed(plan, &then, &now), &format!("a row of watch `{name}`"))
+            .await?;
         let differing = then.keys().chain(now.keys()).unique().filter(|tenant| then.get(tenant) != now.get(tenant));
         for tenant in differing.collect_vec() {
             let digests = now.get(tenant).map_or(&[][..], Vec::as_slice);
-            store.put_watched(&mut tx, &plan.name, fingerprint, tenant, digests).await?;
+            store.watches().put(&mut tx, &plan.name, fingerprint, tenant, digests).await?;
         }
     }
-    Ok(tx.end("commit").await?)
+    Ok(tx.commit().await?)
 }
 
 /// Removes expired rows from a table. That is no change, even to a watch that names the table.
@@ -43,7 +47,7 @@ pub(crate) async fn unwatched<T>(
     // A run meanwhile would take the removal for a change.
     let mut locks = cx.store.locks().await?;
     locks.run(std::slice::from_ref(&plan.name)).await?;
-    let registered = cx.store.outputs().await?;
+    let registered = cx.store.outputs().list().await?;
     let own = registered.iter().filter(|stored| stored.pipeline == plan.name).map(|stored| stored.id).collect_vec();
     read_watches(cx, plan, &own).await?;
     let removed = removal.await;

@@ -76,14 +76,14 @@ pub enum MessageFormat {
 }
 
 impl FilesOutput {
-    /// Names the folder for people and in claims, without the account and the options of its URL.
+    /// Names the folder for people and in registrations, without the account and the options of its URL.
     pub fn label(&self) -> String {
         format!("folder {}", folder_name(&self.folder.0))
     }
 }
 
 impl KafkaOutput {
-    /// Names the topic for people and in claims. Its brokers may change.
+    /// Names the topic for people and in registrations. Its brokers may change.
     pub fn label(&self) -> String {
         format!("topic {}", self.topic)
     }

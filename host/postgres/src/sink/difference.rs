@@ -12,7 +12,7 @@ use super::{
     Table,
     update::{Assignment, Matched},
 };
-use crate::{Doing, Horizon, Result, Session, source::Tenant, sql};
+use crate::{Doing, Horizon, Result, Transaction, source::Tenant, sql};
 
 /// The part of a table that a rebuild covers.
 #[derive(Clone, Debug, Default)]
@@ -97,9 +97,9 @@ impl Table {
     }
 
     /// Adds the column that marks rows which have gone, unless it is there.
-    pub async fn add_gone_column(&self, session: &mut Session, name: &str) -> Result<()> {
+    pub async fn add_gone_column(&self, tx: &mut Transaction, name: &str) -> Result<()> {
         // Readers queue behind a statement that waits for this lock, so it gives up soon and is tried again.
-        let added = session.run(format!(
+        let added = tx.run(format!(
             "set local lock_timeout = '50ms'; alter table {} add column if not exists {} timestamptz",
             self.name,
             sql::name(name)
@@ -132,12 +132,12 @@ impl Table {
     /// Unless `exact`, floats that were summed may differ by rounding, and sketches are not compared.
     pub async fn difference<'a>(
         &'a self,
-        session: &mut Session,
+        tx: &mut Transaction,
         rebuilt: &'a Table,
         extent: &Extent,
         exact: bool,
     ) -> Result<Difference<'a>> {
-        self.take_turn(session).await?;
+        self.lock(tx).await?;
         let found = format!("pg_temp.millrace_difference_{}", self.oid.0);
         let gone = extent.gone.as_ref().filter(|name| self.all_columns.contains(name)).cloned();
         let within = self.within(extent);
@@ -155,23 +155,22 @@ impl Table {
         let changes: Vec<(&String, String)> = (0..self.columns.len())
             .filter_map(|index| Some((&self.columns[index].name, self.changed(index, exact)?)))
             .collect();
-        session
-            .run(format!(
-                "analyze {rebuilt}; set local work_mem = '128MB'; set local enable_mergejoin = off;
+        tx.run(format!(
+            "analyze {rebuilt}; set local work_mem = '128MB'; set local enable_mergejoin = off;
              create temp table {found} on commit drop as
              select {identity}t.\"#copy\" as old, t.\"#gone\" as gone, s.ctid as new,
                     array_remove(array[{names}]::text[], null) as columns
              from {live_side} as t full join {rebuilt_side} as s on {same_row}
              where case when t.\"#gone\" then s.ctid is not null else t.\"#copy\" is null or s.ctid is null {any} end;
              analyze {found}",
-                rebuilt = rebuilt.name,
-                names = changes
-                    .iter()
-                    .map(|(name, changed)| format!("case when {changed} then {} end", sql::literal(name)))
-                    .join(", "),
-                any = changes.iter().map(|(_, changed)| format!(" or {changed}")).join(""),
-            ))
-            .await?;
+            rebuilt = rebuilt.name,
+            names = changes
+                .iter()
+                .map(|(name, changed)| format!("case when {changed} then {} end", sql::literal(name)))
+                .join(", "),
+            any = changes.iter().map(|(_, changed)| format!(" or {changed}")).join(""),
+        ))
+        .await?;
         let counted = sqlx::query_as(AssertSqlSafe(format!(
             "select count(*) - count(old), count(*) - count(new), count(*) filter (where num_nulls(old, new) = 0),
                     (select coalesce(jsonb_object_agg(name, rows), '{{}}')
@@ -180,7 +179,7 @@ impl Table {
              from {found}"
         )));
         let (added, removed, changed, Json(changed_columns)): (i64, i64, i64, _) =
-            counted.persistent(false).fetch_one(&mut **session).await?;
+            counted.persistent(false).fetch_one(&mut **tx).await?;
         let [added, removed, changed] = [added, removed, changed].map(|rows| rows as u64);
         Ok(Difference { live: self, rebuilt, found, within, gone, added, removed, changed, changed_columns })
     }
@@ -197,7 +196,8 @@ impl Table {
     fn identity(&self, alias: &str) -> Vec<String> {
         let Some(key) = &self.key else { return vec![self.whole_row(alias)] };
         let expressions = |part: &super::KeyPart| {
-            let (column, value) = (&self.columns[part.column], self.column(alias, part.column));
+            let column = &self.columns[part.column];
+            let value = self.column(alias, part.column);
             match &column.sql_type.ty {
                 ty if matches!(ty, Type::Bits | Type::Array(_)) || !column.sql_type.binary => {
                     vec![format!("array[{value}::text]")]
@@ -261,8 +261,9 @@ impl Difference<'_> {
     }
 
     /// Up to `limit` rows of each kind of change.
-    pub async fn samples(&self, session: &mut Session, limit: u32) -> Result<Vec<Sample>> {
-        let (live, found) = (self.live, &self.found);
+    pub async fn samples(&self, tx: &mut Transaction, limit: u32) -> Result<Vec<Sample>> {
+        let live = self.live;
+        let found = &self.found;
         let cells =
             |alias| (0..live.columns.len()).map(|index| format!("{}::text", live.column(alias, index))).join(", ");
         let order = (0..live.identity("t").len()).map(|number| format!("part{number}, ")).join("");
@@ -281,7 +282,7 @@ impl Difference<'_> {
             rebuilt = self.rebuilt.name,
         );
         let pairs: Vec<(Option<_>, Option<_>)> =
-            sqlx::query_as(AssertSqlSafe(question)).persistent(false).fetch_all(&mut **session).await?;
+            sqlx::query_as(AssertSqlSafe(question)).persistent(false).fetch_all(&mut **tx).await?;
         let sample = |(before, after)| {
             let change = match (&before, &after) {
                 (None, _) => Change::Added,
@@ -294,16 +295,14 @@ impl Difference<'_> {
     }
 
     /// Makes the live table's extent equal to the rebuilt one. Readers are not blocked.
-    pub async fn apply(&self, session: &mut Session) -> Result<()> {
+    pub async fn apply(&self, tx: &mut Transaction) -> Result<()> {
         let Self { found, within, .. } = self;
         let rebuilt = format!("{found} as d join {} as s on s.ctid = d.new", self.rebuilt.name);
         let is_stored = format!("{} and {within}", self.is_stored("t"));
         if self.removed > 0 {
             let conditions = vec![format!("d.new is null and d.old = 1 and {is_stored}")];
-            self.live
-                .remove(session, Matched { others: format!("{found} as d"), conditions }, self.gone.as_deref())
-                .await?;
-            self.remove_copies(session).await?;
+            self.live.remove(tx, Matched { others: format!("{found} as d"), conditions }, self.gone.as_deref()).await?;
+            self.remove_copies(tx).await?;
         }
         let values = || (0..self.live.columns.len()).map(|index| self.live.column("s", index));
         if self.changed > 0 {
@@ -314,11 +313,11 @@ impl Difference<'_> {
             let flagged = self.gone.iter().filter(|_| self.live.may_repeat());
             let flagged = sql::all(flagged.map(|gone| format!("(t.{} is not null) = d.gone", sql::name(gone))));
             let conditions = vec![format!("d.old is not null and {is_stored} and {flagged}")];
-            self.live.update(session, Matched { others: rebuilt.clone(), conditions }, &assignments).await?;
+            self.live.update(tx, Matched { others: rebuilt.clone(), conditions }, &assignments).await?;
         }
         if self.added > 0 {
-            if self.rebuilt.takes_long_keys(session).await? {
-                self.live.allow_long_keys(session).await?;
+            if self.rebuilt.takes_long_keys(tx).await? {
+                self.live.allow_long_keys(tx).await?;
             }
             let insert = format!(
                 "insert into {} ({}) select {} from {rebuilt} where d.old is null order by d.new",
@@ -326,13 +325,13 @@ impl Difference<'_> {
                 self.live.column_list(),
                 values().join(", "),
             );
-            session.run(insert).await?;
+            tx.run(insert).await?;
         }
         Ok(())
     }
 
     /// Removes surplus copies of rows that stay. Only their `ctid` tells those apart, so they are locked first.
-    async fn remove_copies(&self, session: &mut Session) -> Result<()> {
+    async fn remove_copies(&self, tx: &mut Transaction) -> Result<()> {
         if !self.live.may_repeat() {
             return Ok(());
         }
@@ -340,13 +339,13 @@ impl Difference<'_> {
         let surplus = |alias| format!("d.new is null and d.old > 1 and {}", self.is_stored(alias));
         let copies = format!("{within} and exists (select from {found} as d where {})", surplus("t"));
         let any = format!("select exists (select from {} as t where {copies})", live.name);
-        if !sqlx::query_scalar(AssertSqlSafe(any)).persistent(false).fetch_one(&mut **session).await? {
+        if !sqlx::query_scalar(AssertSqlSafe(any)).persistent(false).fetch_one(&mut **tx).await? {
             return Ok(());
         }
-        session.run(format!("select from {} as t where {copies} for update", live.name)).await?;
+        tx.run(format!("select from {} as t where {copies} for update", live.name)).await?;
         let numbered = live.numbered(live, self.gone.as_deref(), "tableoid, ctid, ", &copies);
         let others = format!("{numbered} as s join {found} as d on {} and s.\"#copy\" = d.old", surplus("s"));
         let conditions = vec!["t.ctid = s.ctid and t.tableoid = s.tableoid".to_owned()];
-        live.remove(session, Matched { others, conditions }, self.gone.as_deref()).await.map(drop)
+        live.remove(tx, Matched { others, conditions }, self.gone.as_deref()).await.map(drop)
     }
 }

@@ -15,7 +15,7 @@ use sqlx::{AssertSqlSafe, Row};
 
 use super::{Table, merge::NullPattern, prefix::Prefix, replace::Replacing, update::Assignment};
 use crate::{
-    Result, Session, catalog,
+    Result, Transaction, catalog,
     query::{decode_row, finish_whole},
     sql,
 };
@@ -42,7 +42,8 @@ impl Encoded {
 impl Table {
     /// `batch` must have been conformed to [`Table::targets`].
     pub fn encode(&self, batch: &Batch) -> Encoded {
-        let (encoder, mut data) = (Encoder::new(self.targets()), Vec::new());
+        let encoder = Encoder::new(self.targets());
+        let mut data = Vec::new();
         let runs = self.runs(batch).into_iter().map(|(rows, prefix)| {
             let start = data.len();
             encoder.encode(&batch.slice(rows.start, rows.len()), &mut data);
@@ -65,7 +66,8 @@ impl Table {
             })
             .collect();
         let rows = if nullable.iter().any(Option::is_some) { batch.rows() } else { 1 };
-        let (mut patterns, mut pattern) = (BTreeSet::new(), Vec::new());
+        let mut patterns = BTreeSet::new();
+        let mut pattern = Vec::new();
         for row in 0..rows {
             pattern.clear();
             pattern.extend(nullable.iter().map(|column| column.is_some_and(|column| column.is_null(row))));
@@ -85,7 +87,7 @@ impl Table {
 /// A load in progress, inside the caller's transaction. No two of its rows may have the same key.
 pub struct Load<'a> {
     table: &'a Table,
-    session: &'a mut Session,
+    tx: &'a mut Transaction,
     /// Whether no row can meet a stored one.
     all_new: bool,
     /// The last prefix that no stored key had. The rows since copied under it do not count.
@@ -99,15 +101,15 @@ pub struct Load<'a> {
 
 impl<'a> Load<'a> {
     /// Waits for any other commit to the table. Row locks would not do, since an absent key has no row.
-    pub async fn begin(table: &'a Table, session: &'a mut Session) -> Result<Self> {
+    pub async fn begin(table: &'a Table, tx: &'a mut Transaction) -> Result<Self> {
         let mut all_new = true;
         if table.key.is_some() {
-            table.take_turn(session).await?;
-            all_new = table.is_empty(session).await?;
+            table.lock(tx).await?;
+            all_new = table.is_empty(tx).await?;
         }
         Ok(Self {
             table,
-            session,
+            tx,
             all_new,
             new_prefix: None,
             staged: BTreeSet::new(),
@@ -118,8 +120,8 @@ impl<'a> Load<'a> {
     }
 
     /// The transaction, for work that goes with the load.
-    pub fn session(&mut self) -> &mut Session {
-        self.session
+    pub fn tx(&mut self) -> &mut Transaction {
+        self.tx
     }
 
     /// Has the load's rows be all that is stored for some source rows. A stored row that is loaded again is updated
@@ -148,7 +150,7 @@ impl<'a> Load<'a> {
                 Replacing { listed_in: self.temporary("replaced", "").await?, parts, nulls: BTreeSet::new(), gone }
             }
         };
-        replacing.add(self.session, table, values).await?;
+        replacing.add(self.tx, table, values).await?;
         self.replaced = Some(replacing);
         Ok(())
     }
@@ -157,24 +159,25 @@ impl<'a> Load<'a> {
     pub async fn stored(&mut self, rows: &Encoded) -> Result<(Vec<u32>, Batch)> {
         let table = self.table;
         let merged = || table.plugin_columns().into_iter().map(|index| &table.columns[index]);
-        let (mut decoder, mut found) = (Decoder::new(merged().map(|column| column.field()).collect()), Vec::new());
+        let mut decoder = Decoder::new(merged().map(|column| column.field()).collect());
+        let mut found = Vec::new();
         if !self.all_new {
             let probe =
                 self.temporary("probe", "\"#row\" int generated always as identity (minvalue 0 start 0), ").await?;
-            self.session.run(format!("truncate {probe} restart identity")).await?;
+            self.tx.run(format!("truncate {probe} restart identity")).await?;
             self.copy(&probe, [&rows.data[..]]).await?;
             self.prepare_lookups(&probe).await?;
             let select = merged().map(|column| column.read_from("t")).join(", ");
             let question = rows.nulls.iter().map(|nulls| {
-                let (same, which) = (table.same_key(nulls), table.has_nulls(nulls));
+                let same = table.same_key(nulls);
+                let which = table.has_nulls(nulls);
                 format!(
                     "select s.\"#row\", {select} from {probe} as s join {} as t on {same} where {which}",
                     table.name
                 )
             });
-            let mut answer = sqlx::query(AssertSqlSafe({ question }.join(" union all ")))
-                .persistent(false)
-                .fetch(&mut **self.session);
+            let mut answer =
+                sqlx::query(AssertSqlSafe({ question }.join(" union all "))).persistent(false).fetch(&mut **self.tx);
             while let Some(row) = answer.try_next().await? {
                 found.push(row.try_get::<i32, _>(0)? as u32);
                 decode_row(&mut decoder, &row, 1);
@@ -211,13 +214,13 @@ impl<'a> Load<'a> {
             return Ok(self.written);
         }
         if self.has_long_key {
-            self.table.allow_long_keys(self.session).await?;
+            self.table.allow_long_keys(self.tx).await?;
         }
         let staging = self.temporary_name("staging");
         self.prepare_lookups(&staging).await?;
         let written = match self.all_new {
-            true => self.session.run(self.table.insert_from(&staging)).await?,
-            false => self.table.merge(self.session, &staging, &self.staged).await?,
+            true => self.tx.run(self.table.insert_from(&staging)).await?,
+            false => self.table.merge(self.tx, &staging, &self.staged).await?,
         };
         Ok(self.written + written)
     }
@@ -225,7 +228,8 @@ impl<'a> Load<'a> {
     /// Removes the replaced rows that were not loaded again, and clears the flag of those that were.
     async fn settle_replaced(&mut self) -> Result<()> {
         let Some(replaced) = self.replaced.take() else { return Ok(()) };
-        let (table, staging) = (self.table, self.temporary_name("staging"));
+        let table = self.table;
+        let staging = self.temporary_name("staging");
         let loaded = self.staged.iter().map(|nulls| {
             format!(
                 "exists (select from {staging} as s where {} and {})",
@@ -239,10 +243,10 @@ impl<'a> Load<'a> {
         }
         let missing = sql::all(loaded.iter().map(|loaded| format!("not {loaded}")));
         self.prepare_lookups(&replaced.listed_in).await?;
-        self.written += replaced.remove(self.session, table, &missing).await?;
+        self.written += replaced.remove(self.tx, table, &missing).await?;
         if let Some(gone) = &replaced.gone {
             let back = table.matching(&staging, &self.staged, &format!("t.{} is not null", sql::name(gone)));
-            self.written += table.update(self.session, back, &[Assignment::not_gone(gone)]).await?;
+            self.written += table.update(self.tx, back, &[Assignment::not_gone(gone)]).await?;
         }
         Ok(())
     }
@@ -263,7 +267,7 @@ impl<'a> Load<'a> {
         let known = |prefix: &Prefix| self.new_prefix.as_ref().is_some_and(|new| prefix.starts_with(new));
         let mut new: Vec<bool> = prefixes.iter().map(|prefix| known(prefix)).collect();
         if new.contains(&false) {
-            let stored = self.table.has_prefixes(self.session, &prefixes).await?;
+            let stored = self.table.has_prefixes(self.tx, &prefixes).await?;
             new.iter_mut().zip(stored).for_each(|(new, stored)| *new |= !stored);
         }
         let last = prefixes[prefixes.len() - 1];
@@ -276,11 +280,11 @@ impl<'a> Load<'a> {
     /// Tells the planner how many rows a temporary table has, and that looking up their keys is cheap. They are in key
     /// order, so that walks along the index. Taken for random reads, a small merge would scan all of a large table.
     async fn prepare_lookups(&mut self, temporary: &str) -> Result<()> {
-        self.session.run(format!("analyze {temporary}; set local random_page_cost = 1")).await.map(drop)
+        self.tx.run(format!("analyze {temporary}; set local random_page_cost = 1")).await.map(drop)
     }
 
     async fn copy(&mut self, into: &str, pieces: impl IntoIterator<Item = &[u8]>) -> Result<u64> {
-        copy_in(self.session, &format!("{into} ({})", self.table.column_list()), pieces).await
+        copy_in(self.tx, &format!("{into} ({})", self.table.column_list()), pieces).await
     }
 
     /// A temporary table with the output's columns. It stays with the connection, so that frequent small commits
@@ -288,7 +292,7 @@ impl<'a> Load<'a> {
     async fn temporary(&mut self, purpose: &str, first_columns: &str) -> Result<String> {
         let name = self.temporary_name(purpose);
         let columns = self.declarations();
-        self.session
+        self.tx
             .run(format!("create temp table if not exists {name} ({first_columns}{columns}) on commit delete rows"))
             .await?;
         Ok(name)
@@ -310,19 +314,19 @@ impl<'a> Load<'a> {
 
 impl Table {
     /// Keeps other commits from the table until the transaction ends.
-    pub(super) async fn take_turn(&self, session: &mut Session) -> Result<()> {
+    pub(super) async fn lock(&self, tx: &mut Transaction) -> Result<()> {
         let lock = sqlx::query("select pg_advisory_xact_lock($1, $2)").bind(TABLE_LOCKS).bind(self.oid.0 as i32);
-        lock.execute(&mut **session).await?;
+        lock.execute(&mut **tx).await?;
         if self.chunked_by.is_some() {
-            session.run(catalog::DECOMPRESS_FREELY).await?;
+            tx.run(catalog::DECOMPRESS_FREELY).await?;
         }
         Ok(())
     }
 }
 
 /// Sends encoded rows to `into`, a table with its list of columns.
-pub(crate) async fn copy_in(session: &mut Session, into: &str, pieces: impl IntoIterator<Item = &[u8]>) -> Result<u64> {
-    let mut copy = session.copy_in_raw(&format!("copy {into} from stdin (format binary)")).await?;
+pub(crate) async fn copy_in(tx: &mut Transaction, into: &str, pieces: impl IntoIterator<Item = &[u8]>) -> Result<u64> {
+    let mut copy = tx.copy_in_raw(&format!("copy {into} from stdin (format binary)")).await?;
     copy.send(HEADER).await?;
     for piece in pieces {
         copy.send(piece).await?;

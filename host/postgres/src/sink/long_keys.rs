@@ -9,7 +9,7 @@ use sqlx::postgres::types::Oid;
 
 use super::{KeyPart, Table};
 use crate::{
-    Doing, Result, Session,
+    Doing, Result, Transaction,
     catalog::{self, Digest},
     sql::{self, TableName},
 };
@@ -55,13 +55,13 @@ impl Table {
     }
 
     /// Whether the table's index has digests by now.
-    pub(super) async fn takes_long_keys(&self, session: &mut Session) -> Result<bool> {
-        Ok(self.key_index(session).await?.is_some_and(|(_, parts)| parts.iter().any(|part| part.digest.is_some())))
+    pub(super) async fn takes_long_keys(&self, tx: &mut Transaction) -> Result<bool> {
+        Ok(self.key_index(tx).await?.is_some_and(|(_, parts)| parts.iter().any(|part| part.digest.is_some())))
     }
 
     /// Has the index take keys of any length, if it is Millrace's to change. Readers then wait for the transaction.
-    pub(super) async fn allow_long_keys(&self, session: &mut Session) -> Result<()> {
-        let Some((index, parts)) = self.key_index(session).await? else { return Ok(()) };
+    pub(super) async fn allow_long_keys(&self, tx: &mut Transaction) -> Result<()> {
+        let Some((index, parts)) = self.key_index(tx).await? else { return Ok(()) };
         if parts.iter().any(|part| part.digest.is_some()) {
             return Ok(());
         }
@@ -72,13 +72,13 @@ impl Table {
                and (starts_with($2, 'millrace.') or exists (select from millrace.outputs where table_name = $2 and created))",
         );
         let replaceable = replaceable.bind(index).bind(self.shadows.as_ref().unwrap_or(&self.name));
-        let Some::<String>(index) = replaceable.fetch_optional(&mut **session).await? else { return Ok(()) };
+        let Some::<String>(index) = replaceable.fetch_optional(&mut **tx).await? else { return Ok(()) };
         let digested = parts.into_iter().map(|part| {
             let column = &self.columns[part.column];
             KeyPart { digest: Digest::of(&column.sql_type), ..part }.indexed(sql::name(&column.name))
         });
         // Readers queue behind a statement that waits for this lock, so it gives up and the run tries again.
-        let replaced = session.run(format!(
+        let replaced = tx.run(format!(
             "create unique index on {} ({}) nulls not distinct;
              set local lock_timeout = '1s'; drop index {index}; set local lock_timeout to default",
             self.name,
@@ -88,10 +88,10 @@ impl Table {
     }
 
     /// The unique index on the key as it is now, which another commit may have replaced.
-    async fn key_index(&self, session: &mut Session) -> Result<Option<(Oid, Vec<KeyPart>)>> {
+    async fn key_index(&self, tx: &mut Transaction) -> Result<Option<(Oid, Vec<KeyPart>)>> {
         let (Some(key), Ok(name)) = (&self.key, TableName::parse(&self.name)) else { return Ok(None) };
         let key = key.iter().map(|part| (part.column, self.columns[part.column].name.as_str())).collect_vec();
-        let indexes = catalog::relation(session, &name).await?.map(|relation| relation.indexes).unwrap_or_default();
+        let indexes = catalog::relation(tx, &name).await?.map(|relation| relation.indexes).unwrap_or_default();
         Ok(indexes.iter().find_map(|index| Some((index.oid, KeyPart::all_of(index, &key)?))))
     }
 }

@@ -13,7 +13,7 @@ use super::{
     KeyPart, Table,
     update::{Assignment, Matched},
 };
-use crate::{Result, Session, sql};
+use crate::{Result, Transaction, sql};
 
 /// For each part of the key, whether it is null. An index finds `= x` and `is null`, but not "either".
 pub(super) type NullPattern = Vec<bool>;
@@ -49,11 +49,12 @@ impl Table {
     /// Merges the staged rows, whose keys have the given nulls, and counts the rows that were added or changed.
     pub(super) async fn merge(
         &self,
-        session: &mut Session,
+        tx: &mut Transaction,
         staging: &str,
         nulls: &BTreeSet<NullPattern>,
     ) -> Result<u64> {
-        let (mut assignments, mut differences) = (Vec::new(), Vec::new());
+        let mut assignments = Vec::new();
+        let mut differences = Vec::new();
         for (index, column) in self.columns.iter().enumerate() {
             let Some(value) = self.merged(index).map(|value| self.stored(index, value)) else { continue };
             differences.push(self.differs(index, &self.column("t", index), &value));
@@ -76,19 +77,19 @@ impl Table {
                     self.staged_values(),
                 )
             };
-            return session.run(nulls.iter().map(merge).join(";\n")).await;
+            return tx.run(nulls.iter().map(merge).join(";\n")).await;
         }
 
         let mut written = 0;
         if !assignments.is_empty() {
             let changed = self.matching(staging, nulls, &differs);
-            written += self.update(session, changed, &assignments).await?;
+            written += self.update(tx, changed, &assignments).await?;
         }
         for nulls in nulls {
             let stored = format!("select from {} as t where {}", self.name, self.same_key(nulls));
             let insert =
                 format!("{} where {} and not exists ({stored})", self.insert_from(staging), self.has_nulls(nulls));
-            written += session.run(insert).await?;
+            written += tx.run(insert).await?;
         }
         Ok(written)
     }
@@ -145,7 +146,8 @@ impl Table {
 
     /// What a column becomes when a staged row meets a stored one, unless it stays as it is.
     fn merged(&self, index: usize) -> Option<String> {
-        let (sql_type, s) = (&self.columns[index].sql_type, self.column("s", index));
+        let sql_type = &self.columns[index].sql_type;
+        let s = self.column("s", index);
         let t = if sql_type.binary {
             self.undomained(index, &self.column("t", index))
         } else {
@@ -167,7 +169,8 @@ impl Table {
             MergeRule::BitOr if *item == Type::Bool => unless_null(format!("{t} or {s}")),
             MergeRule::BitOr if *item == Type::Bits => {
                 let padded = |one: &str, other: &str| format!("({one} || repeat('0', length({other}) - length({one}))::varbit)");
-                let (padded_t, padded_s) = (padded(&t, &s), padded(&s, &t));
+                let padded_t = padded(&t, &s);
+                let padded_s = padded(&s, &t);
                 unless_null(format!("(case when length({t}) = length({s}) then {t} | {s} else {padded_t} | {padded_s} end)::varbit"))
             }
             MergeRule::BitOr => unless_null(format!("{t} | {s}")),

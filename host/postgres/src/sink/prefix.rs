@@ -24,12 +24,14 @@ impl Table {
     /// Cuts rows that are in key order into runs that share a prefix, as long as gives few runs.
     pub(super) fn runs(&self, batch: &Batch) -> Vec<(Range<usize>, Prefix)> {
         let key = self.key.as_deref().filter(|_| self.indexed).unwrap_or_default();
-        let (mut starts, mut length) = (vec![0], 0);
+        let mut starts = vec![0];
+        let mut length = 0;
         for part in key.iter().take_while(|part| part.digest.is_none()) {
             let column = &batch.columns()[part.column];
             let Ok(compare) = make_comparator(&column.values, &column.values, SortOptions::default()) else { break };
             let changes = (1..batch.rows()).filter(|&row| {
-                let (before, here) = (column.entry(row - 1), column.entry(row));
+                let before = column.entry(row - 1);
+                let here = column.entry(row);
                 before != here && compare(before, here).is_ne()
             });
             let finer: Vec<usize> = starts.iter().copied().merge(changes).dedup().take(MAX_RUNS + 1).collect();

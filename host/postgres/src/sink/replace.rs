@@ -6,7 +6,7 @@ use itertools::Itertools;
 use sqlx::AssertSqlSafe;
 
 use super::{Extent, KeyPart, Table, merge::NullPattern, update::Matched};
-use crate::{Result, Session, sql};
+use crate::{Result, Transaction, sql};
 
 /// Some source rows, and how to find what a table stores for them.
 pub struct Replaced {
@@ -26,7 +26,7 @@ pub(super) struct Replacing {
 
 impl Replacing {
     /// Lists more rows, given the text of each part's values.
-    pub async fn add(&mut self, session: &mut Session, table: &Table, values: Vec<Vec<Option<String>>>) -> Result<()> {
+    pub async fn add(&mut self, tx: &mut Transaction, table: &Table, values: Vec<Vec<Option<String>>>) -> Result<()> {
         let rows = values.first().map_or(0, Vec::len);
         let nulls = |row: usize| {
             self.parts.iter().zip(&values).map(|(part, values)| !part.blank_is_null && values[row].is_none()).collect()
@@ -44,17 +44,17 @@ impl Replacing {
         for values in values {
             insert = insert.bind(values);
         }
-        Ok(insert.persistent(false).execute(&mut **session).await.map(drop)?)
+        Ok(insert.persistent(false).execute(&mut **tx).await.map(drop)?)
     }
 
     /// Removes or flags the rows of `t` that are stored for the source rows, and meet `condition`.
-    pub async fn remove(&self, session: &mut Session, table: &Table, condition: &str) -> Result<u64> {
+    pub async fn remove(&self, tx: &mut Transaction, table: &Table, condition: &str) -> Result<u64> {
         let parts = &self.parts;
         let found =
             |nulls| format!("{} and {} and {condition}", table.has_nulls_in(parts, nulls), table.same_in(parts, nulls));
         let rows =
             Matched { others: format!("{} as s", self.listed_in), conditions: self.nulls.iter().map(found).collect() };
-        table.remove(session, rows, self.gone.as_deref()).await
+        table.remove(tx, rows, self.gone.as_deref()).await
     }
 }
 
@@ -63,7 +63,7 @@ impl Table {
     /// rows in it. A comparison then passes over them.
     pub async fn copy_from_live(
         &self,
-        session: &mut Session,
+        tx: &mut Transaction,
         live: &Table,
         extent: &Extent,
         rows: Option<&Replaced>,
@@ -71,17 +71,18 @@ impl Table {
         let which = sql::all(rows.map(|rows| live.stored_for(rows)).into_iter().chain([live.within(extent)]));
         let gone = extent.gone.iter().filter(|name| live.all_columns.contains(name));
         let present = sql::all(gone.map(|name| format!("t.{} is null", sql::name(name))));
-        if live.takes_long_keys(session).await? {
-            self.allow_long_keys(session).await?;
+        if live.takes_long_keys(tx).await? {
+            self.allow_long_keys(tx).await?;
         }
-        let (rebuilt, columns) = (&self.name, live.column_list());
+        let rebuilt = &self.name;
+        let columns = live.column_list();
         let statements = format!(
             "delete from {rebuilt} as t where {which};
              insert into {rebuilt} ({columns}) select {columns} from {} as t where {which} and {present}
              on conflict do nothing",
             live.name
         );
-        session.run(statements).await.map(drop)
+        tx.run(statements).await.map(drop)
     }
 
     /// The condition for rows of `t` that are stored for the source rows.

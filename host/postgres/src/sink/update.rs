@@ -11,7 +11,7 @@ use millrace_model::{MergeRule, Type};
 use sqlx::{AssertSqlSafe, PgConnection, postgres::types::Oid};
 
 use super::Table;
-use crate::{Result, Session, sql};
+use crate::{Result, Transaction, sql};
 
 /// Up to this many times are listed one by one, which spares the chunks between them.
 const MAX_LISTED_TIMES: usize = 1000;
@@ -59,36 +59,36 @@ pub(super) async fn unique_columns(connection: &mut PgConnection, table: Oid) ->
 
 impl Table {
     /// Counts the rows.
-    pub(super) async fn update(&self, session: &mut Session, rows: Matched, assignments: &[Assignment]) -> Result<u64> {
-        let Some(rows) = self.narrow(session, rows).await? else { return Ok(0) };
+    pub(super) async fn update(&self, tx: &mut Transaction, rows: Matched, assignments: &[Assignment]) -> Result<u64> {
+        let Some(rows) = self.narrow(tx, rows).await? else { return Ok(0) };
         let update = self.updating(&rows, assignments);
         if self.contested.is_empty() {
-            return session.run(update).await;
+            return tx.run(update).await;
         }
-        session.run("savepoint swap").await?;
-        let mut updated = session.run(update.clone()).await;
+        tx.run("savepoint swap").await?;
+        let mut updated = tx.run(update.clone()).await;
         if updated.as_ref().is_err_and(|error| error.is_conflict()) {
-            session.run("rollback to savepoint swap").await?;
-            let mut again = self.park(session, &rows, assignments).await;
+            tx.run("rollback to savepoint swap").await?;
+            let mut again = self.park(tx, &rows, assignments).await;
             if again.is_ok() {
-                again = session.run(update.clone()).await;
+                again = tx.run(update.clone()).await;
             }
             if again.as_ref().is_err_and(|error| error.is_data()) {
-                session.run("rollback to savepoint swap").await?;
-                again = match self.reinserting(session, &rows, assignments).await? {
-                    Some(statement) => session.run(statement).await,
+                tx.run("rollback to savepoint swap").await?;
+                again = match self.reinserting(tx, &rows, assignments).await? {
+                    Some(statement) => tx.run(statement).await,
                     None => return updated,
                 };
             }
             updated = again;
         }
         let updated = updated?;
-        session.run("release savepoint swap").await.map(|_| updated)
+        tx.run("release savepoint swap").await.map(|_| updated)
     }
 
     /// Deletes the rows, or sets their `gone` column. Counts them.
-    pub(super) async fn remove(&self, session: &mut Session, rows: Matched, gone: Option<&str>) -> Result<u64> {
-        let Some(Matched { others, conditions }) = self.narrow(session, rows).await? else { return Ok(0) };
+    pub(super) async fn remove(&self, tx: &mut Transaction, rows: Matched, gone: Option<&str>) -> Result<u64> {
+        let Some(Matched { others, conditions }) = self.narrow(tx, rows).await? else { return Ok(0) };
         let table = &self.name;
         let statement = |condition: &String| match gone.map(sql::name) {
             Some(gone) => {
@@ -96,12 +96,12 @@ impl Table {
             }
             None => format!("delete from {table} as t using {others} where {condition}"),
         };
-        session.run(conditions.iter().map(statement).join(";\n")).await
+        tx.run(conditions.iter().map(statement).join(";\n")).await
     }
 
     /// TimescaleDB decompresses every chunk that a statement's constants do not rule out, so for a hypertable the
     /// rows' times are looked up and said outright. Gives `None` if there are known to be no rows.
-    async fn narrow(&self, session: &mut Session, rows: Matched) -> Result<Option<Matched>> {
+    async fn narrow(&self, tx: &mut Transaction, rows: Matched) -> Result<Option<Matched>> {
         let Some(time) = &self.chunked_by else { return Ok(Some(rows).filter(|rows| !rows.conditions.is_empty())) };
         let time = format!("t.{}", sql::name(time));
         let mut conditions = Vec::new();
@@ -111,7 +111,7 @@ impl Table {
                 self.name, rows.others
             );
             let times: Vec<String> =
-                sqlx::query_scalar(AssertSqlSafe(question)).persistent(false).fetch_all(&mut **session).await?;
+                sqlx::query_scalar(AssertSqlSafe(question)).persistent(false).fetch_all(&mut **tx).await?;
             let Some((first, last)) = times.first().zip(times.last()) else { continue };
             let mut narrowed =
                 format!("{condition} and {time} between {} and {}", sql::literal(first), sql::literal(last));
@@ -132,10 +132,8 @@ impl Table {
     }
 
     /// For each contested constraint, gives one column a value that no row has or will have, in the rows that change.
-    async fn park(&self, session: &mut Session, rows: &Matched, assignments: &[Assignment]) -> Result<u64> {
-        session
-            .run("create temp sequence if not exists millrace_spare; select setval('pg_temp.millrace_spare', 1)")
-            .await?;
+    async fn park(&self, tx: &mut Transaction, rows: &Matched, assignments: &[Assignment]) -> Result<u64> {
+        tx.run("create temp sequence if not exists millrace_spare; select setval('pg_temp.millrace_spare', 1)").await?;
         let mut parked = 0;
         for columns in &self.contested {
             let assigned = || assignments.iter().filter(|assignment| columns.contains(&assignment.column));
@@ -145,8 +143,7 @@ impl Table {
             });
             let changes = sql::any(changes);
             let conditions = rows.conditions.iter().map(|condition| format!("{condition} and {changes}")).collect();
-            parked +=
-                session.run(self.updating(&Matched { conditions, others: rows.others.clone() }, &[spare])).await?;
+            parked += tx.run(self.updating(&Matched { conditions, others: rows.others.clone() }, &[spare])).await?;
         }
         Ok(parked)
     }
@@ -156,7 +153,8 @@ impl Table {
         const NEXT: &str = "nextval('pg_temp.millrace_spare')::int";
         let index = self.columns.iter().position(|stored| stored.name == *column)?;
         let sql_type = Some(&self.columns[index].sql_type).filter(|_| self.rules[index] == Some(MergeRule::Last))?;
-        let (table, old) = (&self.name, self.column("t", index));
+        let table = &self.name;
+        let old = self.column("t", index);
         let new = rows
             .conditions
             .iter()
@@ -181,7 +179,7 @@ impl Table {
     /// The statement that deletes the rows and inserts them as they are to be, unless anything would notice.
     async fn reinserting(
         &self,
-        session: &mut Session,
+        tx: &mut Transaction,
         rows: &Matched,
         assignments: &[Assignment],
     ) -> Result<Option<String>> {
@@ -193,7 +191,7 @@ impl Table {
                and not exists (select from pg_constraint where confrelid in (table family) and confdeltype <> 'a')
                and not exists (select from pg_trigger where tgrelid in (table family) and not tgisinternal)",
         );
-        let columns: Vec<String> = columns.bind(self.oid).fetch_all(&mut **session).await?;
+        let columns: Vec<String> = columns.bind(self.oid).fetch_all(&mut **tx).await?;
         let value = |column: &String| {
             let assigned = assignments.iter().find(|assignment| assignment.column == *column);
             assigned.map_or(format!("t.{}", sql::name(column)), |assignment| assignment.value.clone())

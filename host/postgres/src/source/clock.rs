@@ -49,7 +49,8 @@ impl Clock {
         match zone.from_local_datetime(&wall) {
             MappedLocalTime::Ambiguous(first, second) if instant < second => {
                 // The clock goes back within one step's length from now; find when.
-                let (mut before, mut after) = (instant.timestamp(), second.timestamp() + 1);
+                let mut before = instant.timestamp();
+                let mut after = second.timestamp() + 1;
                 let at = |seconds| DateTime::from_timestamp(seconds, 0).expect("within a day of a valid time");
                 while after - before > 1 {
                     let middle = (before + after) / 2;

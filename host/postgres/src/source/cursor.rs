@@ -23,7 +23,8 @@ impl Position {
     /// The value of an integer, timestamp or date column, or the time in a version 7 uuid.
     pub fn of(column: &Column, ty: &Type, row: usize) -> Option<Self> {
         const DAY_MICROS: i64 = 86_400_000_000;
-        let (values, entry) = (&column.values, column.entry(row));
+        let values = &column.values;
+        let entry = column.entry(row);
         values.is_valid(entry).then(|| {
             Self(match ty {
                 Type::Int16 => values.as_primitive::<Int16Type>().value(entry).into(),

@@ -115,7 +115,8 @@ impl Source {
         });
         let rows = self.numbered_rows(Some(&candidates.certain));
         let rows = self.as_origin("s", &format!("from {rows} as s where {by_key} ? s.\"#key\""));
-        let (keep, cause) = (sql::name(KEEP), sql::name(CAUSE));
+        let keep = sql::name(KEEP);
+        let cause = sql::name(CAUSE);
         format!("(select {select}, true as {keep}, {failure} ->> 'cause' as {cause} from {rows}) as s")
     }
 

@@ -16,7 +16,7 @@ use super::{Origin, Position, RowError, Snapshot, Source, no_column, parents::Pa
 use crate::{
     Database, Doing, Error, Result, SqlColumn,
     query::{decode_row, finish_whole},
-    snapshot::{Input, Transaction},
+    snapshot::{Input, ReadTransaction},
     sql,
 };
 
@@ -68,7 +68,8 @@ impl Join {
                     problems.push(no_column(&place, "the source", name, known));
                     continue;
                 };
-                let (ours, their_type) = (&column.sql_type, &theirs.sql_type);
+                let ours = &column.sql_type;
+                let their_type = &theirs.sql_type;
                 let alike = ours.ty == their_type.ty || ours.ty.is_integer() && their_type.ty.is_integer();
                 if !alike || first.as_ref().is_some_and(|first| *first != ours.ty) {
                     let message = format!("`{name}` is {}, but `{}` is {}", ours.name, theirs.name, their_type.name);
@@ -80,9 +81,11 @@ impl Join {
             key.push(names.into_iter().map(str::to_owned).collect());
         }
 
-        let (mut columns, mut select) = (Vec::new(), Vec::new());
+        let mut columns = Vec::new();
+        let mut select = Vec::new();
         for (index, selection) in definition.columns.iter().enumerate() {
-            let (place, name) = (place.at("columns").at(index), selection.name());
+            let place = place.at("columns").at(index);
+            let name = selection.name();
             match find(&parent.columns, selection.source()) {
                 None => problems.push(no_column(&place, &parent.label, selection.source(), &parent.columns)),
                 Some(_) if find(known, name).or(find(&columns, name)).is_some() => problems.push(
@@ -153,7 +156,7 @@ impl Join {
     /// the keys are halved until each failure is one parent's.
     async fn fetch_unknown(
         &self,
-        transaction: &mut Transaction,
+        transaction: &mut ReadTransaction,
         parents: &mut Parents,
         wanted: &[usize],
     ) -> Result<()> {
@@ -197,7 +200,8 @@ impl Join {
         }
         let mut decoder = Decoder::new(wanted.iter().map(|&index| self.columns[index].field()).collect());
         let fetched: Result<_> = async {
-            let (mut found, mut seen) = (Vec::new(), vec![false; keys.len()]);
+            let mut found = Vec::new();
+            let mut seen = vec![false; keys.len()];
             let mut rows = query.fetch(connection);
             while let Some(row) = rows.try_next().await? {
                 let position = row.try_get::<i64, _>(0)? as usize - 1;
@@ -237,7 +241,7 @@ pub struct Unmatched {
 /// Does a source's joins in one snapshot.
 pub struct Joiner<'a> {
     source: &'a Source,
-    transaction: Option<Transaction>,
+    transaction: Option<ReadTransaction>,
     /// For each join, the columns that are in use and the parents fetched so far.
     caches: Vec<(Vec<usize>, Parents)>,
 }
@@ -255,7 +259,8 @@ impl<'a> Joiner<'a> {
 
     /// Does the join with the given index. A row with a null in its key names no parent, and is not unmatched.
     pub async fn join(&mut self, index: usize, batch: &Batch) -> Result<Joined> {
-        let (join, (wanted, parents)) = (&self.source.joins[index], &mut self.caches[index]);
+        let join = &self.source.joins[index];
+        let (wanted, parents) = &mut self.caches[index];
         let key: Vec<(Type, Column)> = join.key.iter().map(|names| first_present(batch, names)).collect();
         let (examples, group_of_row) = group_rows(&key, batch.rows());
 
@@ -320,7 +325,9 @@ fn group_rows(key: &[(Type, Column)], rows: usize) -> (Vec<usize>, Vec<u32>) {
         codes.iter_mut().zip(keys).for_each(|(code, &entry)| *code = *code * size + u64::from(entry));
         range = wider;
     }
-    let (mut examples, mut groups, mut previous) = (Vec::new(), HashMap::new(), None);
+    let mut examples = Vec::new();
+    let mut groups = HashMap::new();
+    let mut previous = None;
     let group_of_row = codes.iter().enumerate().map(|(row, &code)| match previous {
         Some((same, group)) if same == code => group,
         _ => {

@@ -110,7 +110,8 @@ impl Log<'_> {
     ///
     /// The table must have passed [`Self::check`], or its updates and deletes may fail from now on.
     pub async fn create(&self) -> Result<Position> {
-        let (name, published) = (&self.slot.name, self.publication().await?.is_some());
+        let name = &self.slot.name;
+        let published = self.publication().await?.is_some();
         let statement = self.publishing().await?;
         let created: Result<i64> = async {
             let mut session = self.slot.take().await?;
@@ -145,10 +146,10 @@ impl Log<'_> {
             return Ok(Position(flushed));
         }
         // Decoding sees only what is on disk, which an asynchronous commit may not be. A commit of ours puts it there.
-        let flush = "begin; set local synchronous_commit = local; select pg_logical_emit_message(true, 'millrace', '')";
-        let mut session = self.source.database.session().await?;
-        session.run(flush).await?;
-        session.end("commit").await?;
+        let flush = "set local synchronous_commit = local; select pg_logical_emit_message(true, 'millrace', '')";
+        let mut tx = self.source.database.begin().await?;
+        tx.run(flush).await?;
+        tx.commit().await?;
         Ok(Position(self.source.ask_one::<(i64,)>(format!("select {FLUSHED}")).await?.0))
     }
 

@@ -8,7 +8,7 @@ use millrace_model::Type;
 use super::{Join, KEEP, Position, Source, Tenant};
 use crate::{
     Horizon, Result, catalog,
-    expiry::{Age, Expiry, Witness, tables_behind},
+    expiry::{Age, CountedBy, Expiry, tables_behind},
     horizon::is_among,
     sql::{self, TableName},
 };
@@ -54,9 +54,9 @@ impl Source {
         })
     }
 
-    pub fn witness(&self) -> Witness {
+    pub fn counted_by(&self) -> CountedBy {
         let time = self.definition.time.as_ref().map(|time| self.instant_of(&self.expression(time)));
-        Witness { tenant: self.own_tenant(), time }
+        CountedBy { tenant: self.own_tenant(), time }
     }
 
     /// Holds the rows of its own table that lie past the checkpoints.
@@ -95,7 +95,8 @@ impl Source {
 
     /// Holds the parents that any row of the source finds by the join with the given index.
     pub fn hold_parents(&self, expiry: &mut Expiry, reason: String, index: usize) {
-        let (mut wanted, mut earlier) = (BTreeSet::new(), Vec::new());
+        let mut wanted = BTreeSet::new();
+        let mut earlier = Vec::new();
         let same_key = self.same_key(index, &expiry.table, &mut wanted);
         // A key may come from an earlier parent, whose key may come from one before it.
         while let Some(index) = wanted.pop_last() {
@@ -103,7 +104,9 @@ impl Source {
             let on = self.same_key(index, &alias, &mut wanted);
             earlier.insert(0, format!("left join {} on {on}", parent_of(&self.joins[index], &alias)));
         }
-        let (from, earlier, kept) = (&self.from, earlier.join(" "), sql::name(KEEP));
+        let from = &self.from;
+        let earlier = earlier.join(" ");
+        let kept = sql::name(KEEP);
         expiry.hold(reason, format!("exists (select from {from} {earlier} where s.{kept} and {same_key})"));
     }
 

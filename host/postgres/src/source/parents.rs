@@ -12,10 +12,10 @@ use millrace_model::{Batch, Column, Fields, Size};
 const MAX_SIZE: Size = Size::mib(64);
 
 /// A chunk, and a row in it.
-type Spot = (usize, usize);
+type RowIndex = (usize, usize);
 
 /// The first chunk is one row of nulls.
-const NULLS: Spot = (0, 0);
+const NULLS: RowIndex = (0, 0);
 
 /// A cache by key, from which each batch gets a dictionary of just the parents that it names.
 pub(super) struct Parents {
@@ -27,7 +27,7 @@ pub(super) struct Parents {
     by_key: HashMap<Box<str>, Parent>,
     batch: u64,
     /// The current batch's dictionary.
-    entries: Vec<Spot>,
+    entries: Vec<RowIndex>,
     /// Keys in the current batch that have not been fetched, and their entries.
     unknown: (Vec<String>, Vec<u32>),
     /// Why the parents of these entries cannot be read. They are asked for again by each batch.
@@ -35,7 +35,7 @@ pub(super) struct Parents {
 }
 
 struct Parent {
-    spot: Spot,
+    index: RowIndex,
     /// The last batch that named it, and its entry there.
     batch: u64,
     entry: u32,
@@ -78,10 +78,10 @@ impl Parents {
             Some(parent) if parent.batch == self.batch => return parent.entry,
             Some(parent) => {
                 (parent.batch, parent.entry) = (self.batch, next);
-                self.entries.push(parent.spot);
+                self.entries.push(parent.index);
             }
             None => {
-                self.by_key.insert(key.into(), Parent { spot: NULLS, batch: self.batch, entry: next });
+                self.by_key.insert(key.into(), Parent { index: NULLS, batch: self.batch, entry: next });
                 self.entries.push(NULLS);
                 self.unknown.0.push(key.to_owned());
                 self.unknown.1.push(next);
@@ -98,9 +98,9 @@ impl Parents {
     /// Takes the parents that were found for [`Self::unknown`], each with the position of its key.
     pub fn learn(&mut self, found: &[usize], rows: &Batch) {
         for (row, &position) in found.iter().enumerate() {
-            let spot = (self.chunks.len(), row);
-            self.entries[self.unknown.1[position] as usize] = spot;
-            self.by_key.get_mut(self.unknown.0[position].as_str()).expect("added with its entry").spot = spot;
+            let index = (self.chunks.len(), row);
+            self.entries[self.unknown.1[position] as usize] = index;
+            self.by_key.get_mut(self.unknown.0[position].as_str()).expect("added with its entry").index = index;
         }
         if !found.is_empty() {
             let arrays: Vec<ArrayRef> = rows.columns().iter().map(Column::to_plain).collect();

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     Doing, Error, Result,
-    snapshot::{Input, Transaction, begin_long_read},
+    snapshot::{Input, ReadTransaction, begin_long_read},
     sql,
 };
 
@@ -90,9 +90,9 @@ pub struct RowError {
 
 /// One view of the source's database.
 pub struct Snapshot {
-    rows: Transaction,
+    rows: ReadTransaction,
     /// Another connection with the same view, until a [`super::Joiner`] takes it.
-    pub(super) parents: Option<Transaction>,
+    pub(super) parents: Option<ReadTransaction>,
     /// The source's clock when it was taken.
     pub now: DateTime<Utc>,
 }
@@ -138,14 +138,15 @@ impl Source {
 
     async fn read_in(
         &self,
-        transaction: &mut Transaction,
+        transaction: &mut ReadTransaction,
         selection: &Selection,
         reading: &Reading,
         chunks: &mpsc::Sender<Chunk>,
     ) -> Result<()> {
         let candidates = self.candidates(selection);
         let Candidates { certain, by_time } = &candidates;
-        let (list, ending) = (self.select_list(reading), self.ending(selection, reading));
+        let list = self.select_list(reading);
+        let ending = self.ending(selection, reading);
         if reading.failing_rows == FailingRows::NotSought {
             let rows = format!("{} where {certain} and {by_time} {ending}", self.subquery(reading, &self.origin.from));
             return match copy(transaction, list, &rows, reading, chunks).await {
@@ -266,7 +267,7 @@ impl Source {
 
 /// Sends the listed values of `rows`, which is what follows `from`.
 async fn copy(
-    transaction: &mut Transaction,
+    transaction: &mut ReadTransaction,
     list: Vec<(Field, String)>,
     rows: &str,
     reading: &Reading,

@@ -41,7 +41,8 @@ impl Source {
         let Some(tenant) = self.definition.tenant.as_deref().filter(|_| self.is_indexed_by_tenant()) else {
             return Ok(None);
         };
-        let (tenant, from) = (format!("s.{}", sql::name(tenant)), &self.outline);
+        let tenant = format!("s.{}", sql::name(tenant));
+        let from = &self.outline;
         let found = self.ask::<(Tenant,)>(format!(
             "with recursive found (tenant) as (
                  (select {tenant} from {from} where {tenant} is not null order by 1 limit 1)
@@ -73,7 +74,8 @@ impl Source {
         }
         let now = self.now().await?;
         let due = now - self.definition.delay.0;
-        let (column, rows) = (cursor.column(), format!("{} where {}", self.outline, self.of_tenants(indexed)));
+        let column = cursor.column();
+        let rows = format!("{} where {}", self.outline, self.of_tenants(indexed));
         let last = cursor.clock.map_or(i64::MAX, |clock| clock.least_from(due).0 - 1);
         let new = cursor.between(after, Position(last));
 
@@ -123,7 +125,8 @@ impl Source {
 
     /// Fails if there are uuids of another version. Nearly all of those seem to lie in the far future.
     async fn check_uuid_versions(&self, cursor: &Cursor, now: DateTime<Utc>) -> Result<()> {
-        let (column, present) = (cursor.column(), cursor.literal(Position(now.timestamp_micros())));
+        let column = cursor.column();
+        let present = cursor.literal(Position(now.timestamp_micros()));
         let rows = format!("{} where {column} > {present} and substr({column}::text, 15, 1) <> '7'", self.from);
         let question = format!("select {column}::text from {rows} and s.{} limit 1", sql::name(super::KEEP));
         let Some((id,)) = self.ask::<(String,)>(question).await?.pop() else { return Ok(()) };
@@ -159,7 +162,8 @@ impl Source {
     pub async fn position_after(
         &self,
         cursor: &Cursor,
-        (after, through): (Option<Position>, Position),
+        after: Option<Position>,
+        through: Position,
         tenants: Option<&[Tenant]>,
         rows: u64,
     ) -> Result<Position> {

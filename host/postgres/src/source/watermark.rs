@@ -74,7 +74,8 @@ impl Source {
         // A transaction that is prepared may change its id, so any prepared one counts as awaited.
         let among = |writer: &Writer, ids: &[String]| writer.pid.is_none() || ids.contains(&writer.id);
 
-        let (deadline, mut pause) = (Instant::now() + patience, Duration::from_millis(2));
+        let deadline = Instant::now() + patience;
+        let mut pause = Duration::from_millis(2);
         while !open.is_empty() && Instant::now() < deadline {
             sleep(pause).await;
             pause = (pause * 2).min(Duration::from_millis(100));

@@ -3,8 +3,8 @@
 use chrono::{DateTime, Utc};
 use sqlx::PgConnection;
 
-use super::Store;
-use crate::Result;
+use super::Access;
+use crate::{Result, Transaction};
 
 #[derive(Clone, sqlx::FromRow)]
 pub struct StoredKey {
@@ -38,52 +38,57 @@ pub struct AuditEntry {
     pub detail: Option<String>,
 }
 
-impl Store {
-    pub async fn add_key(&self, tx: &mut PgConnection, key: &NewKey<'_>) -> Result<StoredKey> {
+impl Access<'_> {
+    /// Begins a transaction that no other such overlaps.
+    pub async fn begin_exclusive(self) -> Result<Transaction> {
+        self.store.begin_setup().await
+    }
+
+    pub async fn add_key(self, connection: &mut PgConnection, key: &NewKey<'_>) -> Result<StoredKey> {
         let added = sqlx::query_as(
             "insert into millrace.keys (project, name, role, prefix, hash, created_by) values ($1, $2, $3, $4, $5, $6) returning *",
         );
         let added = added.bind(self.project()).bind(key.name).bind(key.role).bind(key.prefix).bind(key.hash);
-        Ok(added.bind(key.by).fetch_one(tx).await?)
+        Ok(added.bind(key.by).fetch_one(connection).await?)
     }
 
     /// Oldest first, with those that were revoked.
-    pub async fn keys(&self) -> Result<Vec<StoredKey>> {
+    pub async fn keys(self) -> Result<Vec<StoredKey>> {
         let found = sqlx::query_as("select * from millrace.keys where project = $1 order by id");
         Ok(found.bind(self.project()).fetch_all(&mut *self.connection().await?).await?)
     }
 
     /// The key that begins with `prefix`, unless it was revoked.
-    pub async fn valid_key(&self, prefix: &str) -> Result<Option<StoredKey>> {
+    pub async fn valid_key(self, prefix: &str) -> Result<Option<StoredKey>> {
         let found =
             sqlx::query_as("select * from millrace.keys where (project, prefix) = ($1, $2) and revoked_at is null");
         Ok(found.bind(self.project()).bind(prefix).fetch_optional(&mut *self.connection().await?).await?)
     }
 
     /// Gives `None` if there is no such key. Revoking one again changes nothing.
-    pub async fn revoke_key(&self, tx: &mut PgConnection, id: i64) -> Result<Option<StoredKey>> {
+    pub async fn revoke_key(self, connection: &mut PgConnection, id: i64) -> Result<Option<StoredKey>> {
         let revoked = sqlx::query_as(
             "update millrace.keys set revoked_at = coalesce(revoked_at, now()) where (project, id) = ($1, $2) returning *",
         );
-        Ok(revoked.bind(self.project()).bind(id).fetch_optional(tx).await?)
+        Ok(revoked.bind(self.project()).bind(id).fetch_optional(connection).await?)
     }
 
     /// Adds to the audit log, and gives the entry's id.
-    pub async fn audit(&self, tx: &mut PgConnection, actor: &str, action: &str, target: &str) -> Result<i64> {
+    pub async fn audit(self, connection: &mut PgConnection, actor: &str, action: &str, target: &str) -> Result<i64> {
         let added = sqlx::query_scalar(
             "insert into millrace.audit (project, actor, action, target) values ($1, $2, $3, $4) returning id",
         );
-        Ok(added.bind(self.project()).bind(actor).bind(action).bind(target).fetch_one(tx).await?)
+        Ok(added.bind(self.project()).bind(actor).bind(action).bind(target).fetch_one(connection).await?)
     }
 
     /// Notes how the request of an entry ended.
-    pub async fn conclude_audit(&self, id: i64, status: u16, detail: Option<&str>) -> Result<()> {
+    pub async fn finish_audit(self, id: i64, status: u16, detail: Option<&str>) -> Result<()> {
         let update = sqlx::query("update millrace.audit set (status, detail) = ($2, $3) where id = $1");
         Ok(update.bind(id).bind(status as i16).bind(detail).execute(&mut *self.connection().await?).await.map(drop)?)
     }
 
     /// Newest first, from the one before the given id.
-    pub async fn audit_log(&self, before: Option<i64>, limit: u32) -> Result<Vec<AuditEntry>> {
+    pub async fn audit_log(self, before: Option<i64>, limit: u32) -> Result<Vec<AuditEntry>> {
         let found =
             sqlx::query_as("select * from millrace.audit where project = $1 and id < $2 order by id desc limit $3");
         let found = found.bind(self.project()).bind(before.unwrap_or(i64::MAX)).bind(i64::from(limit));

@@ -1,18 +1,19 @@
-//! Pages of what runs have left behind, for people to look at.
+//! Pages of an output's table, for people to look at.
 
 use itertools::Itertools;
 use sqlx::AssertSqlSafe;
 
-use super::{Store, StoredOutput};
+use super::{Outputs, StoredOutput};
 use crate::{Result, TextRows, sql};
 
 /// Keeps a page small, whatever the table holds.
 const MAX_CELL_CHARS: usize = 2000;
 
-impl Store {
+impl Outputs<'_> {
     /// Rows of an output's table, in the order of its unique index or else as stored. Long values are cut.
-    pub async fn output_rows(&self, output: &StoredOutput, offset: i64, limit: u32) -> Result<TextRows> {
-        let (table, mut connection) = (&output.registration.sink, self.connection().await?);
+    pub async fn rows(self, output: &StoredOutput, offset: i64, limit: u32) -> Result<TextRows> {
+        let table = &output.registration.sink;
+        let mut connection = self.connection().await?;
         let columns: Vec<(String, Option<i32>)> = sqlx::query_as(
             "select attname::text,
                     (select array_position(indkey::int2[], attnum) from pg_index
@@ -33,16 +34,5 @@ impl Store {
         let found = sqlx::query_scalar(AssertSqlSafe(select)).bind(offset).bind(i64::from(limit)).persistent(false);
         let rows = found.fetch_all(&mut *connection).await?;
         Ok(TextRows { columns: columns.into_iter().map(|(name, _)| name).collect(), rows, rows_affected: 0 })
-    }
-
-    /// The ids of runs whose log has a line that begins with `prefix`, newest first, from the one before the given id.
-    pub async fn runs_that_logged(&self, prefix: &str, before: Option<i64>, limit: u32) -> Result<Vec<i64>> {
-        let found = sqlx::query_scalar(
-            "select id from millrace.runs
-             where project = $1 and id < $3 and exists (select from unnest(log) line where starts_with(line, $2))
-             order by id desc limit $4",
-        );
-        let found = found.bind(self.project()).bind(prefix).bind(before.unwrap_or(i64::MAX)).bind(i64::from(limit));
-        Ok(found.fetch_all(&mut *self.connection().await?).await?)
     }
 }

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
-use sqlx::{PgConnection, types::Json};
+use sqlx::types::Json;
 
-use super::Store;
+use super::Checkpoints;
 use crate::{
-    Error, Result,
+    Error, Result, Transaction,
     source::{Position, Tenant},
 };
 
@@ -70,23 +70,18 @@ pub struct LedgerCounts {
     pub set_aside: i64,
 }
 
-impl Store {
+impl Checkpoints<'_> {
     /// Those of every shard.
-    pub async fn checkpoints(&self, outputs: &[i64], generation: Generation) -> Result<Vec<Checkpoint>> {
+    pub async fn of(self, outputs: &[i64], generation: Generation) -> Result<Vec<Checkpoint>> {
         self.find_checkpoints(outputs, None, generation).await
     }
 
-    pub async fn shard_checkpoints(
-        &self,
-        outputs: &[i64],
-        shard: &str,
-        generation: Generation,
-    ) -> Result<Vec<Checkpoint>> {
+    pub async fn of_shard(self, outputs: &[i64], shard: &str, generation: Generation) -> Result<Vec<Checkpoint>> {
         self.find_checkpoints(outputs, Some(shard), generation).await
     }
 
     async fn find_checkpoints(
-        &self,
+        self,
         outputs: &[i64],
         shard: Option<&str>,
         generation: Generation,
@@ -105,7 +100,7 @@ impl Store {
     }
 
     /// Whether any output has a checkpoint for a tenant.
-    pub async fn knows_tenant(&self, tenant: &Tenant) -> Result<bool> {
+    pub async fn knows_tenant(self, tenant: &Tenant) -> Result<bool> {
         let known = sqlx::query_scalar(
             "select exists (select from millrace.checkpoints c join millrace.outputs o on o.id = c.output_id
                             where o.project = $1 and c.tenant is not distinct from $2)",
@@ -114,12 +109,7 @@ impl Store {
     }
 
     /// Adds the checkpoints that are not there yet.
-    pub async fn add_checkpoints(
-        &self,
-        shard: &str,
-        generation: Generation,
-        new: &[(i64, Tenant, Option<Position>)],
-    ) -> Result<()> {
+    pub async fn add(self, shard: &str, generation: Generation, new: &[(i64, Tenant, Option<Position>)]) -> Result<()> {
         let (outputs, tenants, positions): (Vec<_>, Vec<_>, Vec<_>) = itertools::multiunzip(new.iter().cloned());
         sqlx::query(
             "insert into millrace.checkpoints (generation, shard, output_id, tenant, position, settled)
@@ -138,7 +128,7 @@ impl Store {
 
     /// Moves checkpoints on, or fails with [`Error::Fenced`] if another commit came first; the caller must then
     /// roll back. The position alone would not fence, since retrying waiting rows leaves it as it was.
-    pub async fn advance(&self, tx: &mut PgConnection, from: &[Checkpoint], to: Advance) -> Result<()> {
+    pub async fn advance(self, tx: &mut Transaction, from: &[Checkpoint], to: Advance) -> Result<()> {
         let done = sqlx::query(
             "update millrace.checkpoints c set position = $3, settled = $4, shared = $5, revision = c.revision + 1, updated_at = now()
              from unnest($1::bigint[], $2::bigint[]) began (id, revision)
@@ -149,26 +139,13 @@ impl Store {
         .bind(to.position)
         .bind(to.settled)
         .bind(to.shared)
-        .execute(tx)
+        .execute(&mut **tx)
         .await?;
         if done.rows_affected() == from.len() as u64 { Ok(()) } else { Err(Error::Fenced) }
     }
 
-    /// Has outputs read one tenant's rows, or all, again from the first. The caller must hold the pipelines' run locks,
-    /// and know that loading a row twice changes nothing.
-    pub async fn rewind(&self, outputs: &[i64], tenant: Option<&str>) -> Result<()> {
-        let rewind = sqlx::query(
-            "with rewound as (
-                 update millrace.checkpoints set position = null, settled = null, revision = revision + 1
-                 where output_id = any($1) and generation is null and ($2::text is null or tenant = $2) returning id)
-             delete from millrace.ledger where checkpoint_id in (select id from rewound) and kind <> 'orphan'",
-        );
-        rewind.bind(outputs).bind(tenant).execute(&mut *self.connection().await?).await?;
-        Ok(())
-    }
-
     /// Notes what checkpoints' new rows were made with. Whatever differs from their first rows is stale for good.
-    pub async fn note_made_with(&self, tx: &mut PgConnection, made: &[(i64, MadeWith)]) -> Result<()> {
+    pub async fn note_made_with(self, tx: &mut Transaction, made: &[(i64, MadeWith)]) -> Result<()> {
         sqlx::query(
             "update millrace.checkpoints c set made_with = coalesce(c.made_with, new.made_with), stale = array(
                  select unnest(c.stale) union
@@ -178,20 +155,20 @@ impl Store {
              where c.id = new.id and c.made_with is distinct from new.made_with",
         )
         .bind(Json(made))
-        .execute(tx)
+        .execute(&mut **tx)
         .await?;
         Ok(())
     }
 
     /// For each of the checkpoints that has rows.
-    pub async fn made_with(&self, checkpoints: &[i64]) -> Result<Vec<Provenance>> {
+    pub async fn provenance(self, checkpoints: &[i64]) -> Result<Vec<Provenance>> {
         let found = sqlx::query_as(
             "select id, made_with, stale, outdated from millrace.checkpoints where id = any($1) and made_with is not null",
         );
         Ok(found.bind(checkpoints).fetch_all(&mut *self.connection().await?).await?)
     }
 
-    pub async fn put_outdated(&self, outdated: &[(i64, BTreeSet<String>)]) -> Result<()> {
+    pub async fn put_outdated(self, outdated: &[(i64, BTreeSet<String>)]) -> Result<()> {
         // A commit that holds a checkpoint is of a run, which looks again when it ends.
         let put = sqlx::query(
             "with new as (select (pair ->> 0)::bigint as id, array(select jsonb_array_elements_text(pair -> 1)) as outdated
@@ -203,7 +180,7 @@ impl Store {
         Ok(put.bind(Json(outdated)).execute(&mut *self.connection().await?).await.map(drop)?)
     }
 
-    pub async fn ledger_counts(&self, checkpoints: &[i64]) -> Result<BTreeMap<i64, LedgerCounts>> {
+    pub async fn ledger_counts(self, checkpoints: &[i64]) -> Result<BTreeMap<i64, LedgerCounts>> {
         let found = sqlx::query_as(
             "select checkpoint_id, count(*) filter (where kind = 'waiting'),
                     count(*) filter (where kind = 'waiting' and due_at <= now()), count(*) filter (where kind <> 'waiting')
@@ -215,5 +192,32 @@ impl Store {
             .into_iter()
             .map(|(id, waiting, overdue, set_aside)| (id, LedgerCounts { waiting, overdue, set_aside }))
             .collect())
+    }
+
+    /// Puts checkpoints at zero, which is behind every slot, so that none is taken for a position in a new one.
+    pub async fn strand(self, checkpoints: &[i64]) -> Result<()> {
+        let update =
+            sqlx::query("update millrace.checkpoints set position = 0 where id = any($1) and position is not null");
+        Ok(update.bind(checkpoints).execute(&mut *self.connection().await?).await.map(drop)?)
+    }
+
+    /// Marks the rows of some tenants stale until they are rebuilt; the null tenant stands for all. A rebuild that is
+    /// under way is marked too, since it may have read what has changed.
+    pub async fn mark_stale(
+        self,
+        tx: &mut Transaction,
+        outputs: &[i64],
+        tenants: &[Tenant],
+        cause: &str,
+    ) -> Result<()> {
+        if outputs.is_empty() || tenants.is_empty() {
+            return Ok(());
+        }
+        let marked = sqlx::query(
+            "update millrace.checkpoints set stale = stale || $3
+             where output_id = any($1) and $3 <> all(stale) and (made_with is not null or generation is not null)
+               and (tenant = any($2) or array_position($2, null) is not null)",
+        );
+        Ok(marked.bind(outputs).bind(tenants).bind(cause).execute(&mut **tx).await.map(drop)?)
     }
 }

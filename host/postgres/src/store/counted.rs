@@ -2,15 +2,13 @@
 
 use std::time::Duration;
 
-use sqlx::PgConnection;
+use super::{Generation, Ledger};
+use crate::{Result, Transaction};
 
-use super::{Generation, Store};
-use crate::Result;
-
-impl Store {
+impl Ledger<'_> {
     /// Those of the rows that any of the outputs has counted, by their index, each with how many outputs have.
     pub async fn counted(
-        &self,
+        self,
         outputs: &[i64],
         generation: Generation,
         identities: &[String],
@@ -28,7 +26,7 @@ impl Store {
     }
 
     /// Forgets the rows that the outputs counted longer ago than `age`.
-    pub async fn forget_counted(&self, outputs: &[i64], age: Duration) -> Result<()> {
+    pub async fn forget_counted(self, outputs: &[i64], age: Duration) -> Result<()> {
         let forget = sqlx::query(
             "delete from millrace.counted where ctid = any(array(
                  select n.ctid from millrace.checkpoints c join millrace.counted n on n.checkpoint_id = c.id
@@ -42,7 +40,7 @@ impl Store {
 
 /// Records the staged entries of kind `counted`, less those that were then set aside, which may yet be replayed.
 /// Gives false if another shard has counted one since it was read; the caller must then roll back.
-pub(super) async fn add_staged(tx: &mut PgConnection, checkpoints: &[i64]) -> Result<bool> {
+pub(super) async fn add_staged(tx: &mut Transaction, checkpoints: &[i64]) -> Result<bool> {
     let added = sqlx::query_scalar(
         "with staged as (
              select c.output_id, coalesce(c.generation, 0) as generation, c.id, e.happened_at, e.identity
@@ -53,12 +51,12 @@ pub(super) async fn add_staged(tx: &mut PgConnection, checkpoints: &[i64]) -> Re
              select * from staged order by identity collate \"C\" on conflict do nothing returning 1)
          select (select count(*) from added) = (select count(*) from staged)",
     );
-    let all_new = added.bind(checkpoints).persistent(false).fetch_one(&mut *tx).await?;
+    let all_new = added.bind(checkpoints).persistent(false).fetch_one(&mut **tx).await?;
     let refused = sqlx::query(
         "delete from millrace.counted n using pg_temp.millrace_entries e, millrace.checkpoints c
          where e.kind = 'set_aside' and c.id = any($1) and array[c.tenant] = array[e.tenant]
            and (n.output_id, n.generation, n.identity, n.checkpoint_id) = (c.output_id, coalesce(c.generation, 0), e.identity, c.id)",
     );
-    refused.bind(checkpoints).persistent(false).execute(tx).await?;
+    refused.bind(checkpoints).persistent(false).execute(&mut **tx).await?;
     Ok(all_new)
 }

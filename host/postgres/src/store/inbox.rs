@@ -11,7 +11,7 @@ use millrace_model::{Field, Span, definition::MarkUse};
 use serde::{Deserialize, Serialize};
 use sqlx::{PgConnection, types::Json};
 
-use super::Store;
+use super::Inboxes;
 use crate::{Error, Result, SqlColumn, catalog, source::Tenant, sql::TableName};
 
 #[derive(Clone, Debug, sqlx::FromRow)]
@@ -50,14 +50,14 @@ impl FileColumn {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, sqlx::Type)]
 #[serde(rename_all = "snake_case")]
 #[sqlx(type_name = "text", rename_all = "snake_case")]
-pub enum Fate {
+pub enum FileOutcome {
     #[default]
     Done,
     Imperror,
     Skipped,
 }
 
-millrace_model::shown_by_name!(Fate);
+millrace_model::shown_by_name!(FileOutcome);
 
 /// An entry of the ledger. The migration says what each field is.
 #[derive(Clone, Debug, Default, sqlx::FromRow)]
@@ -68,7 +68,7 @@ pub struct StoredFile {
     pub bytes: i64,
     pub stamp: String,
     pub digest: Option<String>,
-    pub outcome: Fate,
+    pub outcome: FileOutcome,
     pub note: Option<String>,
     pub load_id: Option<i64>,
     pub after: i64,
@@ -113,30 +113,30 @@ macro_rules! files_where {
     };
 }
 
-impl Store {
-    pub async fn inbox(&self, pipeline: &str) -> Result<Option<StoredInbox>> {
+impl Inboxes<'_> {
+    pub async fn get(self, pipeline: &str) -> Result<Option<StoredInbox>> {
         let found = sqlx::query_as("select * from millrace.inboxes where (project, pipeline) = ($1, $2)");
         Ok(found.bind(self.project()).bind(pipeline).fetch_optional(&mut *self.connection().await?).await?)
     }
 
     /// The pipeline's inbox, which is added if it has none.
-    pub async fn open_inbox(&self, pipeline: &str) -> Result<StoredInbox> {
-        if let Some(inbox) = self.inbox(pipeline).await? {
+    pub async fn open(self, pipeline: &str) -> Result<StoredInbox> {
+        if let Some(inbox) = self.get(pipeline).await? {
             return Ok(inbox);
         }
         let add =
             sqlx::query("insert into millrace.inboxes (project, pipeline) values ($1, $2) on conflict do nothing");
         add.bind(self.project()).bind(pipeline).execute(&mut *self.connection().await?).await?;
-        self.inbox(pipeline).await?.ok_or(Error::Fenced)
+        self.get(pipeline).await?.ok_or(Error::Fenced)
     }
 
     /// Records a file that is not loaded.
-    pub async fn turn_away(&self, inbox: i64, file: &StoredFile) -> Result<()> {
+    pub async fn reject(self, inbox: i64, file: &StoredFile) -> Result<()> {
         record(&mut *self.connection().await?, inbox, file).await
     }
 
     /// The file that was loaded under the same name: the one with this digest, or else the latest.
-    pub async fn namesake(&self, inbox: i64, file: &StoredFile, digest: &str) -> Result<Option<LoadedFile>> {
+    pub async fn loaded_as(self, inbox: i64, file: &StoredFile, digest: &str) -> Result<Option<LoadedFile>> {
         let found = files_where!(
             "f.id = (select id from millrace.files where (inbox_id, collector, name, outcome) = ($1, $2, $3, 'done')
                      order by digest = $4 desc, id desc limit 1)"
@@ -146,24 +146,24 @@ impl Store {
     }
 
     /// The columns of a table, or none if it is not there.
-    pub async fn fields_of(&self, table: &str) -> Result<Vec<Field>> {
+    pub async fn fields_of(self, table: &str) -> Result<Vec<Field>> {
         let Ok(name) = TableName::parse(table) else { return Ok(Vec::new()) };
         let relation = catalog::relation(&mut *self.connection().await?, &name).await?;
         Ok(relation.iter().flat_map(|relation| &relation.columns).map(SqlColumn::field).collect())
     }
 
-    pub async fn unmoved_files(&self, inbox: i64) -> Result<Vec<LoadedFile>> {
+    pub async fn unmoved_files(self, inbox: i64) -> Result<Vec<LoadedFile>> {
         Ok(files_where!("not f.moved").bind(inbox).fetch_all(&mut *self.connection().await?).await?)
     }
 
     /// The files whose rows count, of the loads that are open or else of those that are closed.
-    pub async fn loaded_files(&self, inbox: i64, open: bool) -> Result<Vec<LoadedFile>> {
+    pub async fn loaded_files(self, inbox: i64, open: bool) -> Result<Vec<LoadedFile>> {
         let found = files_where!("f.outcome = 'done' and not f.gone and (l.closed_at is null) = $2");
         Ok(found.bind(inbox).bind(open).fetch_all(&mut *self.connection().await?).await?)
     }
 
     /// Whether the table lacks the rows of any file that could be read again.
-    pub async fn is_trimmed(&self, inbox: i64) -> Result<bool> {
+    pub async fn is_trimmed(self, inbox: i64) -> Result<bool> {
         let found = sqlx::query_scalar(
             "select exists (select from millrace.loads l join millrace.files f on f.load_id = l.id
                             where l.inbox_id = $1 and l.trimmed and not f.gone)",
@@ -172,7 +172,7 @@ impl Store {
     }
 
     /// The files in `done/` whose loads closed longer ago than `period`.
-    pub async fn expired_files(&self, inbox: i64, period: Span) -> Result<Vec<LoadedFile>> {
+    pub async fn expired_files(self, inbox: i64, period: Span) -> Result<Vec<LoadedFile>> {
         let found = files_where!(
             "f.outcome = 'done' and not f.gone and f.moved and l.trimmed
              and f.recorded_at <= now() - make_interval(secs => $2) and l.closed_at <= now() - make_interval(secs => $2)"
@@ -181,7 +181,7 @@ impl Store {
     }
 
     /// The latest files that went to `imperror/` and have not been loaded since, newest first.
-    pub async fn refused_files(&self, inbox: i64, limit: i64) -> Result<Vec<StoredFile>> {
+    pub async fn refused_files(self, inbox: i64, limit: i64) -> Result<Vec<StoredFile>> {
         let found = sqlx::query_as(
             "select * from millrace.files f where inbox_id = $1 and outcome = 'imperror' and not exists (
                  select from millrace.files later
@@ -192,7 +192,7 @@ impl Store {
         Ok(found.bind(inbox).bind(limit).fetch_all(&mut *self.connection().await?).await?)
     }
 
-    pub async fn file_counts(&self, inbox: i64) -> Result<FileCounts> {
+    pub async fn file_counts(self, inbox: i64) -> Result<FileCounts> {
         let found = sqlx::query_as(
             "select count(*) filter (where outcome = 'done') as done, count(*) filter (where outcome = 'imperror') as imperror,
                     count(*) filter (where outcome = 'skipped') as skipped, count(*) filter (where not moved) as unmoved
@@ -202,7 +202,7 @@ impl Store {
     }
 
     /// Says where a file is to be moved, or has been. An earlier file that had that path has lost it.
-    pub async fn note_move(&self, file: i64, kept_as: Option<&str>, moved: bool) -> Result<()> {
+    pub async fn note_move(self, file: i64, kept_as: Option<&str>, moved: bool) -> Result<()> {
         let update = sqlx::query(
             "with displaced as (
                  update millrace.files f set kept_as = null from millrace.files new
@@ -213,32 +213,32 @@ impl Store {
         Ok(update.bind(file).bind(kept_as).bind(moved).execute(&mut *self.connection().await?).await.map(drop)?)
     }
 
-    pub async fn note_gone(&self, file: i64) -> Result<()> {
+    pub async fn note_gone(self, file: i64) -> Result<()> {
         let update = sqlx::query("update millrace.files set gone = true where id = $1");
         Ok(update.bind(file).execute(&mut *self.connection().await?).await.map(drop)?)
     }
 
     /// Records that the files which have gone count no more, now that a reset has dropped their rows.
-    pub async fn note_dropped(&self, inbox: i64) -> Result<()> {
+    pub async fn note_dropped(self, inbox: i64) -> Result<()> {
         let update = sqlx::query("update millrace.files set rows = 0 where inbox_id = $1 and gone and rows > 0");
         Ok(update.bind(inbox).execute(&mut *self.connection().await?).await.map(drop)?)
     }
 
     /// Has the pipelines that come after the inbox's own run again.
-    pub async fn note_news(&self, inbox: i64) -> Result<()> {
+    pub async fn note_news(self, inbox: i64) -> Result<()> {
         let update = sqlx::query("update millrace.inboxes set news_at = clock_timestamp() where id = $1");
         Ok(update.bind(inbox).execute(&mut *self.connection().await?).await.map(drop)?)
     }
 
     /// The last position of the closed loads.
-    pub async fn closed_through(&self, inbox: i64) -> Result<Option<i64>> {
+    pub async fn closed_through(self, inbox: i64) -> Result<Option<i64>> {
         let found =
             sqlx::query_scalar("select max(through) from millrace.loads where inbox_id = $1 and closed_at is not null");
         Ok(found.bind(inbox).fetch_one(&mut *self.connection().await?).await?)
     }
 
     /// Whether the pipeline has rows that wait for a parent, or are to be replayed.
-    pub async fn has_rows_to_retry(&self, pipeline: &str) -> Result<bool> {
+    pub async fn has_rows_to_retry(self, pipeline: &str) -> Result<bool> {
         let found = sqlx::query_scalar(
             "select exists (select from millrace.outputs o
                  join millrace.checkpoints c on c.output_id = o.id and c.generation is null

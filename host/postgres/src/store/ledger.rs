@@ -7,11 +7,10 @@ use chrono::{DateTime, Utc};
 use futures::TryStreamExt;
 use millrace_codec::{Encoder, Target};
 use millrace_model::{Batch, Column, Field, Fields, Type};
-use sqlx::PgConnection;
 
-use super::Store;
+use super::Ledger;
 use crate::{
-    Result, Session,
+    Result, Transaction,
     sink::copy_in,
     source::{Position, Tenant},
 };
@@ -63,19 +62,6 @@ pub struct DueRow {
     pub position: Option<Position>,
     /// The label of the join at which its wait is over.
     pub expired_at: Option<String>,
-}
-
-/// A row that a step or a table refused.
-#[derive(Clone, Debug, sqlx::FromRow)]
-pub struct SetAsideRow {
-    pub output: String,
-    pub tenant: Tenant,
-    pub identity: String,
-    pub error: String,
-    pub data: serde_json::Value,
-    /// Whether the next run will try it again.
-    pub replaying: bool,
-    pub recorded_at: DateTime<Utc>,
 }
 
 const COLUMNS: [(&str, Type); 10] = [
@@ -145,18 +131,12 @@ impl EntryKind {
     }
 }
 
-impl Store {
+impl Ledger<'_> {
     /// Adds entries, as [`Entry::batch`] gives them, to the ledger of whichever checkpoint has their tenant.
     /// Fails if none has. Of two rows with one identity the later is kept, and of a parent's orphans the earliest.
     ///
     /// With `moves`, gives false if another shard has counted one of the rows; the caller must then roll back.
-    pub async fn add_entries(
-        &self,
-        tx: &mut Session,
-        checkpoints: &[i64],
-        entries: &Batch,
-        moves: bool,
-    ) -> Result<bool> {
+    pub async fn add(self, tx: &mut Transaction, checkpoints: &[i64], entries: &Batch, moves: bool) -> Result<bool> {
         let columns = COLUMNS.map(|(name, ty)| format!("{name} {}", ty.sql())).join(", ");
         tx.run(format!("create temp table if not exists millrace_entries ({columns}) on commit delete rows")).await?;
         let target = |(name, ty): (&str, Type)| Target {
@@ -190,34 +170,24 @@ impl Store {
     }
 
     /// Removes the entries of rows that are being read again, other than that they were seen.
-    pub async fn settle_entries(
-        &self,
-        tx: &mut PgConnection,
-        checkpoints: &[i64],
-        identities: &[String],
-    ) -> Result<()> {
+    pub async fn settle(self, tx: &mut Transaction, checkpoints: &[i64], identities: &[String]) -> Result<()> {
         let delete = sqlx::query(
             "delete from millrace.ledger
              where checkpoint_id = any($1) and kind in ('waiting', 'replay', 'set_aside') and identity in (select unnest($2::text[]))",
         );
-        Ok(delete.bind(checkpoints).bind(identities).persistent(false).execute(tx).await.map(drop)?)
+        Ok(delete.bind(checkpoints).bind(identities).persistent(false).execute(&mut **tx).await.map(drop)?)
     }
 
     /// Removes the entries of rows that no window will cover again.
-    pub async fn forget_seen(
-        &self,
-        tx: &mut PgConnection,
-        checkpoints: &[i64],
-        through: Option<Position>,
-    ) -> Result<()> {
+    pub async fn forget_seen(self, tx: &mut Transaction, checkpoints: &[i64], through: Option<Position>) -> Result<()> {
         let delete = sqlx::query(
             "delete from millrace.ledger where checkpoint_id = any($1) and kind = 'seen' and position <= $2",
         );
-        Ok(delete.bind(checkpoints).bind(through).execute(tx).await.map(drop)?)
+        Ok(delete.bind(checkpoints).bind(through).execute(&mut **tx).await.map(drop)?)
     }
 
     /// The [`Entry::seen_as`] of rows that were read although the window still covers them.
-    pub async fn seen(&self, checkpoints: &[i64]) -> Result<hashbrown::HashSet<String>> {
+    pub async fn seen(self, checkpoints: &[i64]) -> Result<hashbrown::HashSet<String>> {
         let found = sqlx::query_scalar::<_, String>(
             "select identity from millrace.ledger where checkpoint_id = any($1) and kind = 'seen'",
         );
@@ -226,7 +196,7 @@ impl Store {
 
     /// One page of the parents that rows wait for, or with `given_up`, that rows have gone on without.
     pub async fn missing_parents(
-        &self,
+        self,
         checkpoints: &[i64],
         given_up: bool,
         after: Option<&MissingParent>,
@@ -245,8 +215,8 @@ impl Store {
 
     /// One page of the rows to read again: those whose parent has `arrived`, those to be replayed, and those whose
     /// wait is over at one of the `expiring` joins. Gives each with its identity.
-    pub async fn due_entries(
-        &self,
+    pub async fn due(
+        self,
         checkpoints: &[i64],
         arrived: &[MissingParent],
         expiring: &[String],
@@ -270,7 +240,7 @@ impl Store {
     }
 
     /// Those of the checkpoints that have rows which went on without one of the given parents.
-    pub async fn orphaned(&self, checkpoints: &[i64], arrived: &[MissingParent]) -> Result<Vec<(i64, String)>> {
+    pub async fn orphaned(self, checkpoints: &[i64], arrived: &[MissingParent]) -> Result<Vec<(i64, String)>> {
         let found = sqlx::query_as(
             "select distinct checkpoint_id, parent from millrace.ledger
              where checkpoint_id = any($1) and kind = 'orphan' and (parent, parent_key) in (select * from unnest($2::text[], $3::text[]))",
@@ -279,32 +249,36 @@ impl Store {
         Ok(found.bind(checkpoints).bind(parents).bind(keys).fetch_all(&mut *self.connection().await?).await?)
     }
 
-    /// One page of a pipeline's rows that were set aside, oldest first.
-    pub async fn set_aside_rows(&self, pipeline: &str, offset: u64, limit: u32) -> Result<Vec<SetAsideRow>> {
-        let found = sqlx::query_as(
-            "select o.name as output, c.tenant, l.identity, l.error, l.data, l.kind = 'replay' as replaying, l.recorded_at
-             from millrace.outputs o
-             join millrace.checkpoints c on c.output_id = o.id and c.generation is null
-             join millrace.ledger l on l.checkpoint_id = c.id and l.kind in ('set_aside', 'replay')
-             where (o.project, o.pipeline) = ($1, $2) order by l.position, l.identity, o.id offset $3 limit $4",
+    /// When the rows that checkpoints have yet to load or to try again happened.
+    pub async fn pending_times(self, checkpoints: &[i64]) -> Result<Vec<Option<DateTime<Utc>>>> {
+        let found = sqlx::query_scalar(
+            "select distinct happened_at from millrace.ledger
+             where checkpoint_id = any($1) and kind in ('waiting', 'replay')",
         );
-        let found =
-            found.bind(self.project()).bind(pipeline).bind(offset.min(i64::MAX as u64) as i64).bind(i64::from(limit));
-        Ok(found.fetch_all(&mut *self.connection().await?).await?)
+        Ok(found.bind(checkpoints).fetch_all(&mut *self.connection().await?).await?)
     }
 
-    /// Has the next run try a pipeline's set-aside rows again, and counts them, once for each output.
-    pub async fn replay(&self, pipeline: &str) -> Result<u64> {
-        // Raising the revision fences a run that shares a read on the strength of the ledgers as they were.
-        let marked = sqlx::query_scalar(
-            "with marked as (
-                 update millrace.ledger l set kind = 'replay'
-                 from millrace.outputs o join millrace.checkpoints c on c.output_id = o.id and c.generation is null
-                 where (o.project, o.pipeline) = ($1, $2) and l.checkpoint_id = c.id and l.kind = 'set_aside' returning c.id),
-             fenced as (update millrace.checkpoints set revision = revision + 1 where id in (select id from marked))
-             select count(*) from marked",
+    /// The rows that checkpoints have yet to load or to try again, each with the parent that it waits for, if any.
+    pub async fn pending_rows(self, checkpoints: &[i64]) -> Result<hashbrown::HashMap<String, MissingParent>> {
+        let found = sqlx::query_as(
+            "select identity, coalesce(parent, ''), coalesce(parent_key, '') from millrace.ledger
+             where checkpoint_id = any($1) and kind in ('waiting', 'replay')",
         );
-        let rows: i64 = marked.bind(self.project()).bind(pipeline).fetch_one(&mut *self.connection().await?).await?;
-        Ok(rows as u64)
+        let found: Vec<(String, String, String)> =
+            found.bind(checkpoints).fetch_all(&mut *self.connection().await?).await?;
+        Ok(found
+            .into_iter()
+            .map(|(identity, parent, parent_key)| (identity, MissingParent { parent, parent_key }))
+            .collect())
+    }
+
+    /// The first rows, by position, that checkpoints have passed but not loaded: each one's identity and position,
+    /// and whether it waits for a parent and was not set aside.
+    pub async fn unloaded(self, checkpoints: &[i64], limit: usize) -> Result<Vec<(String, Option<Position>, bool)>> {
+        let found = sqlx::query_as(
+            "select distinct identity, position, kind = 'waiting' from millrace.ledger
+             where checkpoint_id = any($1) and kind in ('waiting', 'set_aside', 'replay') order by 2 nulls first limit $2",
+        );
+        Ok(found.bind(checkpoints).bind(limit as i64).fetch_all(&mut *self.connection().await?).await?)
     }
 }

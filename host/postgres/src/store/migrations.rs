@@ -8,8 +8,8 @@ use std::time::Duration;
 use itertools::Itertools;
 use sqlx::PgConnection;
 
-use super::{MIGRATIONS, Store};
-use crate::{Doing, Error, Result};
+use super::{MIGRATIONS, Schema};
+use crate::{Doing, Error, Result, Transaction};
 
 /// This release, as three numbers.
 pub const RELEASE: &str = concat!(
@@ -23,19 +23,19 @@ pub const RELEASE: &str = concat!(
 /// How long a migration that found a table in use leaves it to the nodes.
 const PAUSE: Duration = Duration::from_secs(2);
 
-impl Store {
+impl Schema<'_> {
     /// Whether the schema is there and has all that this release needs. A newer one that shuts it out is an error.
-    pub async fn is_current(&self) -> Result<bool> {
+    pub async fn is_current(self) -> Result<bool> {
         Ok(version(&mut *self.connection().await?).await? >= MIGRATIONS.len())
     }
 
     /// Creates the schema or brings it up to date, unless that would shut out a node that is serving.
-    pub async fn migrate(&self) -> Result<()> {
+    pub async fn migrate(self) -> Result<()> {
         while !self.is_current().await? {
             match self
                 .try_migrate()
                 .await
-                .doing(|| format!("setting up schema `millrace` in {}", self.database.label()))
+                .doing(|| format!("setting up schema `millrace` in {}", self.store.database.label()))
             {
                 Err(error) if error.is_contention() => tracing::warn!("{error}; trying again"),
                 done => {
@@ -45,36 +45,36 @@ impl Store {
             }
             tokio::time::sleep(PAUSE).await;
         }
-        self.remove_stored_secrets().await
+        self.store.pipelines().remove_stored_secrets().await
     }
 
-    async fn try_migrate(&self) -> Result<()> {
-        let mut session = self.begin_setup().await?;
+    async fn try_migrate(self) -> Result<()> {
+        let mut tx = self.store.begin_setup().await?;
         // All that nodes do with a table would queue behind a statement that waits to alter it.
-        session.run("set local lock_timeout = '1s'").await?;
+        tx.run("set local lock_timeout = '1s'").await?;
         // Asked first, since `if not exists` needs the right to create even when there is nothing to do.
-        if sqlx::query_scalar("select to_regnamespace('millrace') is null").fetch_one(&mut *session).await? {
-            session.run("create schema millrace").await?;
+        if sqlx::query_scalar("select to_regnamespace('millrace') is null").fetch_one(&mut *tx).await? {
+            tx.run("create schema millrace").await?;
         }
         let table = "create table if not exists millrace.migrations (
                              version integer primary key, applied_at timestamptz not null default now(), oldest_release text not null)";
-        session.run(table).await?;
-        let done = version(&mut session).await?;
+        tx.run(table).await?;
+        let done = version(&mut tx).await?;
         for (index, migration) in MIGRATIONS.iter().enumerate().skip(done) {
             let oldest = oldest_release(migration);
-            refuse_older_nodes(&mut session, oldest).await?;
-            session.run(*migration).await?;
+            refuse_older_nodes(&mut tx, oldest).await?;
+            tx.run(*migration).await?;
             let note = sqlx::query("insert into millrace.migrations (version, oldest_release) values ($1, $2)");
-            note.bind(index as i32 + 1).bind(oldest).execute(&mut *session).await?;
+            note.bind(index as i32 + 1).bind(oldest).execute(&mut *tx).await?;
         }
-        session.end("commit").await
+        tx.commit().await
     }
 
     /// After another process has migrated: drops the connections whose prepared statements may no longer fit, and
     /// fails as [`Self::is_current`] does.
-    pub async fn follow_migration(&self) -> Result<()> {
-        self.database.renew_connections();
-        self.locks.renew_connections();
+    pub async fn follow_migration(self) -> Result<()> {
+        self.store.database.renew_connections();
+        self.store.locks.renew_connections();
         self.is_current().await.map(drop)
     }
 }
@@ -109,7 +109,7 @@ async fn version(connection: &mut PgConnection) -> Result<usize> {
     }
 }
 
-async fn refuse_older_nodes(tx: &mut PgConnection, oldest: &str) -> Result<()> {
+async fn refuse_older_nodes(tx: &mut Transaction, oldest: &str) -> Result<()> {
     if !has_table(tx, "nodes").await? {
         return Ok(());
     }
@@ -117,7 +117,7 @@ async fn refuse_older_nodes(tx: &mut PgConnection, oldest: &str) -> Result<()> {
         "select format('`%s` (%s)', name, release) from millrace.nodes
          where renewed_at > now() - term and string_to_array(release, '.')::int[] < string_to_array($1, '.')::int[] order by name",
     );
-    let older: Vec<String> = older.bind(oldest).fetch_all(tx).await?;
+    let older: Vec<String> = older.bind(oldest).fetch_all(&mut **tx).await?;
     if older.is_empty() {
         return Ok(());
     }

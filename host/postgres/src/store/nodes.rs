@@ -11,8 +11,8 @@ use sqlx::{
     types::Json,
 };
 
-use super::{RELEASE, Store};
-use crate::{Error, Process, Result, Role, Session};
+use super::{Nodes, RELEASE};
+use crate::{Error, Process, Result, Role, Transaction};
 
 /// The right to hold tasks, from when a node joins until it leaves or is taken for lost. It never returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, sqlx::Type)]
@@ -20,7 +20,7 @@ use crate::{Error, Process, Result, Role, Session};
 pub struct Lease(pub i64);
 
 /// The connection on which a node renews its lease and hears of changes. Drop it after any error.
-pub struct Post {
+pub struct NodeConnection {
     listener: PgListener,
     project: String,
     name: String,
@@ -35,7 +35,7 @@ pub struct Renewal {
     pub any_lapsed: bool,
     pub any_lost: bool,
     /// Whether another node has this one's name.
-    pub has_namesake: bool,
+    pub is_name_shared: bool,
     pub schema_version: i32,
 }
 
@@ -51,51 +51,48 @@ pub struct NodeStatus {
     pub renewed_at: DateTime<Utc>,
 }
 
-impl Store {
-    /// The same store, whose transactions begin only while `lease` lasts, and make it last until they end.
-    pub fn under(&self, lease: Lease) -> Self {
-        Self { lease: Some(lease), ..self.clone() }
-    }
-
-    pub(super) async fn hold_lease(&self, tx: &mut Session) -> Result<()> {
-        let Some(lease) = self.lease else { return Ok(()) };
-        let held = sqlx::query("select from millrace.nodes where lease = $1 for key share").bind(lease);
+impl Lease {
+    /// Makes it last until the transaction ends, or fails if it has ended.
+    pub(super) async fn hold(self, tx: &mut Transaction) -> Result<()> {
+        let held = sqlx::query("select from millrace.nodes where lease = $1 for key share").bind(self);
         let lost = || Error::Unsuitable("this node has lost its lease, and another goes on with its tasks".to_owned());
         held.fetch_optional(&mut **tx).await?.map(|_: PgRow| ()).ok_or_else(lost)
     }
+}
 
-    pub async fn post(&self, name: &str, term: Duration) -> Result<Post> {
+impl Nodes<'_> {
+    pub async fn connect(self, name: &str, term: Duration) -> Result<NodeConnection> {
         // A pool of its own, so that its lock and channel end with it.
-        let mut listener = self.database.sibling(Role::Lock, 1).listener().await?;
+        let mut listener = self.store.database.sibling(Role::Lock, 1).listener().await?;
         sqlx::raw_sql("set default_transaction_isolation = 'read committed'").execute(&mut listener).await?;
         sqlx::query("select pg_advisory_lock_shared(~$1)").bind(Process::this()).execute(&mut listener).await?;
         listener.listen("millrace").await?;
-        Ok(Post { listener, project: self.project().to_owned(), name: name.to_owned(), term })
+        Ok(NodeConnection { listener, project: self.project().to_owned(), name: name.to_owned(), term })
     }
 
     /// Frees this process's tasks for the other nodes at once.
-    pub async fn leave(&self) -> Result<()> {
+    pub async fn leave(self) -> Result<()> {
         let leave = sqlx::query("delete from millrace.nodes where process = $1").bind(Process::this());
-        Ok(leave.execute(&mut *self.locks.connection().await?).await.map(drop)?)
+        Ok(leave.execute(&mut *self.store.locks.connection().await?).await.map(drop)?)
     }
 
     /// The other nodes that have lapsed, of any project, since locks such as the setup lock span projects.
     /// Forgets those that have been lost for an hour.
     ///
     /// This and [`Self::take_over`] keep off the store's pool, which may be full of work that waits for a frozen node.
-    pub async fn lapsed_nodes(&self) -> Result<Vec<Process>> {
+    pub async fn lapsed(self) -> Result<Vec<Process>> {
         let found = sqlx::query_scalar(
             "with forgotten as (delete from millrace.nodes where lost_at < now() - interval '1 hour')
              select process from millrace.nodes where process <> $1 and millrace.has_lapsed(process, renewed_at, term)",
         );
-        Ok(found.bind(Process::this()).fetch_all(&mut *self.locks.connection().await?).await?)
+        Ok(found.bind(Process::this()).fetch_all(&mut *self.store.locks.connection().await?).await?)
     }
 
     /// Ends a lapsed node's backends, then its lease, its turns at the outbox and its housekeeping. Gives its name,
     /// unless it has renewed, was lost already, or has a commit that is not yet over.
-    pub async fn take_over(&self, process: Process) -> Result<Option<String>> {
+    pub async fn take_over(self, process: Process) -> Result<Option<String>> {
         // Without the right to end them, a takeover still succeeds where they are in nobody's way.
-        let ended = self.locks.end_backends(process).await;
+        let ended = self.store.locks.end_backends(process).await;
         let lost = sqlx::query_scalar(
             "with lost as (
                  update millrace.nodes set lease = null, lost_at = now(), connections = '{}' where process in (
@@ -109,18 +106,19 @@ impl Store {
                         where process in (select process from lost))
              select name from lost",
         );
-        let name: Option<String> = lost.bind(process).fetch_optional(&mut *self.locks.connection().await?).await?;
+        let name: Option<String> =
+            lost.bind(process).fetch_optional(&mut *self.store.locks.connection().await?).await?;
         if name.is_some() { Ok(name) } else { ended.map(|()| None) }
     }
 
     /// Records, for `pipeline/shard`, why this process cannot reach that database, or that it can.
-    pub async fn note_connections(&self, connections: &BTreeMap<String, Option<String>>) -> Result<()> {
+    pub async fn note_connections(self, connections: &BTreeMap<String, Option<String>>) -> Result<()> {
         let note = sqlx::query("update millrace.nodes set connections = $2 where process = $1 and connections <> $2");
         note.bind(Process::this()).bind(Json(connections)).execute(&mut *self.connection().await?).await?;
         Ok(())
     }
 
-    pub async fn nodes(&self) -> Result<Vec<NodeStatus>> {
+    pub async fn list(self) -> Result<Vec<NodeStatus>> {
         let found = sqlx::query_as(
             "select name, release, joined_at, renewed_at, coalesce(held.tasks, 0) as tasks,
                     case when lost_at is not null then 'lost' when renewed_at < now() - term then 'silent'
@@ -133,7 +131,7 @@ impl Store {
     }
 }
 
-impl Post {
+impl NodeConnection {
     /// Says that the node lives, in one statement however many tasks it has. If it `serves` and has no lease, it gets
     /// a new one; if it does not, its lease ends.
     pub async fn renew(&mut self, serves: bool) -> Result<Renewal> {
@@ -149,7 +147,7 @@ impl Post {
                      exists (select from millrace.nodes where process <> $1 and lost_at is not null) as any_lost,
                      exists (select from millrace.nodes
                              where process <> $1 and (project, name) = (this.project, this.name)
-                               and renewed_at > this.joined_at and lease is not null) as has_namesake,
+                               and renewed_at > this.joined_at and lease is not null) as is_name_shared,
                      (select max(version) from millrace.migrations) as schema_version",
             );
             if let Some(renewal) = renew.bind(Process::this()).bind(serves).fetch_optional(&mut self.listener).await? {

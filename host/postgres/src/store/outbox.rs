@@ -5,17 +5,17 @@ use std::time::Duration;
 use millrace_model::definition::{EventKind, History};
 use serde_json::{Map, Value};
 
-use super::Store;
+use super::Outbox;
 use crate::{Process, Result};
 
-/// The turn to send one destination its events, until [`Store::end_turn`] or the end of its lease.
+/// The right to send one destination its events, until [`Outbox::release`] or its time is up.
 #[derive(Clone, Debug, sqlx::FromRow)]
-pub struct Turn {
+pub struct DestinationLease {
     pub id: i64,
     pub name: String,
     /// Whether it is the `on_success` of the pipeline with that name.
     pub is_hook: bool,
-    /// How many turns in a row have failed.
+    /// How many tries in a row have failed.
     pub failures: i32,
 }
 
@@ -29,9 +29,9 @@ pub struct Unsent {
     pub facts: Map<String, Value>,
 }
 
-impl Store {
+impl Outbox<'_> {
     /// Has events kept for a destination from now on.
-    pub async fn put_destination(&self, name: &str, events: &[EventKind]) -> Result<()> {
+    pub async fn put_destination(self, name: &str, events: &[EventKind]) -> Result<()> {
         let put = sqlx::query(
             "insert into millrace.destinations as d (project, name, is_hook, events) values ($1, $2, false, $3)
              on conflict (project, name, is_hook) do update set events = $3 where d.events <> $3",
@@ -42,7 +42,7 @@ impl Store {
     }
 
     /// The names of the destinations that are not `known`. With `remove`, they and their events go.
-    pub async fn other_destinations(&self, known: &[String], remove: bool) -> Result<Vec<String>> {
+    pub async fn other_destinations(self, known: &[String], remove: bool) -> Result<Vec<String>> {
         let found = sqlx::query_scalar(
             "with other as (select id, name from millrace.destinations where project = $1 and not is_hook and name <> all ($2)),
                   gone as (delete from millrace.destinations where $3 and id in (select id from other))
@@ -52,7 +52,7 @@ impl Store {
     }
 
     /// Queues an event for each destination that wants its kind.
-    pub async fn raise(&self, kind: EventKind, event: &Value) -> Result<()> {
+    pub async fn raise(self, kind: EventKind, event: &Value) -> Result<()> {
         let raise = sqlx::query(
             "insert into millrace.outbox (destination_id, facts)
              select id, $3::json from millrace.destinations where project = $1 and $2 = any (events)",
@@ -63,7 +63,7 @@ impl Store {
     }
 
     /// Raises a chain's `started`, unless it has started and not finished.
-    pub async fn start_chain(&self, name: &str) -> Result<()> {
+    pub async fn start_chain(self, name: &str) -> Result<()> {
         let start = sqlx::query(
             "with chain as (insert into millrace.chains (project, name) values ($1, $2) on conflict do nothing returning *)
              insert into millrace.outbox (destination_id, facts)
@@ -76,7 +76,7 @@ impl Store {
 
     /// Raises a chain's `finished`. It is complete if the work that ends it `succeeded`, and so did the last run of
     /// each pipeline in it.
-    pub async fn finish_chain(&self, name: &str, succeeded: bool) -> Result<()> {
+    pub async fn finish_chain(self, name: &str, succeeded: bool) -> Result<()> {
         let finish = sqlx::query(
             "with chain as (delete from millrace.chains where (project, name) = ($1, $2) returning *),
                   member as (select r.id, r.state, r.rows_read, r.bytes_read, r.id = max(r.id) over (partition by r.pipeline) as is_last
@@ -95,8 +95,8 @@ impl Store {
         Ok(())
     }
 
-    /// Takes the turn of each hook and `known` destination that is due and has events.
-    pub async fn take_turns(&self, known: &[String], lease: Duration) -> Result<Vec<Turn>> {
+    /// Leases each hook and `known` destination that is due and has events.
+    pub async fn lease_destinations(self, known: &[String], lease: Duration) -> Result<Vec<DestinationLease>> {
         let taken = sqlx::query_as(
             "update millrace.destinations set due_at = now() + make_interval(secs => $3), process = $4 where id in (
                  select id from millrace.destinations d
@@ -110,20 +110,21 @@ impl Store {
     }
 
     /// The oldest events that are due.
-    pub async fn unsent(&self, turn: &Turn, most: u32) -> Result<Vec<Unsent>> {
+    pub async fn unsent(self, lease: &DestinationLease, most: u32) -> Result<Vec<Unsent>> {
         let found = sqlx::query_as(
             "select id, event_id::text, run_id, facts from millrace.outbox
              where destination_id = $1 and due_at <= now() order by id limit $2",
         );
-        Ok(found.bind(turn.id).bind(i64::from(most)).fetch_all(&mut *self.connection().await?).await?)
+        Ok(found.bind(lease.id).bind(i64::from(most)).fetch_all(&mut *self.connection().await?).await?)
     }
 
     /// Forgets the events that were `sent`, and puts off each that was `refused` for as long again as it has waited,
     /// up to an hour. A failure puts off the whole destination.
-    pub async fn end_turn(
-        &self,
-        turn: &Turn,
-        (sent, refused): (&[i64], &[i64]),
+    pub async fn release(
+        self,
+        lease: &DestinationLease,
+        sent: &[i64],
+        refused: &[i64],
         failure: Option<(&str, Duration)>,
     ) -> Result<()> {
         let end = sqlx::query(
@@ -136,13 +137,13 @@ impl Store {
              where id = $1 and process = $6",
         );
         let (error, pause) = failure.unzip();
-        let end = end.bind(turn.id).bind(sent).bind(refused).bind(error).bind(pause.unwrap_or_default().as_secs_f64());
+        let end = end.bind(lease.id).bind(sent).bind(refused).bind(error).bind(pause.unwrap_or_default().as_secs_f64());
         end.bind(Process::this()).execute(&mut *self.connection().await?).await?;
         Ok(())
     }
 
     /// Drops the events that are past the limits, and gives how many each destination lost.
-    pub async fn prune_outbox(&self, limits: &History) -> Result<Vec<(String, i64)>> {
+    pub async fn prune(self, limits: &History) -> Result<Vec<(String, i64)>> {
         let pruned = sqlx::query_as(
             "with gone as (
                  delete from millrace.outbox where (destination_id, id) in (

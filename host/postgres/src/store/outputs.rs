@@ -6,8 +6,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use sqlx::{PgConnection, types::Json};
 
-use super::Store;
-use crate::{Result, Session, source::Position, sql::TableName};
+use super::Outputs;
+use crate::{Result, Transaction, source::Position, sql::TableName};
 
 /// A registered output. Any other may only start on a table that is empty.
 #[derive(Clone, Debug, sqlx::FromRow)]
@@ -141,11 +141,11 @@ impl StoredOutput {
     }
 }
 
-impl Store {
+impl Outputs<'_> {
     /// Begins a transaction that no other overlaps which registers or creates one of these sinks, or creates the schema
     /// of one. It holds up nobody else, however long it waits for a table.
-    pub async fn begin_registration(&self, sinks: &[&TableName]) -> Result<Session> {
-        let mut tx = self.begin().await?;
+    pub async fn begin_registration(self, sinks: &[&TableName]) -> Result<Transaction> {
+        let mut tx = self.store.begin().await?;
         // A command that freezes has no lease to lose, and would keep every run from these tables.
         tx.run("set local idle_in_transaction_session_timeout = '1min'").await?;
         let lock = sqlx::query(
@@ -165,23 +165,23 @@ impl Store {
         Ok(tx)
     }
 
-    pub async fn outputs(&self) -> Result<Vec<StoredOutput>> {
-        self.outputs_in(&mut *self.connection().await?).await
+    pub async fn list(self) -> Result<Vec<StoredOutput>> {
+        self.list_in(&mut *self.connection().await?).await
     }
 
-    pub async fn outputs_in(&self, tx: &mut PgConnection) -> Result<Vec<StoredOutput>> {
+    pub async fn list_in(self, connection: &mut PgConnection) -> Result<Vec<StoredOutput>> {
         let found = sqlx::query_as(
             "select *, case when is_export then true else to_regclass(table_name) is not null end as table_exists,
                     exists (select from millrace.checkpoints where output_id = o.id and generation is null and shared)
                         as is_recomputed_by_runs
              from millrace.outputs o where project = $1 order by id",
         );
-        Ok(found.bind(self.project()).fetch_all(tx).await?)
+        Ok(found.bind(self.project()).fetch_all(connection).await?)
     }
 
-    pub async fn put_registration(
-        &self,
-        tx: &mut PgConnection,
+    pub async fn register(
+        self,
+        tx: &mut Transaction,
         pipeline: &str,
         output: &str,
         registration: &Registration,
@@ -198,33 +198,50 @@ impl Store {
             .bind(registration.terms.as_stored())
             .bind(&registration.state_format)
             .bind(registration.key.as_ref().map(Json))
-            .fetch_one(tx)
+            .fetch_one(&mut **tx)
             .await?)
     }
 
-    pub async fn set_adopted_at(&self, tx: &mut PgConnection, output: i64, position: Option<Position>) -> Result<()> {
+    pub async fn set_adopted_at(self, tx: &mut Transaction, output: i64, position: Option<Position>) -> Result<()> {
         let update = sqlx::query("update millrace.outputs set adopted_at = $2 where id = $1");
-        Ok(update.bind(output).bind(position).execute(tx).await.map(drop)?)
+        Ok(update.bind(output).bind(position).execute(&mut **tx).await.map(drop)?)
     }
 
     /// Notes that the table's rows may count any source row up to a position, though the output has not read it.
-    pub async fn set_adopted_through(&self, tx: &mut PgConnection, output: i64, position: Position) -> Result<()> {
+    pub async fn set_adopted_through(self, tx: &mut Transaction, output: i64, position: Position) -> Result<()> {
         let update = sqlx::query("update millrace.outputs set adopted_through = $2 where id = $1");
-        Ok(update.bind(output).bind(position).execute(tx).await.map(drop)?)
+        Ok(update.bind(output).bind(position).execute(&mut **tx).await.map(drop)?)
     }
 
     /// Forgets outputs, with their checkpoints and ledgers.
-    pub async fn remove_outputs(&self, tx: &mut PgConnection, ids: &[i64]) -> Result<()> {
+    pub async fn remove(self, tx: &mut Transaction, ids: &[i64]) -> Result<()> {
         if ids.is_empty() {
             return Ok(());
         }
-        Ok(sqlx::query("delete from millrace.outputs where id = any($1)").bind(ids).execute(tx).await.map(drop)?)
+        Ok(sqlx::query("delete from millrace.outputs where id = any($1)")
+            .bind(ids)
+            .execute(&mut **tx)
+            .await
+            .map(drop)?)
     }
 
     /// The other projects that write a table.
-    pub async fn other_writers(&self, table_name: &str) -> Result<Vec<String>> {
+    pub async fn other_writers(self, table_name: &str) -> Result<Vec<String>> {
         let found =
             sqlx::query_scalar("select distinct project from millrace.outputs where table_name = $2 and project <> $1");
         Ok(found.bind(self.project()).bind(table_name).fetch_all(&mut *self.connection().await?).await?)
+    }
+
+    /// Has outputs read one tenant's rows, or all, again from the first. The caller must hold the pipelines' run locks,
+    /// and know that loading a row twice changes nothing.
+    pub async fn rewind(self, outputs: &[i64], tenant: Option<&str>) -> Result<()> {
+        let rewind = sqlx::query(
+            "with rewound as (
+                 update millrace.checkpoints set position = null, settled = null, revision = revision + 1
+                 where output_id = any($1) and generation is null and ($2::text is null or tenant = $2) returning id)
+             delete from millrace.ledger where checkpoint_id in (select id from rewound) and kind <> 'orphan'",
+        );
+        rewind.bind(outputs).bind(tenant).execute(&mut *self.connection().await?).await?;
+        Ok(())
     }
 }

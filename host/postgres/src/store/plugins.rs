@@ -2,10 +2,9 @@
 
 use chrono::{DateTime, Utc};
 use serde::Deserialize;
-use sqlx::PgConnection;
 
-use super::Store;
-use crate::{Error, Result};
+use super::Plugins;
+use crate::{Error, Result, Transaction};
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct StoredPlugin {
@@ -45,8 +44,8 @@ impl StoredPlugin {
     }
 }
 
-impl Store {
-    pub async fn plugins(&self) -> Result<Vec<StoredPlugin>> {
+impl Plugins<'_> {
+    pub async fn list(self) -> Result<Vec<StoredPlugin>> {
         let found = sqlx::query_as(
             "select name, activated, applied,
                     (select coalesce(jsonb_agg(to_jsonb(v) || jsonb_build_object('bytes', octet_length(wasm)) order by version), '[]')
@@ -57,16 +56,16 @@ impl Store {
         Ok(found.bind(self.project()).fetch_all(&mut *self.connection().await?).await?)
     }
 
-    pub async fn plugin_code(&self, digest: &str) -> Result<Vec<u8>> {
+    pub async fn code(self, digest: &str) -> Result<Vec<u8>> {
         let found = sqlx::query_scalar("select wasm from millrace.plugin_code where digest = $1");
         Ok(found.bind(digest).fetch_one(&mut *self.connection().await?).await?)
     }
 
     /// Gives the version's number, which is the old one if the same code was stored under this name before.
     /// Call it inside [`Store::begin_setup`], as with every change to plugins.
-    pub async fn add_plugin_version(
-        &self,
-        tx: &mut PgConnection,
+    pub async fn add_version(
+        self,
+        tx: &mut Transaction,
         name: &str,
         digest: &str,
         wasm: &[u8],
@@ -77,7 +76,7 @@ impl Store {
             "select version from millrace.plugin_versions where (project, name, digest) = ($1, $2, $3)",
         );
         if let Some::<i32>(version) =
-            known.bind(self.project()).bind(name).bind(digest).fetch_optional(&mut *tx).await?
+            known.bind(self.project()).bind(name).bind(digest).fetch_optional(&mut **tx).await?
         {
             return Ok(version as u32);
         }
@@ -95,15 +94,15 @@ impl Store {
         .bind(wasm)
         .bind(by)
         .bind(pushed)
-        .fetch_one(tx)
+        .fetch_one(&mut **tx)
         .await?;
         Ok(version as u32)
     }
 
     /// Makes a version the active one. A rollback names the version that it leaves, to which no later one returns.
-    pub async fn activate_plugin(
-        &self,
-        tx: &mut PgConnection,
+    pub async fn activate(
+        self,
+        tx: &mut Transaction,
         name: &str,
         version: u32,
         rolls_back_from: Option<u32>,
@@ -118,7 +117,7 @@ impl Store {
         .bind(name)
         .bind(version as i32)
         .bind(rolls_back_from.map(|version| version as i32))
-        .execute(tx)
+        .execute(&mut **tx)
         .await?;
         if done.rows_affected() == 0 {
             return Err(Error::Unsuitable(format!("version {version} of plugin `{name}` has been deleted")));
@@ -127,13 +126,13 @@ impl Store {
     }
 
     /// Notes the digest of the file that the project file names, or that it names none.
-    pub async fn set_applied_plugin(&self, tx: &mut PgConnection, name: &str, digest: Option<&str>) -> Result<()> {
+    pub async fn set_applied(self, tx: &mut Transaction, name: &str, digest: Option<&str>) -> Result<()> {
         let update = sqlx::query("update millrace.plugins set applied = $3 where (project, name) = ($1, $2)");
-        Ok(update.bind(self.project()).bind(name).bind(digest).execute(tx).await.map(drop)?)
+        Ok(update.bind(self.project()).bind(name).bind(digest).execute(&mut **tx).await.map(drop)?)
     }
 
     /// Removes one version, or the plugin with all of them, and any code that no version then has.
-    pub async fn remove_plugin(&self, tx: &mut PgConnection, name: &str, version: Option<u32>) -> Result<()> {
+    pub async fn remove(self, tx: &mut Transaction, name: &str, version: Option<u32>) -> Result<()> {
         let statement = match version {
             Some(_) => {
                 "with forgotten as (update millrace.plugins set activated = array_remove(activated, $3) where (project, name) = ($1, $2))
@@ -145,10 +144,10 @@ impl Store {
             .bind(self.project())
             .bind(name)
             .bind(version.map(|version| version as i32))
-            .execute(&mut *tx)
+            .execute(&mut **tx)
             .await?;
         let unused =
             "delete from millrace.plugin_code where digest not in (select digest from millrace.plugin_versions)";
-        Ok(sqlx::query(unused).execute(tx).await.map(drop)?)
+        Ok(sqlx::query(unused).execute(&mut **tx).await.map(drop)?)
     }
 }

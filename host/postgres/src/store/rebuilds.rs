@@ -2,10 +2,9 @@
 
 use chrono::{DateTime, Utc};
 use millrace_model::TimeRange;
-use sqlx::PgConnection;
 
-use super::{Checkpoint, MissingParent, RunKind, Store};
-use crate::{Error, Result, Session, source::Tenant, sql::TableName};
+use super::{Checkpoint, MissingParent, Rebuilds, RunKind};
+use crate::{Error, Result, Transaction, source::Tenant, sql::TableName};
 
 /// A rebuild that is under way, or was interrupted and can go on.
 #[derive(Clone, Debug, sqlx::FromRow)]
@@ -31,15 +30,15 @@ impl StoredRebuild {
     }
 }
 
-impl Store {
-    pub async fn rebuilds(&self) -> Result<Vec<StoredRebuild>> {
+impl Rebuilds<'_> {
+    pub async fn list(self) -> Result<Vec<StoredRebuild>> {
         let found = sqlx::query_as("select * from millrace.rebuilds where project = $1 order by id");
         Ok(found.bind(self.project()).fetch_all(&mut *self.connection().await?).await?)
     }
 
-    pub async fn add_rebuild(
-        &self,
-        tx: &mut PgConnection,
+    pub async fn add(
+        self,
+        tx: &mut Transaction,
         kind: RunKind,
         pipelines: &[String],
         scope: &serde_json::Value,
@@ -48,11 +47,18 @@ impl Store {
         let added = sqlx::query_as(
             "insert into millrace.rebuilds (project, kind, pipelines, scope, fingerprint) values ($1, $2, $3, $4, $5) returning *",
         );
-        Ok(added.bind(self.project()).bind(kind).bind(pipelines).bind(scope).bind(fingerprint).fetch_one(tx).await?)
+        Ok(added
+            .bind(self.project())
+            .bind(kind)
+            .bind(pipelines)
+            .bind(scope)
+            .bind(fingerprint)
+            .fetch_one(&mut **tx)
+            .await?)
     }
 
     /// Removes a rebuild with its tables and whatever checkpoints it still has. Gives false if it was gone.
-    pub async fn remove_rebuild(&self, tx: &mut Session, id: i64) -> Result<bool> {
+    pub async fn remove(self, tx: &mut Transaction, id: i64) -> Result<bool> {
         let removed = sqlx::query("delete from millrace.rebuilds where id = $1").bind(id).execute(&mut **tx).await?;
         let tables: Option<String> = sqlx::query_scalar(
             "select string_agg(format('millrace.%I', tablename), ', ') from pg_tables
@@ -69,18 +75,12 @@ impl Store {
 
     /// Keeps every commit from the outputs' checkpoints, live or of the rebuild, until the transaction ends. Fails
     /// with [`Error::Fenced`] if one has committed since `known` was read, as a run that has lost its lock can.
-    pub async fn fence(
-        &self,
-        tx: &mut PgConnection,
-        rebuild: i64,
-        outputs: &[i64],
-        known: &[Checkpoint],
-    ) -> Result<()> {
+    pub async fn fence(self, tx: &mut Transaction, rebuild: i64, outputs: &[i64], known: &[Checkpoint]) -> Result<()> {
         let found = sqlx::query_as(
             "select id, revision from millrace.checkpoints
              where output_id = any($2) and (generation is null or generation = $1) order by id for update",
         );
-        let found: Vec<(i64, i64)> = found.bind(rebuild).bind(outputs).fetch_all(tx).await?;
+        let found: Vec<(i64, i64)> = found.bind(rebuild).bind(outputs).fetch_all(&mut **tx).await?;
         let committed = |(_, revision): &(i64, i64)| *revision > 0;
         let known = known.iter().map(|checkpoint| (checkpoint.id, checkpoint.revision)).filter(committed);
         if itertools::sorted(known).eq(found.into_iter().filter(committed)) { Ok(()) } else { Err(Error::Fenced) }
@@ -88,7 +88,7 @@ impl Store {
 
     /// A parent that a rebuild has not found, although the live tables count a row with it. `positions_move` says
     /// whether a row can come again at a later position.
-    pub async fn lost_parent(&self, rebuild: i64, positions_move: bool) -> Result<Option<MissingParent>> {
+    pub async fn lost_parent(self, rebuild: i64, positions_move: bool) -> Result<Option<MissingParent>> {
         let found = sqlx::query_as(
             "with pair as (
                  select rebuilt.id as rebuilt, live.id as live, live.position,
@@ -116,40 +116,20 @@ impl Store {
     }
 
     /// Has a rebuild's checkpoints remember what the live rows were made with and why they are stale, where some stay.
-    pub async fn inherit_provenance(&self, tx: &mut PgConnection, rebuild: i64) -> Result<()> {
+    pub async fn inherit_provenance(self, tx: &mut Transaction, rebuild: i64) -> Result<()> {
         let inherit = sqlx::query(
             "update millrace.checkpoints rebuilt set (made_with, stale) = (live.made_with, live.stale)
              from millrace.checkpoints live
              where rebuilt.generation = $1 and live.generation is null and live.output_id = rebuilt.output_id",
         );
-        Ok(inherit.bind(rebuild).execute(tx).await.map(drop)?)
-    }
-
-    /// The rows that checkpoints have yet to load or to try again, each with the parent that it waits for, if any.
-    pub async fn pending_rows(&self, checkpoints: &[i64]) -> Result<hashbrown::HashMap<String, MissingParent>> {
-        let found = sqlx::query_as(
-            "select identity, coalesce(parent, ''), coalesce(parent_key, '') from millrace.ledger
-             where checkpoint_id = any($1) and kind in ('waiting', 'replay')",
-        );
-        let found: Vec<(String, String, String)> =
-            found.bind(checkpoints).fetch_all(&mut *self.connection().await?).await?;
-        Ok(found
-            .into_iter()
-            .map(|(identity, parent, parent_key)| (identity, MissingParent { parent, parent_key }))
-            .collect())
-    }
-
-    /// For a run whose rows went aside first: how many it then changed in an output's table.
-    pub async fn set_rows_written(&self, tx: &mut PgConnection, run: i64, output: &str, rows: u64) -> Result<()> {
-        let set = sqlx::query("update millrace.run_outputs set rows_written = $3 where (run_id, output) = ($1, $2)");
-        Ok(set.bind(run).bind(output).bind(rows as i64).execute(tx).await.map(drop)?)
+        Ok(inherit.bind(rebuild).execute(&mut **tx).await.map(drop)?)
     }
 
     /// Puts a rebuild's checkpoints in the place of the live ones, for every tenant or for one. A run that began
     /// with the old ones can no longer commit.
     pub async fn promote_checkpoints(
-        &self,
-        tx: &mut PgConnection,
+        self,
+        tx: &mut Transaction,
         rebuild: i64,
         outputs: &[i64],
         tenant: Option<&Tenant>,
@@ -166,7 +146,7 @@ impl Store {
             ),
         ] {
             let query = sqlx::query(sqlx::AssertSqlSafe(statement)).bind(rebuild).bind(outputs).bind(tenant.is_some());
-            query.bind(tenant.and_then(Option::as_deref)).execute(&mut *tx).await?;
+            query.bind(tenant.and_then(Option::as_deref)).execute(&mut **tx).await?;
         }
         Ok(())
     }
@@ -174,8 +154,8 @@ impl Store {
     /// After a rebuild of a time range that stands exactly at the live checkpoints: puts its ledger entries in the
     /// place of the live ones in that range, and fences runs that began before.
     pub async fn promote_ledger(
-        &self,
-        tx: &mut PgConnection,
+        self,
+        tx: &mut Transaction,
         rebuild: i64,
         TimeRange { from, to }: TimeRange,
         tenant: Option<&Tenant>,
@@ -203,7 +183,7 @@ impl Store {
              from millrace.counted join pair on checkpoint_id = pair.rebuilt on conflict do nothing",
         ] {
             let query = sqlx::query(sqlx::AssertSqlSafe(format!("{pairs} {statement}"))).bind(rebuild).bind(from).bind(to);
-            query.bind(tenant.is_some()).bind(tenant.and_then(Option::as_deref)).execute(&mut *tx).await?;
+            query.bind(tenant.is_some()).bind(tenant.and_then(Option::as_deref)).execute(&mut **tx).await?;
         }
         Ok(())
     }

@@ -5,14 +5,10 @@ use std::{collections::BTreeMap, time::Duration};
 use chrono::{DateTime, Utc};
 use millrace_model::{Span, Type};
 use serde::{Deserialize, Serialize};
-use sqlx::{AssertSqlSafe, PgConnection, types::Json};
+use sqlx::{AssertSqlSafe, types::Json};
 
-use super::Store;
-use crate::{
-    Database, Error, Horizon, Result, catalog,
-    source::{Position, Tenant},
-    sql,
-};
+use super::Retention;
+use crate::{Database, Error, Horizon, Result, Transaction, catalog, source::Tenant, sql};
 
 /// How long a tenant's rows are kept. A period that is not given is left to the definition.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,15 +34,8 @@ pub struct RetentionSetting {
     pub updated_by: String,
 }
 
-impl Store {
-    /// Every project in the database, this one included.
-    pub async fn projects(&self) -> Result<Vec<Self>> {
-        let names = sqlx::query_scalar("select distinct project from millrace.pipelines order by 1");
-        let names: Vec<String> = names.fetch_all(&mut *self.connection().await?).await?;
-        Ok(names.into_iter().map(|name| Self { project: name.into(), ..self.clone() }).collect())
-    }
-
-    pub async fn retention_settings(&self, pipeline: &str) -> Result<Vec<RetentionSetting>> {
+impl Retention<'_> {
+    pub async fn settings(self, pipeline: &str) -> Result<Vec<RetentionSetting>> {
         let found = sqlx::query_as(
             "select tenant, json_build_object('raw', raw, 'metrics', metrics) as periods, updated_at, updated_by
              from millrace.retention_settings where (project, pipeline) = ($1, $2) order by tenant",
@@ -55,13 +44,7 @@ impl Store {
     }
 
     /// Gives false if there is no such pipeline.
-    pub async fn put_retention_setting(
-        &self,
-        pipeline: &str,
-        tenant: &Tenant,
-        periods: Periods,
-        by: &str,
-    ) -> Result<bool> {
+    pub async fn put_setting(self, pipeline: &str, tenant: &Tenant, periods: Periods, by: &str) -> Result<bool> {
         let put = sqlx::query(
             "insert into millrace.retention_settings (project, pipeline, tenant, raw, metrics, updated_by)
              select project, name, $3, $4 ->> 'raw', $4 ->> 'metrics', $5
@@ -74,7 +57,7 @@ impl Store {
     }
 
     /// Gives false if the tenant had none.
-    pub async fn clear_retention_setting(&self, pipeline: &str, tenant: &Tenant) -> Result<bool> {
+    pub async fn clear_setting(self, pipeline: &str, tenant: &Tenant) -> Result<bool> {
         let cleared = sqlx::query(
             "delete from millrace.retention_settings where (project, pipeline) = ($1, $2) and tenant is not distinct from $3",
         );
@@ -83,13 +66,13 @@ impl Store {
     }
 
     /// For each tenant, the newest time among the removed raw rows that a pipeline's metrics count.
-    pub async fn removals(&self, pipeline: &str) -> Result<Horizon> {
+    pub async fn removals(self, pipeline: &str) -> Result<Horizon> {
         let found = sqlx::query_as("select tenant, newest from millrace.removals where (project, pipeline) = ($1, $2)");
         let found = found.bind(self.project()).bind(pipeline).fetch_all(&mut *self.connection().await?).await?;
         Ok(Horizon { default: None, tenants: found.into_iter().collect() })
     }
 
-    pub async fn note_removal(&self, pipeline: &str, tenant: &Tenant, newest: DateTime<Utc>) -> Result<()> {
+    pub async fn note_removal(self, pipeline: &str, tenant: &Tenant, newest: DateTime<Utc>) -> Result<()> {
         let noted = sqlx::query(
             "insert into millrace.removals as r values ($1, $2, $3, $4)
              on conflict (project, pipeline, tenant) do update set newest = $4 where r.newest < $4",
@@ -99,22 +82,12 @@ impl Store {
     }
 
     /// For metrics that were rebuilt from the rows that are left: every tenant's, or one's.
-    pub async fn forget_removals(&self, tx: &mut PgConnection, pipeline: &str, tenant: Option<&Tenant>) -> Result<()> {
+    pub async fn forget_removals(self, tx: &mut Transaction, pipeline: &str, tenant: Option<&Tenant>) -> Result<()> {
         let forget = sqlx::query(
             "delete from millrace.removals where (project, pipeline) = ($1, $2) and (not $3 or tenant is not distinct from $4)",
         );
         let forget = forget.bind(self.project()).bind(pipeline).bind(tenant.is_some());
-        Ok(forget.bind(tenant.and_then(Option::as_deref)).execute(tx).await.map(drop)?)
-    }
-
-    /// The first rows, by position, that checkpoints have passed but not loaded: each one's identity and position,
-    /// and whether it waits for a parent and was not set aside.
-    pub async fn unloaded(&self, checkpoints: &[i64], limit: usize) -> Result<Vec<(String, Option<Position>, bool)>> {
-        let found = sqlx::query_as(
-            "select distinct identity, position, kind = 'waiting' from millrace.ledger
-             where checkpoint_id = any($1) and kind in ('waiting', 'set_aside', 'replay') order by 2 nulls first limit $2",
-        );
-        Ok(found.bind(checkpoints).bind(limit as i64).fetch_all(&mut *self.connection().await?).await?)
+        Ok(forget.bind(tenant.and_then(Option::as_deref)).execute(&mut **tx).await.map(drop)?)
     }
 }
 
@@ -123,7 +96,8 @@ impl Database {
     pub async fn periods(&self, query: &str) -> Result<BTreeMap<Tenant, Periods>> {
         /// As long as a [`Span`] can be.
         const LONGEST_SECONDS: u64 = 1000 * 365 * 86_400;
-        let (mut connection, query) = (self.connection().await?, sql::enclosed(query));
+        let mut connection = self.connection().await?;
+        let query = sql::enclosed(query);
         let columns = catalog::query_columns(&mut connection, &format!("select * from {query} as q")).await?;
         let seconds = |index: usize, name: &str| match columns.get(index).filter(|_| columns.len() == 3) {
             Some(column) if column.sql_type.ty == Type::Interval => Ok(format!("extract(epoch from max({name}))")),

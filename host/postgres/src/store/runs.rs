@@ -4,10 +4,10 @@ use std::ops::AddAssign;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use sqlx::{PgConnection, types::Json};
+use sqlx::types::Json;
 
-use super::{PipelineLocks, Store, Verdict, locks::RUN_MARKS};
-use crate::{Result, source::Tenant};
+use super::{PipelineLocks, Runs, TaskOutcome, locks::RUN_MARKS};
+use crate::{Result, Transaction, source::Tenant};
 
 /// One execution of a pipeline.
 #[derive(Clone, Debug, Serialize, sqlx::FromRow)]
@@ -186,9 +186,9 @@ pub struct RunFilter {
     pub limit: Option<u32>,
 }
 
-impl Store {
-    /// Records a run that is waiting for its turn. It counts as alive for as long as `locks` is held.
-    pub async fn start_run(&self, locks: &mut PipelineLocks, run: &NewRun<'_>) -> Result<i64> {
+impl Runs<'_> {
+    /// Records a run that is waiting for its locks. It counts as alive for as long as `locks` is held.
+    pub async fn start(self, locks: &mut PipelineLocks, run: &NewRun<'_>) -> Result<i64> {
         // Marked before it can be seen, so that it never looks orphaned. Losing it in a crash loses nothing.
         locks.session().run("begin; set local synchronous_commit = off").await?;
         let id = sqlx::query_scalar(
@@ -201,7 +201,7 @@ impl Store {
             .bind(run.chain)
             .bind(run.shard)
             .bind(run.tenants)
-            .bind(self.lease)
+            .bind(self.store.lease)
             .bind(run.scope)
             .fetch_one(&mut **locks.session())
             .await?;
@@ -211,12 +211,12 @@ impl Store {
     }
 
     /// Marks a run as alive again, after the connection that held its locks was lost.
-    pub async fn resume_run(&self, locks: &mut PipelineLocks, id: i64) -> Result<()> {
+    pub async fn resume(self, locks: &mut PipelineLocks, id: i64) -> Result<()> {
         locks.mark(id).await
     }
 
     /// Records that a run is at work, and gives whether it has been asked to abort.
-    pub async fn note_progress(&self, id: i64, processing: bool, progress: Progress) -> Result<bool> {
+    pub async fn note_progress(self, id: i64, processing: bool, progress: Progress) -> Result<bool> {
         let aborted = sqlx::query_scalar(
             "update millrace.runs
              set (rows_expected, rows_read, bytes_read) = ($3, $4, $5), finished_at = null, error = null,
@@ -233,7 +233,7 @@ impl Store {
     }
 
     /// Adds to an output's balance, in the transaction that commits the rows.
-    pub async fn add_balance(&self, tx: &mut PgConnection, run: i64, balance: &OutputBalance) -> Result<()> {
+    pub async fn add_balance(self, tx: &mut Transaction, run: i64, balance: &OutputBalance) -> Result<()> {
         sqlx::query(
             "insert into millrace.run_outputs as o
              select given.* from jsonb_populate_record(null::millrace.run_outputs, $2 || jsonb_build_object('run_id', $1)) given
@@ -245,13 +245,13 @@ impl Store {
         )
         .bind(run)
         .bind(Json(balance))
-        .execute(tx)
+        .execute(&mut **tx)
         .await?;
         Ok(())
     }
 
     /// Stores everything about a run that has ended, other than its balances.
-    pub async fn finish_run(&self, run: &Run, verdict: &Verdict) -> Result<()> {
+    pub async fn finish(self, run: &Run, outcome: &TaskOutcome) -> Result<()> {
         sqlx::query(
             "with run as (
                  update millrace.runs
@@ -272,15 +272,15 @@ impl Store {
         .bind(&run.error)
         .bind(&run.log)
         .bind(Json(&run.stages))
-        .bind(verdict.is_seen_through)
-        .bind(verdict.tenant_errors.as_ref().map(Json))
+        .bind(outcome.is_seen_through)
+        .bind(outcome.tenant_errors.as_ref().map(Json))
         .execute(&mut *self.connection().await?)
         .await?;
         Ok(())
     }
 
     /// Closes, as errors, the runs whose process has gone. Gives their ids.
-    pub async fn close_orphaned_runs(&self) -> Result<Vec<i64>> {
+    pub async fn close_orphaned(self) -> Result<Vec<i64>> {
         let closed = sqlx::query_scalar(
             "update millrace.runs set state = 'error', finished_at = clock_timestamp(),
                  error = 'the process that ran it was killed or lost its connection; what it had committed stands'
@@ -290,7 +290,7 @@ impl Store {
     }
 
     /// Asks one run, or those of one pipeline, to stop, wherever they are. Gives the ids of those that had not ended.
-    pub async fn request_abort(&self, id: Option<i64>, pipeline: Option<&str>) -> Result<Vec<i64>> {
+    pub async fn request_abort(self, id: Option<i64>, pipeline: Option<&str>) -> Result<Vec<i64>> {
         let asked = sqlx::query_scalar(
             "update millrace.runs set abort_requested = true
              where project = $1 and finished_at is null and (id = $2 or pipeline = $3) returning id",
@@ -298,7 +298,7 @@ impl Store {
         Ok(asked.bind(self.project()).bind(id).bind(pipeline).fetch_all(&mut *self.connection().await?).await?)
     }
 
-    pub async fn runs(&self, filter: &RunFilter) -> Result<Vec<Run>> {
+    pub async fn list(self, filter: &RunFilter) -> Result<Vec<Run>> {
         let found = sqlx::query_as(
             "select r.*,
                     (select coalesce(jsonb_agg(o order by output), '[]') from millrace.run_outputs o where run_id = r.id) as outputs,
@@ -319,7 +319,7 @@ impl Store {
     }
 
     /// The latest failed run of a kind after which none has completed for the same scope or the whole pipeline.
-    pub async fn standing_failure(&self, pipeline: &str, kind: RunKind) -> Result<Option<Run>> {
+    pub async fn standing_failure(self, pipeline: &str, kind: RunKind) -> Result<Option<Run>> {
         let id = sqlx::query_scalar::<_, Option<i64>>(
             "select max(id) from (
                  select distinct on (scope) id, state from millrace.runs
@@ -331,7 +331,13 @@ impl Store {
         );
         let id = id.bind(self.project()).bind(pipeline).bind(kind).fetch_one(&mut *self.connection().await?).await?;
         let Some(id) = id else { return Ok(None) };
-        Ok(self.runs(&RunFilter { ids: Some(vec![id]), ..RunFilter::default() }).await?.pop())
+        Ok(self.list(&RunFilter { ids: Some(vec![id]), ..RunFilter::default() }).await?.pop())
+    }
+
+    /// For a run whose rows went aside first: how many it then changed in an output's table.
+    pub async fn set_rows_written(self, tx: &mut Transaction, run: i64, output: &str, rows: u64) -> Result<()> {
+        let set = sqlx::query("update millrace.run_outputs set rows_written = $3 where (run_id, output) = ($1, $2)");
+        Ok(set.bind(run).bind(output).bind(rows as i64).execute(&mut **tx).await.map(drop)?)
     }
 }
 

@@ -5,16 +5,16 @@ use std::collections::HashMap;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Lease, RunState, Store};
+use super::{Lease, RunState, Schedules};
 use crate::{Process, Result, source::Tenant};
 
 /// Where a project stood at one moment.
 #[derive(Clone, Debug, Default, sqlx::FromRow)]
-pub struct Standings {
+pub struct ClusterState {
     /// The database's clock, which is the one that all nodes go by.
     pub now: DateTime<Utc>,
     #[sqlx(json)]
-    pub pipelines: HashMap<String, Standing>,
+    pub pipelines: HashMap<String, PipelineState>,
     /// The nodes that take tasks, by their leases and names, oldest first.
     #[sqlx(json)]
     pub nodes: Vec<(Lease, String)>,
@@ -26,7 +26,7 @@ pub struct Standings {
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-pub struct Standing {
+pub struct PipelineState {
     /// Whether an incremental run is under way, in any process.
     pub is_running: bool,
     /// Whether any task is.
@@ -34,7 +34,7 @@ pub struct Standing {
     pub last: Option<LastRuns>,
     /// For a source of files, when a load was last closed.
     pub news_at: Option<DateTime<Utc>>,
-    pub marks: HashMap<Duty, Mark>,
+    pub marks: HashMap<JobKind, Mark>,
 }
 
 /// The latest incremental runs or resets that have ended, one for each of a pipeline's tasks that has had any.
@@ -81,7 +81,7 @@ pub struct OwnShare {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, sqlx::Type)]
 #[serde(rename_all = "snake_case")]
 #[sqlx(type_name = "text", rename_all = "snake_case")]
-pub enum Duty {
+pub enum JobKind {
     Run,
     Retention,
     RebuildStale,
@@ -118,8 +118,8 @@ pub enum Cause {
     Continuous,
 }
 
-impl Store {
-    pub async fn standings(&self) -> Result<Standings> {
+impl Schedules<'_> {
+    pub async fn cluster_state(self) -> Result<ClusterState> {
         let found = sqlx::query_as(
             "with running as (select pipeline, shard, lease from millrace.runs
                               where project = $1 and finished_at is null and kind = 'incremental'),
@@ -158,52 +158,34 @@ impl Store {
                       order by pipeline, shard), '[]')
                   from holding where lease = $2 and exists (select from millrace.nodes where lease = $2)) as shares",
         );
-        let found = found.bind(self.project()).bind(self.lease);
-        let mut standings: Standings = found.fetch_one(&mut *self.connection().await?).await?;
-        standings.shares.iter_mut().for_each(|share| share.tenants.sort());
-        Ok(standings)
+        let found = found.bind(self.project()).bind(self.store.lease);
+        let mut cluster: ClusterState = found.fetch_one(&mut *self.connection().await?).await?;
+        cluster.shares.iter_mut().for_each(|share| share.tenants.sort());
+        Ok(cluster)
     }
 
     /// Moves a mark, unless another process has moved it from `from` first. Gives whether it did.
-    /// Housekeeping that it starts is this process's until [`Self::end_duty`].
-    pub async fn move_mark(&self, pipeline: &str, duty: Duty, from: Option<DateTime<Utc>>, to: &Mark) -> Result<bool> {
+    /// Housekeeping that it starts is this process's until [`Self::end_job`].
+    pub async fn move_mark(self, pipeline: &str, job: JobKind, from: Option<DateTime<Utc>>, to: &Mark) -> Result<bool> {
         let moved = sqlx::query(
             "insert into millrace.schedule_marks as m
              select project, name, $3, $4, $5, $6, $8, $9 from millrace.pipelines where (project, name) = ($1, $2)
              on conflict (project, pipeline, duty) do update
              set (schedule, at, state, cause, process) = ($4, $5, $6, $8, $9) where m.at = $7",
         );
-        let process = (duty != Duty::Run && to.state == MarkState::Started).then(Process::this);
-        let moved = moved.bind(self.project()).bind(pipeline).bind(duty);
+        let process = (job != JobKind::Run && to.state == MarkState::Started).then(Process::this);
+        let moved = moved.bind(self.project()).bind(pipeline).bind(job);
         let moved = moved.bind(&to.schedule).bind(to.at).bind(to.state).bind(from).bind(to.cause).bind(process);
         Ok(moved.execute(&mut *self.connection().await?).await?.rows_affected() == 1)
     }
 
     /// Ends this process's housekeeping, and leaves its mark in `state`.
-    pub async fn end_duty(&self, pipeline: &str, duty: Duty, state: MarkState) -> Result<()> {
+    pub async fn end_job(self, pipeline: &str, job: JobKind, state: MarkState) -> Result<()> {
         let end = sqlx::query(
             "update millrace.schedule_marks set state = $5, process = null
              where (project, pipeline, duty, process) = ($1, $2, $3, $4)",
         );
-        let end = end.bind(self.project()).bind(pipeline).bind(duty).bind(Process::this()).bind(state);
+        let end = end.bind(self.project()).bind(pipeline).bind(job).bind(Process::this()).bind(state);
         Ok(end.execute(&mut *self.connection().await?).await.map(drop)?)
-    }
-
-    /// A time before which all that was committed in the pipeline's source has been read.
-    pub async fn caught_up_at(&self, pipeline: &str) -> Result<Option<DateTime<Utc>>> {
-        let found =
-            sqlx::query_scalar("select max(caught_up_at) from millrace.last_runs where (project, pipeline) = ($1, $2)");
-        Ok(found.bind(self.project()).bind(pipeline).fetch_one(&mut *self.connection().await?).await?)
-    }
-
-    /// The run that keeps a pipeline failing, if runs of its other tasks, or of none, have succeeded since.
-    pub async fn failing_run(&self, pipeline: &str) -> Result<Option<i64>> {
-        let found = sqlx::query_scalar(
-            "select run_id from millrace.last_runs l where (project, pipeline) = ($1, $2) and state <> 'complete'
-               and (exists (select from millrace.tasks where (project, pipeline) = ($1, $2) and run_id <> l.run_id)
-                    or exists (select from millrace.runs
-                               where (project, pipeline, kind, state) = ($1, $2, 'incremental', 'complete') and id > l.run_id))",
-        );
-        Ok(found.bind(self.project()).bind(pipeline).fetch_optional(&mut *self.connection().await?).await?)
     }
 }

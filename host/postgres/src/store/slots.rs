@@ -1,9 +1,8 @@
 //! The record of replication slots that pipelines have in their sources.
 
-use chrono::{DateTime, Utc};
 use sqlx::types::Json;
 
-use super::Store;
+use super::Slots;
 use crate::{Result, source::Layout};
 
 #[derive(Clone, Debug, PartialEq, sqlx::FromRow)]
@@ -18,13 +17,13 @@ pub struct StoredSlot {
     pub layout: Option<Layout>,
 }
 
-impl Store {
-    pub async fn slots(&self) -> Result<Vec<StoredSlot>> {
+impl Slots<'_> {
+    pub async fn list(self) -> Result<Vec<StoredSlot>> {
         let found = sqlx::query_as("select * from millrace.slots where project = $1 order by name");
         Ok(found.bind(self.project()).fetch_all(&mut *self.connection().await?).await?)
     }
 
-    pub async fn put_slot(&self, slot: &StoredSlot) -> Result<()> {
+    pub async fn put(self, slot: &StoredSlot) -> Result<()> {
         let put = sqlx::query(
             "insert into millrace.slots (project, name, pipeline, database, layout, shard)
              values ($1, $2, $3, $4, $5, $6)
@@ -35,24 +34,8 @@ impl Store {
         Ok(put.execute(&mut *self.connection().await?).await.map(drop)?)
     }
 
-    pub async fn forget_slot(&self, name: &str) -> Result<()> {
+    pub async fn forget(self, name: &str) -> Result<()> {
         let delete = sqlx::query("delete from millrace.slots where (project, name) = ($1, $2)");
         Ok(delete.bind(self.project()).bind(name).execute(&mut *self.connection().await?).await.map(drop)?)
-    }
-
-    /// Puts checkpoints at zero, which is behind every slot, so that none is taken for a position in a new one.
-    pub async fn strand_checkpoints(&self, checkpoints: &[i64]) -> Result<()> {
-        let update =
-            sqlx::query("update millrace.checkpoints set position = 0 where id = any($1) and position is not null");
-        Ok(update.bind(checkpoints).execute(&mut *self.connection().await?).await.map(drop)?)
-    }
-
-    /// When the rows that checkpoints have yet to load or to try again happened.
-    pub async fn pending_times(&self, checkpoints: &[i64]) -> Result<Vec<Option<DateTime<Utc>>>> {
-        let found = sqlx::query_scalar(
-            "select distinct happened_at from millrace.ledger
-             where checkpoint_id = any($1) and kind in ('waiting', 'replay')",
-        );
-        Ok(found.bind(checkpoints).fetch_all(&mut *self.connection().await?).await?)
     }
 }

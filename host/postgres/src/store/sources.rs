@@ -3,8 +3,8 @@
 use serde::{Serialize, de::DeserializeOwned};
 use sqlx::{PgConnection, types::Json};
 
-use super::Store;
-use crate::Result;
+use super::Sources;
+use crate::{Result, Transaction};
 
 /// One shard of a source: what its last run learnt, and what was last seen of it.
 #[derive(sqlx::FromRow)]
@@ -18,8 +18,8 @@ pub struct StoredSource<State, Slot> {
     pub problem: Option<String>,
 }
 
-impl Store {
-    pub async fn sources<State, Slot>(&self, pipeline: &str) -> Result<Vec<StoredSource<State, Slot>>>
+impl Sources<'_> {
+    pub async fn list<State, Slot>(self, pipeline: &str) -> Result<Vec<StoredSource<State, Slot>>>
     where
         State: DeserializeOwned + Send + Unpin + 'static,
         Slot: DeserializeOwned + Send + Unpin + 'static,
@@ -29,7 +29,7 @@ impl Store {
         Ok(found.bind(self.project()).bind(pipeline).fetch_all(&mut *self.connection().await?).await?)
     }
 
-    pub async fn put_source_problem(&self, pipeline: &str, shard: &str, problem: Option<&str>) -> Result<()> {
+    pub async fn put_problem(self, pipeline: &str, shard: &str, problem: Option<&str>) -> Result<()> {
         let put = sqlx::query(
             "insert into millrace.sources as s (project, pipeline, shard, state, problem) select $1, $2, $3, '{}', $4
              where $4 is not null or exists (select from millrace.sources
@@ -41,7 +41,7 @@ impl Store {
     }
 
     pub async fn put_slot_status(
-        &self,
+        self,
         pipeline: &str,
         shard: &str,
         slot: Option<&(impl Serialize + Sync)>,
@@ -54,7 +54,7 @@ impl Store {
         Ok(put.execute(&mut *self.connection().await?).await.map(drop)?)
     }
 
-    pub async fn source_state<T>(&self, pipeline: &str, shard: &str) -> Result<T>
+    pub async fn state<T>(self, pipeline: &str, shard: &str) -> Result<T>
     where
         T: DeserializeOwned + Default + Send + Unpin + 'static,
     {
@@ -70,7 +70,7 @@ impl Store {
     }
 
     /// Each with its shard's name.
-    pub async fn source_states<T>(&self, pipeline: &str) -> Result<Vec<(String, T)>>
+    pub async fn states<T>(self, pipeline: &str) -> Result<Vec<(String, T)>>
     where
         T: DeserializeOwned + Send + Unpin + 'static,
     {
@@ -82,13 +82,13 @@ impl Store {
         Ok(found.into_iter().map(|(shard, state)| (shard, state.0)).collect())
     }
 
-    pub async fn put_source_state(&self, pipeline: &str, shard: &str, state: &(impl Serialize + Sync)) -> Result<()> {
-        self.put_source_state_in(&mut *self.connection().await?, pipeline, shard, state).await
+    pub async fn put_state(self, pipeline: &str, shard: &str, state: &(impl Serialize + Sync)) -> Result<()> {
+        self.put_state_in(&mut *self.connection().await?, pipeline, shard, state).await
     }
 
-    pub async fn put_source_state_in(
-        &self,
-        tx: &mut PgConnection,
+    pub async fn put_state_in(
+        self,
+        connection: &mut PgConnection,
         pipeline: &str,
         shard: &str,
         state: &(impl Serialize + Sync),
@@ -97,11 +97,11 @@ impl Store {
             "insert into millrace.sources (project, pipeline, shard, state) values ($1, $2, $3, $4)
              on conflict (project, pipeline, shard) do update set state = excluded.state",
         );
-        Ok(put.bind(self.project()).bind(pipeline).bind(shard).bind(Json(state)).execute(tx).await.map(drop)?)
+        Ok(put.bind(self.project()).bind(pipeline).bind(shard).bind(Json(state)).execute(connection).await.map(drop)?)
     }
 
-    pub async fn forget_source_states(&self, tx: &mut PgConnection, pipeline: &str) -> Result<()> {
+    pub async fn forget(self, tx: &mut Transaction, pipeline: &str) -> Result<()> {
         let forget = sqlx::query("delete from millrace.sources where (project, pipeline) = ($1, $2)");
-        Ok(forget.bind(self.project()).bind(pipeline).execute(tx).await.map(drop)?)
+        Ok(forget.bind(self.project()).bind(pipeline).execute(&mut **tx).await.map(drop)?)
     }
 }

@@ -1,8 +1,9 @@
 //! Figures for monitoring, and keeping the history within its limits.
 
+use chrono::{DateTime, Utc};
 use millrace_model::definition::History;
 
-use super::Store;
+use super::Runs;
 use crate::Result;
 
 /// One value of a measure.
@@ -16,9 +17,9 @@ pub struct Figure {
     pub value: f64,
 }
 
-impl Store {
+impl Runs<'_> {
     /// The figures of the pipelines in force and of the destinations. It reads no source and opens no plugin.
-    pub async fn figures(&self) -> Result<Vec<Figure>> {
+    pub async fn figures(self) -> Result<Vec<Figure>> {
         let found = sqlx::query_as(
             "with p as (select name as pipeline, paused, updated_at, (definition ->> 'enabled')::bool is not false as enabled
                         from millrace.pipelines where project = $1 and not removed),
@@ -52,7 +53,7 @@ impl Store {
     }
 
     /// Removes the runs that are past the limits, other than those that status or the outbox needs. Counts them.
-    pub async fn prune_runs(&self, limits: &History) -> Result<u64> {
+    pub async fn prune(self, limits: &History) -> Result<u64> {
         let pruned = sqlx::query(
             "with abandoned as (delete from millrace.chains where project = $1 and started_at < now() - make_interval(secs => $2))
              delete from millrace.runs where id in (
@@ -68,5 +69,28 @@ impl Store {
         );
         let pruned = pruned.bind(self.project()).bind(limits.keep.0.as_secs_f64()).bind(i64::from(limits.runs));
         Ok(pruned.execute(&mut *self.connection().await?).await?.rows_affected())
+    }
+
+    /// The ids of runs whose log has a line that begins with `prefix`, newest first, from the one before the given id.
+    pub async fn that_logged(self, prefix: &str, before: Option<i64>, limit: u32) -> Result<Vec<i64>> {
+        let found = sqlx::query_scalar(
+            "select id from millrace.runs
+             where project = $1 and id < $3 and exists (select from unnest(log) line where starts_with(line, $2))
+             order by id desc limit $4",
+        );
+        let found = found.bind(self.project()).bind(prefix).bind(before.unwrap_or(i64::MAX)).bind(i64::from(limit));
+        Ok(found.fetch_all(&mut *self.connection().await?).await?)
+    }
+
+    /// The pipeline, start and rows read of each pipeline's latest incremental runs, by pipeline and then oldest first.
+    pub async fn recent_reads(self, runs: u32) -> Result<Vec<(String, DateTime<Utc>, i64)>> {
+        let found = sqlx::query_as(
+            "select p.name, r.started_at, r.rows_read
+             from millrace.pipelines p, lateral (
+                 select id, started_at, rows_read from millrace.runs
+                 where (project, pipeline, kind) = (p.project, p.name, 'incremental') order by id desc limit $2) r
+             where p.project = $1 and not p.removed order by p.name, r.id",
+        );
+        Ok(found.bind(self.project()).bind(i64::from(runs)).fetch_all(&mut *self.connection().await?).await?)
     }
 }

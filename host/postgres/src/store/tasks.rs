@@ -2,11 +2,10 @@
 
 use chrono::{DateTime, Utc};
 use millrace_model::definition::Pipeline;
-use sqlx::PgConnection;
 
-use super::{Lease, RunState, Store};
+use super::{Lease, RunState, Tasks};
 use crate::{
-    Result,
+    Result, Transaction,
     source::{Position, Tenant},
 };
 
@@ -21,7 +20,7 @@ pub struct Transfer {
 }
 
 /// What the end of a run means for its tasks.
-pub struct Verdict {
+pub struct TaskOutcome {
     /// If not, they are due again.
     pub is_seen_through: bool,
     /// The tenants that failed, if all others succeeded.
@@ -82,9 +81,9 @@ pub struct ShareStatus {
     pub failing: i64,
 }
 
-impl Store {
+impl Tasks<'_> {
     /// Gives a pipeline tasks for the shards of its definition, and takes away those of others.
-    pub(super) async fn define_tasks(&self, tx: &mut PgConnection, name: &str, definition: &Pipeline) -> Result<()> {
+    pub(super) async fn define(self, tx: &mut Transaction, name: &str, definition: &Pipeline) -> Result<()> {
         let source = &definition.source;
         let in_force = source.shards().into_iter().filter(|shard| !shard.retired);
         let (shards, nodes): (Vec<_>, Vec<_>) =
@@ -92,12 +91,12 @@ impl Store {
         // Where rows change they may change tenant, and a run that rebuilds does so for all tenants at once.
         let by_tenant = source.tenant.is_some() && source.cursor.is_some() && !source.capabilities().updates;
         let define = sqlx::query("select millrace.define_tasks($1, $2, $3, $4, $5)");
-        define.bind(self.project()).bind(name).bind(shards).bind(nodes).bind(by_tenant).execute(tx).await?;
+        define.bind(self.project()).bind(name).bind(shards).bind(nodes).bind(by_tenant).execute(&mut **tx).await?;
         Ok(())
     }
 
     /// Moves up to so many tasks, passing over those that another is moving. Gives whether it moved any.
-    pub async fn transfer(&self, transfer: &Transfer) -> Result<bool> {
+    pub async fn transfer(self, transfer: &Transfer) -> Result<bool> {
         let moved = sqlx::query(
             "with moved as (
                  update millrace.tasks set lease = $5 where id = any (array(
@@ -113,8 +112,10 @@ impl Store {
 
     /// Records that some tenants of a shard, or all, had nothing to read so many seconds ago.
     pub async fn note_caught_up(
-        &self,
-        (pipeline, shard, tenants): (&str, &str, Option<&[Tenant]>),
+        self,
+        pipeline: &str,
+        shard: &str,
+        tenants: Option<&[Tenant]>,
         seconds_ago: f64,
     ) -> Result<()> {
         let note = sqlx::query("select millrace.note_caught_up($1, $2, $3, $4, now() - make_interval(secs => $5))");
@@ -123,7 +124,7 @@ impl Store {
     }
 
     /// Those that are failing come first, then by pipeline, shard and tenant.
-    pub async fn tasks(&self, filter: &TaskFilter) -> Result<Vec<StoredTask>> {
+    pub async fn list(self, filter: &TaskFilter) -> Result<Vec<StoredTask>> {
         let found = sqlx::query_as(
             "with lowest as materialized (
                  select o.pipeline, c.shard, array[case when by_tenant then c.tenant end] as key,
@@ -142,15 +143,15 @@ impl Store {
         );
         let found = found.bind(self.project()).bind(&filter.pipeline).bind(&filter.shard).bind(&filter.node);
         let found = found.bind(filter.offset).bind(filter.limit.map(i64::from)).persistent(false);
-        let mut tx = self.database.companion().await?;
+        let mut tx = Transaction::begin(self.store.database.companion().await?).await?;
         // Before the tables are first analysed, the planner would compare every task with every checkpoint.
-        tx.run("begin; set local enable_nestloop = off").await?;
+        tx.run("set local enable_nestloop = off").await?;
         let found = found.fetch_all(&mut *tx).await?;
-        tx.end("commit").await.map(|()| found)
+        tx.commit().await.map(|()| found)
     }
 
     /// Default: those of all pipelines.
-    pub async fn shares(&self, pipeline: Option<&str>) -> Result<Vec<ShareStatus>> {
+    pub async fn shares(self, pipeline: Option<&str>) -> Result<Vec<ShareStatus>> {
         let found = sqlx::query_as(
             "select pipeline, shard, node, preferred_node, connection, connection_error,
                     count(*) as tasks, count(*) filter (where state <> 'complete') as failing,
@@ -162,5 +163,23 @@ impl Store {
              group by 1, 2, 3, 4, 5, 6 order by 1, 2, 3",
         );
         Ok(found.bind(self.project()).bind(pipeline).fetch_all(&mut *self.connection().await?).await?)
+    }
+
+    /// A time before which all that was committed in the pipeline's source has been read.
+    pub async fn caught_up_at(self, pipeline: &str) -> Result<Option<DateTime<Utc>>> {
+        let found =
+            sqlx::query_scalar("select max(caught_up_at) from millrace.last_runs where (project, pipeline) = ($1, $2)");
+        Ok(found.bind(self.project()).bind(pipeline).fetch_one(&mut *self.connection().await?).await?)
+    }
+
+    /// The run that keeps a pipeline failing, if runs of its other tasks, or of none, have succeeded since.
+    pub async fn failing_run(self, pipeline: &str) -> Result<Option<i64>> {
+        let found = sqlx::query_scalar(
+            "select run_id from millrace.last_runs l where (project, pipeline) = ($1, $2) and state <> 'complete'
+               and (exists (select from millrace.tasks where (project, pipeline) = ($1, $2) and run_id <> l.run_id)
+                    or exists (select from millrace.runs
+                               where (project, pipeline, kind, state) = ($1, $2, 'incremental', 'complete') and id > l.run_id))",
+        );
+        Ok(found.bind(self.project()).bind(pipeline).fetch_optional(&mut *self.connection().await?).await?)
     }
 }

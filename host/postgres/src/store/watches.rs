@@ -1,12 +1,11 @@
-//! What watched queries last gave, and marking metrics stale.
+//! What watched queries last gave.
 
 use std::collections::BTreeMap;
 
 use millrace_model::definition::Watch;
-use sqlx::PgConnection;
 
-use super::Store;
-use crate::{Database, Error, Result, Session, source::Tenant, sql};
+use super::Watches;
+use crate::{Database, Error, Result, Transaction, source::Tenant, sql};
 
 /// Each run reads a watch whole.
 const MAX_ROWS: usize = 1_000_000;
@@ -34,10 +33,10 @@ impl Database {
     }
 }
 
-impl Store {
+impl Watches<'_> {
     /// Begins a transaction that no other look at the pipeline's watches overlaps, and forgets all but `current`.
-    pub async fn begin_watching(&self, pipeline: &str, current: &[String]) -> Result<Session> {
-        let mut tx = self.begin().await?;
+    pub async fn begin(self, pipeline: &str, current: &[String]) -> Result<Transaction> {
+        let mut tx = self.store.begin().await?;
         let begun = sqlx::query(
             "with old as (delete from millrace.watches where (project, pipeline) = ($1, $2) and fingerprint <> all($3))
              select pg_advisory_xact_lock(hashtextextended(concat_ws('/', 'millrace', 'watch', $1, $2), 0))",
@@ -46,16 +45,23 @@ impl Store {
         Ok(tx)
     }
 
-    pub async fn watched(&self, tx: &mut PgConnection, pipeline: &str, fingerprint: &str) -> Result<Digests> {
+    pub async fn get(self, tx: &mut Transaction, pipeline: &str, fingerprint: &str) -> Result<Digests> {
         let found = sqlx::query_as(
             "select tenant, digests from millrace.watches where (project, pipeline, fingerprint) = ($1, $2, $3)",
         );
-        Ok(found.bind(self.project()).bind(pipeline).bind(fingerprint).fetch_all(tx).await?.into_iter().collect())
+        Ok(found
+            .bind(self.project())
+            .bind(pipeline)
+            .bind(fingerprint)
+            .fetch_all(&mut **tx)
+            .await?
+            .into_iter()
+            .collect())
     }
 
-    pub async fn put_watched(
-        &self,
-        tx: &mut PgConnection,
+    pub async fn put(
+        self,
+        tx: &mut Transaction,
         pipeline: &str,
         fingerprint: &str,
         tenant: &Tenant,
@@ -71,28 +77,8 @@ impl Store {
             .bind(fingerprint)
             .bind(tenant)
             .bind(digests)
-            .execute(tx)
+            .execute(&mut **tx)
             .await
             .map(drop)?)
-    }
-
-    /// Marks the rows of some tenants stale until they are rebuilt; the null tenant stands for all. A rebuild that is
-    /// under way is marked too, since it may have read what has changed.
-    pub async fn mark_stale(
-        &self,
-        tx: &mut PgConnection,
-        outputs: &[i64],
-        tenants: &[Tenant],
-        cause: &str,
-    ) -> Result<()> {
-        if outputs.is_empty() || tenants.is_empty() {
-            return Ok(());
-        }
-        let marked = sqlx::query(
-            "update millrace.checkpoints set stale = stale || $3
-             where output_id = any($1) and $3 <> all(stale) and (made_with is not null or generation is not null)
-               and (tenant = any($2) or array_position($2, null) is not null)",
-        );
-        Ok(marked.bind(outputs).bind(tenants).bind(cause).execute(tx).await.map(drop)?)
     }
 }

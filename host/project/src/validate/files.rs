@@ -25,7 +25,8 @@ impl Check {
             }
         }
         if pipeline.retention.as_ref().is_some_and(|retention| retention.raw.is_some()) {
-            let (place, help) = (place.at("retention").at("raw"), "set `keep_done` under `files` instead");
+            let place = place.at("retention").at("raw");
+            let help = "set `keep_done` under `files` instead";
             self.fail(&place, "a source of `files` has no raw rows to remove", help);
         }
 

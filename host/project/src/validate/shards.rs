@@ -19,7 +19,8 @@ impl Check {
         }
         let shards = source.shards();
         for (index, shard) in shards.iter().enumerate() {
-            let (place, earlier) = (place.at("shards").at(index), &shards[..index]);
+            let place = place.at("shards").at(index);
+            let earlier = &shards[..index];
             if shard.url.as_ref().is_some_and(|url| url.0.trim().is_empty()) {
                 self.fail(&place, "the shard's URL is empty", "write it as `postgres://user@host/name` or `${NAME}`");
             } else if earlier.iter().any(|other| other.url == shard.url) {

@@ -115,7 +115,8 @@ impl Assembler {
                 let rows = fitting.count().max(1).min(origins.len());
                 let rest = origins.len() - rows;
                 if rest > 0 {
-                    let (data, origins) = (data.slice(rows, rest), origins.slice(rows, rest));
+                    let data = data.slice(rows, rest);
+                    let origins = origins.slice(rows, rest);
                     self.ready = Some(Ready::Derived { data, origins });
                 }
                 self.joined(&self.carried.take(origins.slice(0, rows)), &data.slice(0, rows))
@@ -166,7 +167,8 @@ impl Assembler {
     }
 
     fn mapped(&mut self, rows: &Batch) -> Result<Batch, PluginError> {
-        let (start, pushed) = (self.position, self.pushed_rows());
+        let start = self.position;
+        let pushed = self.pushed_rows();
         self.position += rows.rows();
         if self.position > pushed {
             return Err(malformed(format!("the map yielded {} rows for a batch of {pushed}", self.position)));

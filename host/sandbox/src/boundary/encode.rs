@@ -55,7 +55,8 @@ impl Encoded {
             DataType::Binary => varying(array.as_binary::<i32>().offsets(), array.as_binary::<i32>().values()),
             DataType::List(_) => (Some(from_zero(array.as_list::<i32>().offsets())), Buffer::default()),
             fixed => {
-                let (data, width) = (array.to_data(), millrace_model::bytes::width(fixed));
+                let data = array.to_data();
+                let width = millrace_model::bytes::width(fixed);
                 (None, data.buffers()[0].slice_with_length(data.offset() * width, data.len() * width))
             }
         };

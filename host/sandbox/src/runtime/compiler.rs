@@ -114,7 +114,9 @@ fn compile_in_child(program: &Path, wasm: &[u8], options: &SandboxOptions) -> Re
 
 /// The child's standard output and error, or `None` if it was killed for taking too long.
 fn converse(child: &mut Child, wasm: &[u8], timeout: Duration) -> Option<io::Result<(Vec<u8>, Vec<u8>)>> {
-    let (mut stdin, stdout, stderr) = (child.stdin.take()?, child.stdout.take()?, child.stderr.take()?);
+    let mut stdin = child.stdin.take()?;
+    let stdout = child.stdout.take()?;
+    let stderr = child.stderr.take()?;
     let (sender, receiver) = mpsc::channel();
     thread::scope(|scope| {
         // If this fails the child has ended, and its status says why.

@@ -80,7 +80,8 @@ impl Instance {
     }
 
     pub fn push(&mut self, batch: &Batch) -> Result<(), PluginError> {
-        let (push, input) = (self.exports.push, Encoded::new(batch));
+        let push = self.exports.push;
+        let input = Encoded::new(batch);
         self.call("push", batch.rows(), async |store| push.call_async(store, (input.record(),)).await)
     }
 
@@ -95,7 +96,9 @@ impl Instance {
     }
 
     pub fn merge(&mut self, stored: &Batch, fresh: &Batch) -> Result<records::Batch, PluginError> {
-        let (merge, stored, fresh) = (self.exports.merge, Encoded::new(stored), Encoded::new(fresh));
+        let merge = self.exports.merge;
+        let stored = Encoded::new(stored);
+        let fresh = Encoded::new(fresh);
         self.call("merge", 0, async |store| merge.call_async(store, (stored.record(), fresh.record())).await)
     }
 
@@ -159,7 +162,8 @@ fn guarded<T>(
 impl State {
     fn new(opening: &Opening) -> Self {
         let printer = || Printer::new(opening.log.clone(), opening.limits.log);
-        let (stdout, stderr) = (printer(), printer());
+        let stdout = printer();
+        let stderr = printer();
         let mut table = ResourceTable::new();
         table.set_max_capacity(HANDLES);
         Self {

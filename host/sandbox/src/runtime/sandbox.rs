@@ -138,7 +138,8 @@ impl Shared {
 
 /// Forgets failures, which may have been the machine's, and the oldest plugins beyond the bounds.
 fn evict(loaded: &mut IndexMap<String, Slot>) {
-    let (mut plugins, mut bytes) = (0, 0);
+    let mut plugins = 0;
+    let mut bytes = 0;
     loaded.reverse();
     loaded.retain(|_, slot| match slot.get() {
         None => true,

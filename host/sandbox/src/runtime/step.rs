@@ -163,7 +163,8 @@ impl Step {
     pub fn merge(&mut self, stored: &Batch, fresh: &Batch) -> Result<Batch, PluginError> {
         assert_eq!(stored.rows(), fresh.rows(), "each stored row has a fresh one");
         self.ask(|step| {
-            let (stored, fresh) = (pick(stored, &step.merged)?, pick(fresh, &step.merged)?);
+            let stored = pick(stored, &step.merged)?;
+            let fresh = pick(fresh, &step.merged)?;
             if fresh.rows() == 0 || step.merged.is_empty() {
                 return Ok(fresh);
             }

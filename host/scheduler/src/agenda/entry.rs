@@ -1,9 +1,9 @@
-//! When one pipeline's duties fall due.
+//! When one pipeline's jobs fall due.
 
 use std::collections::HashSet;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use millrace_engine::store::{Cause, Duty, Mark, MarkState, RunState, Standing, Standings, StoredPipeline};
+use millrace_engine::store::{Cause, ClusterState, JobKind, Mark, MarkState, PipelineState, RunState, StoredPipeline};
 use millrace_model::definition::Schedules;
 use millrace_schedule::Timetable;
 
@@ -17,55 +17,55 @@ const RETENTION_INTERVAL: TimeDelta = TimeDelta::minutes(1);
 /// A pipeline, and where it stands.
 pub struct Entry<'a> {
     pub pipeline: &'a StoredPipeline,
-    standing: &'a Standing,
+    standing: &'a PipelineState,
     timetable: Timetable,
 }
 
 impl<'a> Entry<'a> {
-    pub fn of(pipeline: &'a StoredPipeline, standings: &'a Standings) -> Option<Self> {
+    pub fn of(pipeline: &'a StoredPipeline, cluster: &'a ClusterState) -> Option<Self> {
         let timetable = timetable(pipeline.definition.schedules());
-        Some(Self { pipeline, standing: standings.pipelines.get(&pipeline.name)?, timetable })
+        Some(Self { pipeline, standing: cluster.pipelines.get(&pipeline.name)?, timetable })
     }
 
     pub fn name(&self) -> &str {
         &self.pipeline.name
     }
 
-    pub fn has(&self, duty: Duty) -> bool {
-        has(self.pipeline, duty)
+    pub fn has(&self, job: JobKind) -> bool {
+        has(self.pipeline, job)
     }
 
     pub fn is_continuous(&self) -> bool {
         self.timetable.is_continuous()
     }
 
-    fn schedule_text(&self, duty: Duty) -> String {
-        serde_json::json!(schedules(self.pipeline, duty)).to_string()
+    fn schedule_text(&self, job: JobKind) -> String {
+        serde_json::json!(schedules(self.pipeline, job)).to_string()
     }
 
     /// Its mark, unless that is a place in another schedule.
-    pub fn mark(&self, duty: Duty) -> Option<&Mark> {
-        self.standing.marks.get(&duty).filter(|mark| mark.schedule == self.schedule_text(duty))
+    pub fn mark(&self, job: JobKind) -> Option<&Mark> {
+        self.standing.marks.get(&job).filter(|mark| mark.schedule == self.schedule_text(job))
     }
 
-    pub fn moved(&self, duty: Duty, at: DateTime<Utc>, cause: Option<Cause>) -> Move {
+    pub fn moved(&self, job: JobKind, at: DateTime<Utc>, cause: Option<Cause>) -> Move {
         let state = if cause.is_some() { MarkState::Started } else { MarkState::Armed };
-        let from = self.standing.marks.get(&duty).map(|mark| mark.at);
-        let to = Mark { schedule: self.schedule_text(duty), at, state, cause };
-        Move { pipeline: self.name().to_owned(), duty, from, to }
+        let from = self.standing.marks.get(&job).map(|mark| mark.at);
+        let to = Mark { schedule: self.schedule_text(job), at, state, cause };
+        Move { pipeline: self.name().to_owned(), job, from, to }
     }
 
     /// The first time that has not been served. However many more have passed, one start serves them all.
-    pub fn next_time(&self, duty: Duty) -> Option<DateTime<Utc>> {
-        let mark = self.mark(duty)?;
-        match duty {
+    pub fn next_time(&self, job: JobKind) -> Option<DateTime<Utc>> {
+        let mark = self.mark(job)?;
+        match job {
             _ if mark.state == MarkState::Owed => Some(mark.at),
-            Duty::Run => self.timetable.next_after(mark.at),
-            Duty::Retention => match timetable(schedules(self.pipeline, duty)) {
+            JobKind::Run => self.timetable.next_after(mark.at),
+            JobKind::Retention => match timetable(schedules(self.pipeline, job)) {
                 timetable if timetable.is_continuous() => Some(mark.at + RETENTION_INTERVAL),
                 timetable => timetable.next_after(mark.at),
             },
-            Duty::RebuildStale => Some(mark.at + STALE_INTERVAL),
+            JobKind::RebuildStale => Some(mark.at + STALE_INTERVAL),
         }
     }
 
@@ -88,14 +88,14 @@ impl<'a> Entry<'a> {
 
     /// Whether it is running or about to, other than continuously.
     pub fn is_coming(&self, now: DateTime<Utc>) -> bool {
-        let is_due = || self.standing.is_due || self.next_time(Duty::Run).is_some_and(|time| time <= now);
-        !self.is_continuous() && (self.standing.is_running || self.has(Duty::Run) && is_due())
+        let is_due = || self.standing.is_due || self.next_time(JobKind::Run).is_some_and(|time| time <= now);
+        !self.is_continuous() && (self.standing.is_running || self.has(JobKind::Run) && is_due())
     }
 
     /// When the other last ended, if all its tasks have since this one last began. Those of a continuous one run only
     /// when they have rows, so there it is enough that one has.
     pub fn news_from(&self, other: &Self) -> Option<DateTime<Utc>> {
-        let fired = self.standing.marks.get(&Duty::Run).filter(|mark| mark.state != MarkState::Armed);
+        let fired = self.standing.marks.get(&JobKind::Run).filter(|mark| mark.state != MarkState::Armed);
         let began = self.standing.last.as_ref().map(|last| last.first_started_at).max(fired.map(|mark| mark.at));
         // A run that only turned files away brought nothing.
         if other.pipeline.definition.source.files.is_some() && other.standing.news_at <= began {
@@ -123,21 +123,21 @@ pub fn timetable(schedules: Option<&Schedules>) -> Timetable {
     schedules.and_then(|schedules| Timetable::new(schedules.as_slice()).ok()).unwrap_or_default()
 }
 
-/// Whether the duty is ever to be started unasked.
-pub fn has(pipeline: &StoredPipeline, duty: Duty) -> bool {
+/// Whether the job is ever to be started unasked.
+pub fn has(pipeline: &StoredPipeline, job: JobKind) -> bool {
     let definition = &pipeline.definition;
-    let unscheduled = match duty {
-        Duty::Run => !definition.after.is_empty(),
-        Duty::Retention => false,
-        Duty::RebuildStale => millrace_engine::can_go_stale(definition),
+    let unscheduled = match job {
+        JobKind::Run => !definition.after.is_empty(),
+        JobKind::Retention => false,
+        JobKind::RebuildStale => millrace_engine::can_go_stale(definition),
     };
-    definition.enabled && !pipeline.paused && (unscheduled || schedules(pipeline, duty).is_some())
+    definition.enabled && !pipeline.paused && (unscheduled || schedules(pipeline, job).is_some())
 }
 
-fn schedules(pipeline: &StoredPipeline, duty: Duty) -> Option<&Schedules> {
-    match duty {
-        Duty::Run => pipeline.definition.schedules(),
-        Duty::Retention => pipeline.definition.retention.as_ref()?.schedule.as_ref(),
-        Duty::RebuildStale => None,
+fn schedules(pipeline: &StoredPipeline, job: JobKind) -> Option<&Schedules> {
+    match job {
+        JobKind::Run => pipeline.definition.schedules(),
+        JobKind::Retention => pipeline.definition.retention.as_ref()?.schedule.as_ref(),
+        JobKind::RebuildStale => None,
     }
 }

@@ -1,7 +1,7 @@
 //! The agenda against a clock that the tests move, and a database that they play.
 
 use chrono::TimeDelta;
-use millrace_engine::store::{LastRuns, RunState, Standing};
+use millrace_engine::store::{LastRuns, PipelineState, RunState};
 use serde_json::{Value, json};
 
 use super::*;
@@ -12,14 +12,14 @@ const NOTHING: [&str; 0] = [];
 struct World {
     agenda: Agenda,
     pipelines: Vec<StoredPipeline>,
-    standings: Standings,
+    cluster: ClusterState,
 }
 
 impl World {
     /// A server that has just seen these pipelines for the first time.
     fn new(now: &str, parallel: usize, pipelines: Value) -> Self {
-        let standings = Standings { now: now.parse().unwrap(), ..Standings::default() };
-        let mut world = Self { agenda: Agenda::new(parallel), pipelines: Vec::new(), standings };
+        let cluster = ClusterState { now: now.parse().unwrap(), ..ClusterState::default() };
+        let mut world = Self { agenda: Agenda::new(parallel), pipelines: Vec::new(), cluster };
         for (name, settings) in pipelines.as_object().unwrap() {
             world.define(name, settings.clone());
         }
@@ -40,11 +40,11 @@ impl World {
             applied: None,
             paused: false,
             removed: false,
-            updated_at: self.standings.now,
+            updated_at: self.cluster.now,
             updated_by: String::new(),
         });
-        if !self.standings.pipelines.contains_key(name) {
-            self.standings.pipelines.insert(name.to_owned(), Standing::default());
+        if !self.cluster.pipelines.contains_key(name) {
+            self.cluster.pipelines.insert(name.to_owned(), PipelineState::default());
             self.hold(name, "", &[None]);
         }
     }
@@ -53,42 +53,42 @@ impl World {
     fn hold(&mut self, name: &str, shard: &str, tenants: &[Option<&str>]) -> &mut OwnShare {
         let (pipeline, shard) = (name.to_owned(), shard.to_owned());
         let tenants = tenants.iter().map(|tenant| tenant.map(str::to_owned)).collect();
-        self.standings.shares.retain(|share| (&share.pipeline, &share.shard) != (&pipeline, &shard));
-        self.standings.shares.push_mut(OwnShare { pipeline, shard, tenants, is_whole: true, ..OwnShare::default() })
+        self.cluster.shares.retain(|share| (&share.pipeline, &share.shard) != (&pipeline, &shard));
+        self.cluster.shares.push_mut(OwnShare { pipeline, shard, tenants, is_whole: true, ..OwnShare::default() })
     }
 
     fn share(&mut self, name: &str, shard: &str) -> &mut OwnShare {
-        self.standings.shares.iter_mut().find(|share| share.pipeline == name && share.shard == shard).unwrap()
+        self.cluster.shares.iter_mut().find(|share| share.pipeline == name && share.shard == shard).unwrap()
     }
 
     fn watched(&mut self) -> Vec<String> {
         self.round().watch.into_iter().map(|(pipeline, _)| pipeline).collect()
     }
 
-    fn standing(&mut self, name: &str) -> &mut Standing {
-        self.standings.pipelines.get_mut(name).unwrap()
+    fn standing(&mut self, name: &str) -> &mut PipelineState {
+        self.cluster.pipelines.get_mut(name).unwrap()
     }
 
     fn round(&mut self) -> Round {
-        self.agenda.decide(&self.pipelines, &self.standings)
+        self.agenda.decide(&self.pipelines, &self.cluster)
     }
 
     /// Lets time pass, and gives what then starts.
     fn pass(&mut self, seconds: i64) -> Vec<String> {
-        self.standings.now += TimeDelta::seconds(seconds);
+        self.cluster.now += TimeDelta::seconds(seconds);
         let mut started = Vec::new();
-        for Move { pipeline, duty, to, .. } in self.round().moves {
-            if to.cause.is_some() && duty == Duty::Run {
-                let shares = self.standings.shares.iter_mut().filter(|share| share.pipeline == pipeline);
+        for Move { pipeline, job, to, .. } in self.round().moves {
+            if to.cause.is_some() && job == JobKind::Run {
+                let shares = self.cluster.shares.iter_mut().filter(|share| share.pipeline == pipeline);
                 shares.for_each(|share| share.due = share.tenants.clone());
                 self.standing(&pipeline).is_due = true;
             } else if to.cause.is_some() {
-                self.agenda.housekeeping_started(&pipeline, duty);
-                started.push(format!("{pipeline} {duty:?}"));
+                self.agenda.housekeeping_started(&pipeline, job);
+                started.push(format!("{pipeline} {job:?}"));
             }
-            self.standing(&pipeline).marks.insert(duty, to);
+            self.standing(&pipeline).marks.insert(job, to);
         }
-        let now = self.standings.now;
+        let now = self.cluster.now;
         for Start { pipeline, share: TaskSet { shard, tenants }, .. } in self.round().starts {
             self.agenda.run_started((pipeline.clone(), shard.clone()));
             let (standing, tenants) = (self.standing(&pipeline), tenants.into_iter().flatten().flatten());
@@ -102,9 +102,9 @@ impl World {
 
     /// Ends a run that took a second, whoever started it.
     fn end(&mut self, name: &str, state: RunState) {
-        let (first_started_at, last_finished_at) = (self.standings.now, self.standings.now + TimeDelta::seconds(1));
+        let (first_started_at, last_finished_at) = (self.cluster.now, self.cluster.now + TimeDelta::seconds(1));
         let first_finished_at = Some(last_finished_at);
-        self.standings.now = last_finished_at;
+        self.cluster.now = last_finished_at;
         let standing = self.standing(name);
         standing.is_running = false;
         standing.last =
@@ -120,8 +120,8 @@ impl World {
     /// Sleeps as a server would, and gives the times of the next runs of its only pipeline.
     fn next_runs(&mut self, count: usize) -> Vec<String> {
         let next = |_| {
-            self.standings.now = self.round().wake_at.unwrap();
-            let (time, started) = (self.standings.now.format("%d %R").to_string(), self.pass(0));
+            self.cluster.now = self.round().wake_at.unwrap();
+            let (time, started) = (self.cluster.now.format("%d %R").to_string(), self.pass(0));
             self.succeed(&started[0]);
             time
         };
@@ -213,7 +213,7 @@ fn follows_pauses_and_changed_schedules() {
     assert_eq!(world.pass(0), ["a"]);
     world.succeed("a");
     // It is 13:10, and 13:00 was not a time of the schedule that was then in force.
-    world.standings.now += TimeDelta::hours(1);
+    world.cluster.now += TimeDelta::hours(1);
     world.define("a", json!({ "schedule": "@hourly" }));
     assert_eq!(world.pass(0), NOTHING);
     assert_eq!(world.next_runs(1), ["01 14:00"]);
@@ -269,7 +269,7 @@ fn continuous_runs_for_work_and_rests_after_failures() {
     let mut world = World::at_noon(json!({ "a": { "schedule": "continuous" } }));
     assert_eq!(world.pass(3600), NOTHING);
     assert_eq!(world.watched(), ["a"]);
-    world.agenda.found_work(&key("a"), world.standings.now);
+    world.agenda.found_work(&key("a"), world.cluster.now);
     assert_eq!(world.pass(0), ["a"]);
     for rest in [1, 2, 4, 8, 16, 32, 60, 60] {
         world.end("a", RunState::Error);
@@ -288,7 +288,7 @@ fn housekeeping_takes_no_place_from_runs() {
     let mut world = World::new("2027-01-01T12:00:00Z", 1, json!({ "a": all, "b": all }));
     assert_eq!(world.pass(15), ["a RebuildStale"]);
     assert_eq!(world.pass(45), ["a", "a Retention"]);
-    world.agenda.housekeeping_ended("a", Duty::Retention);
+    world.agenda.housekeeping_ended("a", JobKind::Retention);
     assert_eq!(world.pass(0), ["b Retention"]);
 }
 

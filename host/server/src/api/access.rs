@@ -80,7 +80,7 @@ pub async fn get_caller(caller: Caller) -> Json<Caller> {
 #[utoipa::path(get, path = "/keys", tag = "access", params(Paging),
     responses((status = OK, description = "A page of keys.", body = Page<Key>)))]
 pub async fn list_keys(State(server): State<Server>, Query(paging): Query<Paging>) -> Result<Json<Page<Key>>> {
-    Ok(Json(paging.of(server.store().keys().await?)?.map(Key::from)))
+    Ok(Json(paging.of(server.engine().access().keys().await?)?.map(Key::from)))
 }
 
 /// Makes a key.
@@ -91,8 +91,8 @@ pub async fn create_key(
     caller: Caller,
     JsonBody(KeyRequest { name, role }): JsonBody<KeyRequest>,
 ) -> Result<impl IntoResponse> {
-    let mut connection = server.store().database().connection().await?;
-    let (stored, key) = keys::create(server.store(), &mut connection, (&name, role), &caller.name).await?;
+    let mut connection = server.engine().database().connection().await?;
+    let (stored, key) = keys::create(server.engine(), &mut connection, &name, role, &caller.name).await?;
     let audited = Audited(format!("{} with role {role}", keys::label(&stored)));
     Ok((StatusCode::CREATED, Extension(audited), Json(CreatedKey { stored: stored.into(), key })))
 }
@@ -101,8 +101,8 @@ pub async fn create_key(
 #[utoipa::path(delete, path = "/keys/{id}", tag = "access",
     responses((status = OK, description = "The revoked key.", body = Key)))]
 pub async fn revoke_key(State(server): State<Server>, Path(id): Path<i64>) -> Result<Json<Key>> {
-    let mut connection = server.store().database().connection().await?;
-    let revoked = server.store().revoke_key(&mut connection, id).await?;
+    let mut connection = server.engine().database().connection().await?;
+    let revoked = server.engine().access().revoke_key(&mut connection, id).await?;
     Ok(Json(revoked.ok_or_else(|| ApiError::not_found(format!("there is no key {id}")))?.into()))
 }
 
@@ -113,7 +113,7 @@ pub async fn list_audit_log(
     State(server): State<Server>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<AuditEntry>>> {
-    let entries = server.store().audit_log(paging.cursor, paging.wanted()?).await?;
+    let entries = server.engine().access().audit_log(paging.cursor, paging.wanted()?).await?;
     Ok(Json(paging.by_id(entries, |entry| entry.id).map(|entry| {
         let store::AuditEntry { id, at, actor, action, target, status, detail } = entry;
         AuditEntry { id, at, actor, action, target, status, detail }

@@ -27,7 +27,7 @@ pub async fn healthz() -> Json<Health> {
 #[utoipa::path(get, path = "/readyz", tag = "health", responses((status = OK, description = "Ready.", body = Health)))]
 pub async fn readyz(State(server): State<Server>) -> Result<Json<Health>> {
     // The cause would name the database, to someone without a key.
-    let obstacle = match tokio::time::timeout(PATIENCE, server.store().is_current()).await {
+    let obstacle = match tokio::time::timeout(PATIENCE, server.engine().schema().is_current()).await {
         _ if server.stopping().is_cancelled() => "the server is stopping",
         Ok(Ok(true)) => return Ok(Json(Health { status: "ok" })),
         _ => "the metrics database cannot be used",

@@ -71,7 +71,7 @@ pub async fn list_runs(State(server): State<Server>, Query(query): Query<RunQuer
         limit: Some(paging.wanted()?),
         ..RunFilter::default()
     };
-    Ok(Json(paging.by_id(server.store().runs(&filter).await?, |run| run.id).map(Run::from)))
+    Ok(Json(paging.by_id(server.engine().runs().list(&filter).await?, |run| run.id).map(Run::from)))
 }
 
 /// Shows one run, with its progress if it has not ended.
@@ -84,7 +84,7 @@ pub async fn get_run(State(server): State<Server>, Path(id): Path<i64>) -> Resul
 #[utoipa::path(post, path = "/runs/{id}/abort", tag = "runs",
     responses((status = ACCEPTED, description = "The run, which will soon end.", body = Run)))]
 pub async fn abort_run(State(server): State<Server>, Path(id): Path<i64>) -> Result<(StatusCode, Json<Run>)> {
-    let asked = server.store().request_abort(Some(id), None).await?;
+    let asked = server.engine().runs().request_abort(Some(id), None).await?;
     let run = stored_run(&server, id).await?;
     if asked.is_empty() {
         return Err(ApiError::new(StatusCode::CONFLICT, format!("run {id} has ended already, as `{}`", run.state)));
@@ -104,8 +104,8 @@ pub async fn list_plugin_logs(
         stored_plugin(&server, &name).await?;
     }
     let prefix = millrace_engine::printed_by(&name);
-    let ids = server.store().runs_that_logged(&prefix, paging.cursor, paging.wanted()?).await?;
-    let runs = server.store().runs(&RunFilter { ids: Some(ids), ..RunFilter::default() }).await?;
+    let ids = server.engine().runs().that_logged(&prefix, paging.cursor, paging.wanted()?).await?;
+    let runs = server.engine().runs().list(&RunFilter { ids: Some(ids), ..RunFilter::default() }).await?;
     Ok(Json(paging.by_id(runs, |run| run.id).map(|run| PluginLog {
         version: run.plugins.iter().rfind(|used| used.name == name).and_then(|used| used.version),
         lines: run.log.iter().filter_map(|line| Some(line.strip_prefix(&prefix)?.to_owned())).collect(),
@@ -116,6 +116,6 @@ pub async fn list_plugin_logs(
 }
 
 pub async fn stored_run(server: &Server, id: i64) -> Result<store::Run> {
-    let found = server.store().runs(&RunFilter { ids: Some(vec![id]), ..RunFilter::default() }).await?.pop();
+    let found = server.engine().runs().list(&RunFilter { ids: Some(vec![id]), ..RunFilter::default() }).await?.pop();
     found.ok_or_else(|| ApiError::not_found(format!("there is no run {id}")))
 }

@@ -29,7 +29,8 @@ const METRICS: [(&str, &str, &[&str], &str); 16] = [
 #[utoipa::path(get, path = "/metrics", tag = "health",
     responses((status = OK, description = "For Prometheus.", body = String, content_type = "text/plain")))]
 pub async fn metrics(State(server): State<Server>) -> Result<impl IntoResponse> {
-    let (figures, project) = (server.store().figures().await?, server.store().project());
+    let figures = server.engine().runs().figures().await?;
+    let project = server.engine().project();
     let mut text = String::new();
     for (measure, name, labels, meaning) in METRICS {
         let kind = if name.ends_with("_total") { "counter" } else { "gauge" };

@@ -41,7 +41,7 @@ pub async fn list_pipelines(
     State(server): State<Server>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<PipelineStatus>>> {
-    let Page { items: pipelines, next } = paging.of(server.store().pipelines().await?)?;
+    let Page { items: pipelines, next } = paging.of(server.engine().pipelines().list().await?)?;
     let mut items = Vec::new();
     for pipeline in pipelines {
         items.push(PipelineStatus::of(server.engine(), pipeline).await?);
@@ -68,7 +68,8 @@ pub async fn put_pipeline(
     JsonBody(Definition(json)): JsonBody<Definition>,
 ) -> Result<(StatusCode, Json<SavedPipeline>)> {
     let pipeline = millrace_project::pipeline_from_json(&name, &json).map_err(Error::Definition)?;
-    let code = if server.store().pipeline(&name).await?.is_some() { StatusCode::OK } else { StatusCode::CREATED };
+    let code =
+        if server.engine().pipelines().get(&name).await?.is_some() { StatusCode::OK } else { StatusCode::CREATED };
     let how = CheckOptions { before_reset: query.before_reset, ..CheckOptions::default() };
     let warnings =
         server.engine().definitions().edit_pipeline(&name, |_| Ok(pipeline.clone()), how, &caller.name).await?;
@@ -88,7 +89,7 @@ pub async fn delete_pipeline(State(server): State<Server>, Path(name): Path<Stri
 #[utoipa::path(post, path = "/pipelines/{name}/pause", tag = "pipelines",
     responses((status = OK, description = "The pipeline.", body = PipelineStatus)))]
 pub async fn pause_pipeline(State(server): State<Server>, Path(name): Path<String>) -> Result<Json<PipelineStatus>> {
-    server.store().set_paused(&name, true).await?;
+    server.engine().pipelines().set_paused(&name, true).await?;
     Ok(Json(status(&server, &name).await?))
 }
 
@@ -96,7 +97,7 @@ pub async fn pause_pipeline(State(server): State<Server>, Path(name): Path<Strin
 #[utoipa::path(post, path = "/pipelines/{name}/resume", tag = "pipelines",
     responses((status = OK, description = "The pipeline.", body = PipelineStatus)))]
 pub async fn resume_pipeline(State(server): State<Server>, Path(name): Path<String>) -> Result<Json<PipelineStatus>> {
-    server.store().set_paused(&name, false).await?;
+    server.engine().pipelines().set_paused(&name, false).await?;
     Ok(Json(status(&server, &name).await?))
 }
 

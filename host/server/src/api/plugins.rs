@@ -79,15 +79,15 @@ pub struct ActivateQuery {
 #[utoipa::path(get, path = "/plugins", tag = "plugins", params(Paging),
     responses((status = OK, description = "A page of plugins.", body = Page<Plugin>)))]
 pub async fn list_plugins(State(server): State<Server>, Query(paging): Query<Paging>) -> Result<Json<Page<Plugin>>> {
-    let pipelines = server.store().pipelines().await?;
-    Ok(Json(paging.of(server.store().plugins().await?)?.map(|plugin| Plugin::of(&plugin, &pipelines))))
+    let pipelines = server.engine().pipelines().list().await?;
+    Ok(Json(paging.of(server.engine().plugins().list().await?)?.map(|plugin| Plugin::of(&plugin, &pipelines))))
 }
 
 /// Shows one plugin.
 #[utoipa::path(get, path = "/plugins/{name}", tag = "plugins",
     responses((status = OK, description = "The plugin.", body = Plugin)))]
 pub async fn get_plugin(State(server): State<Server>, Path(name): Path<String>) -> Result<Json<Plugin>> {
-    let pipelines = server.store().pipelines().await?;
+    let pipelines = server.engine().pipelines().list().await?;
     Ok(Json(Plugin::of(&stored_plugin(&server, &name).await?, &pipelines)))
 }
 
@@ -105,7 +105,9 @@ pub async fn upload_plugin(
     let place = server.0.uploads.clone().try_acquire_owned().map_err(|_| {
         ApiError::new(StatusCode::TOO_MANY_REQUESTS, format!("{MAX_UPLOADS} plugins are being compiled already"))
     })?;
-    let (Wasm(wasm), engine, plugin) = (receive(body).await?, server.engine().clone(), name.clone());
+    let Wasm(wasm) = receive(body).await?;
+    let engine = server.engine().clone();
+    let plugin = name.clone();
     // A compilation outlives a client that goes away, so its place must too.
     let stored = tokio::spawn(async move {
         let _place = place;
@@ -130,7 +132,8 @@ async fn receive(body: Body) -> Result<Wasm> {
         }
     };
     within_limit(body.size_hint().lower())?;
-    let (mut wasm, mut chunks) = (Vec::new(), body.into_data_stream());
+    let mut wasm = Vec::new();
+    let mut chunks = body.into_data_stream();
     let stalled = |_| ApiError::new(StatusCode::REQUEST_TIMEOUT, "the upload stalled");
     while let Some(chunk) = tokio::time::timeout(STALL, chunks.next()).await.map_err(stalled)? {
         wasm.extend_from_slice(&chunk.map_err(ApiError::bad_request)?);
@@ -168,7 +171,7 @@ pub async fn download_plugin_version(
     let digest = stored_version(&server, &name, Some(version)).await?.digest;
     let file = format!("attachment; filename=\"{name}-{version}.wasm\"");
     let headers = [(header::CONTENT_TYPE, "application/wasm".to_owned()), (header::CONTENT_DISPOSITION, file)];
-    Ok((headers, server.store().plugin_code(&digest).await?))
+    Ok((headers, server.engine().plugins().code(&digest).await?))
 }
 
 /// Removes a version, unless it is active or pinned. Its number is never used again.
@@ -237,7 +240,7 @@ fn versions(plugin: &StoredPlugin) -> impl Iterator<Item = PluginVersion> {
 }
 
 pub(super) async fn stored_plugin(server: &Server, name: &str) -> Result<StoredPlugin> {
-    let found = server.store().plugins().await?.into_iter().find(|plugin| plugin.name == name);
+    let found = server.engine().plugins().list().await?.into_iter().find(|plugin| plugin.name == name);
     found.ok_or_else(|| ApiError::not_found(format!("there is no stored plugin `{name}`")))
 }
 

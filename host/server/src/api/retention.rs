@@ -128,7 +128,7 @@ pub async fn list_retention_settings(
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<RetentionSetting>>> {
     stored_pipeline(&server, &name).await?;
-    Ok(Json(paging.of(server.store().retention_settings(&name).await?)?.map(|setting| {
+    Ok(Json(paging.of(server.engine().retention().settings(&name).await?)?.map(|setting| {
         let store::RetentionSetting { tenant, periods: store::Periods { raw, metrics }, updated_at, updated_by } =
             setting;
         RetentionSetting { tenant, periods: Periods { raw, metrics }, updated_at, updated_by }
@@ -155,7 +155,7 @@ pub async fn put_retention_setting(
         return Err(refuse("tenant"));
     }
     let stored = store::Periods { raw: periods.raw, metrics: periods.metrics };
-    if !server.store().put_retention_setting(&name, &tenant, stored, &caller.name).await? {
+    if !server.engine().retention().put_setting(&name, &tenant, stored, &caller.name).await? {
         return Err(ApiError::not_found(format!("there is no pipeline `{name}`")));
     }
     let warnings = warnings(&server, pipeline).await.into_iter().map(Mistake::from).collect();
@@ -166,8 +166,8 @@ pub async fn put_retention_setting(
 async fn warnings(server: &Server, pipeline: store::StoredPipeline) -> Vec<Problem> {
     let place = Place::pipeline(&pipeline.name).at("retention");
     let is_scheduled = pipeline.definition.retention.as_ref().is_some_and(|retention| retention.schedule.is_some());
-    let (pipelines, how) =
-        ([(pipeline.name, pipeline.definition)].into(), CheckOptions { before_reset: true, ..CheckOptions::default() });
+    let pipelines = [(pipeline.name, pipeline.definition)].into();
+    let how = CheckOptions { before_reset: true, ..CheckOptions::default() };
     let mut warnings = match server.engine().definitions().check(&pipelines, &Candidates::new(), how).await {
         Ok(findings) => findings.warnings.into_iter().filter(|warning| warning.place == place).collect(),
         Err(error) => vec![place.problem(format!("the periods could not be checked: {error}"))],
@@ -189,7 +189,7 @@ pub async fn delete_retention_setting(
     Query(TenantQuery { tenant }): Query<TenantQuery>,
 ) -> Result<StatusCode> {
     stored_pipeline(&server, &name).await?;
-    match server.store().clear_retention_setting(&name, &tenant).await? {
+    match server.engine().retention().clear_setting(&name, &tenant).await? {
         true => Ok(StatusCode::NO_CONTENT),
         false => Err(ApiError::not_found("the tenant has no periods of its own")),
     }

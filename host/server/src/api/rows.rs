@@ -63,15 +63,16 @@ pub async fn list_output_rows(
     Path((name, output)): Path<(String, String)>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<OutputRows>> {
-    let (pipeline, wanted) = (stored_pipeline(&server, &name).await?, paging.wanted()?);
+    let pipeline = stored_pipeline(&server, &name).await?;
+    let wanted = paging.wanted()?;
     let table = pipeline.definition.outputs.get(&output).and_then(|output| output.table.clone());
     let table =
         table.ok_or_else(|| ApiError::not_found(format!("pipeline `{name}` has no output `{output}` with a table")))?;
-    let claims = server.store().outputs().await?;
-    let claim =
-        claims.iter().find(|it| it.pipeline == name && it.name == output && it.table_exists && it.is_on(&table));
-    let TextRows { columns, rows, .. } = match claim {
-        Some(claim) => server.store().output_rows(claim, paging.offset(), wanted).await?,
+    let registered = server.engine().outputs().list().await?;
+    let stored =
+        registered.iter().find(|it| it.pipeline == name && it.name == output && it.table_exists && it.is_on(&table));
+    let TextRows { columns, rows, .. } = match stored {
+        Some(stored) => server.engine().outputs().rows(stored, paging.offset(), wanted).await?,
         None => TextRows::default(),
     };
     let Page { items, next } = paging.by_offset(rows);
@@ -87,7 +88,7 @@ pub async fn list_set_aside_rows(
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<SetAsideRow>>> {
     stored_pipeline(&server, &name).await?;
-    let rows = server.store().set_aside_rows(&name, paging.offset() as u64, paging.wanted()?).await?;
+    let rows = server.engine().set_aside().list(&name, paging.offset() as u64, paging.wanted()?).await?;
     Ok(Json(paging.by_offset(rows).map(SetAsideRow::from)))
 }
 
@@ -96,5 +97,5 @@ pub async fn list_set_aside_rows(
     responses((status = OK, description = "They are marked.", body = Replay)))]
 pub async fn replay_set_aside_rows(State(server): State<Server>, Path(name): Path<String>) -> Result<Json<Replay>> {
     stored_pipeline(&server, &name).await?;
-    Ok(Json(Replay { replaying: server.store().replay(&name).await? }))
+    Ok(Json(Replay { replaying: server.engine().set_aside().replay(&name).await? }))
 }

@@ -41,7 +41,8 @@ pub struct FireTimes {
 #[utoipa::path(get, path = "/schedules/preview", tag = "pipelines", params(PreviewQuery),
     responses((status = OK, description = "The times.", body = FireTimes)))]
 pub async fn preview_schedule(Query(query): Query<PreviewQuery>) -> Result<Json<FireTimes>> {
-    let (cron, zone) = (Cron::parse(&query.cron).map_err(ApiError::bad_request)?, query.zone.unwrap_or_default());
+    let cron = Cron::parse(&query.cron).map_err(ApiError::bad_request)?;
+    let zone = query.zone.unwrap_or_default();
     let count = Some(query.count.unwrap_or(5)).filter(|count| (1..=MAX_COUNT).contains(count));
     let count = count.ok_or_else(|| ApiError::bad_request(format!("`count` must be from 1 to {MAX_COUNT}")))?;
     let first = cron.next_after(query.after.map_or_else(Utc::now, |time| time.in_zone(zone)), zone);

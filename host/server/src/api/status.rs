@@ -110,7 +110,8 @@ pub struct CheckpointStatus {
 
 impl PipelineStatus {
     pub async fn of(engine: &Engine, pipeline: StoredPipeline) -> Result<Self> {
-        let (status, shares) = (engine.status(&pipeline).await?, engine.store().shares(Some(&pipeline.name)).await?);
+        let status = engine.status(&pipeline).await?;
+        let shares = engine.tasks().shares(Some(&pipeline.name)).await?;
         Ok(Self::new(pipeline, status, shares))
     }
 

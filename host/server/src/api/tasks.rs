@@ -101,14 +101,14 @@ pub struct Share {
 #[utoipa::path(get, path = "/nodes", tag = "nodes", params(Paging),
     responses((status = OK, description = "A page of nodes.", body = Page<Node>)))]
 pub async fn list_nodes(State(server): State<Server>, Query(paging): Query<Paging>) -> Result<Json<Page<Node>>> {
-    Ok(Json(paging.of(server.store().nodes().await?)?.map(Node::from)))
+    Ok(Json(paging.of(server.engine().nodes().list().await?)?.map(Node::from)))
 }
 
 /// Sums up the tasks by pipeline, shard and node.
 #[utoipa::path(get, path = "/shares", tag = "nodes", params(Paging),
     responses((status = OK, description = "A page of shares.", body = Page<Share>)))]
 pub async fn list_shares(State(server): State<Server>, Query(paging): Query<Paging>) -> Result<Json<Page<Share>>> {
-    Ok(Json(paging.of(server.store().shares(None).await?)?.map(Share::from)))
+    Ok(Json(paging.of(server.engine().tasks().shares(None).await?)?.map(Share::from)))
 }
 
 /// Lists tasks, those that are failing first.
@@ -118,7 +118,7 @@ pub async fn list_tasks(State(server): State<Server>, Query(query): Query<TaskQu
     let TaskQuery { pipeline, shard, node, limit, cursor } = query;
     let paging = Paging { limit, cursor };
     let filter = TaskFilter { pipeline, shard, node, offset: paging.offset(), limit: Some(paging.wanted()?) };
-    Ok(Json(paging.by_offset(server.engine().tasks(&filter).await?).map(Task::from)))
+    Ok(Json(paging.by_offset(server.engine().task_statuses(&filter).await?).map(Task::from)))
 }
 
 impl From<store::NodeStatus> for Node {

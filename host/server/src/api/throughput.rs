@@ -29,7 +29,7 @@ pub struct RowsRead {
     responses((status = OK, description = "The figures.", body = Throughput)))]
 pub async fn get_throughput(State(server): State<Server>) -> Result<Json<Throughput>> {
     let mut throughput = Throughput::default();
-    for (pipeline, started_at, rows_read) in server.store().recent_reads(RUNS).await? {
+    for (pipeline, started_at, rows_read) in server.engine().runs().recent_reads(RUNS).await? {
         throughput.pipelines.entry(pipeline).or_default().push(RowsRead { started_at, rows_read });
     }
     Ok(Json(throughput))

@@ -132,7 +132,9 @@ pub async fn start_run(
     Path(name): Path<String>,
     Query(query): Query<RunQuery>,
 ) -> Result<Response> {
-    let (pipeline, region, call) = (stored_pipeline(&server, &name).await?, query.region(), format!("POST {uri}"));
+    let pipeline = stored_pipeline(&server, &name).await?;
+    let region = query.region();
+    let call = format!("POST {uri}");
     if query.reset && query.adopt {
         return Err(ApiError::bad_request("`reset` replaces the rows that `adopt` would keep; choose one"));
     }
@@ -241,7 +243,8 @@ async fn report(server: &Server, started: Work, wait: bool) -> Result<Response> 
             (StatusCode::OK, first, runs.map(Run::from).collect(), tables.into_iter().map(Into::into).collect())
         }
     };
-    let (location, audited) = (format!("{PREFIX}/runs/{}", run.id), Audited(format!("run {}", run.id)));
+    let location = format!("{PREFIX}/runs/{}", run.id);
+    let audited = Audited(format!("run {}", run.id));
     let report = RunReport { run: run.into(), other_runs, tables };
     Ok((status, [(LOCATION, location)], Extension(audited), Json(report)).into_response())
 }

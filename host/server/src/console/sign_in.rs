@@ -42,15 +42,15 @@ pub async fn sign_in(
     let token = hex::encode(rand::random::<[u8; 32]>());
     let [of_stored_key, of_admin_key] = hashes(&server, &token);
     let hash = if caller.key.is_some() { of_stored_key } else { of_admin_key };
-    server.store().add_sign_in(&hash, caller.key, LIFETIME).await?;
-    server.store().conclude_audit(entry, StatusCode::OK.as_u16(), None).await?;
+    server.engine().access().add_sign_in(&hash, caller.key, LIFETIME).await?;
+    server.engine().access().finish_audit(entry, StatusCode::OK.as_u16(), None).await?;
     Ok((set_cookie(&server, &headers, &token, LIFETIME), Json(caller)).into_response())
 }
 
 pub async fn sign_out(State(server): State<Server>, headers: HeaderMap) -> Result<Response, ApiError> {
     require_console(&headers)?;
     if let Some(token) = token(&server, &headers) {
-        server.store().remove_sign_in(&hashes(&server, token)).await?;
+        server.engine().access().remove_sign_in(&hashes(&server, token)).await?;
     }
     Ok((StatusCode::NO_CONTENT, set_cookie(&server, &headers, "", Duration::ZERO)).into_response())
 }
@@ -63,7 +63,7 @@ pub async fn recognise(State(server): State<Server>, mut request: Request, next:
         if !request.method().is_safe() {
             require_console(headers)?;
         }
-        if let Some(key) = server.store().signed_in(&hashes).await? {
+        if let Some(key) = server.engine().access().signed_in(&hashes).await? {
             request.extensions_mut().insert(Caller::with(key.as_ref())?);
         }
     }
@@ -87,7 +87,7 @@ fn hashes(server: &Server, token: &str) -> [Vec<u8>; 2] {
 
 /// Cookies ignore ports, so the name keeps the projects on one host apart.
 fn cookie_name(server: &Server) -> String {
-    format!("millrace_{}", server.store().project())
+    format!("millrace_{}", server.engine().project())
 }
 
 fn token<'a>(server: &Server, headers: &'a HeaderMap) -> Option<&'a str> {
@@ -99,7 +99,9 @@ fn token<'a>(server: &Server, headers: &'a HeaderMap) -> Option<&'a str> {
 fn set_cookie(server: &Server, request: &HeaderMap, token: &str, lifetime: Duration) -> [(&'static str, String); 2] {
     // The browser knows whether a proxy in front of this server speaks TLS.
     let over_tls = request.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https://"));
-    let (name, seconds, secure) = (cookie_name(server), lifetime.as_secs(), if over_tls { "; Secure" } else { "" });
+    let name = cookie_name(server);
+    let seconds = lifetime.as_secs();
+    let secure = if over_tls { "; Secure" } else { "" };
     [
         ("set-cookie", format!("{name}={token}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}")),
         ("cache-control", "no-store".to_owned()),

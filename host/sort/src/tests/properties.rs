@@ -139,7 +139,7 @@ fn random_layouts_match_the_model() {
     }
 }
 
-/// Chunks of several rows, a glossary that admits some columns, and keys that take more than one integer.
+/// Chunks of several rows, a shared_dictionary that admits some columns, and keys that take more than one integer.
 #[test]
 fn long_text_keys_match_the_model() {
     for seed in 0..4 {

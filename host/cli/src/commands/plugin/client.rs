@@ -46,7 +46,8 @@ impl Remote {
             Failure::failed(format!("{causes}\n  help: start `millrace serve`, or name it with `--server URL`"))
         };
         let response = request.send().await.map_err(unreachable)?;
-        let (status, body) = (response.status(), response.bytes().await.map_err(unreachable)?);
+        let status = response.status();
+        let body = response.bytes().await.map_err(unreachable)?;
         let strange = |_| Failure::failed(format!("the server answered {status}, but not as Millrace does"));
         if status.is_success() {
             return serde_json::from_slice(&body).map_err(strange);
@@ -59,7 +60,8 @@ impl Remote {
 
     /// The items of a list, over as many pages as it takes.
     pub async fn list(&self, path: &[&str], most: usize) -> Result<Value, Failure> {
-        let (mut items, mut cursor) = (Vec::new(), None);
+        let mut items = Vec::new();
+        let mut cursor = None;
         loop {
             let request = self.request(Method::GET, path)?.query(&[("cursor", cursor)]);
             let page: Page<Value> = read(&self.send(request).await?)?;

@@ -196,7 +196,9 @@ impl Diff {
 
 impl Activate {
     pub async fn run(self) -> Result<(), Failure> {
-        let (remote, name, version) = (self.remote, self.candidate.plugin.name()?, self.candidate.version);
+        let remote = self.remote;
+        let name = self.candidate.plugin.name()?;
+        let version = self.candidate.version;
         if !self.swap.resets()? {
             let request = remote.request(Method::POST, &["plugins", &name, "activate"])?.query(&[("version", version)]);
             return remote.print(&remote.send(request).await?, now_active);
@@ -209,7 +211,8 @@ impl Activate {
 
 impl Rollback {
     pub async fn run(self) -> Result<(), Failure> {
-        let (remote, name) = (self.remote, self.plugin.name()?);
+        let remote = self.remote;
+        let name = self.plugin.name()?;
         if !self.swap.resets()? {
             let request = remote.request(Method::POST, &["plugins", &name, "rollback"])?;
             return remote.print(&remote.send(request).await?, now_active);

@@ -23,11 +23,13 @@ pub struct Sample {
 
 impl Sample {
     pub async fn run(self) -> Result<(), Failure> {
-        let (folder, project) = (super::current_folder()?, self.project.open_stored().await?);
+        let folder = super::current_folder()?;
+        let project = self.project.open_stored().await?;
         project.warn_if_unapplied().await?;
         let sample = project.engine.sample(&self.pipeline, &folder.name, self.rows, &self.row).await;
         let sample = sample.map_err(|error| project.explain(error))?;
-        let (case, rows) = (self.case.as_ref().unwrap_or(&self.pipeline), sample.input.rows());
+        let case = self.case.as_ref().unwrap_or(&self.pipeline);
+        let rows = sample.input.rows();
         let path = millrace_authoring::write_sample_case(
             &folder.cases(),
             case,

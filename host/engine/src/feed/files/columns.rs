@@ -82,7 +82,7 @@ impl Inbox {
 
     /// The inbox, once its table has what is declared. The caller holds the run's lock.
     pub(super) async fn shaped(&self) -> Result<StoredInbox> {
-        let stored = self.cx.store.open_inbox(&self.name).await?;
+        let stored = self.cx.store.inboxes().open(&self.name).await?;
         match stored.columns.as_ref().map(|kept| self.with_declared(kept)) {
             Some(wanted) if stored.columns.as_ref() != Some(&wanted) => self.keep_columns(&stored, &wanted).await,
             _ => Ok(stored),
@@ -97,10 +97,10 @@ impl Inbox {
             let at = PipelineShard::all(&self.name, &self.definition).remove(0);
             let plan = Plan::new(&self.cx, &at, self.source(None, columns).await?, &Default::default()).await?;
             for (_, storage) in plan.tables().filter(|_| retypes).collect_vec() {
-                self.cx.store.widen_columns(&storage.shape).await?;
+                self.cx.store.inboxes().widen_columns(&storage.shape).await?;
             }
         }
-        self.cx.store.shape_landing(stored, columns).await.map_err(|error| match error.is_data() {
+        self.cx.store.inboxes().shape_landing(stored, columns).await.map_err(|error| match error.is_data() {
             true => Error::Refused(format!(
                 "{error}\n  help: a row that waits or is set aside has that value; first reset with `nulls` that cover it, \
                  and then declare the type"
@@ -130,7 +130,9 @@ impl Inbox {
             return Ok(Sample { columns: Some(columns), ..Sample::default() });
         }
 
-        let (mut sample, mut headers, mut bytes) = (Sample::default(), Vec::new(), 0);
+        let mut sample = Sample::default();
+        let mut headers = Vec::new();
+        let mut bytes = 0;
         let mut with_commas = Vec::new();
         for (index, file) in files.iter().enumerate() {
             if headers.len() == SAMPLE_FILES || bytes >= SAMPLE_BYTES {
@@ -180,7 +182,7 @@ impl Inbox {
             let Some(table) = output.table.as_ref().filter(|_| output.from.is_none() && output.steps.is_empty()) else {
                 continue;
             };
-            for Field { name, ty } in self.cx.store.fields_of(table).await? {
+            for Field { name, ty } in self.cx.store.inboxes().fields_of(table).await? {
                 let name = match &output.columns {
                     Some(chosen) => chosen.iter().find(|it| it.name() == name).map(|it| it.source().to_owned()),
                     None => Some(name),

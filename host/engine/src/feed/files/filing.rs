@@ -1,7 +1,7 @@
 //! Moves the files that have been handled, and removes what is no longer needed.
 
 use millrace_connectors::{ConnectorError, inbox::InboxFolder};
-use millrace_postgres::store::inbox::{Fate, LoadedFile, StoredFile, StoredInbox};
+use millrace_postgres::store::inbox::{FileOutcome, LoadedFile, StoredFile, StoredInbox};
 
 use super::Inbox;
 use crate::{
@@ -37,8 +37,9 @@ impl From<millrace_postgres::Error> for Failure {
 impl Inbox {
     /// Moves every file that waits for no output, and gives what went wrong. The caller holds the run's lock.
     pub(super) async fn file_away(&self, stored: &StoredInbox, log: &RunLog) -> Result<Vec<ConnectorError>> {
-        let (mut troubles, mut failed) = (Vec::new(), Vec::new());
-        for LoadedFile { file, is_open, .. } in self.cx.store.unmoved_files(stored.id).await? {
+        let mut troubles = Vec::new();
+        let mut failed = Vec::new();
+        for LoadedFile { file, is_open, .. } in self.cx.store.inboxes().unmoved_files(stored.id).await? {
             // A server that is down would take its time over each file.
             if is_open || failed.iter().filter(|collector| **collector == file.collector).count() >= 3 {
                 continue;
@@ -58,11 +59,13 @@ impl Inbox {
 
     /// The new path is recorded first, so that a crash at any point is mended by doing it all again.
     async fn move_on(&self, file: &StoredFile, log: &RunLog) -> Result<(), Failure> {
-        let (store, name) = (&self.cx.store, &file.name);
+        let store = &self.cx.store;
+        let name = &file.name;
         let Some(folder) = self.folder_of(&file.collector) else {
-            return Ok(store.note_move(file.id, file.kept_as.as_deref(), true).await?);
+            return Ok(store.inboxes().note_move(file.id, file.kept_as.as_deref(), true).await?);
         };
-        let (mut kept_as, found) = (file.kept_as.clone(), folder.find(name).await?);
+        let mut kept_as = file.kept_as.clone();
+        let found = folder.find(name).await?;
         let is_ours = match &found {
             Some(found) if found.stamp == file.stamp => true,
             // It may only have been touched. One that was moved already is not to be taken for it.
@@ -76,22 +79,22 @@ impl Inbox {
                 Some(path) => path,
                 None => free_path(folder, file).await?,
             };
-            store.note_move(file.id, Some(&path), false).await?;
-            if let Some(note) = file.note.as_ref().filter(|_| file.outcome == Fate::Imperror) {
+            store.inboxes().note_move(file.id, Some(&path), false).await?;
+            if let Some(note) = file.note.as_ref().filter(|_| file.outcome == FileOutcome::Imperror) {
                 folder.write(&format!("{path}.error"), format!("{note}\n")).await?;
             }
             fault::point("inbox.before_move").await?;
             folder.rename(name, &path).await?;
             fault::point("inbox.moved").await?;
             kept_as = Some(path);
-        } else if kept_as.is_none() && file.outcome == Fate::Done {
+        } else if kept_as.is_none() && file.outcome == FileOutcome::Done {
             let name = folder.name(name);
             log.warn(format!("{name} was loaded, but changed or went before it was moved, so `done/` lacks it"));
         }
         if let Some(marker) = self.settings.marker.as_ref().filter(|_| is_ours || found.is_none()) {
             folder.remove(&format!("{name}{marker}")).await?;
         }
-        Ok(store.note_move(file.id, kept_as.as_deref(), true).await?)
+        Ok(store.inboxes().note_move(file.id, kept_as.as_deref(), true).await?)
     }
 
     /// Removes expired files from `done/`, and with `trim` the rows that every output has, unless a rebuild needs
@@ -99,16 +102,17 @@ impl Inbox {
     pub(super) async fn tidy(&self, stored: &StoredInbox, trim: bool) -> Result<Vec<ConnectorError>> {
         let store = &self.cx.store;
         let expired = async || match self.settings.keep_done {
-            Some(period) => store.expired_files(stored.id, period).await,
+            Some(period) => store.inboxes().expired_files(stored.id, period).await,
             None => Ok(Vec::new()),
         };
         if !trim && expired().await?.is_empty() {
             return Ok(Vec::new());
         }
-        let (mut locks, mut troubles) = (store.locks().await?, Vec::new());
+        let mut locks = store.locks().await?;
+        let mut troubles = Vec::new();
         if locks.try_rebuild(std::slice::from_ref(&self.name)).await? {
             if trim {
-                store.trim_landing(stored).await?;
+                store.inboxes().trim_landing(stored).await?;
                 fault::point("inbox.trimmed").await?;
             }
             for loaded in expired().await? {
@@ -120,7 +124,7 @@ impl Inbox {
                     break;
                 }
                 fault::point("inbox.cleaned").await?;
-                store.note_gone(loaded.file.id).await?;
+                store.inboxes().note_gone(loaded.file.id).await?;
             }
         }
         locks.release().await?;
@@ -130,7 +134,7 @@ impl Inbox {
     /// Records, as retention does, that the metrics count rows which a rebuild would not find.
     pub(super) async fn note_loss(&self, loaded: &LoadedFile) -> Result<()> {
         for (tenant, newest) in &loaded.newest {
-            self.cx.store.note_removal(&self.name, tenant, *newest).await?;
+            self.cx.store.retention().note_removal(&self.name, tenant, *newest).await?;
         }
         Ok(())
     }

@@ -9,12 +9,12 @@ use millrace_connectors::{
     inbox::{Fetched, digest},
 };
 use millrace_model::Size;
-use millrace_postgres::store::inbox::{Fate, LoadedFile, StoredFile, StoredInbox};
+use millrace_postgres::store::inbox::{FileOutcome, LoadedFile, StoredFile, StoredInbox};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     Inbox,
-    land::Parcel,
+    land::FetchedFile,
     survey::{Arrival, Delivery, Readiness, Survey},
 };
 use crate::{
@@ -69,7 +69,7 @@ impl Inbox {
                         log.warn("files with no rows are left until one with rows shows the columns".to_owned());
                     }
                     for (index, cause) in sample.refused {
-                        self.turn_away(&stored, due[index], Fate::Imperror, cause, log).await?;
+                        self.reject(&stored, due[index], FileOutcome::Imperror, cause, log).await?;
                     }
                     troubles.extend(sample.troubles);
                     agenda.deliveries.clear();
@@ -80,13 +80,13 @@ impl Inbox {
         let mut intake = Intake { inbox: self, stored: stored.clone(), log, troubles };
         for file in &agenda.late {
             let start = file.interval.unwrap_or_default().format("%F %T UTC");
-            self.turn_away(&stored, file, Fate::Skipped, format!("its interval, {start}, is closed"), log).await?;
+            self.reject(&stored, file, FileOutcome::Skipped, format!("its interval, {start}, is closed"), log).await?;
         }
         intake.land_all(&agenda.deliveries).await?;
         let mut troubles = intake.troubles;
         // What is turned away need not wait for the outputs.
         troubles.extend(self.file_away(&stored, log).await?);
-        Ok((self.cx.store.open_inbox(&self.name).await?, troubles))
+        Ok((self.cx.store.inboxes().open(&self.name).await?, troubles))
     }
 
     /// A file that was put there just before the run is the run's to load, so it waits once for such files.
@@ -132,16 +132,16 @@ impl Inbox {
         }
     }
 
-    async fn turn_away(
+    async fn reject(
         &self,
         stored: &StoredInbox,
         file: &Arrival,
-        outcome: Fate,
+        outcome: FileOutcome,
         why: String,
         log: &RunLog,
     ) -> Result<()> {
         let record = StoredFile { outcome, note: Some(why.clone()), ..file.record() };
-        self.cx.store.turn_away(stored.id, &record).await?;
+        self.cx.store.inboxes().reject(stored.id, &record).await?;
         log.warn(format!("{} goes to `{outcome}/`: {why}", self.show(file)));
         fault::point("inbox.turned_away").await
     }
@@ -150,7 +150,8 @@ impl Inbox {
 impl Intake<'_> {
     /// With `overlap`, up to `downloads` files are on their way while earlier ones land. Without, the two take turns.
     async fn land_all(&mut self, mut deliveries: &[Delivery]) -> Result<()> {
-        let (inbox, settings) = (self.inbox, &self.inbox.settings);
+        let inbox = self.inbox;
+        let settings = &self.inbox.settings;
         while !deliveries.is_empty() {
             let mut files = 0;
             let fills_a_round = |delivery: &Delivery| {
@@ -188,19 +189,21 @@ impl Intake<'_> {
 
     /// A file that is turned away was not delivered, so its interval goes on waiting unless it is overdue.
     async fn land(&mut self, delivery: &Delivery, downloads: Vec<Download>) -> Result<()> {
-        let (inbox, mut whole, mut held_back) = (self.inbox, Vec::new(), false);
+        let inbox = self.inbox;
+        let mut whole = Vec::new();
+        let mut held_back = false;
         for (file, download) in delivery.files.iter().zip(downloads) {
             match download {
                 Download::Whole(fetched) => match self.objection(file, &fetched).await? {
-                    Some((fate, why)) => {
-                        held_back |= fate == Fate::Imperror;
-                        inbox.turn_away(&self.stored, file, fate, why, self.log).await?
+                    Some((outcome, why)) => {
+                        held_back |= outcome == FileOutcome::Imperror;
+                        inbox.reject(&self.stored, file, outcome, why, self.log).await?
                     }
                     None => whole.push((file.clone(), fetched)),
                 },
                 Download::Refused(why) => {
                     held_back = true;
-                    inbox.turn_away(&self.stored, file, Fate::Imperror, why, self.log).await?
+                    inbox.reject(&self.stored, file, FileOutcome::Imperror, why, self.log).await?
                 }
                 Download::Changed => {
                     held_back = true;
@@ -217,12 +220,12 @@ impl Intake<'_> {
             if files.is_empty() || !delivery.overdue && (held_back || !inbox.is_complete(&files)) {
                 // The status table is to show who is missing now.
                 if let Some(interval) = inbox.attendance(&files) {
-                    inbox.cx.store.open_intervals(&inbox.name, &[interval], false).await?;
+                    inbox.cx.store.inboxes().open_intervals(&inbox.name, &[interval], false).await?;
                 }
                 return Ok(());
             }
             let Some((index, why)) = self.try_to_land(&whole, &files).await? else { return Ok(()) };
-            inbox.turn_away(&self.stored, &whole.remove(index).0, Fate::Imperror, why, self.log).await?;
+            inbox.reject(&self.stored, &whole.remove(index).0, FileOutcome::Imperror, why, self.log).await?;
             held_back = true;
         }
     }
@@ -235,13 +238,14 @@ impl Intake<'_> {
     ) -> Result<Option<(usize, String)>> {
         self.log.doing("landing files");
         let inbox = self.inbox;
-        let mut landing = inbox.cx.store.begin_load(&self.stored).await?;
+        let mut landing = inbox.cx.store.inboxes().begin_load(&self.stored).await?;
         let mut columns = self.stored.columns.clone().unwrap_or_default();
-        let (mut after, mut records) = (landing.after, Vec::new());
+        let mut after = landing.after;
+        let mut records = Vec::new();
         for (index, (file, fetched)) in whole.iter().enumerate() {
             let record = StoredFile { digest: Some(fetched.digest.clone()), after, ..file.record() };
-            let parcel = Parcel { file: record.clone(), interval: file.interval, fetched: fetched.clone() };
-            match inbox.copy(&mut landing, &mut columns, parcel, self.log).await? {
+            let fetched_file = FetchedFile { file: record.clone(), interval: file.interval, fetched: fetched.clone() };
+            match inbox.copy(&mut landing, &mut columns, fetched_file, self.log).await? {
                 Ok(rows) => {
                     after += rows;
                     records.push(StoredFile { rows, ..record });
@@ -258,18 +262,19 @@ impl Intake<'_> {
         landing.commit(&records, interval.as_ref(), duplicates).await?;
         self.stored.columns = Some(columns);
         if let Some(interval) = interval.filter(|interval| !interval.missing.is_empty()) {
-            let (start, missing) = (interval.starts_at.format("%F %T UTC"), interval.missing.join("`, `"));
+            let start = interval.starts_at.format("%F %T UTC");
+            let missing = interval.missing.join("`, `");
             self.log.warn(format!("interval {start} has timed out, and is loaded without `{missing}`"));
         }
         fault::point("inbox.landed").await.map(|()| None)
     }
 
     /// Why loading a file would count rows twice, if it would.
-    async fn objection(&self, file: &Arrival, fetched: &Arc<Fetched>) -> Result<Option<(Fate, String)>> {
-        let earlier = self.inbox.cx.store.namesake(self.stored.id, &file.record(), &fetched.digest).await?;
+    async fn objection(&self, file: &Arrival, fetched: &Arc<Fetched>) -> Result<Option<(FileOutcome, String)>> {
+        let earlier = self.inbox.cx.store.inboxes().loaded_as(self.stored.id, &file.record(), &fetched.digest).await?;
         let Some(LoadedFile { file: earlier, is_open, .. }) = earlier else { return Ok(None) };
         if earlier.digest.as_ref() == Some(&fetched.digest) {
-            return Ok(Some((Fate::Skipped, "it has been loaded already".to_owned())));
+            return Ok(Some((FileOutcome::Skipped, "it has been loaded already".to_owned())));
         }
         if is_open {
             let why = format!(
@@ -277,7 +282,7 @@ impl Intake<'_> {
                  `millrace run {} --reset --allow-loss`, and otherwise deliver it under another name",
                 self.inbox.name
             );
-            return Ok((!earlier.gone).then_some((Fate::Imperror, why)));
+            return Ok((!earlier.gone).then_some((FileOutcome::Imperror, why)));
         }
         if earlier.rows == 0 {
             return Ok(None);
@@ -289,18 +294,19 @@ impl Intake<'_> {
                 self.inbox.show_done(&earlier),
                 self.inbox.name
             );
-            return Ok(Some((Fate::Imperror, why)));
+            return Ok(Some((FileOutcome::Imperror, why)));
         }
         if earlier.bytes as u64 >= file.entry.bytes {
             return Ok(None);
         }
-        let (fetched, bytes) = (fetched.clone(), earlier.bytes as u64);
+        let fetched = fetched.clone();
+        let bytes = earlier.bytes as u64;
         let start =
             blocking(move || digest(&fetched.file, bytes)).await.map_err(|error| Error::Host(error.to_string()))?;
         let why = format!(
             "it has grown since its first {} row(s) were loaded; deliver only the new rows, in a file of their own",
             earlier.rows
         );
-        Ok((Some(start) == earlier.digest).then_some((Fate::Imperror, why)))
+        Ok((Some(start) == earlier.digest).then_some((FileOutcome::Imperror, why)))
     }
 }

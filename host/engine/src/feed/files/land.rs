@@ -29,7 +29,7 @@ use crate::{
 };
 
 /// A file to land, at the positions past its `after`.
-pub(super) struct Parcel {
+pub(super) struct FetchedFile {
     pub file: StoredFile,
     pub interval: Option<DateTime<Utc>>,
     pub fetched: Arc<Fetched>,
@@ -51,14 +51,17 @@ impl Inbox {
         &self,
         landing: &mut Landing<'_>,
         columns: &mut [FileColumn],
-        parcel: Parcel,
+        fetched_file: FetchedFile,
         log: &RunLog,
     ) -> Result<Result<i64, String>> {
-        let (started, name, bytes) = (Instant::now(), parcel.file.name.clone(), parcel.file.bytes as u64);
+        let started = Instant::now();
+        let name = fetched_file.file.name.clone();
+        let bytes = fetched_file.file.bytes as u64;
         let options = self.read_options(&name, columns);
-        let (fields, (pieces, unsent)) = (landing.fields(), mpsc::channel(2));
+        let fields = landing.fields();
+        let (pieces, unsent) = mpsc::channel(2);
         let (sent, copied) =
-            tokio::join!(blocking(move || send(&parcel, &options?, fields, &pieces)), landing.copy(unsent));
+            tokio::join!(blocking(move || send(&fetched_file, &options?, fields, &pieces)), landing.copy(unsent));
         let sent = match (sent, copied) {
             (_, Err(error)) if error.is_data() => return Ok(Err(error.to_string())),
             (_, Err(error)) => return Err(error.into()),
@@ -80,7 +83,8 @@ impl Inbox {
     }
 
     pub(super) fn limits(&self) -> Limits {
-        let (usual, size) = (Limits::default(), self.settings.max_size.map(|size| size.0 as u64));
+        let usual = Limits::default();
+        let size = self.settings.max_size.map(|size| size.0 as u64);
         Limits {
             max_line_bytes: self.settings.max_line.map_or(usual.max_line_bytes, |size| size.0),
             max_file_bytes: size.unwrap_or(usual.max_file_bytes),
@@ -117,20 +121,22 @@ pub(super) fn open(fetched: &Fetched, options: &ReadOptions) -> Result<Reader, F
 
 /// Encodes the file's rows as `fields`, until it ends or nothing takes them any more.
 fn send(
-    parcel: &Parcel,
+    fetched_file: &FetchedFile,
     options: &ReadOptions,
     fields: Vec<Field>,
     pieces: &mpsc::Sender<Vec<u8>>,
 ) -> Result<Sent, FileError> {
-    let (started, mut waited) = (Instant::now(), Duration::ZERO);
-    let reader = open(&parcel.fetched, options)?;
+    let started = Instant::now();
+    let mut waited = Duration::ZERO;
+    let reader = open(&fetched_file.fetched, options)?;
     let names = reader.fields().iter().map(|field| field.name.clone());
     let ignored = names.filter(|name| options.fields.iter().all(|field| field.name != *name)).collect();
     let mut sent = Sent { ignored, mark_uses: reader.mark_uses().to_vec(), ..Sent::default() };
     let encoder = Encoder::new(fields.iter().map(|field| Target::new(&field.name, field.ty.clone())).collect_vec());
     let mut has_values = false;
     for batch in reader {
-        let (batch, first) = (batch?, parcel.file.after + sent.rows + 1);
+        let batch = batch?;
+        let first = fetched_file.file.after + sent.rows + 1;
         let rows = batch.rows();
         let own = options.fields.iter().map(|field| match batch.get(&field.name) {
             Some((_, column)) => column.clone(),
@@ -139,11 +145,12 @@ fn send(
         let own = own.collect_vec();
         has_values = has_values || own.iter().any(|column| column.values.null_count() < column.values.len());
         let constant = |value: ArrayRef| Column::dictionary(value, vec![0; rows]);
-        let collector = Some(parcel.file.collector.as_str()).filter(|collector| !collector.is_empty());
-        let interval = TimestampMicrosecondArray::from(vec![parcel.interval.map(|start| start.timestamp_micros())]);
+        let collector = Some(fetched_file.file.collector.as_str()).filter(|collector| !collector.is_empty());
+        let interval =
+            TimestampMicrosecondArray::from(vec![fetched_file.interval.map(|start| start.timestamp_micros())]);
         let bookkeeping = [
             Column::plain(Arc::new(Int64Array::from_iter_values(first..first + rows as i64))),
-            constant(Arc::new(StringArray::from(vec![parcel.file.name.as_str()]))),
+            constant(Arc::new(StringArray::from(vec![fetched_file.file.name.as_str()]))),
             constant(Arc::new(StringArray::from(vec![collector]))),
             constant(Arc::new(interval.with_timezone("+00:00"))),
         ];

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use millrace_connectors::inbox::Fetched;
 use millrace_postgres::store::inbox::{FileColumn, LoadedFile, StoredFile, StoredInbox};
 
-use super::{Inbox, land::Parcel};
+use super::{Inbox, land::FetchedFile};
 use crate::{
     error::{Error, Result},
     fault,
@@ -28,18 +28,18 @@ impl Inbox {
             log.doing("reading `done/` again");
             let fetches = load.iter().map(|loaded| self.fetch_done(&loaded.file)).collect_vec();
             let fetched: Vec<_> = stream::iter(fetches).buffered(self.settings.downloads).try_collect().await?;
-            let mut landing = store.begin_reload(stored, load[0].file.load_id.unwrap_or_default()).await?;
+            let mut landing = store.inboxes().begin_reload(stored, load[0].file.load_id.unwrap_or_default()).await?;
             let mut lost = Vec::new();
             for (loaded @ LoadedFile { file, starts_at, .. }, fetched) in load.iter().zip(fetched) {
                 let Some(fetched) = fetched else {
                     lost.push(loaded);
                     continue;
                 };
-                let parcel = Parcel { file: file.clone(), interval: *starts_at, fetched: Arc::new(fetched) };
+                let fetched_file = FetchedFile { file: file.clone(), interval: *starts_at, fetched: Arc::new(fetched) };
                 // It has been accepted, so nothing that later files have shown is held against it.
                 let kept = stored.columns.iter().flatten();
                 let mut columns = kept.map(|column| FileColumn::declared(column.field.clone())).collect_vec();
-                let why = match self.copy(&mut landing, &mut columns, parcel, log).await? {
+                let why = match self.copy(&mut landing, &mut columns, fetched_file, log).await? {
                     Ok(rows) if rows == file.rows => continue,
                     Ok(rows) => format!("it now gives {rows} row(s), not {}", file.rows),
                     Err(why) => why,

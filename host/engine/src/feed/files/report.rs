@@ -37,7 +37,8 @@ impl InboxStatus {
     pub fn remarks(&self) -> Vec<String> {
         let FileCounts { done, imperror, skipped, .. } = self.counts;
         let interval = |interval: &Interval| {
-            let (start, missing) = (interval.starts_at.format("%F %T UTC"), interval.missing.join("`, `"));
+            let start = interval.starts_at.format("%F %T UTC");
+            let missing = interval.missing.join("`, `");
             match (interval.state.as_str(), missing.is_empty()) {
                 ("open", true) => format!("interval {start} is open"),
                 ("open", false) => format!("interval {start} waits for `{missing}`"),
@@ -62,14 +63,15 @@ pub(crate) async fn inbox_status(cx: &Context, name: &str, definition: &Pipeline
         return Ok(None);
     }
     let store = &cx.store;
-    let Some(stored) = store.inbox(name).await? else { return Ok(Some(InboxStatus::default())) };
-    let refused = store.refused_files(stored.id, LISTED).await?.into_iter().map(|file| RefusedFile {
+    let Some(stored) = store.inboxes().get(name).await? else { return Ok(Some(InboxStatus::default())) };
+    let refused = store.inboxes().refused_files(stored.id, LISTED).await?.into_iter().map(|file| RefusedFile {
         collector: file.collector,
         name: file.name,
         cause: file.note.unwrap_or_default(),
     });
     let refused = refused.collect();
-    let (counts, intervals) = (store.file_counts(stored.id).await?, store.current_intervals(name, LISTED).await?);
+    let counts = store.inboxes().file_counts(stored.id).await?;
+    let intervals = store.inboxes().current_intervals(name, LISTED).await?;
     Ok(Some(InboxStatus { counts, intervals, refused }))
 }
 
@@ -94,7 +96,7 @@ impl Inbox {
 
     /// Tells which files hold the rows that an output has refused, and the ways out.
     pub(super) async fn name_open_files(&self, stored: &StoredInbox, log: &RunLog) -> Result<()> {
-        let open = self.cx.store.loaded_files(stored.id, true).await?;
+        let open = self.cx.store.inboxes().loaded_files(stored.id, true).await?;
         let show = |LoadedFile { file, .. }: &LoadedFile| {
             format!("`{}` (`_position` {} to {})", file.name.escape_debug(), file.after + 1, file.after + file.rows)
         };
@@ -110,7 +112,9 @@ impl Inbox {
     }
 
     async fn amend(&self, mut found: Findings, columns: Option<&[FileColumn]>) -> Findings {
-        let (name, place, settings) = (&self.name, Self::place(&self.name), &self.settings);
+        let name = &self.name;
+        let place = Self::place(&self.name);
+        let settings = &self.settings;
         if columns.is_none() && !found.errors.is_empty() {
             let problem =
                 place.problem(format!("pipeline `{name}` can be checked only once a file with rows has come"));

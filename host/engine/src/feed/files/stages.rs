@@ -41,21 +41,22 @@ impl FilesFeed {
 
     /// What fails here is left to the next run.
     async fn file_after_rebuild(&self, request: &RebuildRequest, log: &RunLog) -> Result<()> {
-        let (inbox, store) = (&self.inbox, &self.inbox.cx.store);
-        let stored = store.open_inbox(&inbox.name).await?;
+        let inbox = &self.inbox;
+        let store = &self.inbox.cx.store;
+        let stored = store.inboxes().open(&inbox.name).await?;
         if stored.columns.is_none() {
             return Ok(());
         }
         if request.is_whole_reset() {
             inbox.close(&stored, true).await?;
             if request.allow_loss {
-                store.note_dropped(stored.id).await?;
+                store.inboxes().note_dropped(stored.id).await?;
             }
         } else if request.purpose == Purpose::Reset {
-            store.note_news(stored.id).await?;
+            store.inboxes().note_news(stored.id).await?;
         }
         let troubles = inbox.file_away(&stored, log).await?;
-        store.trim_landing(&stored).await?;
+        store.inboxes().trim_landing(&stored).await?;
         inbox.account_for(troubles, log)
     }
 }
@@ -103,13 +104,13 @@ impl ChangeFeed for FilesFeed {
             return Ok(None);
         }
         if inbox.has_new_reader(&stored).await? {
-            inbox.reload(&stored, &store.loaded_files(stored.id, false).await?, true, log).await?;
-            if store.removals(&inbox.name).await?.is_set() {
+            inbox.reload(&stored, &store.inboxes().loaded_files(stored.id, false).await?, true, log).await?;
+            if store.retention().removals(&inbox.name).await?.is_set() {
                 log.warn("a new output lacks the rows of the files that have left `done/`".to_owned());
             }
         }
         // Files that have only just landed cannot be in a table that is adopted.
-        let adoptable = store.closed_through(stored.id).await?.map(Position);
+        let adoptable = store.inboxes().closed_through(stored.id).await?.map(Position);
         self.stored = Some(stored);
         let request = RunRequest { tasks: None, ..request.clone() };
         let start = self.landed.begin_with(self.describe().await?, &request, log).await?;
@@ -144,17 +145,18 @@ impl ChangeFeed for FilesFeed {
 
     /// Puts every row back in the table. The rebuild's lock keeps them there.
     async fn before_rebuild(&self, request: &RebuildRequest, log: &RunLog) -> Result<()> {
-        let (inbox, store) = (&self.inbox, &self.inbox.cx.store);
+        let inbox = &self.inbox;
+        let store = &self.inbox.cx.store;
         let mut locks = store.locks().await?;
         locks.run(std::slice::from_ref(&inbox.name)).await?;
         let stored = inbox.shaped().await?;
         let may_lose = request.allow_loss && request.purpose == Purpose::Reset;
         // Under the lock, since a run would move these files.
-        inbox.reload(&stored, &store.loaded_files(stored.id, true).await?, may_lose, log).await?;
+        inbox.reload(&stored, &store.inboxes().loaded_files(stored.id, true).await?, may_lose, log).await?;
         let (stored, mut troubles) =
             if request.is_whole_reset() { inbox.take_in(log).await? } else { (stored, Vec::new()) };
         troubles.extend(inbox.file_away(&stored, log).await?);
-        let closed = store.loaded_files(stored.id, false).await?;
+        let closed = store.inboxes().loaded_files(stored.id, false).await?;
         locks.release().await?;
         inbox.account_for(troubles, log)?;
         if stored.columns.is_none() && !inbox.target_columns().await?.is_empty() {
@@ -192,13 +194,13 @@ pub(crate) async fn awaits_files(cx: &Context, pipeline: &StoredPipeline, togeth
     let mut news = Vec::new();
     for other in together {
         if other.definition.source.files.is_some() && after.contains(&other.name) {
-            news.push(cx.store.inbox(&other.name).await?.and_then(|stored| stored.news_at));
+            news.push(cx.store.inboxes().get(&other.name).await?.and_then(|stored| stored.news_at));
         }
     }
     if news.is_empty() {
         return Ok(false);
     }
-    let caught_up_at = cx.store.caught_up_at(&pipeline.name).await?;
+    let caught_up_at = cx.store.tasks().caught_up_at(&pipeline.name).await?;
     let waits = news.contains(&None) || news.len() == after.len() && news.iter().all(|at| *at < caught_up_at);
     if waits {
         tracing::info!(pipeline = pipeline.name, "not run, because no new files are complete");

@@ -88,7 +88,7 @@ impl Inbox {
     /// The files that the ledger does not have yet. Fails if no folder can be listed.
     pub(super) async fn survey(&self, stored: &StoredInbox) -> Result<Survey> {
         // Asked first: a file that is moved in between is then either known here or not listed.
-        let unmoved = self.cx.store.unmoved_files(stored.id).await?;
+        let unmoved = self.cx.store.inboxes().unmoved_files(stored.id).await?;
         let known: HashSet<_> = unmoved.iter().map(|it| (&it.file.collector, &it.file.name, &it.file.stamp)).collect();
         let mut survey = self.list().await;
         if survey.troubles.len() == self.folders.len() {
@@ -97,7 +97,7 @@ impl Inbox {
         survey.arrivals.retain(|file| !known.contains(&(&file.collector, &file.entry.name, &file.entry.stamp)));
         if self.pattern.has_interval() && !survey.arrivals.is_empty() {
             let there: HashSet<_> = survey.arrivals.iter().map(|file| (&file.collector, &file.entry.name)).collect();
-            let refused = self.cx.store.refused_files(stored.id, REFUSALS).await?;
+            let refused = self.cx.store.inboxes().refused_files(stored.id, REFUSALS).await?;
             let absent = refused.iter().filter(|file| !there.contains(&(&file.collector, &file.name)));
             survey.unmended =
                 absent.filter_map(|file| Some(self.instant(self.pattern.matches(&file.name)?.interval?))).collect();
@@ -107,7 +107,8 @@ impl Inbox {
 
     pub(super) async fn list(&self) -> Survey {
         let listings = join_all(self.folders.iter().map(|(_, folder)| folder.list()).collect_vec()).await;
-        let (before, mut seen) = (self.remember(|memory| memory.seen.clone()), HashMap::new());
+        let before = self.remember(|memory| memory.seen.clone());
+        let mut seen = HashMap::new();
         let mut survey = Survey::default();
         for (index, listing) in listings.into_iter().enumerate() {
             let (owner, folder) = &self.folders[index];
@@ -157,7 +158,8 @@ impl Inbox {
             Kind::Local => age,
             Kind::Server => watched.max(age.saturating_sub(CLOCK_ERROR)),
         };
-        let (settle, longer) = (self.settings.settle.0, self.settings.settle.0 * UNENDED_FACTOR);
+        let settle = self.settings.settle.0;
+        let longer = self.settings.settle.0 * UNENDED_FACTOR;
         let is_text = self.format_of(&entry.name).is_ok_and(|format| format != FileFormat::Parquet)
             && Path::new(&entry.name).extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("gz"));
         if age < longer && is_text && !folder.ends_a_line(entry).await {
@@ -171,7 +173,8 @@ impl Inbox {
 
     /// An hour that the clocks repeat is the earlier, and one that they skip is read as if they had not.
     fn instant(&self, start: NaiveDateTime) -> DateTime<Utc> {
-        let (zone, day) = (self.definition.source.zone.unwrap_or_default().0, TimeDelta::days(1));
+        let zone = self.definition.source.zone.unwrap_or_default().0;
+        let day = TimeDelta::days(1);
         let shown = |time: NaiveDateTime| time.and_local_timezone(zone).earliest().map(|time| time.to_utc());
         let as_the_day_before = || shown(start.checked_sub_signed(day)?)?.checked_add_signed(day);
         shown(start).or_else(as_the_day_before).unwrap_or(start.and_utc())
@@ -197,7 +200,7 @@ impl Inbox {
         }
         groups.retain(|_, (files, _)| !files.is_empty());
         let found = groups.values().filter_map(|(files, _)| self.attendance(files)).collect_vec();
-        let open = self.cx.store.open_intervals(&self.name, &found, survey.troubles.is_empty()).await?;
+        let open = self.cx.store.inboxes().open_intervals(&self.name, &found, survey.troubles.is_empty()).await?;
         let open: HashMap<_, _> = open.into_iter().collect();
         for (start, (files, has_unready)) in groups {
             let Some(&seconds) = open.get(&start) else {

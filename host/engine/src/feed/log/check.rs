@@ -19,7 +19,7 @@ pub(super) async fn state_guarantee(
     if findings.errors.len() > before {
         return Ok(());
     }
-    if !how.before_reset && slots.cx.store.is_current().await? {
+    if !how.before_reset && slots.cx.store.schema().is_current().await? {
         findings.errors.extend(slots.health(&log).await?.fault.map(|fault| missed(plan, &fault)));
     }
     findings.notes.push(slots.at.place().problem(format!(

@@ -84,10 +84,11 @@ impl Slots {
         let name = &log.slot.name;
         // The slot before the checkpoints, which it follows; the end of the log after them, since they follow that.
         let state = log.slot.state().await?;
-        let slot = self.cx.store.slots().await?.into_iter().find(|slot| slot.name == *name);
+        let slot = self.cx.store.slots().list().await?.into_iter().find(|slot| slot.name == *name);
         let checkpoints = self.checkpoints().await?;
         let positions = || checkpoints.iter().filter_map(|checkpoint| checkpoint.position);
-        let (lowest, highest) = (positions().min(), positions().max());
+        let lowest = positions().min();
+        let highest = positions().max();
 
         let layout = slot.as_ref().and_then(|slot| slot.layout.as_ref());
         let broken = match state.zip(layout) {
@@ -122,12 +123,13 @@ impl Slots {
 
     /// The live checkpoints of the outputs that the pipeline has now.
     pub async fn checkpoints(&self) -> Result<Vec<Checkpoint>> {
-        let (store, name) = (&self.cx.store, &self.at.pipeline);
-        let pipeline = store.pipeline(name).await?;
+        let store = &self.cx.store;
+        let name = &self.at.pipeline;
+        let pipeline = store.pipelines().get(name).await?;
         let is_defined = |output| pipeline.iter().any(|stored| stored.definition.outputs.contains_key(output));
-        let registered = store.outputs().await?;
+        let registered = store.outputs().list().await?;
         let own = registered.iter().filter(|it| it.pipeline == *name && it.table_exists && is_defined(&it.name));
-        Ok(store.shard_checkpoints(&own.map(|stored| stored.id).collect_vec(), &self.at.shard.name, None).await?)
+        Ok(store.checkpoints().of_shard(&own.map(|stored| stored.id).collect_vec(), &self.at.shard.name, None).await?)
     }
 
     /// Makes the slot if there is none that works. Unless all tables are `replaced`, refuses to lose changes by that.
@@ -147,13 +149,13 @@ impl Slots {
             database: self.at.shard.url.clone().map(|url| url.0),
             layout: None,
         };
-        store.strand_checkpoints(&checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec()).await?;
-        store.put_slot(&slot).await?;
+        store.checkpoints().strand(&checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec()).await?;
+        store.slots().put(&slot).await?;
         live.log.doing("creating a replication slot, which waits for the source's open transactions");
         log.create().await?;
         fault::point("changes.slot_created").await?;
         slot.layout = Some(log.layout().await?);
-        store.put_slot(&slot).await?;
+        store.slots().put(&slot).await?;
         Ok(slot)
     }
 
@@ -175,7 +177,7 @@ impl Slots {
             let problem = Some(format!("the replication slot cannot be looked at: {error}"));
             Some(SlotStatus { shard: shard.name.clone(), problem, ..SlotStatus::default() })
         });
-        Ok(self.cx.store.put_slot_status(pipeline, &shard.name, status.as_ref()).await?)
+        Ok(self.cx.store.sources().put_slot_status(pipeline, &shard.name, status.as_ref()).await?)
     }
 }
 
@@ -190,8 +192,8 @@ async fn slot_name(cx: &Context, pipeline: &str, shard: &str, source: &Database)
 /// Drops the slots that no pipeline in force reads any longer. One that cannot be dropped now stays on record, with a
 /// warning, for the next call.
 pub(crate) async fn release_slots(cx: &Context) -> Result<()> {
-    let slots = cx.store.slots().await?;
-    let pipelines = if slots.is_empty() { Vec::new() } else { cx.store.pipelines().await? };
+    let slots = cx.store.slots().list().await?;
+    let pipelines = if slots.is_empty() { Vec::new() } else { cx.store.pipelines().list().await? };
     for slot in slots {
         let owner = pipelines.iter().find(|pipeline| pipeline.name == slot.pipeline).map(|it| &it.definition);
         let owner = owner.filter(|definition| definition.source.capabilities().names_deleted_rows());
@@ -218,7 +220,7 @@ async fn release(cx: &Context, slot: &StoredSlot, owner: Option<&Pipeline>) -> R
         }
         // The same database may go by a new URL.
         if slot_name(cx, pipeline, shard, &cx.databases.source(url.as_ref(), &place).await?).await? == *name {
-            return Ok(cx.store.put_slot(&StoredSlot { database: url.map(|url| url.0), ..slot.clone() }).await?);
+            return Ok(cx.store.slots().put(&StoredSlot { database: url.map(|url| url.0), ..slot.clone() }).await?);
         }
     }
     let database = cx.databases.source(recorded.as_ref(), &place).await?;
@@ -227,7 +229,7 @@ async fn release(cx: &Context, slot: &StoredSlot, owner: Option<&Pipeline>) -> R
     } else if !Slot::new(&database, name.clone()).remove().await? {
         tracing::warn!("publication `{name}` is left for its owner to drop");
     }
-    Ok(cx.store.forget_slot(name).await?)
+    Ok(cx.store.slots().forget(name).await?)
 }
 
 /// Adds whatever keeps a pipeline from capturing changes.

@@ -26,7 +26,8 @@ pub(in crate::sink) async fn check(
     findings: &mut Findings,
 ) -> Result<()> {
     let Some(export) = &plan.storage(output).export else { return Ok(()) };
-    let (place, label) = (plan.place(output), &export.label);
+    let place = plan.place(output);
+    let label = &export.label;
     findings.notes.push(place.problem(guarantee(plan, output, export)));
     let owners = async {
         let Some(sink) = opened? else { return Ok(None) };

@@ -24,13 +24,15 @@ pub(in crate::sink) async fn register(
     index: usize,
     export: Arc<dyn Export>,
 ) -> Result<OpenOutput> {
-    let (store, plan) = (&request.cx.store, request.plan);
-    let (name, label) = (&plan.outputs[index].name, export.name());
+    let store = &request.cx.store;
+    let plan = request.plan;
+    let name = &plan.outputs[index].name;
+    let label = export.name();
     let filled = request.filled_for(index);
     let holds = |ours: &&StoredOutput| ours.registration.sink == label && ours.registration.terms != Terms::AwaitsReset;
     let is_former = |stored: &&StoredOutput| stored.registration.sink == label && request.is_former(stored);
 
-    let all = store.outputs().await?;
+    let all = store.outputs().list().await?;
     let ours = registration::of(&all, plan, index);
     if let Some(ours) = ours.filter(holds).filter(|_| filled != FilledSink::Replace) {
         registration::go_on(plan, index, ours)?;
@@ -50,14 +52,14 @@ pub(in crate::sink) async fn register(
         export.take_over().await?;
     }
 
-    let mut tx = store.begin_registration(&[&TableName { schema: None, table: label.to_owned() }]).await?;
-    let mut all = store.outputs_in(&mut tx).await?;
+    let mut tx = store.outputs().begin_registration(&[&TableName { schema: None, table: label.to_owned() }]).await?;
+    let mut all = store.outputs().list_in(&mut tx).await?;
     // A checkpoint says nothing about another place, or about a folder that has lost its files.
     let is_void = |it: &mut StoredOutput| {
         let is_ours = it.pipeline == plan.name && it.name == *name;
         is_ours && (it.registration.sink != label || contents.is_blank && filled == FilledSink::Replace)
     };
-    store.remove_outputs(&mut tx, &all.extract_if(.., is_void).map(|stored| stored.id).collect_vec()).await?;
+    store.outputs().remove(&mut tx, &all.extract_if(.., is_void).map(|stored| stored.id).collect_vec()).await?;
     let (id, adopted_at) = match registration::of(&all, plan, index).filter(holds) {
         // Either this is a reset, or another run has registered it meanwhile.
         Some(ours) => (ours.id, ours.adopted_at),
@@ -77,19 +79,19 @@ pub(in crate::sink) async fn register(
             };
             let state_format = plan.storage(index).state_format().to_owned();
             let registration = Registration { sink: label.to_owned(), created: true, terms, state_format, key: None };
-            let id = store.put_registration(&mut tx, &plan.name, name, &registration).await?;
-            store.set_adopted_at(&mut tx, id, adopted_at).await?;
+            let id = store.outputs().register(&mut tx, &plan.name, name, &registration).await?;
+            store.outputs().set_adopted_at(&mut tx, id, adopted_at).await?;
             // A former name of this output leaves it what is yet to be delivered, and loses its checkpoints.
             for former in all.iter().filter(is_former).collect_vec() {
                 let is_alike = former.registration.state_format == registration.state_format;
-                store.inherit_exports(&mut tx, (former.id, id), is_alike).await?;
-                store.remove_outputs(&mut tx, &[former.id]).await?;
+                store.deliveries().inherit(&mut tx, former.id, id, is_alike).await?;
+                store.outputs().remove(&mut tx, &[former.id]).await?;
             }
             (id, adopted_at)
         }
     };
     // A reset then also removes what a database that was restored from a backup has forgotten.
-    store.add_found_files(&mut tx, id, &contents.files).await?;
-    tx.end("commit").await?;
+    store.export_files().add_found(&mut tx, id, &contents.files).await?;
+    tx.commit().await?;
     Ok(OpenOutput { index, id, sink: export, adopted_at })
 }

@@ -38,7 +38,8 @@ pub(super) async fn load(
     paths: Vec<String>,
     table: &Table,
 ) -> Result<()> {
-    let (own, sorting) = (&base.plan.rows, &base.sorting);
+    let own = &base.plan.rows;
+    let sorting = &base.sorting;
     // A plugin's columns are exported only where each key is written once.
     let rules = own.rules.iter().map(|rule| rule.map(|it| if it == MergeRule::Plugin { MergeRule::Last } else { it }));
     let rules = rules.chain(base.plan.deletes.then_some(Some(MergeRule::Last))).collect();
@@ -53,7 +54,9 @@ pub(super) async fn load(
         let (file, copy) = copy().map_err(|error: std::io::Error| failed(sorting, error.into()))?;
         folder.fetch(&path, file).await.map_err(|error| base.failed(error))?;
         let at = format!("{}: `{}`", base.plan.label, path.escape_debug());
-        let (layout, fields, sorting) = (layout.clone(), fields.clone(), sorting.clone());
+        let layout = layout.clone();
+        let fields = fields.clone();
+        let sorting = sorting.clone();
         rows = blocking(move || {
             let damaged = |cause: String| Error::Data { at: at.clone(), cause };
             for batch in read(copy.path(), &path, &layout, &fields).map_err(damaged)? {
@@ -63,7 +66,8 @@ pub(super) async fn load(
         })
         .await?;
     }
-    let (targets, refusing) = (table.targets(), sorting.clone());
+    let targets = table.targets();
+    let refusing = sorting.clone();
     let prepare = move |rows| Ok(present(&rows, &targets).map_err(|cause| refusing.refused(cause))?);
     table::fill(&base.cx, table, sorting, rows, prepare).await
 }

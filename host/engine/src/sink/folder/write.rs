@@ -83,7 +83,8 @@ impl FileLayout {
             let names = |row| levels.iter().map(move |level| level.values.as_string::<i32>().value(level.entry(row)));
             let starts = (0..batch.rows()).filter(|&row| row == 0 || !names(row).eq(names(row - 1)));
             for (start, end) in starts.chain([batch.rows()]).tuple_windows() {
-                let (rows, folders) = (batch.slice(start, end - start), names(start).flat_map(|n| [n, "/"]).join(""));
+                let rows = batch.slice(start, end - start);
+                let folders = names(start).flat_map(|n| [n, "/"]).join("");
                 let is_full = |open: &Open| open.draft.bytes() >= self.definition.file_size.0 as u64;
                 open.take_if(|open| open.folders != folders || is_full(open)).map(&mut finish).transpose()?;
                 let open = match &mut open {
@@ -103,9 +104,11 @@ impl FileLayout {
         if self.partitions.is_empty() {
             return Ok(Some(rows));
         }
-        let (mut sorter, mut count) = (None, 0);
+        let mut sorter = None;
+        let mut count = 0;
         for batch in sorting.batches(rows)? {
-            let (batch, first) = (batch?, count);
+            let batch = batch?;
+            let first = count;
             count += batch.rows() as i64;
             // As the last part of the key, it keeps rows apart and in their order.
             let numbers = Column::plain(Arc::new(Int64Array::from_iter_values(first..count)));
@@ -115,9 +118,11 @@ impl FileLayout {
                 let names = partition.folders(&batch).map_err(|cause| sorting.refused(cause))?;
                 pairs.push((Field::new(format!("#{}", partition.name), Type::Text), names));
             }
-            let (own, batch) = (batch.columns().len(), Batch::from_pairs(pairs, batch.rows()));
+            let own = batch.columns().len();
+            let batch = Batch::from_pairs(pairs, batch.rows());
             let sorter = sorter.get_or_insert_with(|| {
-                let (fields, all) = (batch.fields().clone(), batch.columns().len());
+                let fields = batch.fields().clone();
+                let all = batch.columns().len();
                 let key = (own + 1..all).chain([own]).map(|index| KeyColumn { index, blank_is_null: false });
                 let rules = (0..all).map(|index| (index < own).then_some(MergeRule::Last));
                 sorting.sorter(Layout { fields, key: key.collect(), rules: rules.collect(), keyed: true }, None)
@@ -144,7 +149,8 @@ impl FileLayout {
 
     fn earliest(&self, rows: &Batch) -> Option<DateTime<Utc>> {
         let (index, time) = self.time?;
-        let (ty, column) = (&rows.fields()[index].ty, &rows.columns()[index]);
+        let ty = &rows.fields()[index].ty;
+        let column = &rows.columns()[index];
         let least = (0..rows.rows()).filter_map(|row| micros(ty, column, row)).min()?;
         Some(instant(least, ty, time.zone))
     }
@@ -153,8 +159,10 @@ impl FileLayout {
 impl Partition {
     /// The name of each row's folder.
     fn folders(&self, batch: &Batch) -> Result<Column, String> {
-        let (ty, column) = (&batch.fields()[self.column].ty, batch.columns()[self.column].compact());
-        let (entries, mut values) = (Column::plain(column.values.clone()), IndexSet::new());
+        let ty = &batch.fields()[self.column].ty;
+        let column = batch.columns()[self.column].compact();
+        let entries = Column::plain(column.values.clone());
+        let mut values = IndexSet::new();
         // Rows that follow each other are mostly in one bucket.
         let mut last = None;
         let mut number = |entry: usize| match (self.bucket, self.bucket.and_then(|_| micros(ty, &entries, entry))) {
@@ -180,7 +188,8 @@ impl Partition {
 
 /// A timestamp or date as its clock shows it. What is outside [`YEARS`], such as `infinity`, counts as their end.
 fn micros(ty: &Type, column: &Column, row: usize) -> Option<i64> {
-    let (values, entry) = (&column.values, column.entry(row));
+    let values = &column.values;
+    let entry = column.entry(row);
     let micros = values.is_valid(entry).then(|| match ty {
         Type::Date => i64::from(values.as_primitive::<Date32Type>().value(entry)).saturating_mul(86_400_000_000),
         _ => values.as_primitive::<TimestampMicrosecondType>().value(entry),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use millrace_model::{Problem, definition::Output};
 use millrace_postgres::{
-    Session,
+    Transaction,
     sink::{Fit, Table, TableUse},
     sql::TableName,
     store::{Registration, StoredOutput, Terms},
@@ -27,25 +27,27 @@ use crate::{
 pub(in crate::sink) async fn register(request: &Request<'_>) -> Result<Vec<OpenOutput>> {
     let tables = request.plan.tables().collect_vec();
     let names = tables.iter().map(|(_, storage)| &storage.shape.name).collect_vec();
-    let mut tx = request.cx.store.begin_registration(&names).await?;
+    let mut tx = request.cx.store.outputs().begin_registration(&names).await?;
     let mut outputs = Vec::new();
     for (output, _) in tables {
         outputs.push(register_one(&mut tx, request, output).await?);
     }
-    tx.end("commit").await?;
+    tx.commit().await?;
     Ok(outputs)
 }
 
-async fn register_one(tx: &mut Session, request: &Request<'_>, output: usize) -> Result<OpenOutput> {
-    let (store, plan) = (&request.cx.store, request.plan);
-    let (name, storage) = (&plan.outputs[output].name, plan.storage(output));
+async fn register_one(tx: &mut Transaction, request: &Request<'_>, output: usize) -> Result<OpenOutput> {
+    let store = &request.cx.store;
+    let plan = request.plan;
+    let name = &plan.outputs[output].name;
+    let storage = plan.storage(output);
     let (table, is_new) = ready_table(request.cx, tx, plan, output).await?;
-    let mut all = store.outputs_in(tx).await?;
+    let mut all = store.outputs().list_in(tx).await?;
     let is_on_it = |stored: &StoredOutput| stored.registration.sink == table.name;
     // A checkpoint says nothing about another table, or about one that was dropped and made anew.
     let is_void =
         |it: &mut StoredOutput| if is_on_it(it) { is_new } else { it.pipeline == plan.name && it.name == *name };
-    store.remove_outputs(tx, &all.extract_if(.., is_void).map(|stored| stored.id).collect_vec()).await?;
+    store.outputs().remove(tx, &all.extract_if(.., is_void).map(|stored| stored.id).collect_vec()).await?;
 
     let ours = registration::of(&all, plan, output);
     let mut registration = Registration {
@@ -73,7 +75,7 @@ async fn register_one(tx: &mut Session, request: &Request<'_>, output: usize) ->
                 Registration { terms: Terms::Reserved, state_format: String::new(), key: None, ..registration.clone() };
             for (pipeline, other) in writers_of(request, &storage.shape.name) {
                 if !all.iter().any(|stored| stored.pipeline == *pipeline && stored.name == *other) {
-                    store.put_registration(tx, pipeline, other, &reserved).await?;
+                    store.outputs().register(tx, pipeline, other, &reserved).await?;
                 }
             }
         }
@@ -100,15 +102,15 @@ async fn register_one(tx: &mut Session, request: &Request<'_>, output: usize) ->
     if ours.is_none() {
         // A former name of this output must not go on from its old checkpoint if it is ever used again.
         let former = all.iter().filter(|stored| is_on_it(stored) && request.is_former(stored));
-        store.remove_outputs(tx, &former.map(|stored| stored.id).collect_vec()).await?;
+        store.outputs().remove(tx, &former.map(|stored| stored.id).collect_vec()).await?;
     }
     let id = match ours.filter(|ours| ours.registration == registration) {
         Some(ours) => ours.id,
         None => {
-            let id = store.put_registration(tx, &plan.name, name, &registration).await?;
-            store.set_adopted_at(tx, id, adopted_at).await?;
+            let id = store.outputs().register(tx, &plan.name, name, &registration).await?;
+            store.outputs().set_adopted_at(tx, id, adopted_at).await?;
             if let Some(position) = adopted_through {
-                store.set_adopted_through(tx, id, position).await?;
+                store.outputs().set_adopted_through(tx, id, position).await?;
             }
             id
         }
@@ -117,7 +119,7 @@ async fn register_one(tx: &mut Session, request: &Request<'_>, output: usize) ->
 }
 
 /// An output's table, and whether it had to be created.
-async fn ready_table(cx: &Context, tx: &mut Session, plan: &Plan, output: usize) -> Result<(Table, bool)> {
+async fn ready_table(cx: &Context, tx: &mut Transaction, plan: &Plan, output: usize) -> Result<(Table, bool)> {
     let shape = &plan.storage(output).shape;
     let mut is_new = false;
     loop {
@@ -132,7 +134,7 @@ async fn ready_table(cx: &Context, tx: &mut Session, plan: &Plan, output: usize)
                 is_new = true;
             }
             Fit::Lacks { table, columns } => {
-                let all = cx.store.outputs_in(tx).await?;
+                let all = cx.store.outputs().list_in(tx).await?;
                 Error::unless_empty(unalterable(plan, output, &table, &columns, &all).into_iter().collect())?;
                 shape.add_columns(tx, &columns).await?;
             }
@@ -142,7 +144,8 @@ async fn ready_table(cx: &Context, tx: &mut Session, plan: &Plan, output: usize)
 
 /// The table without the columns that it lacks, which a comparison reports by name. `None` if it is missing.
 pub(in crate::sink) async fn as_it_is(cx: &Context, plan: &Plan, output: usize) -> Result<Option<TableSink>> {
-    let (mut shape, mut problems) = (plan.storage(output).shape.clone(), Vec::new());
+    let mut shape = plan.storage(output).shape.clone();
+    let mut problems = Vec::new();
     let mut connection = cx.store.database().connection().await?;
     loop {
         match shape.fit(&mut connection, &plan.place(output).at("table"), &mut problems).await? {
@@ -190,7 +193,7 @@ pub(in crate::sink) async fn check(
     Ok(Some(table.name))
 }
 
-async fn check_keys_differ(tx: &mut Session, table: &Table, output: &str) -> Result<()> {
+async fn check_keys_differ(tx: &mut Transaction, table: &Table, output: &str) -> Result<()> {
     if !table.repeats_a_key(tx).await? {
         return Ok(());
     }

@@ -52,17 +52,24 @@ impl<'a> Message<'a> {
         let mut rest = Reader(bytes);
         Some(match rest.byte()? {
             b'B' => {
-                let (commit, _time) = (rest.position()?, rest.array::<8>()?);
+                let commit = rest.position()?;
+                let _time = rest.array::<8>()?;
                 Self::Begin { commit, xid: rest.u32()? }
             }
             b'C' => {
-                let (_flags, _start) = (rest.byte()?, rest.position()?);
+                let _flags = rest.byte()?;
+                let _start = rest.position()?;
                 Self::Commit { end: rest.position()? }
             }
             b'R' => {
-                let (oid, _schema, _name, _identity) = (rest.u32()?, rest.name()?, rest.name()?, rest.byte()?);
+                let oid = rest.u32()?;
+                let _schema = rest.name()?;
+                let _name = rest.name()?;
+                let _identity = rest.byte()?;
                 let columns = rest.list(|rest| {
-                    let (flags, name, _type) = (rest.byte()?, rest.name()?, rest.array::<8>()?);
+                    let flags = rest.byte()?;
+                    let name = rest.name()?;
+                    let _type = rest.array::<8>()?;
                     Some((name, flags & 1 == 1))
                 });
                 Self::Relation { oid, columns: columns? }
@@ -129,7 +136,8 @@ mod tests {
     #[test]
     fn an_update_is_read_whole_or_not_at_all() {
         let bytes = b"U\0\0\x40\x01K\0\x02t\0\0\0\x017nN\0\x02t\0\0\0\x0242u";
-        let (old, new) = (vec![Cell::Text(b"7"), Cell::Null], vec![Cell::Text(b"42"), Cell::Unchanged]);
+        let old = vec![Cell::Text(b"7"), Cell::Null];
+        let new = vec![Cell::Text(b"42"), Cell::Unchanged];
         assert_eq!(Message::parse(bytes), Some(Message::Update { oid: 16_385, old: Some(old), new }));
         for length in 0..bytes.len() {
             assert_eq!(Message::parse(&bytes[..length]), None, "{length}");

@@ -55,10 +55,10 @@ impl Log<'_> {
             let confirmed = confirmed.filter(|confirmed| *confirmed <= after).ok_or(Error::Fenced)?;
             let limit = limit.filter(|_| confirmed == after).map(|limit| limit.min(i32::MAX as u64));
 
-            let mut reader = Reader::new(self.source, (after, goal), Visible::now(&mut session).await?);
+            let mut reader = Reader::new(self.source, after, goal, Visible::now(&mut session).await?);
             let question = format!("select data from {}", self.peek(goal, limit));
-            let (mut rows, mut count) =
-                (sqlx::query(AssertSqlSafe(question)).persistent(false).fetch(&mut *session), 0);
+            let mut rows = sqlx::query(AssertSqlSafe(question)).persistent(false).fetch(&mut *session);
+            let mut count = 0;
             while let Some(row) = rows.try_next().await? {
                 let strange = || Error::Unsuitable("the log has a message that is not of `pgoutput`".to_owned());
                 reader.take(Message::parse(row.try_get(0)?).ok_or_else(strange)?).ok_or_else(strange)?;
@@ -122,19 +122,19 @@ impl Visible {
 }
 
 /// Where a table's rows have a column, and whether it is part of the replica identity.
-type Spot = Option<(usize, bool)>;
+type ColumnIndex = Option<(usize, bool)>;
 
 /// Each partition is published as itself, with its own order of columns and its own replica identity.
-struct Spots {
-    identity: Vec<Spot>,
-    time: Spot,
+struct Indexes {
+    identity: Vec<ColumnIndex>,
+    time: ColumnIndex,
 }
 
 struct Reader<'a> {
     source: &'a Source,
     after: Position,
     visible: Visible,
-    tables: HashMap<u32, Spots>,
+    tables: HashMap<u32, Indexes>,
     /// Whether the transaction at hand was dealt with before. A slot can go back in a crash.
     known: bool,
     last_end: Position,
@@ -143,7 +143,7 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn new(source: &'a Source, (after, goal): (Position, Position), visible: Visible) -> Self {
+    fn new(source: &'a Source, after: Position, goal: Position, visible: Visible) -> Self {
         let segment = LogSegment { through: goal, held_by: None, changes: 0, any_row: false, any_time: false };
         let (tables, changes) = Default::default();
         Self { source, after, visible, tables, known: false, last_end: after, changes, segment }
@@ -161,12 +161,12 @@ impl<'a> Reader<'a> {
             Message::Commit { end } => self.last_end = self.last_end.max(end),
             Message::Relation { oid, columns } => {
                 let definition = &self.source.definition;
-                let spot = |name: &String| {
+                let index = |name: &String| {
                     let index = columns.iter().position(|(logged, _)| *logged == name.as_bytes())?;
                     (!definition.computed.contains_key(name)).then_some((index, columns[index].1))
                 };
-                let identity = self.source.identity.iter().map(spot).collect();
-                self.tables.insert(oid, Spots { identity, time: definition.time.as_ref().and_then(spot) });
+                let identity = self.source.identity.iter().map(index).collect();
+                self.tables.insert(oid, Indexes { identity, time: definition.time.as_ref().and_then(index) });
             }
             Message::Other => {}
             _ if self.known => {}
@@ -186,8 +186,9 @@ impl<'a> Reader<'a> {
                 };
                 self.note(oid, before)?;
                 if old.is_some() {
-                    let after = |spot: (usize, bool)| new.get(spot.0).copied().filter(|cell| *cell != Cell::Unchanged);
-                    self.note(oid, |spot| after(spot).or_else(|| before(spot)))?;
+                    let after =
+                        |index: (usize, bool)| new.get(index.0).copied().filter(|cell| *cell != Cell::Unchanged);
+                    self.note(oid, |index| after(index).or_else(|| before(index)))?;
                 }
             }
         }
@@ -196,17 +197,17 @@ impl<'a> Reader<'a> {
 
     /// Notes one version of a row.
     fn note<'m>(&mut self, table: u32, cell: impl Fn((usize, bool)) -> Option<Cell<'m>>) -> Option<()> {
-        let spots = self.tables.get(&table)?;
-        let value = |spot: &Spot| match cell((*spot)?)? {
+        let indexes = self.tables.get(&table)?;
+        let value = |index: &ColumnIndex| match cell((*index)?)? {
             Cell::Text(bytes) => str::from_utf8(bytes).ok(),
             Cell::Null | Cell::Unchanged => None,
         };
-        match spots.identity.iter().map(|spot| value(spot).map(str::to_owned)).collect() {
+        match indexes.identity.iter().map(|index| value(index).map(str::to_owned)).collect() {
             Some(identity) => self.changes.identities.push(identity),
             None => self.segment.any_row = true,
         }
         if !self.segment.any_time {
-            match value(&spots.time).and_then(|time| self.instant(time)) {
+            match value(&indexes.time).and_then(|time| self.instant(time)) {
                 Some(time) => self.changes.times.push(time),
                 None => self.segment.any_time = true,
             }

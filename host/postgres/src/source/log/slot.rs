@@ -78,9 +78,9 @@ impl Slot {
     /// A connection that has the slot to itself. The server would refuse a second user, so they queue on a lock.
     pub(super) async fn take(&self) -> Result<Session> {
         let mut session = self.database.session().await?;
-        let turn =
+        let lock =
             format!("set lock_timeout = 0; select pg_advisory_lock(hashtextextended({}, 0))", sql::literal(&self.name));
-        session.run(turn).await?;
+        session.run(lock).await?;
         Ok(session)
     }
 }

@@ -101,7 +101,8 @@ impl Log<'_> {
             }
         }
 
-        let (server, database) = (self.server().await?, source.database.label());
+        let server = self.server().await?;
+        let database = source.database.label();
         if server.standby {
             refuse("mode", format!("{database} is a standby"), "read the changes from its primary");
         } else if server.wal_level != "logical" {
@@ -155,7 +156,8 @@ impl Log<'_> {
              from pg_attribute where attrelid = {} and attnum > 0 and not attisdropped",
             self.table.oid.0
         );
-        let ((columns, timeline), parts) = (self.source.ask_one(question).await?, self.parts().await?);
+        let (columns, timeline) = self.source.ask_one(question).await?;
+        let parts = self.parts().await?;
         Ok(Layout {
             publication: self.publication().await?,
             columns,

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 use sqlx::AssertSqlSafe;
 
-use super::{POSITION, Store, StoredInbox};
+use super::{Inboxes, POSITION, StoredInbox};
 use crate::{Result, source::Source};
 
 #[derive(Clone, Debug, sqlx::FromRow)]
@@ -28,23 +28,23 @@ pub struct OpenInterval {
     pub missing: Vec<String>,
 }
 
-impl Store {
+impl Inboxes<'_> {
     /// Opens the intervals that are new, and notes who has delivered. Gives those that still take files, each with
     /// the seconds for which it has been open.
     ///
     /// If `found` is `whole`, any other open interval has lost its files, and starts anew with the next.
     pub async fn open_intervals(
-        &self,
+        self,
         pipeline: &str,
         found: &[OpenInterval],
         whole: bool,
     ) -> Result<Vec<(DateTime<Utc>, f64)>> {
-        let mut tx = self.begin().await?;
+        let mut tx = self.store.begin().await?;
         // Servers that look at the same time take turns, so that they cannot deadlock.
-        let turn = sqlx::query(
+        let lock = sqlx::query(
             "select pg_advisory_xact_lock(hashtextextended(concat_ws('/', 'millrace', 'intervals', $1, $2), 0))",
         );
-        turn.bind(self.project()).bind(pipeline).execute(&mut *tx).await?;
+        lock.bind(self.project()).bind(pipeline).execute(&mut *tx).await?;
         sqlx::query(
             "with found as (select * from jsonb_to_recordset($3) as (starts_at timestamptz, delivered text[], missing text[])),
                   emptied as (delete from millrace.intervals where (project, pipeline, state) = ($1, $2, 'open')
@@ -65,11 +65,11 @@ impl Store {
              where (project, pipeline, state) = ($1, $2, 'open')",
         );
         let open = open.bind(self.project()).bind(pipeline).fetch_all(&mut *tx).await?;
-        tx.end("commit").await.map(|()| open)
+        tx.commit().await.map(|()| open)
     }
 
     /// The first intervals that are not closed, and the latest that is, in order.
-    pub async fn current_intervals(&self, pipeline: &str, limit: i64) -> Result<Vec<Interval>> {
+    pub async fn current_intervals(self, pipeline: &str, limit: i64) -> Result<Vec<Interval>> {
         let found = sqlx::query_as(
             "(select * from millrace.intervals where (project, pipeline) = ($1, $2) and state <> 'closed' order by starts_at limit $3)
              union all
@@ -82,14 +82,16 @@ impl Store {
     /// Closes the loads through a position, with their intervals, now that all of `readers` have them.
     /// After a `reset` the other loads that are in the table are surveyed anew too, since `time` may have changed.
     pub async fn close_loads(
-        &self,
+        self,
         inbox: &StoredInbox,
-        (source, through): (&Source, i64),
+        source: &Source,
+        through: i64,
         readers: &[String],
         reset: bool,
     ) -> Result<()> {
-        let witness = source.witness();
-        let (tenant, time) = (witness.tenant.unwrap_or("null".to_owned()), witness.time.unwrap_or("now()".to_owned()));
+        let counted_by = source.counted_by();
+        let tenant = counted_by.tenant.unwrap_or("null".to_owned());
+        let time = counted_by.time.unwrap_or("now()".to_owned());
         // The user's expressions see only the table's columns.
         sqlx::query(AssertSqlSafe(format!(
             "with closed as (

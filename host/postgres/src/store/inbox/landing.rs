@@ -9,8 +9,8 @@ use millrace_model::{Field, Type};
 use sqlx::AssertSqlSafe;
 use tokio::sync::mpsc;
 
-use super::{Columns, FileColumn, OpenInterval, Store, StoredFile, StoredInbox, record};
-use crate::{Doing, Error, Result, Session, sql};
+use super::{Columns, FileColumn, Inboxes, OpenInterval, StoredFile, StoredInbox, record};
+use crate::{Doing, Error, Result, Transaction, sql};
 
 pub const POSITION: &str = "_position";
 
@@ -44,17 +44,18 @@ impl StoredInbox {
 
 /// A transaction that lands one load. Dropping it lands nothing.
 pub struct Landing<'a> {
-    tx: Session,
+    tx: Transaction,
     project: &'a str,
     inbox: &'a StoredInbox,
     /// Its rows go past this position.
     pub after: i64,
 }
 
-impl Store {
+impl<'a> Inboxes<'a> {
     /// Creates the table, or gives it the columns that are new and the types that have changed.
-    pub async fn shape_landing(&self, inbox: &StoredInbox, columns: &[FileColumn]) -> Result<()> {
-        let (mut tx, table) = (self.begin().await?, inbox.table());
+    pub async fn shape_landing(self, inbox: &StoredInbox, columns: &[FileColumn]) -> Result<()> {
+        let mut tx = self.store.begin().await?;
+        let table = inbox.table();
         let kept = sqlx::query_scalar("select columns from millrace.inboxes where id = $1 for no key update");
         let kept: Columns = kept.bind(inbox.id).fetch_one(&mut *tx).await?;
         if kept.as_ref().map(|kept| &kept.0) != inbox.columns.as_ref() {
@@ -62,7 +63,8 @@ impl Store {
         }
         let defined = |field: &Field| format!("{} {}", sql::name(&field.name), field.ty.sql());
         let change = |kept: &[FileColumn], field: &Field| {
-            let (name, ty) = (sql::name(&field.name), field.ty.sql());
+            let name = sql::name(&field.name);
+            let ty = field.ty.sql();
             match kept.iter().find(|kept| kept.field.name == field.name) {
                 None => Some(format!("alter table {table} add {}", defined(field))),
                 Some(kept) if kept.field == *field => None,
@@ -79,12 +81,12 @@ impl Store {
         tx.run(statements).await.doing(|| "fitting the rows that have landed to the files' columns".to_owned())?;
         let keep = sqlx::query("update millrace.inboxes set columns = $2::json where id = $1");
         keep.bind(inbox.id).bind(serde_json::to_string(columns).expect("plain data")).execute(&mut *tx).await?;
-        tx.end("commit").await
+        tx.commit().await
     }
 
     /// Begins a new load, once any other has ended.
-    pub async fn begin_load<'a>(&'a self, inbox: &'a StoredInbox) -> Result<Landing<'a>> {
-        let mut tx = self.begin().await?;
+    pub async fn begin_load(self, inbox: &'a StoredInbox) -> Result<Landing<'a>> {
+        let mut tx = self.store.begin().await?;
         let found = sqlx::query_as("select landed, columns from millrace.inboxes where id = $1 for no key update");
         let (after, columns): (i64, Columns) = found.bind(inbox.id).fetch_one(&mut *tx).await?;
         if columns.map(|columns| columns.0) != inbox.columns {
@@ -94,8 +96,8 @@ impl Store {
     }
 
     /// Begins to land a load again, in place of whatever rows of it the table has.
-    pub async fn begin_reload<'a>(&'a self, inbox: &'a StoredInbox, load: i64) -> Result<Landing<'a>> {
-        let mut tx = self.begin().await?;
+    pub async fn begin_reload(self, inbox: &'a StoredInbox, load: i64) -> Result<Landing<'a>> {
+        let mut tx = self.store.begin().await?;
         let taken = sqlx::query_as("update millrace.loads set trimmed = false where id = $1 returning after, through");
         let (after, through): (i64, i64) = taken.bind(load).fetch_optional(&mut *tx).await?.ok_or(Error::Fenced)?;
         tx.run(format!("delete from {} where {POSITION} > {after} and {POSITION} <= {through}", inbox.table())).await?;
@@ -104,8 +106,9 @@ impl Store {
 
     /// Removes the rows of closed loads, but for those that an output has yet to finish with. The caller must keep
     /// the pipeline's runs and rebuilds out.
-    pub async fn trim_landing(&self, inbox: &StoredInbox) -> Result<()> {
-        let (mut tx, table) = (self.begin().await?, inbox.table());
+    pub async fn trim_landing(self, inbox: &StoredInbox) -> Result<()> {
+        let mut tx = self.store.begin().await?;
+        let table = inbox.table();
         let held = "select l.position from millrace.outputs o join millrace.checkpoints c on c.output_id = o.id
                     join millrace.ledger l on l.checkpoint_id = c.id and l.kind in ('waiting', 'set_aside', 'replay')
                     where (o.project, o.pipeline) = ($2, $3)";
@@ -120,12 +123,12 @@ impl Store {
         .fetch_one(&mut *tx)
         .await?;
         if !has_rows {
-            return tx.end("commit").await;
+            return tx.commit().await;
         }
         // Truncating leaves nothing to vacuum, but must not wait for a reader such as a backup.
         if first_open.is_none() && !any_held {
             if tx.run(format!("savepoint whole; lock table {table} nowait; truncate {table}")).await.is_ok() {
-                return tx.end("commit").await;
+                return tx.commit().await;
             }
             tx.run("rollback to whole").await?;
         }
@@ -137,7 +140,7 @@ impl Store {
         .bind(&inbox.pipeline)
         .execute(&mut *tx)
         .await?;
-        tx.end("commit").await
+        tx.commit().await
     }
 }
 
@@ -169,7 +172,8 @@ impl Landing<'_> {
     /// Keeps the first of each set of equal rows, up to a position. Gives how many it removed.
     pub async fn drop_duplicates(&mut self, through: i64) -> Result<u64> {
         let columns = self.fields().into_iter().skip(BOOKKEEPING.len()).map(|field| sql::name(&field.name)).join(", ");
-        let (table, after) = (self.inbox.table(), self.after);
+        let table = self.inbox.table();
+        let after = self.after;
         let range = format!("{POSITION} > {after} and {POSITION} <= {through}");
         // The table's statistics are never fresh, and a nested loop here would be quadratic.
         let statement = format!(
@@ -191,7 +195,8 @@ impl Landing<'_> {
         interval: Option<&OpenInterval>,
         duplicates: u64,
     ) -> Result<()> {
-        let (inbox, rows) = (self.inbox, files.iter().map(|file| file.rows).sum::<i64>());
+        let inbox = self.inbox;
+        let rows = files.iter().map(|file| file.rows).sum::<i64>();
         let starts_at: Option<DateTime<Utc>> = interval.map(|interval| interval.starts_at);
         // The sequence is what tells a run that the source has not gone back when the table is empty.
         let load = sqlx::query_scalar(
@@ -215,7 +220,7 @@ impl Landing<'_> {
                 return Err(Error::Fenced);
             }
         }
-        self.tx.end("commit").await
+        self.tx.commit().await
     }
 
     /// Commits the rows of a load that was landed again, without the files that have `gone`.
@@ -224,6 +229,6 @@ impl Landing<'_> {
             .bind(gone)
             .execute(&mut *self.tx)
             .await?;
-        self.tx.end("commit").await
+        self.tx.commit().await
     }
 }

@@ -14,7 +14,7 @@ pub async fn run(engine: &Engine, history: &History) {
     let closing = async {
         loop {
             // The dispatcher reports an outage.
-            for run in engine.store().close_orphaned_runs().await.unwrap_or_default() {
+            for run in engine.runs().close_orphaned().await.unwrap_or_default() {
                 tracing::warn!(run, "closed as an error, since its process has gone");
             }
             sleep(ORPHAN_INTERVAL).await;
@@ -33,10 +33,10 @@ pub async fn run(engine: &Engine, history: &History) {
 
 /// Removes the runs and unsent events that are past the limits.
 pub async fn prune(engine: &Engine, limits: &History) -> Result<()> {
-    for (destination, events) in engine.store().prune_outbox(limits).await? {
+    for (destination, events) in engine.outbox().prune(limits).await? {
         tracing::warn!(destination, "dropped {events} unsent event(s) that were past the limits of `history`");
     }
-    let runs = engine.store().prune_runs(limits).await?;
+    let runs = engine.runs().prune(limits).await?;
     tracing::debug!(runs, "pruned the history");
     Ok(())
 }

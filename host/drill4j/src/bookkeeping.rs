@@ -25,13 +25,13 @@ const LEASE_CONNECTIONS: u32 = 1024;
 const WRITING: i64 = 0x6472_696c_6c34_6a00;
 
 /// The [`Guard`] of a project that works for a Drill4J.
-pub struct Books {
+pub struct Bookkeeping {
     engine: Engine,
     installation: Installation,
     leases: OnceLock<Database>,
 }
 
-impl Books {
+impl Bookkeeping {
     pub fn new(engine: Engine, installation: Installation) -> Self {
         Self { engine, installation, leases: OnceLock::new() }
     }
@@ -47,7 +47,7 @@ impl Books {
             (None, Some(tenants)) => tenants.iter().flatten().cloned().collect(),
             (None, None) => self.installation.groups(engine).await?,
         };
-        let database = engine.store().database();
+        let database = engine.database();
         let tables = Tables::find(&mut *database.connection().await?).await?;
         let mut lease = None;
         if tables.etl_runs {
@@ -56,12 +56,13 @@ impl Books {
             lease = Some(taken.doing(|| "taking Drill4J's lock in metrics.etl_runs".to_owned())?);
         }
         let catches_up = !runs.region.is_ranged();
-        let (engine, installation) = (engine.clone(), self.installation.clone());
+        let engine = engine.clone();
+        let installation = self.installation.clone();
         Ok(Some(Box::new(Page { engine, installation, groups, catches_up, lease })))
     }
 }
 
-impl Guard for Books {
+impl Guard for Bookkeeping {
     fn enter<'a>(&'a self, runs: Guarded<'a>) -> BoxFuture<'a, Result<Option<Box<dyn Permit>>>> {
         self.open(runs).boxed()
     }
@@ -92,7 +93,7 @@ impl Page {
                 entries.push(Entry::new(run, group, processed_at, error));
             }
         }
-        let written = progress::write(self.engine.store(), &entries, self.installation.zone).await;
+        let written = progress::write(&self.engine, &entries, self.installation.zone).await;
         Ok(written.doing(|| "keeping Drill4J's records".to_owned())?)
     }
 }

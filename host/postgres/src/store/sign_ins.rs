@@ -1,15 +1,13 @@
-//! What only the console asks for: its sign-ins, and the figures behind its charts.
+//! The console's sign-ins.
 
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
-
-use super::{Store, StoredKey};
+use super::{Access, StoredKey};
 use crate::Result;
 
-impl Store {
+impl Access<'_> {
     /// Also forgets the sign-ins that have expired.
-    pub async fn add_sign_in(&self, hash: &[u8], key: Option<i64>, lifetime: Duration) -> Result<()> {
+    pub async fn add_sign_in(self, hash: &[u8], key: Option<i64>, lifetime: Duration) -> Result<()> {
         let added = sqlx::query(
             "with expired as (delete from millrace.sign_ins where project = $1 and expires_at < now())
              insert into millrace.sign_ins values ($1, $2, $3, now() + make_interval(secs => $4))",
@@ -20,7 +18,7 @@ impl Store {
 
     /// Finds a sign-in with one of the hashes, unless it has expired or its key was revoked, and gives that key if it
     /// is a stored one.
-    pub async fn signed_in(&self, hashes: &[Vec<u8>]) -> Result<Option<Option<StoredKey>>> {
+    pub async fn signed_in(self, hashes: &[Vec<u8>]) -> Result<Option<Option<StoredKey>>> {
         let mut connection = self.connection().await?;
         let found = sqlx::query_scalar(
             "select key_id from millrace.sign_ins where project = $1 and hash = any($2) and expires_at > now()",
@@ -32,20 +30,8 @@ impl Store {
         Ok(key.bind(id).fetch_optional(&mut *connection).await?.map(Some))
     }
 
-    pub async fn remove_sign_in(&self, hashes: &[Vec<u8>]) -> Result<()> {
+    pub async fn remove_sign_in(self, hashes: &[Vec<u8>]) -> Result<()> {
         let removed = sqlx::query("delete from millrace.sign_ins where project = $1 and hash = any($2)");
         Ok(removed.bind(self.project()).bind(hashes).execute(&mut *self.connection().await?).await.map(drop)?)
-    }
-
-    /// The pipeline, start and rows read of each pipeline's latest incremental runs, by pipeline and then oldest first.
-    pub async fn recent_reads(&self, runs: u32) -> Result<Vec<(String, DateTime<Utc>, i64)>> {
-        let found = sqlx::query_as(
-            "select p.name, r.started_at, r.rows_read
-             from millrace.pipelines p, lateral (
-                 select id, started_at, rows_read from millrace.runs
-                 where (project, pipeline, kind) = (p.project, p.name, 'incremental') order by id desc limit $2) r
-             where p.project = $1 and not p.removed order by p.name, r.id",
-        );
-        Ok(found.bind(self.project()).bind(i64::from(runs)).fetch_all(&mut *self.connection().await?).await?)
     }
 }

@@ -11,14 +11,14 @@ use crate::{Layout, dictionary::Dictionary};
 ///
 /// A run whose values it admits is written as numbers alone, and runs that share it are merged without reading a
 /// string. Other runs carry their values with them.
-pub(crate) struct Glossary {
+pub(crate) struct SharedDictionary {
     dictionaries: Vec<Option<Dictionary>>,
     /// What the runs that are being read have as their values.
     lent: Vec<Option<ArrayRef>>,
     max_bytes: usize,
 }
 
-impl Glossary {
+impl SharedDictionary {
     pub fn new(layout: &Layout, max_bytes: usize) -> Self {
         let fields = layout.fields.iter().enumerate();
         let dictionaries = fields.map(|(i, field)| Dictionary::new(&field.ty).filter(|_| !layout.makes_values(i)));

@@ -2,10 +2,10 @@
 
 use chrono::{DateTime, Utc};
 use millrace_model::{Template, definition::Pipeline};
-use sqlx::{FromRow, PgConnection};
+use sqlx::FromRow;
 
-use super::Store;
-use crate::Result;
+use super::Pipelines;
+use crate::{Result, Transaction};
 
 /// A pipeline in force.
 #[derive(Clone, Debug, sqlx::FromRow)]
@@ -35,22 +35,22 @@ impl StoredPipeline {
     }
 }
 
-impl Store {
+impl Pipelines<'_> {
     /// In the order in which they were first defined.
-    pub async fn pipelines(&self) -> Result<Vec<StoredPipeline>> {
-        let mut pipelines = self.pipelines_ever().await?;
+    pub async fn list(self) -> Result<Vec<StoredPipeline>> {
+        let mut pipelines = self.list_with_removed().await?;
         pipelines.retain(|pipeline| !pipeline.removed);
         Ok(pipelines)
     }
 
     /// With those that were removed by API while the project file has them.
-    pub async fn pipelines_ever(&self) -> Result<Vec<StoredPipeline>> {
+    pub async fn list_with_removed(self) -> Result<Vec<StoredPipeline>> {
         let found = sqlx::query_as("select * from millrace.pipelines where project = $1 order by ordinal");
         let found = found.bind(self.project()).fetch_all(&mut *self.connection().await?).await?;
         Ok(found.into_iter().map(StoredPipeline::without_secrets).collect())
     }
 
-    pub async fn pipeline(&self, name: &str) -> Result<Option<StoredPipeline>> {
+    pub async fn get(self, name: &str) -> Result<Option<StoredPipeline>> {
         let found = sqlx::query_as("select * from millrace.pipelines where (project, name) = ($1, $2) and not removed");
         let found = found.bind(self.project()).bind(name).fetch_optional(&mut *self.connection().await?).await?;
         Ok(found.map(StoredPipeline::without_secrets))
@@ -58,7 +58,7 @@ impl Store {
 
     /// Rewrites the definitions, and the URLs of slots, that were stored with a secret. One that has been changed in
     /// the meantime is left as it is.
-    pub(super) async fn remove_stored_secrets(&self) -> Result<()> {
+    pub(super) async fn remove_stored_secrets(self) -> Result<()> {
         let mut connection = self.connection().await?;
         let found = sqlx::query("select * from millrace.pipelines where project = $1").bind(self.project());
         for row in found.fetch_all(&mut *connection).await? {
@@ -90,9 +90,9 @@ impl Store {
     }
 
     /// `from_file` says that this is what the project file now holds.
-    pub async fn put_pipeline(
-        &self,
-        tx: &mut PgConnection,
+    pub async fn put(
+        self,
+        tx: &mut Transaction,
         name: &str,
         definition: &Pipeline,
         from_file: bool,
@@ -110,14 +110,14 @@ impl Store {
         .bind(definition.to_json_without_defaults())
         .bind(from_file)
         .bind(by)
-        .execute(&mut *tx)
+        .execute(&mut **tx)
         .await?;
-        self.define_tasks(tx, name, definition).await
+        self.store.tasks().define(tx, name, definition).await
     }
 
     /// Removes the definition and its checkpoints. Its tables and its history stay.
     /// `from_file` says that the project file no longer has it.
-    pub async fn remove_pipeline(&self, tx: &mut PgConnection, name: &str, from_file: bool) -> Result<()> {
+    pub async fn remove(self, tx: &mut Transaction, name: &str, from_file: bool) -> Result<()> {
         sqlx::query(
             "with outputs as (delete from millrace.outputs where (project, pipeline) = ($1, $2)),
                   sources as (delete from millrace.sources where (project, pipeline) = ($1, $2)),
@@ -128,13 +128,13 @@ impl Store {
         .bind(self.project())
         .bind(name)
         .bind(from_file)
-        .execute(tx)
+        .execute(&mut **tx)
         .await?;
         Ok(())
     }
 
     /// Gives false if there is no such pipeline.
-    pub async fn set_paused(&self, name: &str, paused: bool) -> Result<bool> {
+    pub async fn set_paused(self, name: &str, paused: bool) -> Result<bool> {
         let update =
             sqlx::query("update millrace.pipelines set paused = $3 where (project, name) = ($1, $2) and not removed");
         Ok(update

@@ -17,20 +17,20 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// How often an idle pipeline records that it is not behind.
 const CAUGHT_UP_INTERVAL: Duration = Duration::from_secs(5);
 
-/// One lookout for each share that waits for work.
-pub struct Lookouts {
+/// One poller for each share that waits for work.
+pub struct Pollers {
     engine: Engine,
-    watching: HashMap<ShareKey, Lookout>,
+    watching: HashMap<ShareKey, Poller>,
     memories: HashMap<ShareKey, Memory>,
 }
 
-struct Lookout {
+struct Poller {
     /// The time of the definition that it watches by, and the tenants that it watches.
     terms: (DateTime<Utc>, Option<Vec<Tenant>>),
     found: AbortOnDropHandle<Memory>,
 }
 
-impl Lookouts {
+impl Pollers {
     pub fn new(engine: Engine) -> Self {
         Self { engine, watching: HashMap::new(), memories: HashMap::new() }
     }
@@ -39,14 +39,14 @@ impl Lookouts {
     pub fn keep<'a>(&mut self, shares: impl IntoIterator<Item = (&'a StoredPipeline, TaskSet)>) {
         let mut before = std::mem::take(&mut self.watching);
         for (pipeline, share) in shares {
-            let (key, terms) =
-                ((pipeline.name.clone(), share.shard.clone()), (pipeline.updated_at, share.tenants.clone()));
-            let lookout = before.remove(&key).filter(|lookout| lookout.terms == terms).unwrap_or_else(|| {
+            let key = (pipeline.name.clone(), share.shard.clone());
+            let terms = (pipeline.updated_at, share.tenants.clone());
+            let poller = before.remove(&key).filter(|poller| poller.terms == terms).unwrap_or_else(|| {
                 let memory = self.memories.get(&key).copied().unwrap_or_default();
                 let found = tokio::spawn(watch(self.engine.clone(), pipeline.clone(), share, memory));
-                Lookout { terms, found: AbortOnDropHandle::new(found) }
+                Poller { terms, found: AbortOnDropHandle::new(found) }
             });
-            self.watching.insert(key, lookout);
+            self.watching.insert(key, poller);
         }
     }
 
@@ -65,7 +65,9 @@ impl Lookouts {
 }
 
 async fn watch(engine: Engine, pipeline: StoredPipeline, share: TaskSet, memory: Memory) -> Memory {
-    let (began, mut noted, mut quickest) = (Instant::now(), Instant::now(), LONGEST_POLL);
+    let began = Instant::now();
+    let mut noted = Instant::now();
+    let mut quickest = LONGEST_POLL;
     loop {
         let asked = Instant::now();
         // Whatever is wrong, the run will meet it too, and put it on record.
@@ -76,9 +78,9 @@ async fn watch(engine: Engine, pipeline: StoredPipeline, share: TaskSet, memory:
         quickest = quickest.min(asked.elapsed());
         if pending == Pending::default() && noted.elapsed() >= CAUGHT_UP_INTERVAL {
             noted = Instant::now();
-            let tasks = (pipeline.name.as_str(), share.shard.as_str(), share.tenants.as_deref());
+            let ago = asked.elapsed().as_secs_f64();
             // If the database has gone, so will the next look.
-            engine.store().note_caught_up(tasks, asked.elapsed().as_secs_f64()).await.ok();
+            engine.tasks().note_caught_up(&pipeline.name, &share.shard, share.tenants.as_deref(), ago).await.ok();
         }
         // A look costs more with each tenant, so those at a quiet source with many are spaced out.
         sleep((quickest * 20).min(began.elapsed()).clamp(POLL, LONGEST_POLL)).await;
@@ -110,8 +112,8 @@ mod tests {
 
     #[test]
     fn new_rows_start_a_run_at_once_and_leftovers_ever_later() {
-        let (held, waiting) =
-            (Pending { newest: Some(7), has_other_work: false }, Pending { newest: None, has_other_work: true });
+        let held = Pending { newest: Some(7), has_other_work: false };
+        let waiting = Pending { newest: None, has_other_work: true };
         let mut memory = Memory::default().runs_for(held, Duration::ZERO).unwrap();
         for (pending, seconds) in [(held, 1), (held, 2), (waiting, 4), (waiting, 8), (held, 10), (waiting, 10)] {
             let pause = Duration::from_secs(seconds);

@@ -29,7 +29,8 @@ pub(super) struct Lease {
 impl Lease {
     /// Waits until it can take all the groups at once, so that it holds none while it waits.
     pub async fn take(database: &Database, groups: &[String], zone: Zone) -> Result<Self> {
-        let (mut session, mut announced) = (database.session().await?, false);
+        let mut session = database.session().await?;
+        let mut announced = false;
         loop {
             session
                 .run(format!("begin isolation level read committed; select pg_advisory_xact_lock({WRITING})"))
@@ -45,7 +46,8 @@ impl Lease {
         }
         session.run(format!("select pg_advisory_lock_shared({SHARERS}); commit")).await?;
 
-        let (database, groups) = (database.clone(), groups.to_vec());
+        let database = database.clone();
+        let groups = groups.to_vec();
         let renewing = AbortOnDropHandle::new(tokio::spawn(async move {
             loop {
                 sleep(RENEWAL).await;
@@ -70,15 +72,15 @@ impl Lease {
              where lock_owner = $1 and (select pg_try_advisory_xact_lock($3))",
         );
         free.bind(OWNER).bind(self.zone.to_string()).bind(SHARERS).execute(&mut *session).await?;
-        session.end("commit").await
+        session.run("commit").await.map(drop)
     }
 }
 
 async fn renew(database: &Database, groups: &[String], zone: Zone) -> Result<()> {
-    let mut session = database.session().await?;
-    session.run(format!("begin isolation level read committed; select pg_advisory_xact_lock({WRITING})")).await?;
-    claim(&mut session, groups, zone).await?;
-    session.end("commit").await
+    let mut tx = database.begin().await?;
+    tx.run(format!("select pg_advisory_xact_lock({WRITING})")).await?;
+    claim(&mut tx, groups, zone).await?;
+    tx.commit().await
 }
 
 /// Takes or prolongs the groups that nobody else holds, and counts them.

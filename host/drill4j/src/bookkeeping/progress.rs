@@ -1,10 +1,8 @@
 //! How far each pipeline has come for each group, kept in a table of our own and copied to those that Drill4J has.
 
 use chrono::{DateTime, Utc};
-use millrace_engine::{
-    Error,
-    store::{Run, Store},
-};
+use millrace_engine::Engine;
+use millrace_engine::{Error, store::Run};
 use millrace_model::Zone;
 use millrace_postgres::{Connection, Result};
 use serde::Serialize;
@@ -61,8 +59,8 @@ impl<'a> Entry<'a> {
     }
 }
 
-pub(super) async fn write(store: &Store, entries: &[Entry<'_>], zone: Zone) -> Result<()> {
-    let mut tx = store.database().connection().await?;
+pub(super) async fn write(engine: &Engine, entries: &[Entry<'_>], zone: Zone) -> Result<()> {
+    let mut tx = engine.database().connection().await?;
     let mut tx = sqlx::Connection::begin(&mut *tx).await?;
     sqlx::query("select pg_advisory_xact_lock($1)").bind(WRITING).execute(&mut *tx).await?;
     let tables = Tables::find(&mut tx).await?;
@@ -74,14 +72,14 @@ pub(super) async fn write(store: &Store, entries: &[Entry<'_>], zone: Zone) -> R
          set run_id = excluded.run_id, run_at = excluded.run_at, duration_ms = excluded.duration_ms, rows = excluded.rows,
              processed_at = greatest(t.processed_at, excluded.processed_at), error = excluded.error",
     );
-    keep.bind(store.project()).bind(Json(entries)).execute(&mut *tx).await?;
+    keep.bind(engine.project()).bind(Json(entries)).execute(&mut *tx).await?;
 
     let runs: Vec<i64> = entries.iter().map(|entry| entry.run_id).collect();
     if tables.etl_metadata {
         copy_to_metadata(&mut tx, &runs, zone, tables.contexts).await?;
     }
     if tables.etl_runs {
-        copy_to_runs(&mut tx, store.project(), zone).await?;
+        copy_to_runs(&mut tx, engine.project(), zone).await?;
     }
     Ok(tx.commit().await?)
 }
@@ -151,8 +149,8 @@ pub(crate) struct Status {
 }
 
 /// Sums up some pipelines for some groups, unless none has run.
-pub(crate) async fn status(store: &Store, pipelines: &[String], groups: &[String]) -> Result<Option<Status>> {
-    let mut connection = store.database().connection().await?;
+pub(crate) async fn status(engine: &Engine, pipelines: &[String], groups: &[String]) -> Result<Option<Status>> {
+    let mut connection = engine.database().connection().await?;
     let status = sqlx::query_as(
         "with chosen as (
              select * from millrace.drill4j_progress where project = $1 and pipeline = any($2) and group_id = any($3)),
@@ -168,5 +166,5 @@ pub(crate) async fn status(store: &Store, pipelines: &[String], groups: &[String
                 (select sum(rows)::bigint from latest) as last_rows_processed
          from chosen having count(*) > 0",
     );
-    Ok(status.bind(store.project()).bind(pipelines).bind(groups).fetch_optional(&mut *connection).await?)
+    Ok(status.bind(engine.project()).bind(pipelines).bind(groups).fetch_optional(&mut *connection).await?)
 }

@@ -1,0 +1,45 @@
+//! A transaction as a type, so that what must commit together cannot be called outside one.
+
+use std::ops::{Deref, DerefMut};
+
+use sqlx::PgConnection;
+
+use crate::{Result, Session};
+
+/// Dropping it closes its connection, which rolls it back even in the middle of a statement or a COPY.
+pub struct Transaction(Session);
+
+impl Transaction {
+    pub(crate) async fn begin(mut session: Session) -> Result<Self> {
+        session.run("begin; set local statement_timeout = 0").await?;
+        Ok(Self(session))
+    }
+
+    /// Runs statements that take no parameters, and counts the rows that they changed.
+    pub async fn run(&mut self, statements: impl Into<String>) -> Result<u64> {
+        self.0.run(statements).await
+    }
+
+    /// If this fails or is cancelled, the transaction may have committed all the same.
+    pub async fn commit(self) -> Result<()> {
+        self.0.end("commit").await
+    }
+
+    pub async fn rollback(self) -> Result<()> {
+        self.0.end("rollback").await
+    }
+}
+
+impl Deref for Transaction {
+    type Target = PgConnection;
+
+    fn deref(&self) -> &PgConnection {
+        &self.0
+    }
+}
+
+impl DerefMut for Transaction {
+    fn deref_mut(&mut self) -> &mut PgConnection {
+        &mut self.0
+    }
+}
