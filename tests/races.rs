@@ -200,6 +200,35 @@ fn two_pipelines_merge_into_the_same_absent_keys() {
 }
 
 #[test]
+fn a_lock_on_one_output_table_holds_up_no_other_pipeline_or_project() {
+    let copy = |table: &str| {
+        format!("pipelines.copy = {{ source = {{ table = 'events', cursor = 'id' }}, outputs.all.table = '{table}' }}")
+    };
+    let sums = Sums::new(Db::new(), "id", &[&copy("metrics.copy")]);
+    let neighbour = Project::new(&sums.db, &format!("version = 1\nname = 'neighbour'\n{}", copy("metrics.theirs")));
+    sums.db.execute("create schema metrics; create table metrics.sums (key int primary key, n bigint)");
+    sums.project.millrace(&["apply"]).success();
+
+    // The first run waits as it registers its table, and the second as it commits.
+    for rows in ["10|10", "20|20"] {
+        let gate = sums.add(10).db.session();
+        gate.execute("begin; lock metrics.sums");
+        let mut held = sums.project.spawn(&["run", "events"]);
+        sums.db.wait_until(&format!("select ({WAITING_FOR_A_LOCK}) = 1"));
+        for command in [&["run", "copy"][..], &["run", "copy", "--reset"], &["status"]] {
+            sums.project.millrace(command).success();
+            neighbour.millrace(command).success();
+        }
+        let counts = "select (select count(*) from metrics.copy), (select count(*) from metrics.theirs)";
+        assert_eq!(sums.db.value(counts), rows);
+        assert!(held.is_running());
+        drop(gate);
+        held.wait().success();
+        sums.assert_exact();
+    }
+}
+
+#[test]
 fn a_run_that_is_stopped_keeps_its_commits_and_says_how_it_ended() {
     let sums = Sums::new(Db::new(), "id", &["tuning.commit_rows = 100", r#"{}.timeout = "${TIMEOUT:-1h}""#]);
     sums.add(1000).project.env("MILLRACE_FAULTS", "sink.before_commit=hang@2");

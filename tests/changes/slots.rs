@@ -138,10 +138,13 @@ fn the_slot_moves_past_other_tables_and_goes_with_its_pipeline() {
     let db = &captured.db;
     captured.after("select");
     db.execute(OTHER_WRITES);
-    let (status, written) = (captured.millrace("status --json").json(), db.value("select pg_current_wal_flush_lsn()"));
-    let pipeline = &status["pipelines"][0];
-    assert!(pipeline["slots"][0]["held_bytes"].as_i64().unwrap() > 5_000_000, "{status}");
-    assert_eq!(pipeline["outputs"][0]["checkpoints"][0]["position"], db.value(SLOT_AT));
+    let written = db.value("select pg_current_wal_flush_lsn()");
+    let status = || captured.millrace("status --json").json()["pipelines"][0].take();
+    // A server looks at the slot even of a pipeline that it never runs.
+    let service = Service::start(&captured.project);
+    crate::support::wait_for("a look at the slot", || status()["slots"][0]["held_bytes"].as_i64() > Some(5_000_000));
+    drop(service);
+    assert_eq!(status()["outputs"][0]["checkpoints"][0]["position"], db.value(SLOT_AT));
     assert_eq!(captured.after("select"), "");
     assert_eq!(db.value(&format!("select ({SLOT_AT}) >= '{written}'")), "t");
 
@@ -165,9 +168,10 @@ fn the_slot_moves_past_other_tables_and_goes_with_its_pipeline() {
 fn a_slot_whose_source_is_down_is_dropped_later() {
     let (captured, metrics) = (Captured::new(&[ORDERS, HUNDRED], &[]), crate::support::Db::new());
     captured.project.env("DATABASE_URL", metrics.url());
-    captured.define(&[&format!("source.database = '{}'", captured.db.url()), MIRROR]);
+    captured.define(&[&format!("source.database = '{}'", captured.db.url()), MIRROR, "[tuning]\nretries = 0"]);
     assert_eq!(captured.after("select"), "mirror 100");
     captured.server.stop();
+    captured.millrace("run").failure(1);
     captured.millrace("status").success().says("the replication slot cannot be looked at");
     captured.project.write("millrace.toml", "version = 1\nname = 'shop'\n[pipelines.other]\nsource = { table = 'mirror', mode = 'full' }\noutputs.all.table = 'copy'");
     captured.millrace("apply --prune").success().says("may still hold back its source's log");

@@ -81,7 +81,8 @@ fn takes_over_what_drill4js_job_has_filled() {
     drill.expect().db.execute(
         "do $$ declare t text; begin
              for t in select tablename from pg_tables where schemaname = 'expected' loop
-                 execute format('insert into metrics.%1$I select * from expected.%1$I r where hashtext(r::text) %% 4 <> 0', t);
+                 execute format('insert into metrics.%1$I select * from expected.%1$I r order by hashtext(r::text)
+                                 offset (select count(*) / 4 + 1 from expected.%1$I)', t);
              end loop;
          end $$;
          set search_path = metrics;

@@ -68,8 +68,14 @@ fn mode_updated_rebuilds_just_the_buckets_that_were_touched() {
     assert_eq!(run(&project), (0, 0));
     db.execute("UPDATE items SET shop = 'new', version = DEFAULT WHERE id IN (1, 3)");
     project.env("MILLRACE_FAULTS", "rebuild.before_commit=kill@1").millrace(&["run"]).failure(137);
-    project.unset("MILLRACE_FAULTS").millrace(&["run", "--tenant", "s1"]).success();
-    assert_eq!(run(&project), (4, 2));
+    // One checkpoint serves all tenants, so a run for one takes in the changes of all.
+    let report = project.unset("MILLRACE_FAULTS").millrace(&["run", "--tenant", "s1", "--json"]).success().json();
+    assert_eq!(report["runs"][0]["rows_read"], 4);
+    assert_eq!(run(&project), (0, 0));
+
+    // The day between two that were touched is not read.
+    db.execute("UPDATE items SET n = 7, version = DEFAULT WHERE id IN (2, 12)");
+    assert_eq!(run(&project), (8, 2));
     assert_eq!(
         db.rows("SELECT shop, day, n FROM daily ORDER BY 1, 2"),
         db.rows("SELECT shop, date_trunc('day', at), sum(n) FROM items GROUP BY 1, 2 ORDER BY 1, 2")

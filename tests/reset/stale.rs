@@ -8,6 +8,13 @@ fn for_all(cause: &str) -> [String; 3] {
     ["a", "b", "null"].map(|tenant| format!("{tenant}: {cause} changed"))
 }
 
+/// `status` answers from stored state, so a change that was made by SQL shows once a run has looked.
+#[track_caller]
+fn stale_after_a_run(it: &Fixture) -> Vec<String> {
+    it.run(&["run"]).success();
+    it.stale()
+}
+
 #[test]
 fn a_setting_is_stale_until_it_is_changed_back_or_reset() {
     let it = Fixture::loaded(PIPELINE);
@@ -38,9 +45,10 @@ fn a_lookup_makes_only_its_tenant_stale() {
     it.db.execute("CREATE TABLE rules (owner text, path text)");
     it.run(&["run"]).success();
     it.db.execute("INSERT INTO rules VALUES ('b', '/a')");
-    assert_eq!(it.stale(), ["b: lookup `rules` changed"]);
+    assert_eq!(stale_after_a_run(&it), ["b: lookup `rules` changed"]);
     it.run(&["run", "--reset", "--tenant", "b"]).success();
     assert_eq!(it.stale(), FRESH);
+    assert_eq!(stale_after_a_run(&it), FRESH);
     it.assert_exact("(tenant = 'b' AND path = '/a') IS NOT TRUE");
 }
 
@@ -51,9 +59,13 @@ fn a_parent_that_comes_after_the_wait_makes_its_tenant_stale() {
     it.run(&["run"]).success();
     assert_eq!(it.stale(), FRESH);
     it.db.execute("INSERT INTO customers VALUES (2, 'b', 'paid')");
-    assert_eq!(it.stale(), ["b: a row of public.customers (id) came after its children had stopped waiting"]);
+    assert_eq!(
+        stale_after_a_run(&it),
+        ["b: a row of public.customers (id) came after its children had stopped waiting"]
+    );
     it.run(&["run", "--reset", "--tenant", "b"]).success();
     assert_eq!(it.stale(), FRESH);
+    assert_eq!(stale_after_a_run(&it), FRESH);
     it.assert_exact("true");
 }
 
@@ -68,11 +80,11 @@ fn a_watch_notices_changed_and_deleted_rows_but_not_new_ones() {
     assert_eq!(it.stale(), FRESH);
 
     it.db.execute("UPDATE customers SET plan = 'paid' WHERE id = 1");
-    assert_eq!(it.stale(), ["a: a row of watch `plans` changed"]);
+    assert_eq!(stale_after_a_run(&it), ["a: a row of watch `plans` changed"]);
     it.add_events(12);
     it.run(&["run"]).success();
     it.db.execute("DELETE FROM customers WHERE id = 4");
-    assert_eq!(it.stale(), for_all("a row of watch `plans`")[..2]);
+    assert_eq!(stale_after_a_run(&it), for_all("a row of watch `plans`")[..2]);
 
     it.run(&["run", "--reset", "--tenant", "a"]).success();
     assert_eq!(it.stale(), ["b: a row of watch `plans` changed"]);

@@ -56,7 +56,7 @@ pub enum Error {
     /// Another run has changed what this one began with. It begins again, and then finds how things stand.
     #[error("another run committed first")]
     Overtaken,
-    /// Rows are committed, and a folder or a topic did not take them. Trying again would recompute for nothing.
+    /// A reset is committed, and a folder or a topic did not take its rows. Trying again would rebuild for nothing.
     #[error("{}\n  help: the rows are committed, and the next run delivers them", .0.iter().join("\n"))]
     Undelivered(Vec<Error>),
     #[error("the run was aborted")]

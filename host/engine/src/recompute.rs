@@ -162,7 +162,11 @@ impl<'a> Recompute<'a> {
         for (live, output) in writers(&self.live) {
             failures.extend(output.sink.resume(output.id, &live.log).await.err());
         }
-        if failures.is_empty() { Ok(()) } else { Err(Error::Undelivered(failures)) }
+        if self.request.purpose == Purpose::Reset && !failures.is_empty() {
+            return Err(Error::Undelivered(failures));
+        }
+        // A run that is tried again begins by delivering, and meets the other failures then.
+        failures.into_iter().next().map_or(Ok(()), Err)
     }
 
     fn output_ids(&self) -> Vec<i64> {

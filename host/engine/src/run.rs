@@ -149,7 +149,11 @@ async fn try_run(cx: &Context, name: &str, request: &RunRequest, attempt: Attemp
         return Err(Error::Refused("shards cannot adopt a filled table\n  help: fill it with `--reset`".to_owned()));
     }
     log.doing("looking for new rows");
-    let result = match feed.begin(request, log).await? {
+    let begun = feed.begin(request, log).await;
+    if begun.is_err() {
+        feed.record_health().await.ok();
+    }
+    let result = match begun? {
         Some(start) => load(cx, &at, &mut *feed, start, request, &attempt).await,
         None => staleness::review_if_idle(cx, &at).await,
     };
@@ -205,7 +209,6 @@ async fn resume_sinks(live: &mut RunContext) -> Result<Option<Error>> {
     }
     match failure {
         Some(error) if live.outputs.is_empty() => Err(error),
-        Some(error) if live.plan.recomputes() => Ok(Some(Error::Undelivered(vec![error]))),
         failure => Ok(failure),
     }
 }

@@ -96,8 +96,10 @@ impl From<Error> for ApiError {
         let status = match &error {
             Error::NotFound(_) => StatusCode::NOT_FOUND,
             Error::Refused(_) | Error::Superseded | Error::Aborted => StatusCode::CONFLICT,
-            Error::Host(_) | Error::Compile { cause: CompileError::Host(_), .. } => StatusCode::INTERNAL_SERVER_ERROR,
-            Error::Outage(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Error::Host(_) | Error::Undelivered(_) | Error::Compile { cause: CompileError::Host(_), .. } => {
+                StatusCode::INTERNAL_SERVER_ERROR
+            }
+            Error::Outage(_) | Error::Overtaken => StatusCode::SERVICE_UNAVAILABLE,
             Error::Database(error) if error.is_transient() || matches!(error, DatabaseError::Connect { .. }) => {
                 StatusCode::SERVICE_UNAVAILABLE
             }
