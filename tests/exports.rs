@@ -2,6 +2,7 @@
 
 mod broker;
 mod buckets;
+mod cluster;
 mod crashes;
 mod files;
 mod kafka;

@@ -89,7 +89,7 @@ impl Broker {
     /// In the layout of versions 3 and 4. It offers one version of each other request.
     fn versions(&self) -> Vec<u8> {
         let ids = (!self.behaviour.lacks_producer_ids).then_some([INIT_PRODUCER_ID, 0, 0]);
-        let offers: Vec<_> = [[PRODUCE, 3, 3], [METADATA, 1, 1], [API_VERSIONS, 0, 4]].into_iter().chain(ids).collect();
+        let offers: Vec<_> = [[PRODUCE, 3, 3], [METADATA, 4, 4], [API_VERSIONS, 0, 4]].into_iter().chain(ids).collect();
         let listed = offers.iter().flat_map(|offer| [offer.map(short).concat(), vec![0]]).flatten();
         [short(0), vec![offers.len() as u8 + 1], listed.collect(), int(0), vec![0]].concat()
     }
@@ -101,7 +101,7 @@ impl Broker {
         let no_rack = short(-1);
         let brokers = [one(), node(), text("127.0.0.1"), int(self.port.into()), no_rack].concat();
         let partitions = [one(), no_error(), int(0), node(), one(), node(), one(), node()].concat();
-        [brokers, node(), one(), no_error(), text("t"), vec![0], partitions].concat()
+        [int(0), brokers, text("cluster"), node(), one(), no_error(), text("t"), vec![0], partitions].concat()
     }
 
     fn producer_id(&self) -> Vec<u8> {
@@ -131,12 +131,13 @@ impl Broker {
 
 /// Shows `broker.pem` of a folder, and asks for a certificate that its `ca.pem` has signed.
 pub fn mutual_tls(folder: &Path) -> Arc<ServerConfig> {
-    millrace_connectors::choose_cryptography();
+    let provider = millrace_connectors::choose_cryptography();
     let certificate = |name: &str| CertificateDer::from_pem_file(folder.join(name)).unwrap();
     let mut roots = RootCertStore::empty();
     roots.add(certificate("ca.pem")).unwrap();
-    let asking =
-        ServerConfig::builder().with_client_cert_verifier(WebPkiClientVerifier::builder(roots.into()).build().unwrap());
+    let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone()).build().unwrap();
+    let versions = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
+    let asking = versions.with_client_cert_verifier(verifier);
     let key = PrivateKeyDer::from_pem_file(folder.join("broker.key")).unwrap();
     asking.with_single_cert(vec![certificate("broker.pem")], key).unwrap().into()
 }

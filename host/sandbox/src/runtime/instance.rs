@@ -1,8 +1,15 @@
 //! One running guest, and the limits around each call of it.
 
-use std::time::{Duration, Instant};
+use std::{
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    task::{Context, Poll, Wake, Waker},
+    time::{Duration, Instant},
+};
 
-use futures::FutureExt;
 use millrace_model::{Batch, definition::Limits};
 use tokio_util::sync::CancellationToken;
 use wasmtime::{
@@ -135,8 +142,7 @@ impl Instance {
 
 /// Runs guest code on this thread, under the deadline and the abort.
 ///
-/// Wasmtime's async calls give the guest a stack of its own, whatever is left of the caller's. They need no
-/// executor: the only thing that a guest can wait for is a timer that will never fire.
+/// Wasmtime's async calls give the guest a stack of its own, whatever is left of the caller's.
 fn guarded<T>(
     plugin: &Plugin,
     store: &mut Store<State>,
@@ -149,7 +155,8 @@ fn guarded<T>(
     store.data_mut().call = (name, Instant::now());
     store.set_epoch_deadline(1);
     let ticking = plugin.0.ticker.ticking();
-    let result = call(store).now_or_never();
+    let limit = store.data().limits.time.0;
+    let result = unless_stuck(call(store), limit);
     drop(ticking);
 
     let state = store.data_mut();
@@ -157,6 +164,28 @@ fn guarded<T>(
     state.stdout.end_call();
     let last_words = state.stderr.end_call();
     result.ok_or_else(|| state.out_of_time())?.map_err(|error| state.explain(&error, &last_words))
+}
+
+/// Drives a call without an executor. The garbage collector yields between its steps, and wakes itself at once. The
+/// only other thing that a guest can wait for is a timer that will never fire.
+fn unless_stuck<T>(call: impl Future<Output = T>, limit: Duration) -> Option<T> {
+    struct Woken(AtomicBool);
+    impl Wake for Woken {
+        fn wake(self: Arc<Self>) {
+            self.0.store(true, Ordering::Relaxed);
+        }
+    }
+    let began = Instant::now();
+    let woken = Arc::new(Woken(AtomicBool::new(false)));
+    let waker = Waker::from(woken.clone());
+    let mut call = pin!(call);
+    loop {
+        match call.as_mut().poll(&mut Context::from_waker(&waker)) {
+            Poll::Ready(output) => return Some(output),
+            Poll::Pending if woken.0.swap(false, Ordering::Relaxed) && began.elapsed() <= limit => {}
+            Poll::Pending => return None,
+        }
+    }
 }
 
 impl State {
@@ -253,6 +282,7 @@ impl WasiView for State {
 
 #[cfg(test)]
 mod tests {
+    use futures::FutureExt;
     use millrace_model::Span;
     use wasmtime::component::Component;
 
