@@ -198,7 +198,7 @@ fn mistakes_in_the_definition_are_named() {
         (ALL, "source.cursor = 'id'", "a source of `files` takes no `cursor`"),
         (ALL, "source.shards = ['${DATABASE_URL}']", "a source of `files` takes no `shards`"),
         ("{ path = 'inbox/*.csv', columns = { id = 'integer' } }", "", "`integer` is not a type"),
-        ("{ path = 'inbox/*.csv', columns = { _file = 'text' } }", "", "the name `_file` is reserved"),
+        ("{ path = 'inbox/*.csv', columns = { ' ' = 'text' } }", "", "this is not a column's name"),
         ("{ path = 'inbox/*.csv', collectors = ['a'] }", "", "`path` needs `{collector}`"),
         ("'inbox/{day}.csv'", "", "a pattern has no `{day}`"),
         ("'inbox/*/a.csv'", "", "only a file's name can be a pattern"),

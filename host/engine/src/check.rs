@@ -108,6 +108,8 @@ async fn check_shard(
     findings.errors.extend(usage.obstacles(&mut connection, &Place::pipeline(&plan.name)).await?);
     drop(connection);
     sink::check(cx, &plan, options, &mut findings).await?;
+    // Several outputs can lack one right.
+    findings.errors = findings.errors.into_iter().unique_by(|problem| problem.message.clone()).collect();
     Ok(findings)
 }
 

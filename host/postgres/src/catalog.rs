@@ -70,6 +70,8 @@ pub struct SqlType {
     pub name: String,
     /// Whether every database has it.
     pub built_in: bool,
+    /// The digits after the point of a `numeric`, or of the items of an array of it, if it says.
+    pub scale: Option<i16>,
     /// Whether its binary form is the one that the codec has for `ty`. If not, it is cast to and from text.
     pub(crate) binary: bool,
     pub(crate) jsonb: bool,
@@ -209,6 +211,7 @@ pub(crate) async fn result_columns(connection: &mut PgConnection, query: &str) -
 }
 
 const TEXT: u32 = 25;
+const NUMERIC: u32 = 1700;
 const JSONB: u32 = 3802;
 const FIRST_USER_OID: u32 = 16_384;
 
@@ -236,6 +239,8 @@ async fn types(connection: &mut PgConnection, types: impl Iterator<Item = (Oid, 
             ty: if item.is_some() { Type::Array(Box::new(scalar)) } else { scalar },
             name: if item.is_some() { format!("{name}[]") } else { name },
             built_in: oid < FIRST_USER_OID,
+            // After a four-byte header, it is the modifier's low 11 bits, with a sign.
+            scale: (oid == NUMERIC && modifier >= 4).then(|| ((modifier - 4) as i16) << 5 >> 5),
             binary: known.is_some(),
             jsonb: oid == JSONB,
             copyable: known.is_some() && item.is_none_or(|item| item.0 == oid),

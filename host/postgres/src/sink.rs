@@ -9,6 +9,7 @@ mod rekey;
 mod replace;
 mod rights;
 mod update;
+mod widening;
 
 pub use difference::{Change, Difference, Extent, Sample};
 use itertools::Itertools;
@@ -19,6 +20,7 @@ use millrace_model::{Field, MergeRule, Place, Problem, Type};
 pub use replace::Replaced;
 pub use rights::{StoreUse, TableUse};
 use sqlx::{AssertSqlSafe, PgConnection, postgres::types::Oid};
+pub use widening::Widening;
 
 use crate::{
     Doing, Result, SqlColumn, Transaction,
@@ -41,6 +43,8 @@ pub struct ShapeColumn {
     pub field: Field,
     /// The type to create it with.
     pub type_name: String,
+    /// The scale that a `numeric` has in the source.
+    pub scale: Option<i16>,
     /// None for a key column, and where rows are appended.
     pub rule: Option<MergeRule>,
     /// Whether an index that is created for it makes null and `''` one key.

@@ -48,11 +48,6 @@ impl Storage {
 
 fn default_form(column: &ShapeColumn) -> NumericForm {
     let otherwise = if column.rule == Some(MergeRule::Sum) { SUM_SCALE } else { QUOTIENT_SCALE };
-    NumericForm::with_scale(declared_scale(&column.type_name).unwrap_or(otherwise))
-}
-
-/// The scale in a name such as `numeric(10,2)`.
-fn declared_scale(type_name: &str) -> Option<u8> {
-    let (_, scale) = type_name.trim_end_matches("[]").strip_suffix(')')?.rsplit_once(',')?;
-    Some(scale.parse::<i16>().ok()?.clamp(0, NumericForm::MAX_PRECISION.into()) as u8)
+    let declared = column.scale.map(|scale| scale.clamp(0, NumericForm::MAX_PRECISION.into()) as u8);
+    NumericForm::with_scale(declared.unwrap_or(otherwise))
 }

@@ -190,6 +190,7 @@ impl Stored<'_> {
         ShapeColumn {
             field: Field::new(self.name, ty.clone()),
             type_name,
+            scale: self.column.scale,
             rule,
             blank_is_null: output.blank_is_null.iter().any(|name| name == self.name),
         }

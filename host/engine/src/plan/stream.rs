@@ -23,6 +23,8 @@ pub(super) struct StreamColumn {
     pub origin: Option<String>,
     /// The type that it has in the source, if any database has that type.
     pub type_name: Option<String>,
+    /// The scale that a `numeric` has in the source.
+    pub scale: Option<i16>,
     /// How it combines, if it is a partial result and not part of the key.
     pub rule: Option<MergeRule>,
     /// Set if it tells the source's `time`.
@@ -37,6 +39,7 @@ impl Stream {
                 field: column.field(),
                 origin: Some(column.name.clone()),
                 type_name: column.sql_type.built_in.then(|| column.sql_type.name.clone()),
+                scale: column.sql_type.scale,
                 rule: None,
                 time: (definition.time.as_ref() == Some(&column.name))
                     .then(|| TimeColumn { grain: None, zone: definition.zone.unwrap_or_default() }),
@@ -68,6 +71,7 @@ impl Stream {
             let mut column = StreamColumn {
                 origin: None,
                 type_name: None,
+                scale: None,
                 rule: plan.merge.get(&field.name).copied(),
                 time: None,
                 field,

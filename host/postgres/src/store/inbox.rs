@@ -2,7 +2,6 @@
 
 mod intervals;
 mod landing;
-mod widening;
 
 use chrono::{DateTime, Utc};
 pub use intervals::{Interval, OpenInterval};

@@ -48,7 +48,7 @@ impl Check {
         self.distinct(collectors.iter().map(String::as_str), &place.at("collectors"));
         for (name, ty) in &inbox.columns {
             let place = place.at("columns").at(name);
-            if name.trim().is_empty() {
+            if name.trim().is_empty() || name.contains('\0') {
                 self.fail(&place, "this is not a column's name", "write it as the files have it");
             }
             self.0.extend(ty.parse::<Type>().err().map(|wrong| place.problem(wrong)));

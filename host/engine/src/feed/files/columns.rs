@@ -91,14 +91,9 @@ impl Inbox {
 
     /// Fails, and keeps nothing, if the pipeline does not work with them; a stray first file then does no harm.
     pub(super) async fn keep_columns(&self, stored: &StoredInbox, columns: &[FileColumn]) -> Result<StoredInbox> {
-        let is_retyped = |kept: &FileColumn| columns.iter().all(|column| column.field != kept.field);
-        let retypes = stored.columns.iter().flatten().any(is_retyped);
-        if stored.columns.is_none() || retypes {
+        if stored.columns.is_none() {
             let at = PipelineShard::all(&self.name, &self.definition).remove(0);
-            let plan = Plan::new(&self.cx, &at, self.source(None, columns).await?, &Default::default()).await?;
-            for (_, storage) in plan.tables().filter(|_| retypes).collect_vec() {
-                self.cx.store.inboxes().widen_columns(&storage.shape).await?;
-            }
+            Plan::new(&self.cx, &at, self.source(None, columns).await?, &Default::default()).await?;
         }
         self.cx.store.inboxes().shape_landing(stored, columns).await.map_err(|error| match error.is_data() {
             true => Error::Refused(format!(

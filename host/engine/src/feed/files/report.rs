@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 use millrace_model::{Place, definition::Pipeline};
-use millrace_postgres::store::inbox::{FileColumn, FileCounts, Interval, LoadedFile, StoredInbox, can_land};
+use millrace_postgres::store::inbox::{FileColumn, FileCounts, Interval, LoadedFile, StoredInbox};
 
-use super::{Inbox, columns::kept_name};
+use super::Inbox;
 use crate::{
     context::Context,
     error::{Error, Result},
@@ -78,11 +78,6 @@ pub(crate) async fn inbox_status(cx: &Context, name: &str, definition: &Pipeline
 impl Inbox {
     /// Amends what was `found` of the landing table to speak of the files.
     pub(super) async fn amend_findings(&self, found: Result<Findings>) -> Result<Findings> {
-        let place = Self::place(&self.name);
-        let reserved = self.settings.columns.keys().filter(|column| !can_land(&kept_name(column)));
-        let reserved =
-            reserved.map(|column| place.at("columns").at(column).problem(format!("the name `{column}` is reserved")));
-        Error::unless_empty(reserved.collect())?;
         let columns = match self.stored().await?.and_then(|stored| stored.columns) {
             Some(kept) => Some(self.with_declared(&kept)),
             None => self.foresee_columns().await?,

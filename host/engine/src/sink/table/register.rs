@@ -5,8 +5,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 use millrace_model::{Problem, definition::Output};
 use millrace_postgres::{
-    Transaction,
-    sink::{Fit, Table, TableUse},
+    Connection, Transaction,
+    sink::{Fit, Table, TableUse, Widening},
     sql::TableName,
     store::{Registration, StoredOutput, Terms},
 };
@@ -121,6 +121,11 @@ async fn register_one(tx: &mut Transaction, request: &Request<'_>, output: usize
 /// An output's table, and whether it had to be created.
 async fn ready_table(cx: &Context, tx: &mut Transaction, plan: &Plan, output: usize) -> Result<(Table, bool)> {
     let shape = &plan.storage(output).shape;
+    if let Some(widening) = widening(tx, plan, output).await?
+        && is_created(&cx.store.outputs().list_in(tx).await?, &widening.table)
+    {
+        shape.widen(tx, &widening).await?;
+    }
     let mut is_new = false;
     loop {
         let mut problems = Vec::new();
@@ -140,6 +145,18 @@ async fn ready_table(cx: &Context, tx: &mut Transaction, plan: &Plan, output: us
             }
         }
     }
+}
+
+/// The types of files are inferred, so the tables that were created with them follow when wider ones are declared.
+async fn widening(connection: &mut Connection, plan: &Plan, output: usize) -> Result<Option<Widening>> {
+    if plan.definition.source.files.is_none() {
+        return Ok(None);
+    }
+    Ok(plan.storage(output).shape.widening(connection).await?)
+}
+
+fn is_created(all: &[StoredOutput], table: &str) -> bool {
+    all.iter().any(|stored| stored.registration.sink == table && stored.registration.created)
 }
 
 /// The table without the columns that it lacks, which a comparison reports by name. `None` if it is missing.
@@ -171,7 +188,9 @@ pub(in crate::sink) async fn check(
     let removes_rows = plan.recomputes() || !storage.found_by.is_empty();
     let usage = TableUse { removes_rows, gone: plan.definition_of(output).gone.as_deref() };
     findings.errors.extend(storage.shape.obstacles(&mut connection, usage, &place).await?);
-    let table = match storage.shape.fit(&mut connection, &place, &mut findings.errors).await? {
+    let widening = widening(&mut connection, plan, output).await?.filter(|it| is_created(all, &it.table));
+    let shape = widening.map_or_else(|| storage.shape.clone(), |widening| storage.shape.before(&widening));
+    let table = match shape.fit(&mut connection, &place, &mut findings.errors).await? {
         Some(Fit::Fits(table)) => table,
         Some(Fit::Lacks { table, columns }) => {
             findings.errors.extend(unalterable(plan, output, &table, &columns, all));
