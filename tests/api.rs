@@ -4,11 +4,11 @@ mod access;
 mod commands;
 mod connections;
 mod input;
+mod partial_runs;
 mod pipelines;
 mod plugins;
 mod retention;
 mod runs;
-mod standing;
 mod swaps;
 
 use serde_json::Value;

@@ -23,7 +23,7 @@ fn checkout(path: &str) -> PathBuf {
 }
 
 /// An empty folder outside the checkout, in which the toolchains can be found.
-fn workshop() -> Project {
+fn plugin_folder() -> Project {
     let project = Project::empty();
     // Shared, so that the SDK's dependencies are compiled once.
     project.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("plugins"));
@@ -52,7 +52,7 @@ fn starter(language: &str, kind: &str) -> Option<Vec<u8>> {
     let name = format!("{language}-{kind}");
     let slot = BUILT.lock().unwrap().entry(name.clone()).or_default().clone();
     let make = || {
-        let project = workshop();
+        let project = plugin_folder();
         project.millrace(&["plugin", "new", &name, "--lang", language, "--kind", kind]).success();
         build(&project, &name)?;
         let report = project.millrace(&["plugin", "test", &name, "--json"]).success().never_says("warning").json();

@@ -8,7 +8,7 @@ use std::{
 use super::{Site, TOML, unserved};
 use crate::support::{Service, wait_for};
 
-const MAX_GUESTS: usize = 256;
+const MAX_ANONYMOUS: usize = 256;
 
 /// Each begins a connection and never gets further.
 const OPENINGS: [&str; 4] = [
@@ -44,11 +44,11 @@ fn connections_without_a_key_are_few_and_brief_and_keep_nobody_out() {
     };
     await_reply(&keyed, 1);
 
-    let idle: Vec<_> = OPENINGS.iter().cycle().take(MAX_GUESTS + 40).map(|opening| open(&api, opening)).collect();
+    let idle: Vec<_> = OPENINGS.iter().cycle().take(MAX_ANONYMOUS + 40).map(|opening| open(&api, opening)).collect();
     let still_open = || idle.iter().filter(|stream| is_open(stream, &mut Vec::new())).count();
     api.with_headers(&[]).get("/healthz").expect(200);
     api.get("pipelines").expect(200);
-    wait_for("the oldest to be closed", || still_open() <= MAX_GUESTS);
+    wait_for("the oldest to be closed", || still_open() <= MAX_ANONYMOUS);
     assert!(still_open() > 0);
     keyed.write_all(request.as_bytes()).unwrap();
     await_reply(&keyed, 2);

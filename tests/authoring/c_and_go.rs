@@ -15,11 +15,11 @@ use millrace_model::{Batch, Column, Field};
 use millrace_sandbox::{Compiler, Opening, Plugin, PluginError, Sandbox, SandboxOptions, Step};
 use serde_json::Value;
 
-use super::{build, checkout, workshop};
+use super::{build, checkout, plugin_folder};
 
 #[test]
 fn c_compiles_subfolders_with_the_plugins_flags() {
-    let project = workshop();
+    let project = plugin_folder();
     project.millrace(&["plugin", "new", "my-c", "--lang", "c"]).success();
     project.write("my-c/compile_flags.txt", "\u{feff}-DFROM_FLAGS=a b\r\n\r\n");
     project.write("my-c/vendor/a library.c", "#ifdef FROM_FLAGS\n#warning it was compiled\n#endif\n");
@@ -33,7 +33,7 @@ fn c_compiles_subfolders_with_the_plugins_flags() {
 
 #[test]
 fn a_c_compiler_that_cannot_link_for_wasi_is_named_with_its_remedy() {
-    let project = workshop();
+    let project = plugin_folder();
     project.millrace(&["plugin", "new", "my-c", "--lang", "c"]).success();
     project.env("MILLRACE_CC", "false");
     let outcome = project.millrace(&["plugin", "build", "my-c"]).failure(1);
@@ -54,7 +54,7 @@ fn probe(language: &str, source: &str, file: &str) -> Option<Plugin> {
     static BUILT: Mutex<BTreeMap<String, Slot>> = Mutex::new(BTreeMap::new());
     let slot = BUILT.lock().unwrap().entry(source.to_owned()).or_default().clone();
     let make = || {
-        let project = workshop();
+        let project = plugin_folder();
         project.millrace(&["plugin", "new", "probe", "--lang", language]).success();
         project.write(format!("probe/{file}"), fs::read(checkout(source)).unwrap());
         build(&project, "probe")?.never_says("warning");

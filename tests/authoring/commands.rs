@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::{build, checkout, starter, workshop};
+use super::{build, checkout, plugin_folder, starter};
 use crate::support::{Project, wait_for};
 
 fn new(project: &Project, name: &str) {
@@ -67,7 +67,7 @@ fn build_restores_the_sdk_unless_it_is_the_users_own() {
 
 #[test]
 fn a_failed_build_keeps_the_last_plugin_and_test_warns_that_it_is_old() {
-    let project = workshop();
+    let project = plugin_folder();
     new(&project, "broken");
     let Some(_) = build(&project, "broken") else { return };
     project.write("broken/src/lib.rs", "fn half(");
@@ -80,7 +80,7 @@ fn a_failed_build_keeps_the_last_plugin_and_test_warns_that_it_is_old() {
 #[test]
 fn watch_builds_and_tests_after_each_change() {
     let Some(_) = starter("rust", "filter") else { return };
-    let project = workshop();
+    let project = plugin_folder();
     new(&project, "watched");
     let source = project.read("watched/src/lib.rs");
     let mut watch = project.spawn(&["plugin", "build", "watched", "--watch"]);

@@ -2,11 +2,11 @@
 
 use std::{fs, sync::LazyLock};
 
-use super::{build, checkout, workshop};
+use super::{build, checkout, plugin_folder};
 use crate::support::{Outcome, Project};
 
 static FLAWED: LazyLock<Option<Vec<u8>>> = LazyLock::new(|| {
-    let project = workshop();
+    let project = plugin_folder();
     project.millrace(&["plugin", "new", "flawed", "--lang", "rust"]).success();
     project.write("flawed/src/lib.rs", fs::read(checkout("tests/guests/flawed.rs")).unwrap());
     build(&project, "flawed").map(|_| fs::read(project.path("flawed/flawed.wasm")).unwrap())

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::{build, checkout, workshop};
+use super::{build, checkout, plugin_folder};
 
 #[test]
 fn python_keeps_every_value_and_reports_its_failures() {
@@ -15,7 +15,7 @@ fn js_keeps_every_value_and_reports_its_failures() {
 }
 
 fn probe(language: &str, source: &str) {
-    let (project, folder) = (workshop(), checkout("tests/interpreters"));
+    let (project, folder) = (plugin_folder(), checkout("tests/interpreters"));
     for file in ["plugin.toml", source] {
         project.write(format!("probe/{file}"), fs::read(folder.join(language).join(file)).unwrap());
     }

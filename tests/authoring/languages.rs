@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use super::{build, checkout, starter, tutorial, workshop};
+use super::{build, checkout, plugin_folder, starter, tutorial};
 use crate::support::Project;
 
 macro_rules! languages {
@@ -50,7 +50,7 @@ fn the_examples_build_and_pass(language: &str) {
     let examples: Vec<_> = examples.filter(|dir| in_language(dir)).collect();
     assert!(!examples.is_empty(), "there is no example in {language}");
     for example in examples {
-        let (project, name) = (workshop(), example.file_name().unwrap().to_str().unwrap());
+        let (project, name) = (plugin_folder(), example.file_name().unwrap().to_str().unwrap());
         copy_source(&example, &project, Path::new(name));
         if build(&project, name).is_some() {
             project.millrace(&["plugin", "test", name]).success();

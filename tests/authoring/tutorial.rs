@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path, process::Command};
 
-use super::workshop;
+use super::plugin_folder;
 use crate::support::{Child, Project};
 
 struct Block<'a> {
@@ -14,7 +14,7 @@ struct Block<'a> {
 
 pub fn follow(page: &Path) {
     let markdown = fs::read_to_string(page).unwrap_or_else(|error| panic!("{}: {error}", page.display()));
-    let project = workshop();
+    let project = plugin_folder();
     let mut here = project.dir().to_owned();
     let mut output = None;
     for Block { line, words, text } in blocks(&markdown) {

@@ -159,8 +159,8 @@ fn refresh_catches_up_and_status_shows_the_slowest_pipeline() {
     let service = Service::start(drill.with_backend());
     assert_eq!(service.status(""), json!({}));
     drill.project.millrace(&["run", "--tenant", "shpo"]).success().says("no rows of tenant `shpo`");
-    for books in ["etl_runs", "etl_metadata"] {
-        assert_eq!(drill.db.value(&format!("select count(*) from metrics.{books}")), "0");
+    for table in ["etl_runs", "etl_metadata"] {
+        assert_eq!(drill.db.value(&format!("select count(*) from metrics.{table}")), "0");
     }
     service.refresh("?groupId=bank");
     assert_eq!(drill.db.rows("select distinct group_id from metrics.build_method_coverage"), ["bank"]);

@@ -8,7 +8,7 @@ use std::{
     sync::atomic::{AtomicU32, Ordering},
 };
 
-use millrace_embedded::{Binaries, Cluster, EmbeddedError, Lifeline, Shutdown};
+use millrace_embedded::{Binaries, Cluster, EmbeddedError, KeepalivePipe, Shutdown};
 
 use super::{Db, free_port};
 
@@ -25,7 +25,7 @@ const SETTINGS: &[(&str, &str)] = &[
     ("max_wal_senders", "50"),
 ];
 
-/// Removes the folder `$1` once standard input has ended and the server, whose lifeline ends with it, has stopped.
+/// Removes the folder `$1` once standard input has ended and the server, whose keepalive ends with it, has stopped.
 const JANITOR: &str = r#"
 read -r _
 tries=0
@@ -36,7 +36,7 @@ rm -rf "$1"
 /// A server on a loopback port. It and its files go when it is dropped or the test process ends, however that ends.
 pub struct Server {
     cluster: Cluster,
-    lifeline: Lifeline,
+    keepalive: KeepalivePipe,
     janitor: process::Child,
     port: u16,
     settings: Vec<(String, String)>,
@@ -141,7 +141,7 @@ impl Server {
         let janitor = janitor.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         let cluster = expect(Cluster::open(&dir, binaries));
         let settings = SETTINGS.iter().chain(settings).map(|&(name, value)| (name.into(), value.into())).collect();
-        Self { lifeline: expect(cluster.lifeline()), cluster, janitor, port: 0, settings }
+        Self { keepalive: expect(cluster.keepalive()), cluster, janitor, port: 0, settings }
     }
 
     fn created(settings: &[(&str, &str)]) -> Self {
@@ -164,7 +164,7 @@ impl Server {
     fn try_start(&self) -> Result<(), EmbeddedError> {
         let port = self.port.to_string();
         let settings = self.settings.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        self.cluster.start(settings.chain([("port", port.as_str())]), &self.lifeline)
+        self.cluster.start(settings.chain([("port", port.as_str())]), &self.keepalive)
     }
 
     fn write_hba(&self, rules: &str) {

@@ -43,7 +43,7 @@ pub(crate) struct Case {
     lookups: Vec<LookupTable>,
     pub input: Batch,
     pub expect: Expect,
-    pub leeway: Leeway,
+    pub checks: ColumnChecks,
 }
 
 pub(crate) enum Expect {
@@ -59,7 +59,7 @@ pub(crate) enum Expect {
 
 /// What a case says about the output's columns.
 #[derive(Default)]
-pub(crate) struct Leeway {
+pub(crate) struct ColumnChecks {
     /// The types that these columns must have.
     pub types: Vec<Field>,
     pub ignore: Vec<String>,
@@ -167,7 +167,7 @@ impl Case {
             path: path.to_owned(),
             settings: file.settings.into_iter().map(|(key, value)| (key, literal::setting(value))).collect(),
             limits: file.limits,
-            leeway: Leeway { types: fields(columns), ignore, tolerance },
+            checks: ColumnChecks { types: fields(columns), ignore, tolerance },
             text,
             given_files,
             lookups,

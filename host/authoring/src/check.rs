@@ -135,7 +135,7 @@ impl Verdict {
 fn judge(case: &Case, result: &Result<Made>) -> Result<(), Fault> {
     match (&case.expect, result) {
         (Expect::Rows(expected), Ok(made)) => {
-            compare::check_columns(&case.leeway, &made.rows)?;
+            compare::check_columns(&case.checks, &made.rows)?;
             let (expected, actual, pairs) = pair_up(case, expected, made)?;
             differences(&expected, &actual, &pairs).map_or(Ok(()), Err)
         }
@@ -169,12 +169,12 @@ fn pair_up(case: &Case, expected: &Rows, made: &Made) -> Result<(Batch, Batch, V
     let expected =
         expected.read_as(made.rows.fields()).context("cannot read the expected rows as the plugin's output")?;
     let expected = compared(case, &expected);
-    let pairs = compare::pair_up(&expected, &actual, &made.plan, &case.leeway);
+    let pairs = compare::pair_up(&expected, &actual, &made.plan, &case.checks);
     Ok((expected, actual, pairs))
 }
 
 fn compared(case: &Case, rows: &Batch) -> Batch {
-    rows.retain(|field| !case.leeway.ignore.contains(&field.name))
+    rows.retain(|field| !case.checks.ignore.contains(&field.name))
 }
 
 fn differences(expected: &Batch, actual: &Batch, pairs: &[Pair]) -> Option<Fault> {

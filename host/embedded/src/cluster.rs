@@ -45,7 +45,7 @@ wait
 const PATIENCE: Duration = Duration::from_secs(300);
 const LONGEST_LOG_BYTES: u64 = 8 << 20;
 
-/// A PostgreSQL data folder inside a private folder. Callers take turns to create, start and stop it.
+/// A PostgreSQL data folder inside a private folder. Only one caller at a time may create, start or stop it.
 ///
 /// Its superuser is `postgres`, trusted on the socket and refused over TCP. Every method blocks.
 #[derive(Debug)]
@@ -55,9 +55,9 @@ pub struct Cluster {
     account: Account,
 }
 
-/// Keeps a server running. It shuts down once every process has dropped its lifeline or died.
+/// Keeps a server running. It shuts down once every process has dropped its keepalive pipe or died.
 #[derive(Debug)]
-pub struct Lifeline {
+pub struct KeepalivePipe {
     path: PathBuf,
     _writer: File,
 }
@@ -134,7 +134,7 @@ impl Cluster {
         fs::rename(&draft, &data).and_then(|()| File::open(&self.dir)?.sync_all()).at(&data)
     }
 
-    pub fn lifeline(&self) -> Result<Lifeline, EmbeddedError> {
+    pub fn keepalive(&self) -> Result<KeepalivePipe, EmbeddedError> {
         let path = self.dir.join("lifeline");
         match mkfifo(&path, Mode::S_IRUSR | Mode::S_IWUSR) {
             Ok(()) | Err(Errno::EEXIST) => {}
@@ -142,14 +142,14 @@ impl Cluster {
         }
         // Opened for writing alone, it would block until there is a reader.
         let writer = OpenOptions::new().read(true).write(true).open(&path).at(&path)?;
-        Ok(Lifeline { path, _writer: writer })
+        Ok(KeepalivePipe { path, _writer: writer })
     }
 
     /// Starts the server and waits until it accepts connections. Of two settings with one name, the later counts.
     pub fn start<'a>(
         &self,
         settings: impl IntoIterator<Item = (&'a str, &'a str)>,
-        lifeline: &Lifeline,
+        keepalive: &KeepalivePipe,
     ) -> Result<(), EmbeddedError> {
         let (mut supervisor, log_start) = self.server_command("/bin/sh")?;
         let data = self.data_dir();
@@ -166,7 +166,7 @@ impl Cluster {
         fs::write(&path, heading + &lines.collect::<String>()).at(&path)?;
 
         supervisor.args(["-c", SUPERVISOR, "millrace-embedded"]).arg(self.binaries.program("postgres"));
-        supervisor.arg("-D").arg(&data).stdin(File::open(&lifeline.path).at(&lifeline.path)?);
+        supervisor.arg("-D").arg(&data).stdin(File::open(&keepalive.path).at(&keepalive.path)?);
         let mut supervisor = self.spawn(supervisor)?;
         thread::spawn(move || supervisor.wait());
         if self.wait_until_ready()? { Ok(()) } else { Err(self.failure("started", log_start)) }

@@ -31,7 +31,7 @@ use std::{
 
 use address::Address;
 pub use binaries::Binaries;
-pub use cluster::{Cluster, Lifeline, Shutdown};
+pub use cluster::{Cluster, KeepalivePipe, Shutdown};
 use cluster::{lock_file, try_lock};
 use error::At;
 pub use error::EmbeddedError;
@@ -57,7 +57,7 @@ const SETTINGS: &[(&str, &str)] = &[
     ("jit", "off"),
 ];
 
-/// A share in a project's private PostgreSQL.
+/// A handle to a project's private PostgreSQL.
 ///
 /// While any process holds one the server runs, and is started again if it dies. It stops when the last is dropped,
 /// or its process is killed. Signals from the terminal do not reach it.
@@ -97,7 +97,7 @@ impl Embedded {
     /// Starts the server in `dir`, a project's `.millrace/`, or joins the one that runs there. It is created if need
     /// be, and accepts connections when this returns.
     ///
-    /// If cancelled, the start is finished in the background and the share is then given up.
+    /// If cancelled, the start is finished in the background and the handle is then given up.
     pub async fn start(dir: &Path, options: Options) -> Result<Self, EmbeddedError> {
         fs::create_dir_all(dir).at(dir)?;
         let dir = dir.canonicalize().at(dir)?;
@@ -110,9 +110,10 @@ impl Embedded {
         blocking(move || {
             let cluster = Cluster::open(&cluster_dir, binaries)?;
             let address = Address::of(&cluster.data_dir())?;
-            let share = Share::take(cluster, options.settings)?;
+            let handle = ServerHandle::take(cluster, options.settings)?;
             let (stop, stopped) = mpsc::channel();
-            let keeper = thread::Builder::new().name("embedded".into()).spawn(move || share.keep(&stopped)).at(&dir)?;
+            let keeper =
+                thread::Builder::new().name("embedded".into()).spawn(move || handle.keep(&stopped)).at(&dir)?;
             Ok(Self { address, keeper: Some((stop, keeper)) })
         })
         .await
@@ -129,7 +130,7 @@ impl Embedded {
     }
 }
 
-/// If this is the last share, waits until the server has shut down.
+/// If this is the last handle, waits until the server has shut down.
 impl Drop for Embedded {
     fn drop(&mut self) {
         if let Some((stop, keeper)) = self.keeper.take() {
@@ -140,29 +141,29 @@ impl Drop for Embedded {
 }
 
 /// One process's hold on the server.
-struct Share {
+struct ServerHandle {
     cluster: Cluster,
     settings: Vec<(String, String)>,
     users: File,
-    lifeline: Lifeline,
+    keepalive: KeepalivePipe,
 }
 
-impl Share {
+impl ServerHandle {
     fn take(cluster: Cluster, settings: Vec<(String, String)>) -> Result<Self, EmbeddedError> {
         let _gate = Gate::enter(&cluster)?;
         let path = cluster.dir().join("users.lock");
         let users = lock_file(&path)?;
         // Held before looking for other users, so that a server that has any cannot be on its way down.
-        let lifeline = cluster.lifeline()?;
+        let keepalive = cluster.keepalive()?;
         if try_lock(&users).at(&path)? {
             // Whatever still runs was left by a process that was killed.
             cluster.stop(Shutdown::Fast)?;
             cluster.create(&[])?;
         }
         users.lock_shared().at(&path)?;
-        let share = Self { cluster, settings, users, lifeline };
-        share.ensure_running()?;
-        Ok(share)
+        let handle = Self { cluster, settings, users, keepalive };
+        handle.ensure_running()?;
+        Ok(handle)
     }
 
     /// The caller is inside the gate.
@@ -171,7 +172,7 @@ impl Share {
             return Ok(());
         }
         let own = self.settings.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        self.cluster.start(SETTINGS.iter().copied().chain(own), &self.lifeline)
+        self.cluster.start(SETTINGS.iter().copied().chain(own), &self.keepalive)
     }
 
     /// Starts the server again whenever it has died, until `stop` closes; then leaves.
@@ -203,10 +204,10 @@ impl Share {
     }
 
     fn leave(self) -> Result<(), EmbeddedError> {
-        let Self { cluster, users, lifeline, .. } = self;
+        let Self { cluster, users, keepalive, .. } = self;
         let _gate = Gate::enter(&cluster)?;
         users.unlock().at(cluster.dir())?;
-        drop(lifeline);
+        drop(keepalive);
         if try_lock(&users).at(cluster.dir())? {
             users.unlock().at(cluster.dir())?;
             cluster.stop(Shutdown::Fast)?;

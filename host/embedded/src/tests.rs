@@ -51,10 +51,10 @@ async fn eventually(mut condition: impl AsyncFnMut() -> bool) {
     }
 }
 
-/// Another process that holds a share until its standard input ends.
+/// Another process that holds a handle until its standard input ends.
 fn other_process(dir: &Path) -> Child {
     let mut command = Command::new(env::current_exe().unwrap());
-    command.args(["tests::hold_a_share", "--exact", "--ignored", "--nocapture"]).env("EMBEDDED_TEST_DIR", dir);
+    command.args(["tests::hold_a_handle", "--exact", "--ignored", "--nocapture"]).env("EMBEDDED_TEST_DIR", dir);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0).spawn().unwrap()
 }
 
@@ -65,7 +65,7 @@ fn url_of(child: &mut Child) -> String {
 
 #[tokio::test]
 #[ignore = "the other process of the tests that need two"]
-async fn hold_a_share() {
+async fn hold_a_handle() {
     let Some(dir) = env::var_os("EMBEDDED_TEST_DIR") else { return };
     let _survives_ctrl_c = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt()).unwrap();
     let embedded = start(Path::new(&dir)).await;

@@ -1,6 +1,6 @@
 //! Plans, runs and rebuilds pipelines. The CLI, the API and the scheduler all work through [`Engine`].
 //!
-//! `docs/architecture.md` has the map and the invariants. A module uses only those that it lists further down.
+//! `docs/architecture.md` has the map and the invariants. Modules import one way, in the order that it gives.
 
 mod change;
 mod check;

@@ -327,22 +327,22 @@ async fn delete(
     let counted_by = direct.iter().map(|reader| reader.source.counted_by()).collect_vec();
     let mut removal = expiry.begin(writable, &counted_by).await?;
     let mut counts = BTreeMap::new();
-    while let Some(shares) = removal.next().await? {
+    while let Some(parts) = removal.next().await? {
         // Noted before the rows go, since the two may be in different databases: a note too many only refuses a reset.
-        for share in shares {
-            let Some(reader) = share.reader.map(|index| direct[index as usize]) else {
+        for part in parts {
+            let Some(reader) = part.reader.map(|index| direct[index as usize]) else {
                 for reader in &indirect {
-                    let tenant = share.tenant.clone().filter(|_| reader.source.definition.tenant.is_some());
-                    let newest = horizon.of(&share.tenant).unwrap_or_else(Utc::now);
+                    let tenant = part.tenant.clone().filter(|_| reader.source.definition.tenant.is_some());
+                    let newest = horizon.of(&part.tenant).unwrap_or_else(Utc::now);
                     reader.store.retention().note_removal(&reader.at.pipeline, &tenant, newest).await?;
                 }
-                *counts.entry(share.tenant).or_default() += share.rows as u64;
+                *counts.entry(part.tenant).or_default() += part.rows as u64;
                 continue;
             };
             reader
                 .store
                 .retention()
-                .note_removal(&reader.at.pipeline, &share.tenant, share.newest.unwrap_or_else(Utc::now))
+                .note_removal(&reader.at.pipeline, &part.tenant, part.newest.unwrap_or_else(Utc::now))
                 .await?;
         }
         fault::point("retention.before_commit").await?;

@@ -100,7 +100,7 @@ pub(crate) async fn sample(cx: &Context, name: &str, plugin: &str, rows: u32, id
     }
     Ok(Sample {
         settings: wanted.definition.with.clone(),
-        lookups: wanted.lookups.iter().map(|lookup| lookup.share(None)).collect(),
+        lookups: wanted.lookups.iter().map(|lookup| lookup.for_tenants(None)).collect(),
         input: concat(&batches).select(&wanted.plan.reads).expect("the plan has the step read what it is given"),
     })
 }

@@ -57,7 +57,7 @@ pub struct CountedBy {
     pub(crate) time: Option<String>,
 }
 
-/// One tenant's share of a transaction.
+/// What one transaction has removed of one tenant's rows.
 #[derive(sqlx::FromRow)]
 pub struct Removed {
     /// The index of the reader whose tenant and time these are; none for the table's own count.
@@ -255,7 +255,7 @@ impl Removal {
         self.session.run(begin).await?;
         let removed = sqlx::query_as(AssertSqlSafe(delete)).persistent(false).fetch_all(&mut *self.session).await;
         let removed: Vec<Removed> = removed.doing(|| format!("deleting from {}", self.table))?;
-        let rows: i64 = removed.iter().filter(|share| share.reader.is_none()).map(|share| share.rows).sum();
+        let rows: i64 = removed.iter().filter(|it| it.reader.is_none()).map(|it| it.rows).sum();
         self.has_missed |= matches!(self.finder, Finder::Place) && rows < listed.len() as i64;
         Ok(Some(removed))
     }

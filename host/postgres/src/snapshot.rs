@@ -40,7 +40,7 @@ const HELD: &str = "(select distinct relation as oid from pg_locks
                      where pid = pg_backend_pid() and locktype = 'relation' and relation >= 16384) as held
                     left join pg_class c using (oid)";
 
-/// One connection's share of a read.
+/// One connection's part of a read.
 pub(crate) struct ReadTransaction {
     pub session: Session,
     /// What it was last set to.

@@ -45,13 +45,13 @@ pub use plugins::{PluginVersion, StoredPlugin};
 pub use rebuilds::StoredRebuild;
 pub use retention::{Periods, RetentionSetting};
 pub use runs::{Balance, NewRun, OutputBalance, PluginUse, Progress, Run, RunFilter, RunKind, RunState, Stage};
-pub use schedules::{Cause, ClusterState, Holding, JobKind, LastRuns, Mark, MarkState, OwnShare, PipelineState};
+pub use schedules::{Cause, ClusterState, Holding, JobKind, LastRuns, Mark, MarkState, OwnTaskGroup, PipelineState};
 pub use set_aside::SetAsideRow;
 pub use slots::StoredSlot;
 pub use sources::StoredSource;
 pub use statistics::Figure;
 pub use subjects::*;
-pub use tasks::{Placement, ShareStatus, StoredTask, TaskFilter, TaskOutcome, Transfer};
+pub use tasks::{Placement, StoredTask, TaskFilter, TaskGroupStatus, TaskOutcome, Transfer};
 pub use watches::Digests;
 
 use crate::{Database, Result, Role, Transaction};

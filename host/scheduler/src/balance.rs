@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use millrace_engine::store::{Holding, Lease, Transfer};
 
-/// The transfers that bring `me` nearer its share of `holdings`. It keeps those that it `is_running`.
+/// The transfers that bring `me` nearer an even part of `holdings`. It keeps those that it `is_running`.
 pub fn transfers(
     me: Lease,
     nodes: &[(Lease, String)],
@@ -180,7 +180,7 @@ mod tests {
     }
 
     #[test]
-    fn a_new_node_moves_only_its_share_and_shards_stay_together() {
+    fn a_new_node_moves_only_its_part_and_shards_stay_together() {
         let mut random = StdRng::seed_from_u64(1);
         let mut cluster = Cluster::default();
         (0..3).for_each(|_| cluster.add_shard(100, None));

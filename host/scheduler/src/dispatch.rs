@@ -1,4 +1,4 @@
-//! Carries out what the balance and the agenda decide.
+//! Carries out what the balance and the planner decide.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -22,12 +22,11 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    STOP_PATIENCE,
-    agenda::{self, Agenda, ShareKey, Start},
-    balance,
+    STOP_PATIENCE, balance,
     node::{LeaseGuard, Node},
+    planner::{self, Planner, Start, TaskGroupKey},
     poller::Pollers,
-    reach::Address,
+    sources::Address,
 };
 
 /// The least time between a round and one for news, which a busy cluster has all the time.
@@ -45,7 +44,7 @@ pub async fn run(engine: &Engine, node: &Node, held: watch::Sender<Vec<Address>>
         engine,
         node,
         held,
-        agenda: Agenda::new(engine.tuning().parallel_pipelines),
+        planner: Planner::new(engine.tuning().parallel_pipelines),
         pollers: Pollers::new(engine.clone()),
         work: JoinSet::new(),
         unrecorded: Vec::new(),
@@ -73,7 +72,7 @@ struct Dispatcher<'a> {
     engine: &'a Engine,
     node: &'a Node,
     held: watch::Sender<Vec<Address>>,
-    agenda: Agenda,
+    planner: Planner,
     pollers: Pollers,
     work: JoinSet<Ended>,
     /// Housekeeping that has ended here, with the state that its mark is to be left in.
@@ -83,7 +82,7 @@ struct Dispatcher<'a> {
 }
 
 enum Ended {
-    Run { key: ShareKey, succeeded: bool },
+    Run { key: TaskGroupKey, succeeded: bool },
     Housekeeping(String, JobKind, MarkState),
 }
 
@@ -107,8 +106,8 @@ impl Dispatcher<'_> {
         self.publish_held(&pipelines, &cluster);
 
         let by_name: HashMap<_, _> = pipelines.iter().map(|pipeline| (&pipeline.name, pipeline)).collect();
-        let round = self.agenda.decide(&pipelines, &cluster);
-        self.pollers.keep(round.watch.into_iter().map(|(name, share)| (by_name[&name], share)));
+        let round = self.planner.decide(&pipelines, &cluster);
+        self.pollers.keep(round.watch.into_iter().map(|(name, task_group)| (by_name[&name], task_group)));
         for start in round.starts {
             self.start_run(&guard, by_name[&start.pipeline].clone(), start);
         }
@@ -133,10 +132,11 @@ impl Dispatcher<'_> {
         pipelines: &[StoredPipeline],
         cluster: &ClusterState,
     ) -> Result<bool> {
-        let active: HashSet<&String> = pipelines.iter().filter(|it| agenda::is_active(it)).map(|it| &it.name).collect();
+        let active: HashSet<&String> =
+            pipelines.iter().filter(|it| planner::is_active(it)).map(|it| &it.name).collect();
         // Each kind is shared out by itself, so that no node is left with only the tasks that never start.
         let (started, idle): (Vec<_>, Vec<_>) = cluster.holdings.iter().partition(|it| active.contains(&it.pipeline));
-        let is_running = |holding: &Holding| self.agenda.is_running(&holding.pipeline, &holding.shard);
+        let is_running = |holding: &Holding| self.planner.is_running(&holding.pipeline, &holding.shard);
         let transfers = [started, idle].map(|kind| balance::transfers(guard.lease, &cluster.nodes, &kind, is_running));
         let mut moved = false;
         for transfer in transfers.iter().flatten() {
@@ -146,7 +146,8 @@ impl Dispatcher<'_> {
     }
 
     fn publish_held(&self, pipelines: &[StoredPipeline], cluster: &ClusterState) {
-        let own: HashSet<_> = cluster.shares.iter().map(|share| (&share.pipeline, &share.shard)).collect();
+        let own: HashSet<_> =
+            cluster.task_groups.iter().map(|task_group| (&task_group.pipeline, &task_group.shard)).collect();
         let addresses = pipelines.iter().flat_map(Address::all);
         let addresses = addresses.filter(|it| own.contains(&(&it.pipeline, &it.shard))).collect_vec();
         if *self.held.borrow() != addresses {
@@ -159,7 +160,7 @@ impl Dispatcher<'_> {
         let earliest = Instant::now() + NEWS_PAUSE;
         tokio::select! {
             Some(Ok(ended)) = self.work.join_next() => self.note(ended),
-            key = self.pollers.found_work() => self.agenda.found_work(&key, self.now()),
+            key = self.pollers.found_work() => self.planner.found_work(&key, self.now()),
             () = node.news().then(|()| sleep_until(earliest)) => {}
             () = sleep(longest) => {}
         }
@@ -168,7 +169,7 @@ impl Dispatcher<'_> {
         }
     }
 
-    fn start_run(&mut self, guard: &LeaseGuard, pipeline: StoredPipeline, Start { share, cause, .. }: Start) {
+    fn start_run(&mut self, guard: &LeaseGuard, pipeline: StoredPipeline, Start { task_group, cause, .. }: Start) {
         let (trigger, text) = match cause {
             Cause::Schedule => ("schedule", format!("schedule {}", serde_json::json!(pipeline.definition.schedule))),
             Cause::After => ("after", format!("after {}", pipeline.definition.after.join(", "))),
@@ -176,10 +177,10 @@ impl Dispatcher<'_> {
         };
         let call = Call { trigger: trigger.to_owned(), text, cancel: guard.over.child_token(), ..Call::default() };
         let engine = self.engine.under(guard.lease);
-        let key = (pipeline.name.clone(), share.shard.clone());
-        self.agenda.run_started(key.clone());
+        let key = (pipeline.name.clone(), task_group.shard.clone());
+        self.planner.run_started(key.clone());
         self.work.spawn(async move {
-            let request = RunRequest { tasks: Some(share), ..RunRequest::default() };
+            let request = RunRequest { tasks: Some(task_group), ..RunRequest::default() };
             let outcome = AssertUnwindSafe(engine.run(&pipeline, &request, &call)).catch_unwind().await;
             let Outcome { runs, result } = outcome.unwrap_or_else(|_| bug().into());
             if let Some(error) = result.as_ref().err().filter(|_| !call.cancel.is_cancelled()) {
@@ -198,7 +199,7 @@ impl Dispatcher<'_> {
         let text = format!("schedule {schedule}");
         let engine = self.engine.clone();
         let call = Call { trigger, text, cancel: guard.over.child_token(), ..Call::default() };
-        self.agenda.housekeeping_started(&pipeline.name, job);
+        self.planner.housekeeping_started(&pipeline.name, job);
         self.work.spawn(async move {
             let work = async {
                 match job {
@@ -222,9 +223,9 @@ impl Dispatcher<'_> {
 
     fn note(&mut self, ended: Ended) {
         match ended {
-            Ended::Run { key, succeeded } => self.agenda.run_ended(&key, succeeded, self.now()),
+            Ended::Run { key, succeeded } => self.planner.run_ended(&key, succeeded, self.now()),
             Ended::Housekeeping(pipeline, job, state) => {
-                self.agenda.housekeeping_ended(&pipeline, job);
+                self.planner.housekeeping_ended(&pipeline, job);
                 self.unrecorded.push((pipeline, job, state));
             }
         }

@@ -2,21 +2,21 @@
 //!
 //! ```text
 //! definitions, cluster -+-> balance --> take or give up tasks
-//!      (the database)     +-> agenda ---> move a mark: one node wins, and every task is due
+//!      (the database)     +-> planner --> move a mark: one node wins, and every task is due
 //!                             (pure) `--> run its own due tasks --> outbox --> publisher
 //! ```
 //!
 //! All that must outlast a process is in the database, so any number of nodes may do this for one project.
 
-mod agenda;
 mod balance;
 mod cleanup;
 mod dispatch;
 mod node;
+mod planner;
 mod poller;
 mod publish;
-mod reach;
 mod self_check;
+mod sources;
 
 use std::time::Duration;
 
@@ -53,8 +53,9 @@ impl Scheduler {
             dispatch::run(engine, &node, holder, &stop).await;
             node.leave().await;
         };
-        let chores =
-            async { tokio::join!(cleanup::run(engine, history), self_check::run(engine), reach::report(engine, held)) };
+        let chores = async {
+            tokio::join!(cleanup::run(engine, history), self_check::run(engine), sources::report(engine, held))
+        };
         tokio::join!(dispatching, publisher.run(&dispatched), stop.run_until_cancelled(chores));
     }
 }

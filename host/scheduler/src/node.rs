@@ -17,7 +17,7 @@ use tokio::{
 };
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use crate::{STOP_PATIENCE, reach};
+use crate::{STOP_PATIENCE, sources};
 
 const RENEWALS_PER_TERM: u32 = 10;
 
@@ -210,7 +210,7 @@ async fn take_over(engine: &Engine, lapses: &Notify) {
         };
         match within(term, "the database", taking).await {
             Ok(lapsed) => {
-                _sweeping = Some(AbortOnDropHandle::new(tokio::spawn(reach::end_backends(engine.clone(), lapsed))))
+                _sweeping = Some(AbortOnDropHandle::new(tokio::spawn(sources::end_backends(engine.clone(), lapsed))))
             }
             Err(error) => tracing::warn!("a node that has lapsed could not be taken over from: {error}"),
         }

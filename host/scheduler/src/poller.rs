@@ -8,7 +8,7 @@ use millrace_engine::{Engine, Pending, TaskSet, Tenant, store::StoredPipeline};
 use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{agenda::ShareKey, back_off};
+use crate::{back_off, planner::TaskGroupKey};
 
 const POLL: Duration = Duration::from_millis(40);
 const LONGEST_POLL: Duration = Duration::from_millis(250);
@@ -17,11 +17,11 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// How often an idle pipeline records that it is not behind.
 const CAUGHT_UP_INTERVAL: Duration = Duration::from_secs(5);
 
-/// One poller for each share that waits for work.
+/// One poller for each task group that waits for work.
 pub struct Pollers {
     engine: Engine,
-    watching: HashMap<ShareKey, Poller>,
-    memories: HashMap<ShareKey, Memory>,
+    watching: HashMap<TaskGroupKey, Poller>,
+    memories: HashMap<TaskGroupKey, Memory>,
 }
 
 struct Poller {
@@ -36,22 +36,22 @@ impl Pollers {
     }
 
     /// Watches these and no others.
-    pub fn keep<'a>(&mut self, shares: impl IntoIterator<Item = (&'a StoredPipeline, TaskSet)>) {
+    pub fn keep<'a>(&mut self, task_groups: impl IntoIterator<Item = (&'a StoredPipeline, TaskSet)>) {
         let mut before = std::mem::take(&mut self.watching);
-        for (pipeline, share) in shares {
-            let key = (pipeline.name.clone(), share.shard.clone());
-            let terms = (pipeline.updated_at, share.tenants.clone());
+        for (pipeline, task_group) in task_groups {
+            let key = (pipeline.name.clone(), task_group.shard.clone());
+            let terms = (pipeline.updated_at, task_group.tenants.clone());
             let poller = before.remove(&key).filter(|poller| poller.terms == terms).unwrap_or_else(|| {
                 let memory = self.memories.get(&key).copied().unwrap_or_default();
-                let found = tokio::spawn(watch(self.engine.clone(), pipeline.clone(), share, memory));
+                let found = tokio::spawn(watch(self.engine.clone(), pipeline.clone(), task_group, memory));
                 Poller { terms, found: AbortOnDropHandle::new(found) }
             });
             self.watching.insert(key, poller);
         }
     }
 
-    /// Waits until a share should run, and stops watching it. Cancelling this loses nothing.
-    pub async fn found_work(&mut self) -> ShareKey {
+    /// Waits until a task group should run, and stops watching it. Cancelling this loses nothing.
+    pub async fn found_work(&mut self) -> TaskGroupKey {
         if self.watching.is_empty() {
             return std::future::pending().await;
         }
@@ -64,14 +64,14 @@ impl Pollers {
     }
 }
 
-async fn watch(engine: Engine, pipeline: StoredPipeline, share: TaskSet, memory: Memory) -> Memory {
+async fn watch(engine: Engine, pipeline: StoredPipeline, task_group: TaskSet, memory: Memory) -> Memory {
     let began = Instant::now();
     let mut noted = Instant::now();
     let mut quickest = LONGEST_POLL;
     loop {
         let asked = Instant::now();
         // Whatever is wrong, the run will meet it too, and put it on record.
-        let Ok(pending) = engine.pending(&pipeline, Some(&share)).await else { return memory };
+        let Ok(pending) = engine.pending(&pipeline, Some(&task_group)).await else { return memory };
         if let Some(memory) = memory.runs_for(pending, began.elapsed()) {
             return memory;
         }
@@ -80,7 +80,11 @@ async fn watch(engine: Engine, pipeline: StoredPipeline, share: TaskSet, memory:
             noted = Instant::now();
             let ago = asked.elapsed().as_secs_f64();
             // If the database has gone, so will the next look.
-            engine.tasks().note_caught_up(&pipeline.name, &share.shard, share.tenants.as_deref(), ago).await.ok();
+            engine
+                .tasks()
+                .note_caught_up(&pipeline.name, &task_group.shard, task_group.tenants.as_deref(), ago)
+                .await
+                .ok();
         }
         // A look costs more with each tenant, so those at a quiet source with many are spaced out.
         sleep((quickest * 20).min(began.elapsed()).clamp(POLL, LONGEST_POLL)).await;

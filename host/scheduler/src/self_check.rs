@@ -15,7 +15,7 @@ use millrace_model::definition::EventKind;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use crate::{agenda::timetable, reach::Address};
+use crate::{planner::timetable, sources::Address};
 
 /// How long a database may take to answer.
 const PATIENCE: Duration = Duration::from_secs(15);

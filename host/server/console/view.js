@@ -21,7 +21,7 @@ const TOAST_MS = 8000;
 /** @type {{ screen: Screen, key: string, drawn: boolean } | null} */
 let current = null;
 let shownKey = "";
-let turn = 0;
+let refreshes = 0;
 let timer = 0;
 
 /**
@@ -38,13 +38,13 @@ export function show(screen, key) {
 
 export async function refresh() {
   if (!current) return;
-  const [page, mine, began, main] = [current, ++turn, performance.now(), part("main")];
+  const [page, mine, began, main] = [current, ++refreshes, performance.now(), part("main")];
   clearTimeout(timer);
   const outcome = await page.screen.draw().then(
     (content) => ({ content }),
     (/** @type {unknown} */ error) => ({ error }),
   );
-  if (mine !== turn) return;
+  if (mine !== refreshes) return;
 
   const lasting =
     "error" in outcome && outcome.error instanceof Problem && [400, 403, 404].includes(outcome.error.status);

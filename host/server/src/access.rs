@@ -13,7 +13,7 @@ use millrace_engine::store::StoredKey;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{ApiError, Server, connections::Seat, keys};
+use crate::{ApiError, Server, connections::ConnectionPermit, keys};
 
 /// How much of a request's address, or of an error, the audit log keeps.
 const MAX_AUDITED_CHARS: usize = 1000;
@@ -118,8 +118,8 @@ async fn admit(State(guard): State<Guard>, request: Request, next: Next) -> Resu
     let Guard { server, role, action } = guard;
     let (mut parts, body) = request.into_parts();
     let caller = Caller::from_request_parts(&mut parts, &server).await?;
-    if let Some(seat) = parts.extensions.get::<Arc<Seat>>() {
-        seat.reserve();
+    if let Some(permit) = parts.extensions.get::<Arc<ConnectionPermit>>() {
+        permit.authenticate();
     }
     let uri = parts.extensions.get::<OriginalUri>().map_or(&parts.uri, |original| &original.0).to_string();
     let entry = if parts.method.is_safe() { None } else { Some(server.audit(&caller, &action, &uri).await?) };

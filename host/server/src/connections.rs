@@ -1,6 +1,6 @@
 //! Accepts connections, and bounds their number and their time.
 //!
-//! A connection is a guest until a request on it shows a valid key. When there are too many guests the oldest is
+//! A connection is anonymous until a request on it shows a valid key. When too many are, the oldest is
 //! closed, rather than the newest turned away, so clients that sit idle cannot keep out one that has a request.
 
 use std::{
@@ -28,11 +28,11 @@ use tokio::{
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-const MAX_GUESTS: usize = 256;
-/// Further connections with a key stay guests.
-const MAX_KEYED: usize = 256;
-/// How long a connection may take to send the head of its next request, idle time included. A guest takes no further
-/// request once it is this old, and is closed at twice the age.
+const MAX_ANONYMOUS: usize = 256;
+/// Further connections with a key count as anonymous.
+const MAX_AUTHENTICATED: usize = 256;
+/// How long a connection may take to send the head of its next request, idle time included. An anonymous one takes
+/// no further request once it is this old, and is closed at twice the age.
 const HEAD_TIME: Duration = Duration::from_secs(10);
 /// How long a client may pause in reading a reply.
 #[cfg(target_os = "linux")]
@@ -41,11 +41,11 @@ const MAX_HEAD_BYTES: usize = 128 << 10;
 
 /// Serves until `stop` is cancelled and the requests under way have ended.
 pub(crate) async fn serve(mut listener: TcpListener, app: Router, stop: &CancellationToken) {
-    let seats = Arc::<Mutex<Seats>>::default();
+    let open = Arc::<Mutex<OpenConnections>>::default();
     let connections = TaskTracker::new();
     while let Some((stream, _)) = stop.run_until_cancelled(Listener::accept(&mut listener)).await {
-        connections.spawn(converse(stream, app.clone(), Seat::take(&seats), stop.clone()));
-        // Lets a guest that was closed give its handle back before the next is taken.
+        connections.spawn(serve_connection(stream, app.clone(), ConnectionPermit::acquire(&open), stop.clone()));
+        // Lets a connection that was closed give its handle back before the next is taken.
         tokio::task::yield_now().await;
     }
     drop(listener);
@@ -54,91 +54,91 @@ pub(crate) async fn serve(mut listener: TcpListener, app: Router, stop: &Cancell
 }
 
 #[derive(Default)]
-struct Seats {
-    arrivals: u64,
-    /// What closes each, by its arrival.
-    guests: BTreeMap<u64, CancellationToken>,
-    keyed: usize,
+struct OpenConnections {
+    accepted: u64,
+    /// What closes each, by its number, oldest first.
+    anonymous: BTreeMap<u64, CancellationToken>,
+    authenticated: usize,
 }
 
-/// One connection's place. Each of its requests has it among its extensions.
-pub(crate) struct Seat {
-    seats: Arc<Mutex<Seats>>,
-    arrival: u64,
+/// One connection's right to stay open. Each of its requests has it among its extensions.
+pub(crate) struct ConnectionPermit {
+    open: Arc<Mutex<OpenConnections>>,
+    number: u64,
     evicted: CancellationToken,
-    is_reserved: AtomicBool,
+    is_authenticated: AtomicBool,
 }
 
-impl Seat {
-    fn take(all: &Arc<Mutex<Seats>>) -> Arc<Self> {
-        let mut seats = all.lock().expect("never poisoned");
-        if seats.guests.len() >= MAX_GUESTS
-            && let Some((_, oldest)) = seats.guests.pop_first()
+impl ConnectionPermit {
+    fn acquire(all: &Arc<Mutex<OpenConnections>>) -> Arc<Self> {
+        let mut open = all.lock().expect("never poisoned");
+        if open.anonymous.len() >= MAX_ANONYMOUS
+            && let Some((_, oldest)) = open.anonymous.pop_first()
         {
             oldest.cancel();
         }
-        seats.arrivals += 1;
-        let arrival = seats.arrivals;
+        open.accepted += 1;
+        let number = open.accepted;
         let evicted = CancellationToken::new();
-        seats.guests.insert(arrival, evicted.clone());
-        Arc::new(Self { seats: all.clone(), arrival, evicted, is_reserved: AtomicBool::new(false) })
+        open.anonymous.insert(number, evicted.clone());
+        Arc::new(Self { open: all.clone(), number, evicted, is_authenticated: AtomicBool::new(false) })
     }
 
-    /// The connection has shown a key, and is a guest no longer.
-    pub(crate) fn reserve(&self) {
-        let mut seats = self.seats();
-        if seats.keyed < MAX_KEYED && seats.guests.remove(&self.arrival).is_some() {
-            seats.keyed += 1;
-            self.is_reserved.store(true, Ordering::Relaxed);
+    /// The connection has shown a key, and is anonymous no longer.
+    pub(crate) fn authenticate(&self) {
+        let mut open = self.open();
+        if open.authenticated < MAX_AUTHENTICATED && open.anonymous.remove(&self.number).is_some() {
+            open.authenticated += 1;
+            self.is_authenticated.store(true, Ordering::Relaxed);
         }
     }
 
-    /// Ends once the connection is this old, if it is still a guest.
-    async fn outstays(&self, age: Duration) {
+    /// Ends once the connection is this old, if it is still anonymous.
+    async fn expires_after(&self, age: Duration) {
         sleep(age).await;
-        if self.is_reserved.load(Ordering::Relaxed) {
+        if self.is_authenticated.load(Ordering::Relaxed) {
             std::future::pending().await
         }
     }
 
-    fn seats(&self) -> MutexGuard<'_, Seats> {
-        self.seats.lock().expect("never poisoned")
+    fn open(&self) -> MutexGuard<'_, OpenConnections> {
+        self.open.lock().expect("never poisoned")
     }
 }
 
-impl Drop for Seat {
+impl Drop for ConnectionPermit {
     fn drop(&mut self) {
-        let mut seats = self.seats();
-        seats.guests.remove(&self.arrival);
-        seats.keyed -= usize::from(self.is_reserved.load(Ordering::Relaxed));
+        let mut open = self.open();
+        open.anonymous.remove(&self.number);
+        open.authenticated -= usize::from(self.is_authenticated.load(Ordering::Relaxed));
     }
 }
 
-async fn converse(stream: TcpStream, app: Router, seat: Arc<Seat>, stop: CancellationToken) {
+async fn serve_connection(stream: TcpStream, app: Router, permit: Arc<ConnectionPermit>, stop: CancellationToken) {
     #[cfg(target_os = "linux")]
     if let Err(error) = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(STALL)) {
         tracing::debug!("a client may take any time to read: {error}");
     }
     let app = TowerToHyperService::new(app);
     let service = service_fn(|mut request: Request<Incoming>| {
-        request.extensions_mut().insert(seat.clone());
+        request.extensions_mut().insert(permit.clone());
         app.call(request)
     });
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_buf_size(MAX_HEAD_BYTES);
     let mut connection = std::pin::pin!(http.serve_connection(TokioIo::new(stream), service));
-    let talking = async {
+    let serving = async {
         tokio::select! {
             ended = connection.as_mut() => return ended,
             () = stop.cancelled() => {}
-            () = seat.outstays(HEAD_TIME) => {}
+            () = permit.expires_after(HEAD_TIME) => {}
         }
         connection.as_mut().graceful_shutdown();
         connection.await
     };
     tokio::select! {
-        ended = talking => ended.unwrap_or_else(|error| tracing::trace!("a client's connection has ended: {error}")),
-        () = seat.evicted.cancelled() => {}
-        () = seat.outstays(2 * HEAD_TIME) => {}
+        ended = serving => ended.unwrap_or_else(|error| tracing::trace!("a client's connection has ended: {error}")),
+        () = permit.evicted.cancelled() => {}
+        () = permit.expires_after(2 * HEAD_TIME) => {}
     }
 }

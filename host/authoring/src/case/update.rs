@@ -28,7 +28,7 @@ impl Case {
                 expect.remove(key);
             }
             if let Some(types) = expect.get_mut("columns").and_then(Item::as_table_like_mut) {
-                for Field { name, .. } in &self.leeway.types {
+                for Field { name, .. } in &self.checks.types {
                     set(types, name, rows.get(name).map(|(field, _)| field.ty.to_string().into()));
                 }
             }

@@ -12,7 +12,7 @@ use millrace_model::{Batch, Column, Field, StepKind, StepPlan, Type};
 use serde_json::{Value as Json, value::RawValue};
 use similar::{Algorithm, capture_diff_slices_deadline};
 
-use crate::case::{Leeway, no_column};
+use crate::case::{ColumnChecks, no_column};
 
 /// After this long, rows are paired by position. That changes how a difference is shown, not whether there is one.
 const ALIGNING_TIME: Duration = Duration::from_secs(2);
@@ -36,26 +36,26 @@ impl Pair {
 }
 
 /// Checks that the columns that the case speaks of are in the output.
-pub(super) fn check_columns(leeway: &Leeway, output: &Batch) -> Result<()> {
+pub(super) fn check_columns(checks: &ColumnChecks, output: &Batch) -> Result<()> {
     let find = |name: &str| {
         let found = output.get(name).map(|(field, _)| &field.ty);
         found.with_context(|| format!("in the output, {}", no_column(name, output.fields())))
     };
-    for Field { name, ty } in &leeway.types {
+    for Field { name, ty } in &checks.types {
         let found = find(name)?;
         ensure!(found == ty, "column `{name}` is {found}, where the case expects {ty}");
     }
-    for name in leeway.tolerance.keys() {
+    for name in checks.tolerance.keys() {
         let ty = find(name)?;
         ensure!(is_number(scalar(ty)), "column `{name}` is {ty}, and only numbers can have a tolerance");
     }
-    leeway.ignore.iter().try_for_each(|name| find(name).map(drop))
+    checks.ignore.iter().try_for_each(|name| find(name).map(drop))
 }
 
 /// Pairs every row of two batches with the same fields, in the expected order. An aggregator's rows are paired by
 /// key, since their order means nothing.
-pub(super) fn pair_up(expected: &Batch, actual: &Batch, plan: &StepPlan, leeway: &Leeway) -> Vec<Pair> {
-    let tolerances: Vec<f64> = actual.fields().iter().map(|field| tolerance(field, leeway)).collect();
+pub(super) fn pair_up(expected: &Batch, actual: &Batch, plan: &StepPlan, checks: &ColumnChecks) -> Vec<Pair> {
+    let tolerances: Vec<f64> = actual.fields().iter().map(|field| tolerance(field, checks)).collect();
     let keyed = plan.kind == StepKind::Aggregator;
     let identifies = |place: usize| match keyed {
         true => plan.key.contains(&actual.fields()[place].name),
@@ -98,8 +98,8 @@ pub(super) fn pair_up(expected: &Batch, actual: &Batch, plan: &StepPlan, leeway:
 }
 
 /// Float sums differ in their last digits with the order of their terms.
-fn tolerance(field: &Field, leeway: &Leeway) -> f64 {
-    leeway.tolerance.get(&field.name).copied().unwrap_or(match scalar(&field.ty) {
+fn tolerance(field: &Field, checks: &ColumnChecks) -> f64 {
+    checks.tolerance.get(&field.name).copied().unwrap_or(match scalar(&field.ty) {
         Type::Float32 => 1e-5,
         Type::Float64 => 1e-9,
         _ => 0.0,

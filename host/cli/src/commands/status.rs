@@ -54,11 +54,11 @@ impl Status {
                 .print(&json!({ "tasks": public::<api::tasks::Task, _>(&tasks) }), || tasks::tasks(&tasks));
         }
         let nodes = engine.nodes().list().await?;
-        let mut shares = engine.tasks().shares(None).await?;
-        shares.retain(|share| pipelines.iter().any(|pipeline| pipeline.name == share.placement.pipeline));
+        let mut task_groups = engine.tasks().groups(None).await?;
+        task_groups.retain(|group| pipelines.iter().any(|pipeline| pipeline.name == group.placement.pipeline));
         let statuses = futures::future::try_join_all(pipelines.iter().map(|pipeline| engine.status(pipeline))).await?;
         let shown = pipelines.into_iter().zip(&statuses).map(|(pipeline, status)| {
-            let own = shares.iter().filter(|share| share.placement.pipeline == pipeline.name).cloned().collect();
+            let own = task_groups.iter().filter(|group| group.placement.pipeline == pipeline.name).cloned().collect();
             api::status::PipelineStatus::new(pipeline, status.clone(), own)
         });
         let shown = json!({ "pipelines": shown.collect_vec(), "nodes": public::<api::tasks::Node, _>(&nodes) });
@@ -66,10 +66,10 @@ impl Status {
             if statuses.is_empty() {
                 return "Nothing has run yet; `millrace run` starts.".to_owned();
             }
-            let is_spread = nodes.len() > 1 || shares.iter().any(|share| !share.placement.shard.is_empty());
+            let is_spread = nodes.len() > 1 || task_groups.iter().any(|group| !group.placement.shard.is_empty());
             let tables = [
                 Some(table(&statuses)),
-                is_spread.then(|| tasks::shares(&shares)),
+                is_spread.then(|| tasks::groups(&task_groups)),
                 (!nodes.is_empty()).then(|| tasks::nodes(&nodes)),
             ];
             [tables.into_iter().flatten().join("\n\n")].into_iter().chain(statuses.iter().flat_map(remarks)).join("\n")

@@ -30,9 +30,9 @@ pub(super) async fn check(api: &Api, key: &str) -> Result<Option<Caller>, ApiErr
     let issued = find.fetch_optional(&mut *api.raw().await?.connection().await?).await.map_err(failed)?;
     let Some(Issued { hash, expired, username, role, blocked }) = issued else { return Ok(None) };
 
-    let turn = api.hashing.clone().acquire_owned().await;
+    let permit = api.hashing.clone().acquire_owned().await;
     let matches = tokio::task::spawn_blocking(move || {
-        let _turn = turn;
+        let _permit = permit;
         bcrypt::verify(secret, &hash).unwrap_or(false)
     });
     if !matches.await.map_err(ApiError::internal)? {

@@ -209,7 +209,7 @@ impl Inbox {
         let store = &self.cx.store;
         let stored = store.inboxes().open(&self.name).await?;
         let survey = self.survey(&stored).await?;
-        let agenda = self.agenda(&survey).await?;
+        let intake_plan = self.intake_plan(&survey).await?;
         let mut troubles = survey.troubles;
         if !troubles.is_empty() && !self.pattern.has_interval() {
             return Err(Error::of_connectors(&troubles));
@@ -220,12 +220,15 @@ impl Inbox {
             tracing::warn!(pipeline = self.name, "{trouble}");
         }
 
-        let due = agenda.deliveries.iter().flat_map(|delivery| &delivery.files).chain(&agenda.late);
+        let due = intake_plan.deliveries.iter().flat_map(|delivery| &delivery.files).chain(&intake_plan.late);
         let due: Vec<_> = due.map(|file| (file.folder, &file.entry.name, &file.entry.stamp)).collect();
         let newest = i64::from_str_radix(&fingerprint(&due)[1..], 16).ok().filter(|_| !due.is_empty());
         let has_other_work = survey.has_unmoved
             || stored.columns.is_some()
                 && (self.has_new_reader(&stored).await? || store.inboxes().has_rows_to_retry(&self.name).await?);
-        Ok((Pending { newest, has_other_work }, agenda.changes_in.unwrap_or(Duration::MAX).min(self.settings.poll.0)))
+        Ok((
+            Pending { newest, has_other_work },
+            intake_plan.changes_in.unwrap_or(Duration::MAX).min(self.settings.poll.0),
+        ))
     }
 }

@@ -1,4 +1,4 @@
-//! The results of a step's lookups, and each tenant's share of them.
+//! The results of a step's lookups, and each tenant's rows of them.
 
 use std::collections::HashMap;
 
@@ -24,16 +24,16 @@ pub(crate) struct Fetched {
 
 impl Fetched {
     /// The rows for the given tenants. Default: all rows.
-    pub fn share(&self, tenants: Option<&[Tenant]>) -> LookupTable {
+    pub fn for_tenants(&self, tenants: Option<&[Tenant]>) -> LookupTable {
         let wanted = |tenant: &Tenant| tenant.is_none() || tenants.is_none_or(|tenants| tenants.contains(tenant));
         LookupTable { name: self.name.clone(), data: self.data.filter(|row| wanted(&self.tenants[row])).compact() }
     }
 
-    /// Changes when the tenant's share does. Default: when any row does.
+    /// Changes when the tenant's rows do. Default: when any row does.
     pub fn digest(&self, tenant: Option<&Tenant>) -> u64 {
-        let shares =
+        let digests =
             self.digests.iter().filter(|(owner, _)| owner.is_none() || tenant.is_none_or(|tenant| tenant == *owner));
-        shares.fold(0, |sum, (_, digest)| sum.wrapping_add(*digest))
+        digests.fold(0, |sum, (_, digest)| sum.wrapping_add(*digest))
     }
 }
 

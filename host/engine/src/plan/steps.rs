@@ -81,7 +81,7 @@ fn opening(
     Opening {
         settings: definition.with.clone(),
         input: input.to_vec(),
-        lookups: lookups.iter().map(|lookup| lookup.share(tenants)).collect(),
+        lookups: lookups.iter().map(|lookup| lookup.for_tenants(tenants)).collect(),
         extensions: extensions.to_vec(),
         limits: definition.limits.clone(),
         flush_after: env.flush_after,

@@ -20,7 +20,7 @@ use crate::{
     sql,
 };
 
-/// The first half of the advisory lock by which commits to one table take turns.
+/// The first half of the advisory lock that serialises the commits to one table.
 const TABLE_LOCKS: i32 = 0x6d72_7462;
 
 /// Rows in key order, ready to send. Making it is the costly part, and needs no connection.

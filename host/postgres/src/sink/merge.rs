@@ -1,6 +1,6 @@
 //! The SQL of the merge rules. `t` is the table and `s` the staged rows.
 //!
-//! `MERGE` rather than `ON CONFLICT`: commits to one table take turns anyway, and it needs no particular index,
+//! `MERGE` rather than `ON CONFLICT`: commits to one table are serialised anyway, and it needs no particular index,
 //! finds null keys in any table, and leaves a row that does not change untouched, even by a lock. Where it will not
 //! do, an update and an insert take its place.
 

@@ -88,7 +88,7 @@ impl Nodes<'_> {
         Ok(found.bind(Process::this()).fetch_all(&mut *self.store.locks.connection().await?).await?)
     }
 
-    /// Ends a lapsed node's backends, then its lease, its turns at the outbox and its housekeeping. Gives its name,
+    /// Ends a lapsed node's backends, then its lease, its leases of destinations and its housekeeping. Gives its name,
     /// unless it has renewed, was lost already, or has a commit that is not yet over.
     pub async fn take_over(self, process: Process) -> Result<Option<String>> {
         // Without the right to end them, a takeover still succeeds where they are in nobody's way.
@@ -100,9 +100,9 @@ impl Nodes<'_> {
                      where process = $1 and lost_at is null and millrace.has_lapsed(process, renewed_at, term)
                      for update skip locked)
                  returning process, name),
-             turns as (update millrace.destinations set due_at = now(), process = null
+             destinations_freed as (update millrace.destinations set due_at = now(), process = null
                        where process in (select process from lost)),
-             duties as (update millrace.schedule_marks set state = 'owed', process = null
+             jobs_owed as (update millrace.schedule_marks set state = 'owed', process = null
                         where process in (select process from lost))
              select name from lost",
         );

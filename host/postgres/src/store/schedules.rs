@@ -1,4 +1,4 @@
-//! What schedulers share: how far each schedule has been served, who holds which tasks, and how those last did.
+//! What all schedulers go by: how far each schedule has been served, who holds which tasks, and how those last did.
 
 use std::collections::HashMap;
 
@@ -22,7 +22,7 @@ pub struct ClusterState {
     pub holdings: Vec<Holding>,
     /// What is held under the store's lease, unless that has ended.
     #[sqlx(json)]
-    pub shares: Vec<OwnShare>,
+    pub task_groups: Vec<OwnTaskGroup>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -62,7 +62,7 @@ pub struct Holding {
 
 /// The tasks of one shard that this node holds.
 #[derive(Clone, Debug, Default, Deserialize)]
-pub struct OwnShare {
+pub struct OwnTaskGroup {
     pub pipeline: String,
     pub shard: String,
     pub tenants: Vec<Tenant>,
@@ -156,11 +156,12 @@ impl Schedules<'_> {
                       'is_taken', (pipeline, shard) in (select pipeline, shard from running where lease is null),
                       'lacks_success', failure is not null or not all_ran, 'last_started_at', last_started_at)
                       order by pipeline, shard), '[]')
-                  from holding where lease = $2 and exists (select from millrace.nodes where lease = $2)) as shares",
+                  from holding where lease = $2 and exists (select from millrace.nodes where lease = $2))
+                 as task_groups",
         );
         let found = found.bind(self.project()).bind(self.store.lease);
         let mut cluster: ClusterState = found.fetch_one(&mut *self.connection().await?).await?;
-        cluster.shares.iter_mut().for_each(|share| share.tenants.sort());
+        cluster.task_groups.iter_mut().for_each(|group| group.tenants.sort());
         Ok(cluster)
     }
 

@@ -73,7 +73,7 @@ pub struct StoredTask {
 
 /// The tasks of one shard that one node holds, or that none does.
 #[derive(Clone, Debug, sqlx::FromRow)]
-pub struct ShareStatus {
+pub struct TaskGroupStatus {
     #[sqlx(flatten)]
     pub placement: Placement,
     pub tasks: i64,
@@ -151,7 +151,7 @@ impl Tasks<'_> {
     }
 
     /// Default: those of all pipelines.
-    pub async fn shares(self, pipeline: Option<&str>) -> Result<Vec<ShareStatus>> {
+    pub async fn groups(self, pipeline: Option<&str>) -> Result<Vec<TaskGroupStatus>> {
         let found = sqlx::query_as(
             "select pipeline, shard, node, preferred_node, connection, connection_error,
                     count(*) as tasks, count(*) filter (where state <> 'complete') as failing,

@@ -72,7 +72,7 @@ function page(it) {
     ]),
     section(
       "Stages",
-      it.stages.length > 0 && muted("The solid share of a bar is the time spent working"),
+      it.stages.length > 0 && muted("The solid part of a bar is the time spent working"),
       it.stages.length
         ? timeline(it, seconds)
         : empty("No stages", open ? "None has been recorded yet." : "It ended before any work began."),
@@ -138,7 +138,7 @@ function timeline({ stages, started_at }, seconds) {
       h(
         "div",
         {},
-        [0, 0.5, 1].map((share) => h("span", {}, duration(share * seconds))),
+        [0, 0.5, 1].map((fraction) => h("span", {}, duration(fraction * seconds))),
       ),
     ),
     outputs.map((output) => [

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use millrace_engine::{
     self as engine, Engine,
-    store::{ShareStatus, StoredPipeline},
+    store::{StoredPipeline, TaskGroupStatus},
 };
 use millrace_schedule::Timetable;
 use serde::{Deserialize, Serialize};
@@ -111,15 +111,15 @@ pub struct CheckpointStatus {
 impl PipelineStatus {
     pub async fn of(engine: &Engine, pipeline: StoredPipeline) -> Result<Self> {
         let status = engine.status(&pipeline).await?;
-        let shares = engine.tasks().shares(Some(&pipeline.name)).await?;
-        Ok(Self::new(pipeline, status, shares))
+        let task_groups = engine.tasks().groups(Some(&pipeline.name)).await?;
+        Ok(Self::new(pipeline, status, task_groups))
     }
 
-    pub fn new(pipeline: StoredPipeline, status: engine::PipelineStatus, shares: Vec<ShareStatus>) -> Self {
+    pub fn new(pipeline: StoredPipeline, status: engine::PipelineStatus, task_groups: Vec<TaskGroupStatus>) -> Self {
         let schedules = pipeline.definition.schedules().filter(|_| status.enabled && !status.paused);
         let next_start = schedules.and_then(|it| Timetable::new(it.as_slice()).ok()?.next_after(Utc::now()));
         Self {
-            shares: shares.into_iter().map(Into::into).collect(),
+            shares: task_groups.into_iter().map(Into::into).collect(),
             definition: Definition(json!(pipeline.definition)),
             in_file: pipeline.applied.is_some(),
             name: pipeline.name,

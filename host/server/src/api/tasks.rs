@@ -108,7 +108,7 @@ pub async fn list_nodes(State(server): State<Server>, Query(paging): Query<Pagin
 #[utoipa::path(get, path = "/shares", tag = "nodes", params(Paging),
     responses((status = OK, description = "A page of shares.", body = Page<Share>)))]
 pub async fn list_shares(State(server): State<Server>, Query(paging): Query<Paging>) -> Result<Json<Page<Share>>> {
-    Ok(Json(paging.of(server.engine().tasks().shares(None).await?)?.map(Share::from)))
+    Ok(Json(paging.of(server.engine().tasks().groups(None).await?)?.map(Share::from)))
 }
 
 /// Lists tasks, those that are failing first.
@@ -151,8 +151,8 @@ impl From<TaskStatus> for Task {
     }
 }
 
-impl From<store::ShareStatus> for Share {
-    fn from(store::ShareStatus { placement, tasks, failing }: store::ShareStatus) -> Self {
+impl From<store::TaskGroupStatus> for Share {
+    fn from(store::TaskGroupStatus { placement, tasks, failing }: store::TaskGroupStatus) -> Self {
         Self { placement: placement.into(), tasks, failing }
     }
 }

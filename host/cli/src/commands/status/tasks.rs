@@ -2,7 +2,7 @@
 
 use millrace_engine::{
     TaskStatus,
-    store::{NodeStatus, Placement, RunState, ShareStatus},
+    store::{NodeStatus, Placement, RunState, TaskGroupStatus},
 };
 
 use crate::output::{self, count};
@@ -18,10 +18,10 @@ pub fn nodes(nodes: &[NodeStatus]) -> String {
     output::sparse_table(&["node", "state", "tasks", "release", "renewed (UTC)"], nodes.iter().map(row))
 }
 
-pub fn shares(shares: &[ShareStatus]) -> String {
+pub fn groups(groups: &[TaskGroupStatus]) -> String {
     let row =
-        |share: &ShareStatus| row(&share.placement, [count(share.tasks), count(share.failing)], share.failing > 0);
-    output::sparse_table(&header(["tasks", "failing"]), shares.iter().map(row))
+        |group: &TaskGroupStatus| row(&group.placement, [count(group.tasks), count(group.failing)], group.failing > 0);
+    output::sparse_table(&header(["tasks", "failing"]), groups.iter().map(row))
 }
 
 pub fn tasks(tasks: &[TaskStatus]) -> String {

@@ -52,11 +52,11 @@ impl Inbox {
         log.doing("looking for files");
         let mut stored = self.shaped().await?;
         let survey = self.settled_survey(&stored, log).await?;
-        let mut agenda = self.agenda(&survey).await?;
+        let mut intake_plan = self.intake_plan(&survey).await?;
         let mut troubles = survey.troubles;
         if stored.columns.is_none() {
             log.doing("learning the files' columns");
-            let due = agenda.deliveries.iter().flat_map(|delivery| &delivery.files).collect_vec();
+            let due = intake_plan.deliveries.iter().flat_map(|delivery| &delivery.files).collect_vec();
             let sample = self.sample(&due).await?;
             match sample.columns {
                 Some(columns) => {
@@ -72,17 +72,17 @@ impl Inbox {
                         self.reject(&stored, due[index], FileOutcome::Imperror, cause, log).await?;
                     }
                     troubles.extend(sample.troubles);
-                    agenda.deliveries.clear();
+                    intake_plan.deliveries.clear();
                 }
             }
         }
 
         let mut intake = Intake { inbox: self, stored: stored.clone(), log, troubles };
-        for file in &agenda.late {
+        for file in &intake_plan.late {
             let start = file.interval.unwrap_or_default().format("%F %T UTC");
             self.reject(&stored, file, FileOutcome::Skipped, format!("its interval, {start}, is closed"), log).await?;
         }
-        intake.land_all(&agenda.deliveries).await?;
+        intake.land_all(&intake_plan.deliveries).await?;
         let mut troubles = intake.troubles;
         // What is turned away need not wait for the outputs.
         troubles.extend(self.file_away(&stored, log).await?);
@@ -148,7 +148,7 @@ impl Inbox {
 }
 
 impl Intake<'_> {
-    /// With `overlap`, up to `downloads` files are on their way while earlier ones land. Without, the two take turns.
+    /// With `overlap`, up to `downloads` files are on their way while earlier ones land. Without, the two alternate.
     async fn land_all(&mut self, mut deliveries: &[Delivery]) -> Result<()> {
         let inbox = self.inbox;
         let settings = &self.inbox.settings;

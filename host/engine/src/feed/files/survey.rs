@@ -69,7 +69,7 @@ pub(super) struct Delivery {
 }
 
 #[derive(Default)]
-pub(super) struct Agenda {
+pub(super) struct IntakePlan {
     pub deliveries: Vec<Delivery>,
     /// Those whose interval takes no more files.
     pub late: Vec<Arrival>,
@@ -181,22 +181,22 @@ impl Inbox {
     }
 
     /// Also opens the intervals that have their first file, which starts their timeouts.
-    pub(super) async fn agenda(&self, survey: &Survey) -> Result<Agenda> {
-        let mut agenda = Agenda::default();
+    pub(super) async fn intake_plan(&self, survey: &Survey) -> Result<IntakePlan> {
+        let mut intake_plan = IntakePlan::default();
         let mut groups: BTreeMap<DateTime<Utc>, (Vec<Arrival>, bool)> = BTreeMap::new();
         for file in &survey.arrivals {
             if let Readiness::Settling(left) | Readiness::Unended(left) = file.readiness {
-                agenda.expect(left);
+                intake_plan.expect(left);
             }
             match (file.interval, file.readiness == Readiness::Ready) {
                 (Some(start), true) => groups.entry(start).or_default().0.push(file.clone()),
                 (Some(start), false) => groups.entry(start).or_default().1 = true,
-                (None, true) => agenda.deliveries.push(Delivery { files: vec![file.clone()], overdue: true }),
+                (None, true) => intake_plan.deliveries.push(Delivery { files: vec![file.clone()], overdue: true }),
                 (None, false) => {}
             }
         }
         if !self.pattern.has_interval() {
-            return Ok(agenda);
+            return Ok(intake_plan);
         }
         groups.retain(|_, (files, _)| !files.is_empty());
         let found = groups.values().filter_map(|(files, _)| self.attendance(files)).collect_vec();
@@ -204,17 +204,17 @@ impl Inbox {
         let open: HashMap<_, _> = open.into_iter().collect();
         for (start, (files, has_unready)) in groups {
             let Some(&seconds) = open.get(&start) else {
-                agenda.late.extend(files);
+                intake_plan.late.extend(files);
                 continue;
             };
             let left = self.settings.timeout.0.saturating_sub(Duration::try_from_secs_f64(seconds).unwrap_or_default());
             if left.is_zero() || !has_unready && !survey.unmended.contains(&start) && self.is_complete(&files) {
-                agenda.deliveries.push(Delivery { files, overdue: left.is_zero() });
+                intake_plan.deliveries.push(Delivery { files, overdue: left.is_zero() });
             } else {
-                agenda.expect(left);
+                intake_plan.expect(left);
             }
         }
-        Ok(agenda)
+        Ok(intake_plan)
     }
 
     /// Who has delivered and who has not, if the files are an interval's.
@@ -237,7 +237,7 @@ impl Inbox {
     }
 }
 
-impl Agenda {
+impl IntakePlan {
     fn expect(&mut self, change: Duration) {
         self.changes_in = Some(self.changes_in.map_or(change, |sooner| sooner.min(change)));
     }

@@ -40,7 +40,7 @@ impl Inboxes<'_> {
         whole: bool,
     ) -> Result<Vec<(DateTime<Utc>, f64)>> {
         let mut tx = self.store.begin().await?;
-        // Servers that look at the same time take turns, so that they cannot deadlock.
+        // Servers that look at the same time are serialised, so that they cannot deadlock.
         let lock = sqlx::query(
             "select pg_advisory_xact_lock(hashtextextended(concat_ws('/', 'millrace', 'intervals', $1, $2), 0))",
         );

@@ -1,6 +1,6 @@
 //! The table in which the rows of files wait for a pipeline's outputs.
 //!
-//! Loads take turns and commit in the order of their positions, so the newest visible row is always safe to read to.
+//! Loads commit one at a time, in the order of their positions, so the newest visible row is always safe to read to.
 
 use chrono::{DateTime, Utc};
 use itertools::Itertools;

@@ -1,4 +1,4 @@
-//! The agenda against a clock that the tests move, and a database that they play.
+//! The planner against a clock that the tests move, and a database that they play.
 
 use chrono::TimeDelta;
 use millrace_engine::store::{LastRuns, PipelineState, RunState};
@@ -10,7 +10,7 @@ const EVERY_MINUTE: &str = "0 * * * * ?";
 const NOTHING: [&str; 0] = [];
 
 struct World {
-    agenda: Agenda,
+    planner: Planner,
     pipelines: Vec<StoredPipeline>,
     cluster: ClusterState,
 }
@@ -19,7 +19,7 @@ impl World {
     /// A server that has just seen these pipelines for the first time.
     fn new(now: &str, parallel: usize, pipelines: Value) -> Self {
         let cluster = ClusterState { now: now.parse().unwrap(), ..ClusterState::default() };
-        let mut world = Self { agenda: Agenda::new(parallel), pipelines: Vec::new(), cluster };
+        let mut world = Self { planner: Planner::new(parallel), pipelines: Vec::new(), cluster };
         for (name, settings) in pipelines.as_object().unwrap() {
             world.define(name, settings.clone());
         }
@@ -50,27 +50,37 @@ impl World {
     }
 
     /// Gives this node all the tasks of a shard.
-    fn hold(&mut self, name: &str, shard: &str, tenants: &[Option<&str>]) -> &mut OwnShare {
+    fn hold(&mut self, name: &str, shard: &str, tenants: &[Option<&str>]) -> &mut OwnTaskGroup {
         let (pipeline, shard) = (name.to_owned(), shard.to_owned());
         let tenants = tenants.iter().map(|tenant| tenant.map(str::to_owned)).collect();
-        self.cluster.shares.retain(|share| (&share.pipeline, &share.shard) != (&pipeline, &shard));
-        self.cluster.shares.push_mut(OwnShare { pipeline, shard, tenants, is_whole: true, ..OwnShare::default() })
+        self.cluster.task_groups.retain(|task_group| (&task_group.pipeline, &task_group.shard) != (&pipeline, &shard));
+        self.cluster.task_groups.push_mut(OwnTaskGroup {
+            pipeline,
+            shard,
+            tenants,
+            is_whole: true,
+            ..OwnTaskGroup::default()
+        })
     }
 
-    fn share(&mut self, name: &str, shard: &str) -> &mut OwnShare {
-        self.cluster.shares.iter_mut().find(|share| share.pipeline == name && share.shard == shard).unwrap()
+    fn task_group(&mut self, name: &str, shard: &str) -> &mut OwnTaskGroup {
+        self.cluster
+            .task_groups
+            .iter_mut()
+            .find(|task_group| task_group.pipeline == name && task_group.shard == shard)
+            .unwrap()
     }
 
     fn watched(&mut self) -> Vec<String> {
         self.round().watch.into_iter().map(|(pipeline, _)| pipeline).collect()
     }
 
-    fn standing(&mut self, name: &str) -> &mut PipelineState {
+    fn stored(&mut self, name: &str) -> &mut PipelineState {
         self.cluster.pipelines.get_mut(name).unwrap()
     }
 
     fn round(&mut self) -> Round {
-        self.agenda.decide(&self.pipelines, &self.cluster)
+        self.planner.decide(&self.pipelines, &self.cluster)
     }
 
     /// Lets time pass, and gives what then starts.
@@ -79,22 +89,23 @@ impl World {
         let mut started = Vec::new();
         for Move { pipeline, job, to, .. } in self.round().moves {
             if to.cause.is_some() && job == JobKind::Run {
-                let shares = self.cluster.shares.iter_mut().filter(|share| share.pipeline == pipeline);
-                shares.for_each(|share| share.due = share.tenants.clone());
-                self.standing(&pipeline).is_due = true;
+                let task_groups =
+                    self.cluster.task_groups.iter_mut().filter(|task_group| task_group.pipeline == pipeline);
+                task_groups.for_each(|task_group| task_group.due = task_group.tenants.clone());
+                self.stored(&pipeline).is_due = true;
             } else if to.cause.is_some() {
-                self.agenda.housekeeping_started(&pipeline, job);
+                self.planner.housekeeping_started(&pipeline, job);
                 started.push(format!("{pipeline} {job:?}"));
             }
-            self.standing(&pipeline).marks.insert(job, to);
+            self.stored(&pipeline).marks.insert(job, to);
         }
         let now = self.cluster.now;
-        for Start { pipeline, share: TaskSet { shard, tenants }, .. } in self.round().starts {
-            self.agenda.run_started((pipeline.clone(), shard.clone()));
-            let (standing, tenants) = (self.standing(&pipeline), tenants.into_iter().flatten().flatten());
-            (standing.is_running, standing.is_due) = (true, false);
-            let share = self.share(&pipeline, &shard);
-            (share.due, share.last_started_at) = (Vec::new(), Some(now));
+        for Start { pipeline, task_group: TaskSet { shard, tenants }, .. } in self.round().starts {
+            self.planner.run_started((pipeline.clone(), shard.clone()));
+            let (stored, tenants) = (self.stored(&pipeline), tenants.into_iter().flatten().flatten());
+            (stored.is_running, stored.is_due) = (true, false);
+            let task_group = self.task_group(&pipeline, &shard);
+            (task_group.due, task_group.last_started_at) = (Vec::new(), Some(now));
             started.push([pipeline, shard].into_iter().chain(tenants).filter(|word| !word.is_empty()).join(" "));
         }
         started.into_iter().sorted().collect()
@@ -105,12 +116,12 @@ impl World {
         let (first_started_at, last_finished_at) = (self.cluster.now, self.cluster.now + TimeDelta::seconds(1));
         let first_finished_at = Some(last_finished_at);
         self.cluster.now = last_finished_at;
-        let standing = self.standing(name);
-        standing.is_running = false;
-        standing.last =
+        let stored = self.stored(name);
+        stored.is_running = false;
+        stored.last =
             Some(LastRuns { state, first_started_at, first_finished_at, last_finished_at, caught_up_at: None });
-        self.share(name, "").is_taken = false;
-        self.agenda.run_ended(&key(name), state == RunState::Complete, last_finished_at);
+        self.task_group(name, "").is_taken = false;
+        self.planner.run_ended(&key(name), state == RunState::Complete, last_finished_at);
     }
 
     fn succeed(&mut self, name: &str) {
@@ -129,7 +140,7 @@ impl World {
     }
 }
 
-fn key(pipeline: &str) -> ShareKey {
+fn key(pipeline: &str) -> TaskGroupKey {
     (pipeline.to_owned(), String::new())
 }
 
@@ -173,7 +184,7 @@ fn times_missed_during_a_run_become_one_run() {
 #[test]
 fn times_missed_by_a_server_that_was_down_become_one_run() {
     let mut world = World::at_noon(json!({ "a": { "schedule": EVERY_MINUTE } }));
-    world.agenda = Agenda::new(4);
+    world.planner = Planner::new(4);
     assert_eq!(world.pass(86_400), ["a"]);
     world.succeed("a");
     assert_eq!(world.pass(0), NOTHING);
@@ -182,13 +193,13 @@ fn times_missed_by_a_server_that_was_down_become_one_run() {
 #[test]
 fn waits_for_a_run_of_another_process_and_repeats_one_that_is_owed() {
     let mut world = World::at_noon(json!({ "a": { "schedule": EVERY_MINUTE } }));
-    world.share("a", "").is_taken = true;
+    world.task_group("a", "").is_taken = true;
     assert_eq!(world.pass(60), NOTHING);
     world.succeed("a");
     assert_eq!(world.pass(0), ["a"]);
     world.end("a", RunState::Aborted);
     assert_eq!(world.pass(0), NOTHING);
-    world.share("a", "").due = vec![None];
+    world.task_group("a", "").due = vec![None];
     assert_eq!(world.pass(0), ["a"]);
 }
 
@@ -269,7 +280,7 @@ fn continuous_runs_for_work_and_rests_after_failures() {
     let mut world = World::at_noon(json!({ "a": { "schedule": "continuous" } }));
     assert_eq!(world.pass(3600), NOTHING);
     assert_eq!(world.watched(), ["a"]);
-    world.agenda.found_work(&key("a"), world.cluster.now);
+    world.planner.found_work(&key("a"), world.cluster.now);
     assert_eq!(world.pass(0), ["a"]);
     for rest in [1, 2, 4, 8, 16, 32, 60, 60] {
         world.end("a", RunState::Error);
@@ -288,7 +299,7 @@ fn housekeeping_takes_no_place_from_runs() {
     let mut world = World::new("2027-01-01T12:00:00Z", 1, json!({ "a": all, "b": all }));
     assert_eq!(world.pass(15), ["a RebuildStale"]);
     assert_eq!(world.pass(45), ["a", "a Retention"]);
-    world.agenda.housekeeping_ended("a", JobKind::Retention);
+    world.planner.housekeeping_ended("a", JobKind::Retention);
     assert_eq!(world.pass(0), ["b Retention"]);
 }
 
@@ -321,25 +332,25 @@ fn a_node_runs_its_due_tenants_together_and_no_others() {
 fn after_waits_for_every_task() {
     let mut world = World::at_noon(json!({ "a": {}, "b": { "after": ["a"] } }));
     world.succeed("a");
-    let first = world.standing("a").last.as_mut().unwrap().first_finished_at.take();
+    let first = world.stored("a").last.as_mut().unwrap().first_finished_at.take();
     assert_eq!(world.pass(1), NOTHING);
-    world.standing("a").last.as_mut().unwrap().first_finished_at = first;
+    world.stored("a").last.as_mut().unwrap().first_finished_at = first;
     assert_eq!(world.pass(1), ["b"]);
     world.succeed("b");
     // Only one of them succeeds again.
     world.succeed("a");
-    world.standing("a").last.as_mut().unwrap().first_finished_at = first;
+    world.stored("a").last.as_mut().unwrap().first_finished_at = first;
     assert_eq!(world.pass(1), NOTHING);
 }
 
 #[test]
 fn a_follower_that_is_due_does_not_start_after_a_failure() {
     let mut world = World::at_noon(json!({ "a": {}, "b": { "after": ["a"] } }));
-    world.share("b", "").is_taken = true;
+    world.task_group("b", "").is_taken = true;
     world.succeed("a");
     assert_eq!(world.pass(1), NOTHING);
     world.end("a", RunState::Error);
-    world.share("b", "").is_taken = false;
+    world.task_group("b", "").is_taken = false;
     assert_eq!(world.pass(1), NOTHING);
     world.succeed("a");
     assert_eq!(world.pass(1), ["b"]);
@@ -348,6 +359,6 @@ fn a_follower_that_is_due_does_not_start_after_a_failure() {
 #[test]
 fn a_continuous_task_that_failed_elsewhere_runs_without_new_rows() {
     let mut world = World::at_noon(json!({ "a": { "schedule": "continuous" } }));
-    world.share("a", "").lacks_success = true;
+    world.task_group("a", "").lacks_success = true;
     assert_eq!(world.pass(0), ["a"]);
 }

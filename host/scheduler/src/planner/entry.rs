@@ -17,14 +17,14 @@ const RETENTION_INTERVAL: TimeDelta = TimeDelta::minutes(1);
 /// A pipeline, and where it stands.
 pub struct Entry<'a> {
     pub pipeline: &'a StoredPipeline,
-    standing: &'a PipelineState,
+    stored: &'a PipelineState,
     timetable: Timetable,
 }
 
 impl<'a> Entry<'a> {
     pub fn of(pipeline: &'a StoredPipeline, cluster: &'a ClusterState) -> Option<Self> {
         let timetable = timetable(pipeline.definition.schedules());
-        Some(Self { pipeline, standing: cluster.pipelines.get(&pipeline.name)?, timetable })
+        Some(Self { pipeline, stored: cluster.pipelines.get(&pipeline.name)?, timetable })
     }
 
     pub fn name(&self) -> &str {
@@ -45,12 +45,12 @@ impl<'a> Entry<'a> {
 
     /// Its mark, unless that is a place in another schedule.
     pub fn mark(&self, job: JobKind) -> Option<&Mark> {
-        self.standing.marks.get(&job).filter(|mark| mark.schedule == self.schedule_text(job))
+        self.stored.marks.get(&job).filter(|mark| mark.schedule == self.schedule_text(job))
     }
 
     pub fn moved(&self, job: JobKind, at: DateTime<Utc>, cause: Option<Cause>) -> Move {
         let state = if cause.is_some() { MarkState::Started } else { MarkState::Armed };
-        let from = self.standing.marks.get(&job).map(|mark| mark.at);
+        let from = self.stored.marks.get(&job).map(|mark| mark.at);
         let to = Mark { schedule: self.schedule_text(job), at, state, cause };
         Move { pipeline: self.name().to_owned(), job, from, to }
     }
@@ -83,25 +83,25 @@ impl<'a> Entry<'a> {
     }
 
     pub fn has_failed(&self) -> bool {
-        self.standing.last.as_ref().is_some_and(|last| last.state != RunState::Complete)
+        self.stored.last.as_ref().is_some_and(|last| last.state != RunState::Complete)
     }
 
     /// Whether it is running or about to, other than continuously.
     pub fn is_coming(&self, now: DateTime<Utc>) -> bool {
-        let is_due = || self.standing.is_due || self.next_time(JobKind::Run).is_some_and(|time| time <= now);
-        !self.is_continuous() && (self.standing.is_running || self.has(JobKind::Run) && is_due())
+        let is_due = || self.stored.is_due || self.next_time(JobKind::Run).is_some_and(|time| time <= now);
+        !self.is_continuous() && (self.stored.is_running || self.has(JobKind::Run) && is_due())
     }
 
     /// When the other last ended, if all its tasks have since this one last began. Those of a continuous one run only
     /// when they have rows, so there it is enough that one has.
     pub fn news_from(&self, other: &Self) -> Option<DateTime<Utc>> {
-        let fired = self.standing.marks.get(&JobKind::Run).filter(|mark| mark.state != MarkState::Armed);
-        let began = self.standing.last.as_ref().map(|last| last.first_started_at).max(fired.map(|mark| mark.at));
+        let fired = self.stored.marks.get(&JobKind::Run).filter(|mark| mark.state != MarkState::Armed);
+        let began = self.stored.last.as_ref().map(|last| last.first_started_at).max(fired.map(|mark| mark.at));
         // A run that only turned files away brought nothing.
-        if other.pipeline.definition.source.files.is_some() && other.standing.news_at <= began {
+        if other.pipeline.definition.source.files.is_some() && other.stored.news_at <= began {
             return None;
         }
-        let last = other.standing.last.as_ref()?;
+        let last = other.stored.last.as_ref()?;
         let first = last.first_finished_at?;
         let ended = if other.is_continuous() { last.last_finished_at } else { first };
         (Some(ended) > began).then_some(last.last_finished_at)
@@ -110,7 +110,7 @@ impl<'a> Entry<'a> {
     /// When the last of those that it follows brought news, if all have. A continuous one with nothing to do makes no
     /// runs, so it need only have run once.
     pub fn released_by(&self, before: &[&Self]) -> Option<DateTime<Utc>> {
-        let has_run = |other: &Self| other.standing.last.as_ref().is_some_and(|last| last.first_finished_at.is_some());
+        let has_run = |other: &Self| other.stored.last.as_ref().is_some_and(|last| last.first_finished_at.is_some());
         let is_done = |other: &&Self| self.news_from(other).is_some() || other.is_continuous() && has_run(other);
         let all_done = before.len() == self.pipeline.definition.after.iter().collect::<HashSet<_>>().len()
             && before.iter().all(is_done);

@@ -2,7 +2,7 @@
 
 use super::{Site, by_tenant};
 
-const STANDING: &str = "SELECT run_id, state FROM millrace.last_runs WHERE pipeline = 'events'";
+const LAST_RUN: &str = "SELECT run_id, state FROM millrace.last_runs WHERE pipeline = 'events'";
 
 #[test]
 fn only_a_run_over_all_rows_ends_a_lag_or_anothers_failure() {
@@ -17,13 +17,13 @@ fn only_a_run_over_all_rows_ends_a_lag_or_anothers_failure() {
     run("").problem(422, "few");
     for part in parts {
         run(part).expect(200);
-        assert_eq!((caught_up_at(), site.db.value(STANDING)), (before.clone(), "2|error".to_owned()), "{part}");
+        assert_eq!((caught_up_at(), site.db.value(LAST_RUN)), (before.clone(), "2|error".to_owned()), "{part}");
     }
 
     run("tenant=2").problem(422, "few");
     site.db.execute("ALTER TABLE metrics.kept DROP CONSTRAINT few");
     run("tenant=2").expect(200);
-    assert_eq!(site.db.value(STANDING), "7|complete");
+    assert_eq!(site.db.value(LAST_RUN), "7|complete");
     site.run();
     assert_ne!(caught_up_at(), before);
 }
@@ -32,7 +32,7 @@ fn only_a_run_over_all_rows_ends_a_lag_or_anothers_failure() {
 fn a_refused_reset_is_no_failure_and_a_comparison_hides_none() {
     let site = Site::loaded();
     site.api.post("reset?wait=true&from=2020-01-01").problem(409, "combines rows of any time");
-    assert_eq!(site.db.value(STANDING), "1|complete");
+    assert_eq!(site.db.value(LAST_RUN), "1|complete");
 
     site.db.execute("ALTER TABLE metrics.kept ADD CHECK (id <= 30)");
     site.insert(3);

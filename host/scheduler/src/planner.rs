@@ -1,7 +1,7 @@
 //! Decides what to fire and what to start. It reads no clock and does no I/O.
 //!
 //! A schedule fires for the whole pipeline, on whichever node comes first, and that makes each of its tasks due. Each
-//! node then starts the due tasks that it holds, as one run for each shard.
+//! node then starts the due tasks that it holds, as one run for each *task group*: its tasks of one shard.
 
 mod entry;
 #[cfg(test)]
@@ -18,7 +18,7 @@ pub use entry::timetable;
 use itertools::Itertools;
 use millrace_engine::{
     TaskSet,
-    store::{Cause, ClusterState, JobKind, Mark, OwnShare, StoredPipeline},
+    store::{Cause, ClusterState, JobKind, Mark, OwnTaskGroup, StoredPipeline},
 };
 
 use crate::back_off;
@@ -27,17 +27,17 @@ use crate::back_off;
 const LONGEST_REST: Duration = Duration::from_secs(60);
 
 /// A pipeline and one of its shards.
-pub type ShareKey = (String, String);
+pub type TaskGroupKey = (String, String);
 
 /// What one node remembers between rounds.
-pub struct Agenda {
+pub struct Planner {
     parallel_runs: usize,
-    runs: HashSet<ShareKey>,
+    runs: HashSet<TaskGroupKey>,
     housekeeping: HashSet<(String, JobKind)>,
-    continuous: HashMap<ShareKey, Continuous>,
+    continuous: HashMap<TaskGroupKey, Continuous>,
 }
 
-/// A share of a continuous pipeline, for as long as its definition stays the same.
+/// A task group of a continuous pipeline, for as long as its definition stays the same.
 #[derive(Default)]
 struct Continuous {
     defined_at: DateTime<Utc>,
@@ -50,7 +50,7 @@ struct Continuous {
 pub struct Round {
     pub moves: Vec<Move>,
     pub starts: Vec<Start>,
-    /// The shares of continuous pipelines that wait for work.
+    /// The task groups of continuous pipelines that wait for work.
     pub watch: Vec<(String, TaskSet)>,
     /// When something next falls due.
     pub wake_at: Option<DateTime<Utc>>,
@@ -68,7 +68,7 @@ pub struct Move {
 #[derive(Clone, Debug)]
 pub struct Start {
     pub pipeline: String,
-    pub share: TaskSet,
+    pub task_group: TaskSet,
     pub cause: Cause,
 }
 
@@ -78,7 +78,7 @@ impl Round {
     }
 }
 
-impl Agenda {
+impl Planner {
     pub fn new(parallel_runs: usize) -> Self {
         Self { parallel_runs, runs: HashSet::new(), housekeeping: HashSet::new(), continuous: HashMap::new() }
     }
@@ -118,7 +118,7 @@ impl Agenda {
                 next => next.into_iter().for_each(|(time, _)| round.wake_by(time)),
             }
         }
-        // Housekeeping has one place for each kind, longest due first, so that it never holds up a run.
+        // One job of each kind of housekeeping runs at a time, longest due first, so that it never holds up a run.
         let mut busy: HashSet<JobKind> = self.housekeeping.iter().map(|(_, job)| *job).collect();
         let ready = ready.into_iter().sorted_by_key(|(time, _)| *time).map(|(_, fire)| fire);
         round.moves.extend(ready.filter(|fire| fire.job == JobKind::Run || busy.insert(fire.job)));
@@ -128,7 +128,7 @@ impl Agenda {
         let by_name: HashMap<&str, &Entry> = entries.iter().map(|entry| (entry.name(), entry)).collect();
         let mut known = std::mem::take(&mut self.continuous);
         let mut ready = Vec::new();
-        for own in &cluster.shares {
+        for own in &cluster.task_groups {
             let Some(entry) = by_name.get(own.pipeline.as_str()).filter(|entry| entry.has(JobKind::Run)) else {
                 continue;
             };
@@ -141,34 +141,34 @@ impl Agenda {
             if is_running || entry.before(entries).iter().any(|other| other.has_failed()) {
                 continue;
             }
-            let share = |tenants: &Vec<_>| {
+            let task_group = |tenants: &Vec<_>| {
                 let is_all = own.is_whole && tenants.len() == own.tenants.len();
                 TaskSet { shard: own.shard.clone(), tenants: (!is_all).then(|| tenants.clone()) }
             };
             let fired = entry.mark(JobKind::Run).and_then(|mark| mark.cause).filter(|_| !own.due.is_empty());
-            let (share, cause) = match continuous {
+            let (task_group, cause) = match continuous {
                 None if own.due.is_empty() => continue,
-                None => (share(&own.due), Cause::Schedule),
+                None => (task_group(&own.due), Cause::Schedule),
                 Some(due_at) if !own.due.is_empty() || due_at.is_some_and(|time| time <= cluster.now) => {
-                    (share(&own.tenants), Cause::Continuous)
+                    (task_group(&own.tenants), Cause::Continuous)
                 }
                 Some(Some(later)) => {
                     round.wake_by(later);
                     continue;
                 }
                 Some(None) => {
-                    round.watch.push((own.pipeline.clone(), share(&own.tenants)));
+                    round.watch.push((own.pipeline.clone(), task_group(&own.tenants)));
                     continue;
                 }
             };
-            let start = Start { pipeline: own.pipeline.clone(), share, cause: fired.unwrap_or(cause) };
+            let start = Start { pipeline: own.pipeline.clone(), task_group, cause: fired.unwrap_or(cause) };
             ready.push((own.last_started_at, start));
         }
 
-        // Each shard has its own places, which one that is down may fill. The longest unserved goes first.
+        // Each shard has its own limit, which one that is down may use up. The longest unserved goes first.
         let mut busy = self.runs.iter().map(|(_, shard)| shard.clone()).counts();
         for (_, start) in ready.into_iter().sorted_by_key(|(served, _)| *served) {
-            let busy = busy.entry(start.share.shard.clone()).or_default();
+            let busy = busy.entry(start.task_group.shard.clone()).or_default();
             if *busy < self.parallel_runs {
                 *busy += 1;
                 round.starts.push(start);
@@ -180,11 +180,11 @@ impl Agenda {
         self.runs.contains(&(pipeline.to_owned(), shard.to_owned()))
     }
 
-    pub fn run_started(&mut self, key: ShareKey) {
+    pub fn run_started(&mut self, key: TaskGroupKey) {
         self.runs.insert(key);
     }
 
-    pub fn run_ended(&mut self, key: &ShareKey, succeeded: bool, now: DateTime<Utc>) {
+    pub fn run_ended(&mut self, key: &TaskGroupKey, succeeded: bool, now: DateTime<Utc>) {
         self.runs.remove(key);
         if let Some(continuous) = self.continuous.get_mut(key) {
             continuous.failures = if succeeded { 0 } else { continuous.failures + 1 };
@@ -200,7 +200,7 @@ impl Agenda {
         self.housekeeping.remove(&(pipeline.to_owned(), job));
     }
 
-    pub fn found_work(&mut self, key: &ShareKey, now: DateTime<Utc>) {
+    pub fn found_work(&mut self, key: &TaskGroupKey, now: DateTime<Utc>) {
         if let Some(continuous) = self.continuous.get_mut(key) {
             continuous.due_at.get_or_insert(now);
         }
@@ -209,7 +209,7 @@ impl Agenda {
 
 impl Continuous {
     /// Brings what is remembered into line with what is in force.
-    fn follow(known: Option<Self>, entry: &Entry, own: &OwnShare, is_running: bool, now: DateTime<Utc>) -> Self {
+    fn follow(known: Option<Self>, entry: &Entry, own: &OwnTaskGroup, is_running: bool, now: DateTime<Utc>) -> Self {
         let defined_at = entry.pipeline.updated_at;
         let same = known.filter(|known| known.defined_at == defined_at);
         let mut continuous = same.unwrap_or(Self { defined_at, ..Self::default() });
