@@ -8,6 +8,7 @@ mod files;
 mod kafka;
 mod parquet;
 mod resets;
+mod scram;
 
 use std::{ffi::OsString, fs, path::Path, process::Command, sync::LazyLock};
 

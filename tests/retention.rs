@@ -38,6 +38,27 @@ fn it_is_off_unless_set_and_a_dry_run_removes_nothing() {
 }
 
 #[test]
+fn a_role_with_no_policy_for_delete_is_told_so() {
+    let db = Db::new();
+    let role = format!("{}_role", db.name());
+    db.execute(&format!(
+        "create table events (id serial primary key, at timestamptz);
+         insert into events (at) values (now() - interval '9 days'), (now());
+         alter table events enable row level security; create policy sees on events for select using (true);
+         create role {role} login; grant all on events to {role}; grant create on database {} to {role}",
+        db.name()
+    ));
+    let file = "version = 1\nname = 'policies'\n[pipelines.events]\nretention.raw = '3d'
+                source = { table = 'events', cursor = 'id', time = 'at' }\noutputs.log.table = 'metrics.log'";
+    let project = Project::new(&db, file);
+    project.env("DATABASE_URL", db.url_as(&role)).millrace(&["run"]).success();
+    project.millrace(&["retention"]).failure(1).says("lets this role delete no row of table `public.events`");
+    db.execute("create policy removes on events for delete using (true)");
+    project.millrace(&["retention"]).success();
+    assert_eq!(db.rows("select id from events"), ["2"]);
+}
+
+#[test]
 fn a_row_that_someone_edits_meanwhile_is_removed_too() {
     for key in ["primary key", ""] {
         let db = Db::new();

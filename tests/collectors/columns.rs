@@ -68,7 +68,7 @@ fn a_table_that_is_adopted_gives_its_types_and_gets_the_first_files() {
 fn a_stray_first_file_fixes_no_columns() {
     let inbox = Inbox::new(ALL, "outputs.t.key = ['id']");
     inbox.put("a.csv", "id\n").run().says("files with no rows are left until one with rows");
-    inbox.put("a.csv", "id,price\n,$\n1,2\n").run().says("line 2: the row looks like the columns' units");
+    inbox.put("a.csv", "id,price,count\n,$,-\n1,2,3\n").run().says("line 2: the row looks like the columns' units");
     inbox.put("a.csv", "other\n1\n").project.millrace(&["run"]).failure(2).says("`id`");
     inbox.put("a.csv", "id\n1\n").run();
     assert_eq!(inbox.rows(), ["1"]);

@@ -1,4 +1,4 @@
-//! A broker with one partition, for what librdkafka's mock cannot do: quotas, lost replies and client certificates.
+//! A broker with one partition, for what librdkafka's mock cannot do: quotas, lost replies, certificates and SCRAM.
 
 use std::{
     collections::HashSet,
@@ -15,10 +15,15 @@ use rustls::{
     server::WebPkiClientVerifier,
 };
 
+use super::scram::Exchange;
+
 const PRODUCE: i16 = 0;
 const METADATA: i16 = 3;
+const SASL_HANDSHAKE: i16 = 17;
 const API_VERSIONS: i16 = 18;
 const INIT_PRODUCER_ID: i16 = 22;
+const SASL_AUTHENTICATE: i16 = 36;
+const SASL_AUTHENTICATION_FAILED: i16 = 58;
 
 #[derive(Clone, Default)]
 pub struct Behaviour {
@@ -28,6 +33,8 @@ pub struct Behaviour {
     pub unanswered_write: Option<usize>,
     pub lacks_producer_ids: bool,
     pub tls: Option<Arc<ServerConfig>>,
+    /// That of the user `app`, who must then sign in.
+    pub password: Option<&'static str>,
 }
 
 #[derive(Default)]
@@ -68,17 +75,22 @@ impl Broker {
     }
 
     fn serve(&self, mut stream: impl Read + Write) -> io::Result<()> {
+        let mut exchange = Exchange::default();
         loop {
             let mut length = [0; 4];
             stream.read_exact(&mut length)?;
             let mut request = vec![0; u32::from_be_bytes(length) as usize];
             stream.read_exact(&mut request)?;
             let client_id_bytes = short_at(&request, 8) as usize;
+            let content = &request[10 + client_id_bytes..];
             let body = match short_at(&request, 0) {
                 API_VERSIONS => self.versions(),
+                SASL_HANDSHAKE => [short(0), int(1), text("SCRAM-SHA-512")].concat(),
+                SASL_AUTHENTICATE => self.authenticate(&mut exchange, content),
+                _ if self.behaviour.password.is_some() && !exchange.is_signed_in => return Ok(()),
                 METADATA => self.metadata(),
                 INIT_PRODUCER_ID => self.producer_id(),
-                PRODUCE => self.write(&request[10 + client_id_bytes..]).ok_or(io::ErrorKind::ConnectionAborted)?,
+                PRODUCE => self.write(content).ok_or(io::ErrorKind::ConnectionAborted)?,
                 other => panic!("request {other} was not offered"),
             };
             stream.write_all(&[&int(body.len() as i32 + 4), &request[4..8], &body].concat())?;
@@ -89,9 +101,23 @@ impl Broker {
     /// In the layout of versions 3 and 4. It offers one version of each other request.
     fn versions(&self) -> Vec<u8> {
         let ids = (!self.behaviour.lacks_producer_ids).then_some([INIT_PRODUCER_ID, 0, 0]);
-        let offers: Vec<_> = [[PRODUCE, 3, 3], [METADATA, 4, 4], [API_VERSIONS, 0, 4]].into_iter().chain(ids).collect();
+        let always = [
+            [PRODUCE, 3, 3],
+            [METADATA, 4, 4],
+            [SASL_HANDSHAKE, 1, 1],
+            [API_VERSIONS, 0, 4],
+            [SASL_AUTHENTICATE, 0, 0],
+        ];
+        let offers: Vec<_> = always.into_iter().chain(ids).collect();
         let listed = offers.iter().flat_map(|offer| [offer.map(short).concat(), vec![0]]).flatten();
         [short(0), vec![offers.len() as u8 + 1], listed.collect(), int(0), vec![0]].concat()
+    }
+
+    fn authenticate(&self, exchange: &mut Exchange, request: &[u8]) -> Vec<u8> {
+        match exchange.answer(str::from_utf8(&request[4..]).unwrap(), self.behaviour.password.unwrap()) {
+            Some(answer) => [short(0), short(-1), int(answer.len() as i32), answer.into()].concat(),
+            None => [short(SASL_AUTHENTICATION_FAILED), text("wrong credentials"), int(0)].concat(),
+        }
     }
 
     fn metadata(&self) -> Vec<u8> {

@@ -205,3 +205,15 @@ fn a_client_certificate_is_shown_to_brokers_that_are_trusted() {
     it.run(&["run"]).success();
     assert_eq!(broker.log().records, 60);
 }
+
+#[test]
+fn a_password_is_proved_by_scram_and_check_names_a_wrong_one() {
+    let broker = Broker::start(Behaviour { password: Some("hush,=hush"), ..Behaviour::default() });
+    let login = ", sasl = { mechanism = 'SCRAM-SHA-512', user = 'app', password = '${PASSWORD}' }";
+    let it = Fixture::new(&[SOURCE, &feed(&broker, login)]);
+    it.project.env("PASSWORD", "hush");
+    it.run(&["check"]).failure(2).says("signing in failed: wrong credentials").never_says("hush");
+    it.project.env("PASSWORD", "hush,=hush");
+    it.run(&["run"]).success();
+    assert_eq!(broker.log().records, 60);
+}

@@ -13,7 +13,7 @@ use sqlx::{AssertSqlSafe, PgConnection, postgres::types::Oid};
 
 use self::finder::Finder;
 use crate::{
-    Database, Doing, Horizon, Result, Session, catalog,
+    Database, Doing, Error, Horizon, Result, Session, catalog,
     horizon::is_among,
     query::USERS_SQL,
     source::{Tenant, or_problem},
@@ -174,6 +174,11 @@ impl Expiry {
         // delete only under them.
         let secured =
             sqlx::query_scalar("select row_security_active($1)").bind(self.oid).fetch_one(&mut *session).await?;
+        if secured && !catalog::policies::admit_deletes(&mut session, self.oid).await? {
+            return Err(Error::Unsuitable(format!(
+                "row-level security lets this role delete no row of table `{table}`\n  help: give it a policy for delete"
+            )));
+        }
         let mut removal = Removal {
             session,
             table: table.clone(),

@@ -24,7 +24,10 @@ pub use widening::Widening;
 
 use crate::{
     Doing, Result, SqlColumn, Transaction,
-    catalog::{self, Digest, Index, Relation, policies},
+    catalog::{
+        self, Digest, Index, Relation,
+        policies::{self, Command, OwnRows},
+    },
     source::or_problem,
     sql::{self, TableName},
 };
@@ -82,8 +85,8 @@ pub struct Table {
     contested: Vec<Vec<String>>,
     /// For a hypertable of TimescaleDB, the column by which it is cut into chunks.
     chunked_by: Option<String>,
-    /// COPY is refused under row-level security.
-    row_security: bool,
+    /// Set under row-level security, which refuses COPY.
+    policies: Option<OwnRows>,
     /// COPY passes rules over, and MERGE is refused.
     has_rules: bool,
 }
@@ -166,18 +169,22 @@ impl Shape {
         if !writable {
             refuse("may not be written by this role".into(), "grant select, insert, update and delete on it");
         }
-        if relation.row_security && !policies::admit_own_rows(connection, relation.oid).await? {
-            refuse(
-                "has row-level security that may keep this role from rows that it writes".into(),
-                "give the role one policy `for all`, such as `using (true)`, or BYPASSRLS",
-            );
-        }
+        let policies =
+            if relation.row_security { Some(policies::own_rows(connection, relation.oid).await?) } else { None };
+        // Rows that the role cannot see would be loaded again by a renamed output, and by a reset.
+        let needed = [Command::Select].into_iter().chain(self.updates().then_some(Command::Update));
+        problems.extend(needed.filter_map(|command| Some(policies?.lack(&relation.name, command)?.problem(place))));
         let unique = update::unique_columns(connection, relation.oid).await?;
         Ok(match () {
             () if problems.len() > before => None,
             () if !lacking.is_empty() => Some(Fit::Lacks { table: relation.name, columns: lacking }),
-            () => Some(Fit::Fits(self.table(relation, columns, index, unique))),
+            () => Some(Fit::Fits(self.table(relation, columns, index, unique, policies))),
         })
+    }
+
+    /// Whether a row with a stored key changes the stored row.
+    fn updates(&self) -> bool {
+        self.columns.iter().any(|column| column.rule.is_some())
     }
 
     /// The shape without some of its columns.
@@ -195,6 +202,7 @@ impl Shape {
         columns: Vec<SqlColumn>,
         index: Option<Vec<KeyPart>>,
         mut unique: Vec<Vec<String>>,
+        policies: Option<OwnRows>,
     ) -> Table {
         let names = |merged: bool| {
             self.columns.iter().filter(move |column| column.rule.is_some() == merged).map(|column| &column.field.name)
@@ -213,7 +221,7 @@ impl Shape {
             shadows: None,
             contested: unique,
             chunked_by: relation.chunked_by,
-            row_security: relation.row_security,
+            policies,
             has_rules: relation.has_rules,
         }
     }

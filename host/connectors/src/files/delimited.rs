@@ -142,7 +142,9 @@ fn are_units(record: &Record) -> bool {
     let is_unit = |cell: &str| {
         let inner = cell.strip_prefix(['(', '[']).and_then(|rest| rest.strip_suffix([')', ']']));
         let is_word = |inner: &str| (1..=10).contains(&inner.len()) && !inner.contains(|c: char| c.is_ascii_digit());
-        matches!(cell, "" | "$" | "€" | "£" | "¥" | "%" | "°C" | "°F") || inner.is_some_and(is_word)
+        matches!(cell, "$" | "€" | "£" | "¥" | "%" | "°C" | "°F") || inner.is_some_and(is_word)
     };
-    record.cells().all(|(cell, quoted)| !quoted && is_unit(cell.trim()))
+    let is_unitless = |cell: &str| matches!(cell, "" | "-");
+    record.cells().any(|(cell, _)| is_unit(cell.trim()))
+        && record.cells().all(|(cell, quoted)| !quoted && (is_unit(cell.trim()) || is_unitless(cell.trim())))
 }

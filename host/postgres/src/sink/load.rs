@@ -255,7 +255,7 @@ impl<'a> Load<'a> {
     async fn new_runs(&mut self, rows: &Encoded) -> Result<Vec<bool>> {
         let table = self.table;
         let takes_copy =
-            !table.row_security && !table.has_rules && table.columns.iter().all(|column| column.sql_type.copyable);
+            table.policies.is_none() && !table.has_rules && table.columns.iter().all(|column| column.sql_type.copyable);
         let copyable = takes_copy && !rows.has_long_key;
         // Only the staged rows tell which of the replaced ones were loaded again. A new row may need a unique value
         // that an update has yet to free.

@@ -4,7 +4,14 @@ use millrace_model::{Place, Problem};
 use sqlx::PgConnection;
 
 use super::Shape;
-use crate::{Result, catalog, sql};
+use crate::{
+    Result,
+    catalog::{
+        self,
+        policies::{self, Command},
+    },
+    sql,
+};
 
 /// What a pipeline's runs do in the metrics database besides loading rows.
 #[derive(Clone, Copy, Debug)]
@@ -182,8 +189,12 @@ impl Shape {
             ));
             problems.push(problem.help("have the table's owner add it"));
         }
-        let updates = self.columns.iter().any(|column| column.rule.is_some());
-        for part in found.unidentified.iter().filter(|_| updates || usage.removes_rows) {
+        if usage.removes_rows && table.row_security {
+            let own = policies::own_rows(connection, table.oid).await?;
+            let needed = if usage.gone.is_some() { Command::Update } else { Command::Delete };
+            problems.extend(own.lack(name, needed).map(|lack| lack.problem(place)));
+        }
+        for part in found.unidentified.iter().filter(|_| self.updates() || usage.removes_rows) {
             let problem = place.problem(format!(
                 "table `{part}` is published and has no replica identity, so its updates and deletes would fail"
             ));

@@ -11,7 +11,7 @@ use millrace_model::{MergeRule, Type};
 use sqlx::{AssertSqlSafe, PgConnection, postgres::types::Oid};
 
 use super::Table;
-use crate::{Result, Transaction, sql};
+use crate::{Result, Transaction, catalog::policies::Command, sql};
 
 /// Up to this many times are listed one by one, which spares the chunks between them.
 const MAX_LISTED_TIMES: usize = 1000;
@@ -61,6 +61,7 @@ impl Table {
     /// Counts the rows.
     pub(super) async fn update(&self, tx: &mut Transaction, rows: Matched, assignments: &[Assignment]) -> Result<u64> {
         let Some(rows) = self.narrow(tx, rows).await? else { return Ok(0) };
+        self.need_policy(Command::Update)?;
         let update = self.updating(&rows, assignments);
         if self.contested.is_empty() {
             return tx.run(update).await;
@@ -89,6 +90,7 @@ impl Table {
     /// Deletes the rows, or sets their `gone` column. Counts them.
     pub(super) async fn remove(&self, tx: &mut Transaction, rows: Matched, gone: Option<&str>) -> Result<u64> {
         let Some(Matched { others, conditions }) = self.narrow(tx, rows).await? else { return Ok(0) };
+        self.need_policy(if gone.is_some() { Command::Update } else { Command::Delete })?;
         let table = &self.name;
         let statement = |condition: &String| match gone.map(sql::name) {
             Some(gone) => {
@@ -97,6 +99,11 @@ impl Table {
             None => format!("delete from {table} as t using {others} where {condition}"),
         };
         tx.run(conditions.iter().map(statement).join(";\n")).await
+    }
+
+    /// Fails where row-level security could have the command pass over rows.
+    pub(super) fn need_policy(&self, command: Command) -> Result<()> {
+        self.policies.and_then(|own| own.lack(&self.name, command)).map_or(Ok(()), |lack| Err(lack.into()))
     }
 
     /// TimescaleDB decompresses every chunk that a statement's constants do not rule out, so for a hypertable the
@@ -197,7 +204,7 @@ impl Table {
             assigned.map_or(format!("t.{}", sql::name(column)), |assignment| assignment.value.clone())
         };
         // The order has every row deleted before the first is inserted.
-        Ok((!columns.is_empty()).then(|| {
+        Ok((!columns.is_empty() && self.need_policy(Command::Delete).is_ok()).then(|| {
             format!(
                 "with deleted as (delete from {table} as t using {} where {} returning {})
              insert into {table} ({}) overriding system value select * from deleted order by random()",
