@@ -87,7 +87,7 @@ fn a_node_frozen_in_a_reset_holds_up_no_run() {
 }
 
 #[test]
-fn a_node_frozen_in_retention_frees_the_source_and_its_turn() {
+fn a_node_frozen_in_retention_frees_the_source_and_the_job() {
     let retention = "{}.retention = { raw = '1d', schedule = '@yearly' }";
     let it = Cluster::with_shards(1, &[retention, "{}.source.time = 'at'"]);
     it.shards[0].execute("insert into events (team, at) values ('t1', now() - interval '2 days'), ('t1', now())");
@@ -119,7 +119,7 @@ fn a_node_frozen_with_the_setup_lock_before_it_serves_is_taken_over_from() {
 }
 
 #[test]
-fn a_node_frozen_in_a_delivery_loses_its_turn() {
+fn a_node_frozen_in_a_delivery_loses_the_destination() {
     let endpoint = TcpListener::bind("127.0.0.1:0").unwrap();
     let publish = format!("publish.silent.url = 'http://{}/'", endpoint.local_addr().unwrap());
     let it = Cluster::with_shards(1, &[CONTINUOUS, &publish]);

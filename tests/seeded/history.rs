@@ -12,7 +12,7 @@ pub const FIRST_KEPT_DAY: u32 = 2;
 
 #[derive(Debug)]
 pub enum Step {
-    /// Adds the rows of this query to the source. Shards take turns.
+    /// Adds the rows of this query to the source. Shards alternate.
     Insert(String),
     /// A statement for each shard.
     Sql(String),

@@ -1,6 +1,6 @@
 //! Statements that lock a table and write its rows anew, with the same values, under each read of a command.
 //!
-//! Two sessions take turns, so that the table is free only for the one statement that was waiting:
+//! Two sessions alternate, so that the table is free only for the one statement that was waiting:
 //!
 //! ```text
 //! first session    lock, migrate ............................. commit
@@ -15,11 +15,11 @@ use std::{
 
 use crate::support::{Child, Db, Outcome, Session, wait_for};
 
-/// How long a turn lasts if nothing queues. Millrace may be waiting for the transaction to end.
-const LONGEST_TURN: Duration = Duration::from_millis(250);
+/// How long a session holds the lock if nothing queues. Millrace may be waiting for the transaction to end.
+const LONGEST_HOLD: Duration = Duration::from_millis(250);
 
 /// After so many the table is left alone, so that a command which starts over for each can end.
-const MOST_TURNS: u32 = 100;
+const MOST_ROUNDS: u32 = 100;
 
 #[derive(Debug)]
 pub struct Migration {
@@ -52,13 +52,13 @@ impl Migration {
         let mut next = Backend::connect(db);
         holder.session.execute(&begin);
         let mut command = start();
-        for _ in 0..MOST_TURNS {
+        for _ in 0..MOST_ROUNDS {
             let began = Instant::now();
             let queued = format!(
                 "select exists (select from pg_locks where not granted and {} = any(pg_blocking_pids(pid)))",
                 holder.pid
             );
-            wait_for("a read to queue", || !command.is_running() || began.elapsed() > LONGEST_TURN || holds(&queued));
+            wait_for("a read to queue", || !command.is_running() || began.elapsed() > LONGEST_HOLD || holds(&queued));
             if !command.is_running() {
                 break;
             }

@@ -23,16 +23,16 @@ pub fn account_in(url: &str) -> Option<Range<usize>> {
 
 /// What follows the `?` that begins a URL's options. One within a password does not.
 pub fn query_in(url: &str) -> Option<&str> {
-    let (_, query) = url.split_once('?')?;
-    let head = &url[..url.len() - query.len() - 1];
-    let authority = head.split_once("://").map(|(_, rest)| rest).filter(|rest| !rest.contains(['/', '@', '[']));
+    let (head, mut query) = url.split_once('?')?;
+    let authority = head.split_once("://").map(|(_, rest)| rest).filter(|rest| !rest.contains(['/', '[']));
     let Some((_, after_colon)) = authority.and_then(|authority| authority.rsplit_once(':')) else { return Some(query) };
-    match query.split_once('@') {
-        Some((before, after)) if after_colon.parse::<u16>().is_err() || !before.contains('=') => {
-            after.split_once('?').map(|(_, query)| query)
-        }
-        _ => Some(query),
+    let mut is_in_password = !head.contains('@') && after_colon.parse::<u16>().is_err();
+    // No option's name has an `@`, so one that comes before any `=` belongs to the account.
+    while let Some((_, after)) = query.split_once('@').filter(|(before, _)| is_in_password || !before.contains('=')) {
+        (_, query) = after.split_once('?')?;
+        is_in_password = false;
     }
+    Some(query)
 }
 
 fn without_query(url: &str) -> &str {
@@ -71,6 +71,8 @@ mod tests {
             ("https://me:8443/abc@host/hook", Some("me:8443/abc"), "host/hook"),
             ("https://me:8443?abc@host/hook?a=b", Some("me:8443?abc"), "host/hook"),
             ("postgres://app:a?b=c@db/x", Some("app:a?b=c"), "db/x"),
+            ("postgres://app:a@b?c@d?e@db/x?user=a@b", Some("app:a@b?c@d?e"), "db/x"),
+            ("postgres://app:secret@db?user=a@b", Some("app:secret"), "db"),
             ("postgres://db:5432?user=a@b", None, "db:5432"),
             ("${URL}", None, "${URL}"),
         ] {

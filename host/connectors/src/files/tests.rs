@@ -159,7 +159,7 @@ fn a_fault_is_named_with_its_place() {
         assert_starts(csv(file, declared), expected);
     }
     assert_starts(csv(b"a,b\n1,caf\xe9", ""), "line 2: cell 2: the text is not UTF-8");
-    let packed = gzip("a,b\n1,2\n".repeat(50));
+    let packed = gzip(format!("a,b\n{}", "1,2\n".repeat(50)));
     assert_starts(csv(&packed[..packed.len() - 9], ""), "the gzip data is damaged or cut short");
     assert_starts(jsonl("{\"a\":1}\n\n{\"a\":NaN}", ""), "line 3: each line must hold one whole JSON object");
     assert_starts(jsonl("{\"a\":1,\"A\":2}", "a:int32"), "line 1, column `A`: the object has this key twice");
