@@ -306,7 +306,9 @@ impl Difference<'_> {
         }
         let values = || (0..self.live.columns.len()).map(|index| self.live.column("s", index));
         if self.changed > 0 {
+            // TimescaleDB refuses to set a compressed chunk's key, even to the value that it has.
             let assignments = self.live.columns.iter().zip(values());
+            let assignments = assignments.filter(|(column, _)| self.changed_columns.contains_key(&column.name));
             let assignments = assignments.map(|(column, value)| Assignment { column: column.name.clone(), value });
             let assignments = assignments.chain(self.gone.as_deref().map(Assignment::not_gone)).collect_vec();
             // Further copies of the row keep their flag.
