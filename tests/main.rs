@@ -22,6 +22,7 @@ mod races;
 mod reset;
 mod retention;
 mod rewrites;
+mod rollups;
 mod sandbox;
 mod schedule_command;
 mod scheduler;

@@ -1,5 +1,6 @@
 //! The built standard plugins, in the sandbox, against PostgreSQL's own answers.
 
+mod expressions;
 mod ignore_rules;
 mod patterns;
 mod rollup;

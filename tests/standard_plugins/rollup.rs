@@ -61,6 +61,9 @@ fn functions_agree_with_sql() {
     same(&["count"], &["*", "k", "tags"]);
     same(&["sum", "avg"], &["small", "id", "big", "d", "span"]);
     same(&["min", "max"], &["k", "small", "big", "r", "at", "day"]);
+    same(&["variance", "stddev", "var_pop", "stddev_pop"], &["small", "big", "d", "nullif(id % 40, 3) / 7.0"]);
+    same(&["count"], &["distinct d", "distinct k", "distinct f", "distinct span"]);
+    same(&["bool_and", "bool_or"], &["flag", "id <> 7"]);
     same(&["bit_or"], &["small", "big"]);
     cases.extend(
         [
@@ -196,7 +199,10 @@ fn the_plan_declares_key_time_and_rules() {
 }
 
 /// Each function as a column of the first rollup, and as the second continues it.
-const CONTINUED: [(&str, &str); 12] = [
+const CONTINUED: [(&str, &str); 15] = [
+    ("stddev(d)", "stddev(@)"),
+    ("count(distinct d)", "count(distinct @)"),
+    ("top(k, 2)", "top(@, 2)"),
     ("count", "sum(@)"),
     ("sum(big)", "sum(@)"),
     ("sum(small)", "sum(@)"),
@@ -280,6 +286,10 @@ fn what_depends_on_the_split_is_refused() {
         "distinct(mean_count)",
         "quantile(id, 0.5)",
         "sum(mean_sum)",
+        "sum(n * 2)",
+        "sum(n) filter (where top > 1)",
+        "top(id, 1)",
+        "stddev(mean)",
     ];
     let settings = calls.map(|call| json!({ "columns": { "x": call } }));
     for settings in settings.into_iter().chain([json!({ "by": ["top"] })]) {
@@ -305,11 +315,11 @@ fn mistakes_in_settings_are_named() {
             "with.by[1] = \"smal\": the input has no column `smal`; the closest is `small`",
         ),
         (json!({ "by": ["hours(at)"] }), "the closest is `hour`"),
-        (json!({ "by": ["hour(k)"] }), "`k`: hour needs a timestamp, timestamptz or date, not text"),
+        (json!({ "by": ["hour(k)"] }), "hour needs a timestamp, timestamptz or date, not text"),
         (json!({ "by": ["unnest(k)"] }), "`k` is text, not an array"),
         (json!({ "by": ["unnest(tags)", "unnest(tags) as t"] }), "only one key can unnest"),
-        (json!({ "by": ["\"k"] }), "is not closed"),
-        (json!({ "by": ["k as"] }), "expected a name at the end"),
+        (json!({ "by": ["\"k"] }), "Expected close delimiter"),
+        (json!({ "by": ["k as"] }), "expected one name after `as`"),
         (json!({ "by": ["k"], "columns": { "k": "count" } }), "two output columns are named `k`"),
         (json!({ "columns": { "a": "avg(f)", "a_sum": "sum(f)" } }), "two output columns are named `a_sum`"),
         (
@@ -317,10 +327,16 @@ fn mistakes_in_settings_are_named() {
             "with.columns.x = \"sum(k)\": sum cannot take `k`, which is text",
         ),
         (call("summ(f)"), "the closest is `sum`"),
-        (call("sum(f"), "expected `)` at the end"),
-        (call("sum(f) + 1"), "expected the end before `+ 1`"),
+        (call("sum(f"), "expected ), found the end"),
+        (call("sum(f) 1"), "expected the end before `1`"),
+        (call("f + 1"), "`f` is a column of the input, so it needs an aggregate"),
+        (call("x + count(*)"), "`x` is derived from itself"),
+        (call("sum(max(f))"), "cannot stand in a key or in another aggregate"),
+        (call("first(k) filter (where flag)"), "takes no filter"),
+        (json!({ "by": ["small + 1"] }), "end it with `as NAME`"),
+        (json!({ "by": ["bucket(at, '1mo 2d')"] }), "is no width of a bucket"),
         (call("quantile(f, 95)"), "a rank from 0 to 1"),
-        (call("count(distinct k)"), "write `distinct(x)`"),
+        (call("sum(distinct f)"), "only `count` takes `distinct`"),
         (call("first(k by doc)"), "`doc` is json, which has no order"),
     ] {
         let message = refusal(&ROLLUP, opening(&fields(COLUMNS), settings));

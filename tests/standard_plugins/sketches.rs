@@ -56,7 +56,8 @@ fn quantiles_are_within_their_bound() {
         let got = rolled_up(&numbers(Type::Float64, values.iter()), &columns);
         values.sort_by(f64::total_cmp);
         for rank in ranks {
-            let (got, exact) = (number(&got, &format!("q{rank}")), values[(rank * f64::from(rows - 1)) as usize]);
+            let (got, exact) =
+                (number(&got, &format!("q{rank}")), values[((rank * f64::from(rows)).ceil() as usize).max(1) - 1]);
             assert!((got - exact).abs() <= 0.010_001 * exact.abs(), "{got} for {exact} at {rank} of {rows}");
         }
     }

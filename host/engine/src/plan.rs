@@ -2,6 +2,7 @@
 
 mod buckets;
 mod decimals;
+mod declared_time;
 mod export;
 mod lookups;
 mod periods;
@@ -110,12 +111,14 @@ impl Plan {
                 let mut stream = parent.map_or(&shared, |index| &streams[index]).clone();
                 let planned = planner.plan(&output.steps, Some(name), &plan.source, &mut stream, &place, &mut problems);
                 let Some(steps) = planned.await? else { continue };
-                let storage = Storage::plan(output, &stream, &plan, &place, &mut problems);
+                let time = declared_time::check(output, &stream, &plan.source, &place, &mut problems).await?;
+                let storage = Storage::plan(output, &stream, time, &plan, &place, &mut problems);
                 feeders.push_back(Some(plan.outputs.len()));
                 plan.outputs.push(PlannedOutput { name: name.clone(), parent, steps, storage });
                 streams.push(stream);
             }
         }
+        plan.check_feeders(&mut problems);
         plan.check_shards(&mut problems);
         if plan.notices_purges() && plan.source.row_finders().is_empty() {
             let problem = place.at("source").problem(format!(
@@ -239,6 +242,26 @@ impl Plan {
             needed.extend(self.source.identity.iter().chain(&source.tenant).chain(&source.time).cloned());
         }
         needed
+    }
+
+    /// An output is fed the rows on their way to another's table, before that combines those with the same key.
+    fn check_feeders(&self, problems: &mut Vec<Problem>) {
+        let aggregates = |step: &Arc<PlannedStep>| step.plan.kind == StepKind::Aggregator;
+        let combines_rows = |&feeder: &usize| {
+            let keyed = self.outputs[feeder].storage.as_ref().filter(|storage| storage.shape.key.is_some());
+            keyed.is_some_and(|storage| !storage.is_by_identity) && !self.steps_to(feeder).any(aggregates)
+        };
+        for (index, output) in self.outputs.iter().enumerate().filter(|(_, it)| it.steps.iter().any(aggregates)) {
+            let Some(feeder) = self.lineage(index).skip(1).find(combines_rows) else { continue };
+            let problem = self.place(index).at("from").problem(format!(
+                "output `{}` would count every row that reaches `{}`, whose table keeps one for each key",
+                output.name, self.outputs[feeder].name
+            ));
+            problems.push(problem.help(
+                "read that table in a pipeline `after` this one; or, to count every row, give this output the same \
+                 steps in place of `from`",
+            ));
+        }
     }
 
     /// What a pipeline cannot do because its shards are read apart.

@@ -17,7 +17,7 @@ mod variables;
 
 pub use batch::Batch;
 pub use column::Column;
-pub use plan::{Grain, LookupTable, MergeRule, StepKind, StepPlan, TimeBucket};
+pub use plan::{Grain, LookupTable, MergeRule, Properties, StepKind, StepPlan, TimeBucket};
 pub use problem::{Place, Problem, closest_name};
 pub use region::{Region, Tenant, TimeRange, Times};
 pub use secrets::Secret;

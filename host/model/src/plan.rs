@@ -1,6 +1,6 @@
 //! What a step says it will do, once opened.
 
-use std::str::FromStr;
+use std::{collections::BTreeMap, str::FromStr};
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -21,7 +21,12 @@ pub struct StepPlan {
     pub state_format: String,
     pub older_state_formats: Vec<String>,
     pub behaviour: String,
+    /// From the extensions named `output.PROPERTY.COLUMN`, by column.
+    pub properties: BTreeMap<String, Properties>,
 }
+
+/// What is said of a column beyond its type. `docs/plugins/wit.md` lists the names.
+pub type Properties = BTreeMap<String, String>;
 
 impl StepPlan {
     /// The columns that leave the step when `input` enters it.

@@ -51,6 +51,17 @@ impl SqlColumn {
         Field::new(&self.name, self.sql_type.ty.clone())
     }
 
+    /// The column of `alias` as text, which for an instant is in UTC whatever the session's zone.
+    pub(crate) fn text_from(&self, alias: &str) -> String {
+        let column = format!("{alias}.{}", sql::name(&self.name));
+        match self.sql_type.ty {
+            Type::Timestamptz => {
+                format!("regexp_replace(({column} at time zone 'UTC')::text, '(?<=[0-9])(?=(?: BC)?$)', '+00')")
+            }
+            _ => format!("{column}::text"),
+        }
+    }
+
     /// The expression that reads the column of `alias` in the form that the decoder expects.
     pub(crate) fn read_from(&self, alias: &str) -> String {
         let column = format!("{alias}.{}", sql::name(&self.name));
@@ -72,6 +83,8 @@ pub struct SqlType {
     pub built_in: bool,
     /// The digits after the point of a `numeric`, or of the items of an array of it, if it says.
     pub scale: Option<i16>,
+    /// Those of an enum, in its order.
+    pub labels: Vec<String>,
     /// Whether its binary form is the one that the codec has for `ty`. If not, it is cast to and from text.
     pub(crate) binary: bool,
     pub(crate) jsonb: bool,
@@ -85,6 +98,14 @@ pub struct SqlType {
 }
 
 impl SqlType {
+    /// The name of its values' type, if they travel as text or JSON but do not compare as those do.
+    pub fn disguised(&self) -> Option<&str> {
+        let name = self.name.trim_end_matches("[]");
+        let item = if let Type::Array(item) = &self.ty { item } else { &self.ty };
+        let is_plain = ["text", "character varying", "name", "\"char\"", "jsonb"].contains(&name);
+        (matches!(item, Type::Text | Type::Json) && !is_plain).then_some(name)
+    }
+
     fn is_json(&self) -> bool {
         self.ty == Type::Json || self.ty == Type::Array(Box::new(Type::Json))
     }
@@ -218,7 +239,15 @@ const FIRST_USER_OID: u32 = 16_384;
 /// Looks through domains, and through one level of array, to the type whose values are sent.
 async fn types(connection: &mut PgConnection, types: impl Iterator<Item = (Oid, i32)>) -> Result<Vec<SqlType>> {
     let (oids, modifiers): (Vec<_>, Vec<_>) = types.unzip();
-    let found: Vec<(Oid, i32, Option<Oid>, String)> = sqlx::query_as(
+    #[derive(sqlx::FromRow)]
+    struct Found {
+        oid: Oid,
+        modifier: i32,
+        item: Option<Oid>,
+        name: String,
+        labels: Vec<String>,
+    }
+    let found: Vec<Found> = sqlx::query_as(
         "with recursive step (n, depth, oid, modifier, item) as (
              select n, 0, oid, modifier, null::oid from unnest($1::oid[], $2::int[]) with ordinality given (oid, modifier, n)
              union all
@@ -226,13 +255,15 @@ async fn types(connection: &mut PgConnection, types: impl Iterator<Item = (Oid, 
                     greatest(modifier, typtypmod), case when typtype = 'd' then item else typelem end
              from step join pg_type t using (oid)
              where typtype = 'd' or item is null and typinput = 'array_in'::regproc)
-         select distinct on (n) oid, modifier, item, format_type(oid, -1) from step order by n, depth desc",
+         select distinct on (n) oid, modifier, item, format_type(oid, -1) as name,
+                array(select enumlabel::text from pg_enum where enumtypid = step.oid order by enumsortorder) as labels
+         from step order by n, depth desc",
     )
     .bind(oids)
     .bind(modifiers)
     .fetch_all(connection)
     .await?;
-    let describe = |(Oid(oid), modifier, item, name): (Oid, i32, Option<Oid>, String)| {
+    let describe = |Found { oid: Oid(oid), modifier, item, name, labels }| {
         let known = known_type(oid);
         let scalar = known.clone().unwrap_or(Type::Text);
         SqlType {
@@ -241,6 +272,7 @@ async fn types(connection: &mut PgConnection, types: impl Iterator<Item = (Oid, 
             built_in: oid < FIRST_USER_OID,
             // After a four-byte header, it is the modifier's low 11 bits, with a sign.
             scale: (oid == NUMERIC && modifier >= 4).then(|| ((modifier - 4) as i16) << 5 >> 5),
+            labels,
             binary: known.is_some(),
             jsonb: oid == JSONB,
             copyable: known.is_some() && item.is_none_or(|item| item.0 == oid),

@@ -7,6 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use millrace_model::Zone;
 use sqlx::{
     AssertSqlSafe, ConnectOptions, Connection, PgConnection, PgPool, Postgres,
     pool::PoolConnection,
@@ -99,6 +100,8 @@ pub struct Database {
     endpoint: Arc<Endpoint>,
     /// Connections that are older are not used again.
     renewed: Arc<Mutex<Option<Instant>>>,
+    /// The zone of its reads of users' rows. Default: UTC, as for all else.
+    read_zone: Option<Zone>,
 }
 
 /// What the pools for one URL share.
@@ -159,7 +162,11 @@ impl Database {
             })
             .connect_lazy_with(endpoint.relay.client_options().application_name(role.application_name()));
         let permits = Arc::new(Semaphore::new(((connections - 1) / per_permit) as usize));
-        Self { pool, permits, endpoint, renewed }
+        Self { pool, permits, endpoint, renewed, read_zone: None }
+    }
+
+    pub(crate) fn reading_in(&self, read_zone: Option<Zone>) -> Self {
+        Self { read_zone, ..self.clone() }
     }
 
     /// Has each open connection replaced before its next use.
@@ -222,7 +229,7 @@ impl Database {
     /// A connection for long work, once there is room for it.
     pub async fn session(&self) -> Result<Session> {
         let permit = self.permits.clone().acquire_owned().await.expect("the semaphore is never closed");
-        Ok(Session { connection: Some(self.connection().await?), _permit: Some(permit) })
+        Ok(Session { connection: Some(self.connection().await?), _permit: Some(permit), read_zone: self.read_zone })
     }
 
     /// Begins a transaction for long work.
@@ -232,7 +239,7 @@ impl Database {
 
     /// A second connection for work that already has its permit.
     pub(crate) async fn companion(&self) -> Result<Session> {
-        Ok(Session { connection: Some(self.connection().await?), _permit: None })
+        Ok(Session { connection: Some(self.connection().await?), _permit: None, read_zone: self.read_zone })
     }
 
     pub(crate) async fn connect_aside(&self) -> Result<PgConnection> {
@@ -249,6 +256,7 @@ impl Database {
 pub struct Session {
     connection: Option<PoolConnection<Postgres>>,
     _permit: Option<OwnedSemaphorePermit>,
+    pub(crate) read_zone: Option<Zone>,
 }
 
 impl Session {

@@ -48,6 +48,8 @@ pub struct ShapeColumn {
     pub type_name: String,
     /// The scale that a `numeric` has in the source.
     pub scale: Option<i16>,
+    /// If its values are added up, the most digits that follow their point, or `i16::MAX` for any number.
+    pub sum_scale: Option<i16>,
     /// None for a key column, and where rows are appended.
     pub rule: Option<MergeRule>,
     /// Whether an index that is created for it makes null and `''` one key.
@@ -141,6 +143,17 @@ impl Shape {
             {
                 let help = "change the column's type, or drop the table to have it made anew";
                 refuse(format!("has `{name}` as {}, but the output gives {}", stored.name, given.sql()), help);
+            }
+            let rounds = match stored.ty {
+                Type::Float32 => *given != Type::Float32,
+                _ => stored.scale.zip(wanted.sum_scale).is_some_and(|(kept, given)| kept < given),
+            };
+            if rounds && wanted.sum_scale.is_some() {
+                let kept = stored.scale.map_or("a `real`".to_owned(), |scale| format!("a scale of {scale}"));
+                refuse(
+                    format!("would round the sum `{name}` to {kept} at each run, and the errors would add up"),
+                    "make the column plain `numeric` or `double precision`, or round each term, as in `sum(round(x, 2))`",
+                );
             }
             if column.generated {
                 refuse(format!("generates `{name}` itself"), "leave it out of the output's `columns`");

@@ -189,6 +189,9 @@ impl<'a> Attempts<'a> {
                     .session
                     .run(if self.made == 0 { BEGIN.into() } else { format!("rollback; {BEGIN}") })
                     .await?;
+                if let Some(zone) = transaction.session.read_zone {
+                    transaction.session.run(format!("set local timezone = {}", sql::literal(zone.0.name()))).await?;
+                }
                 transaction.allows_row_security = None;
                 transaction.hopes_for_all_rows = false;
             }

@@ -12,6 +12,7 @@ mod parents;
 mod read;
 mod survey;
 mod watermark;
+mod zone;
 
 pub use changed::{Changes, Untold};
 pub use cursor::{Cursor, Guarantee, Position};
@@ -36,7 +37,9 @@ use crate::{
 
 /// A source's definition, checked against its database.
 pub struct Source {
+    /// Its reads are in the source's zone.
     database: Database,
+    database_in_utc: Database,
     pub definition: definition::Source,
     /// Names it for people.
     pub label: String,
@@ -103,7 +106,8 @@ impl Source {
         select.push(format!("{keep} as {}", sql::name(KEEP)));
 
         let mut source = Self {
-            database: database.clone(),
+            database: database.reading_in(zone::session_zone(definition)),
+            database_in_utc: database.clone(),
             definition: definition.clone(),
             label,
             from: format!("(select {} from {from}) as s", select.join(", ")),
@@ -135,7 +139,7 @@ impl Source {
     }
 
     pub fn database(&self) -> &Database {
-        &self.database
+        &self.database_in_utc
     }
 
     /// The table's name with its schema, unless the source is a query.

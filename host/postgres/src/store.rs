@@ -71,6 +71,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/11_history.sql"),
     include_str!("../migrations/12_status.sql"),
     include_str!("../migrations/13_replica_identity.sql"),
+    include_str!("../migrations/14_sketches.sql"),
 ];
 
 /// The advisory lock under which migrations run and definitions change.

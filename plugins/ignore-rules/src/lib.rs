@@ -1,5 +1,6 @@
 //! Ignores rows by patterns, values and nulls. `docs/standard-plugins.md` is the manual.
 
+mod equality;
 mod literal;
 mod lookup;
 mod matcher;
@@ -50,6 +51,12 @@ impl Filter for IgnoreRules {
 
 /// Asks for a column that patterns are matched against.
 fn read_text(setup: &mut Setup, name: &str) -> Result<Input> {
+    if setup.property(name, "type").is_some_and(|ty| ty.ends_with("citext")) {
+        return Err(Error::settings(format_args!(
+            "`{name}` is `citext`, for which a pattern ignores case; cast it to `text` in the source's `computed`, and \
+             begin the pattern with `(?i)`"
+        )));
+    }
     match setup.read_any(name)? {
         (input, Type::Text | Type::Json) => Ok(input),
         (_, ty) => Err(Error::settings(format_args!("a pattern needs text, but `{name}` is {ty}"))),

@@ -9,12 +9,14 @@ use serde::{
     de::{self, SeqAccess, Visitor},
 };
 
+use crate::equality::Equality;
+
 /// One value or a list of them, as text. The column's type says what each means.
 pub struct Literals(Vec<String>);
 
 impl Literals {
     /// The [identity](Column::identity) of each, in a column of type `ty`.
-    pub fn identities(&self, ty: Type) -> Result<Vec<Vec<u8>>> {
+    pub fn identities(&self, ty: Type, equality: Equality) -> Result<Vec<Vec<u8>>> {
         let hint = match ty {
             Type::Bytes | Type::Bits | Type::Interval | Type::Array(_) => {
                 return Err(Error::settings(format_args!("`equals` cannot take a column of {ty}")));
@@ -26,7 +28,7 @@ impl Literals {
         let identity = |text: &String| {
             let mut column = Column::new(if ty.is_integer() { Type::Int64 } else { ty });
             push(&mut column, text).ok_or_else(|| Error::settings(format_args!("`{text}` is no {ty}{hint}")))?;
-            Ok(column.identity(0, &mut Vec::new()).unwrap_or_default().to_vec())
+            Ok(equality.identity(&column, 0, &mut Vec::new()).unwrap_or_default().to_vec())
         };
         self.0.iter().map(identity).collect()
     }

@@ -7,6 +7,7 @@ use millrace_plugin::{Batch, Column, Error, Input, Lookup, Result, Setup, Type, 
 
 use crate::{
     Map,
+    equality::Equality,
     matcher::{MatcherId, Matchers, Pattern},
     read_text, report, settings,
 };
@@ -24,6 +25,7 @@ pub struct LookupRules {
 /// One `equals` column, which narrows the scopes of the columns before it.
 struct Level {
     input: Input,
+    equality: Equality,
     values: Map<Vec<u8>, u32>,
     /// From the wider scope and the value's number.
     scopes: Map<(u32, u32), u32>,
@@ -116,10 +118,11 @@ impl Level {
                 "`{ours}` is {ty}, but the lookup's `{theirs}` is {other}; cast it in the lookup's query"
             )));
         }
-        let mut level = Self { input, values: Map::default(), scopes: Map::default() };
+        let equality = Equality::of(setup, ours)?;
+        let mut level = Self { input, equality, values: Map::default(), scopes: Map::default() };
         let mut scratch = Vec::new();
         for (rule, scope) in scope_of_rule.iter_mut().enumerate().filter(|(_, scope)| **scope != NOWHERE) {
-            *scope = column.identity(column.entry(rule), &mut scratch).map_or(NOWHERE, |value| {
+            *scope = equality.identity(column, column.entry(rule), &mut scratch).map_or(NOWHERE, |value| {
                 let (next_value, next_scope) = (level.values.len() as u32, level.scopes.len() as u32);
                 let value = *level.values.entry(value.to_vec()).or_insert(next_value);
                 *level.scopes.entry((*scope, value)).or_insert(next_scope)
@@ -130,7 +133,9 @@ impl Level {
 
     fn narrow(&self, column: &Column, scopes: &mut [u32]) {
         let mut scratch = Vec::new();
-        let number = |entry| column.identity(entry, &mut scratch).and_then(|value| self.values.get(value).copied());
+        let number = |entry| {
+            self.equality.identity(column, entry, &mut scratch).and_then(|value| self.values.get(value).copied())
+        };
         let mut last = ((NOWHERE, None), NOWHERE);
         for (scope, value) in scopes.iter_mut().zip(column.map_entries(number)) {
             if last.0 != (*scope, value) {

@@ -4,6 +4,7 @@ use millrace_plugin::{Batch, Error, Input, Result, Setup};
 
 use crate::{
     Map,
+    equality::Equality,
     matcher::{MatcherId, Matchers, Pattern},
     read_text, report,
     settings::Rule,
@@ -20,7 +21,7 @@ struct Condition {
 
 enum Test {
     Null(Input),
-    Equals(Input, Map<Vec<u8>, ()>),
+    Equals(Input, Equality, Map<Vec<u8>, ()>),
     Matches(Input, MatcherId),
     All(Vec<Condition>),
 }
@@ -62,7 +63,7 @@ impl Rules {
 
 fn add(conditions: &mut Vec<Condition>, mut new: Condition) {
     for known in conditions.iter_mut().filter(|known| !known.not && !new.not) {
-        if let (Test::Equals(a, values), Test::Equals(b, more)) = (&mut known.test, &mut new.test)
+        if let (Test::Equals(a, _, values), Test::Equals(b, _, more)) = (&mut known.test, &mut new.test)
             && a == b
         {
             return values.extend(more.drain());
@@ -85,7 +86,9 @@ impl Condition {
             }
             (Some(name), None, Some(values), None, None) => {
                 let (input, ty) = setup.read_any(name).map_err(here)?;
-                Test::Equals(input, values.identities(ty).map_err(here)?.into_iter().map(|value| (value, ())).collect())
+                let equality = Equality::of(setup, name).map_err(here)?;
+                let values = values.identities(ty, equality).map_err(here)?;
+                Test::Equals(input, equality, values.into_iter().map(|value| (value, ())).collect())
             }
             (Some(name), None, None, Some(_), None) => Test::Null(setup.read_any(name).map_err(here)?.0),
             (None, None, None, None, Some(rules)) if rules.is_empty() => {
@@ -108,9 +111,11 @@ impl Condition {
                 let column = batch.column(*input);
                 column.map_entries(|entry| column.is_null(entry))
             }
-            Test::Equals(input, values) => {
+            Test::Equals(input, equality, values) => {
                 let (column, mut scratch) = (batch.column(*input), Vec::new());
-                column.map_entries(|entry| column.identity(entry, &mut scratch).is_some_and(|v| values.contains_key(v)))
+                column.map_entries(|entry| {
+                    equality.identity(column, entry, &mut scratch).is_some_and(|v| values.contains_key(v))
+                })
             }
             Test::Matches(input, id) => {
                 let column = batch.column(*input);

@@ -2,16 +2,20 @@
 
 mod bit_or;
 mod distinct;
+mod frequency;
 mod pick;
 mod quantile;
 mod sum;
 mod union;
+mod variance;
+
+pub use variance::Spread;
 
 use std::{fmt::Display, ops::Range};
 
 use millrace_plugin::{Column, Error, Result, Type};
 
-use crate::{aggregate::Kernel, exact::Exact, groups::Hits, order::has_ordinal};
+use crate::{exact::Exact, groups::Hits, kernel::Kernel, order::has_ordinal};
 
 pub trait Accumulator {
     /// Gathers the rows' values of `inputs` into their groups.
@@ -21,8 +25,8 @@ pub trait Accumulator {
     fn write(&mut self, groups: Range<usize>, out: &mut [Column]) -> Result<()>;
 }
 
-pub fn new(kernel: Kernel) -> Box<dyn Accumulator> {
-    match kernel {
+pub fn new(kernel: &Kernel) -> Box<dyn Accumulator> {
+    match *kernel {
         Kernel::Count => Box::<sum::Count>::default(),
         Kernel::Sum { ty, .. } | Kernel::Avg(ty) => match ty {
             Type::Float32 | Type::Float64 => Box::<sum::Sum<f64>>::default(),
@@ -32,6 +36,11 @@ pub fn new(kernel: Kernel) -> Box<dyn Accumulator> {
         },
         Kernel::Extreme { ty, max } if has_ordinal(ty) => Box::new(pick::ExtremeOrdinal::new(max)),
         Kernel::Extreme { max, .. } => Box::new(pick::Extreme::new(max)),
+        Kernel::ExtremeLabel { ref labels, max } => Box::new(pick::ExtremeLabel::new(labels.clone(), max)),
+        Kernel::Variance { ty: Type::Float64, spread } => Box::new(variance::OfFloats::new(spread)),
+        Kernel::Variance { spread, .. } => Box::new(variance::OfDecimals::new(spread)),
+        Kernel::CountDistinct(item) => Box::new(union::CountDistinct(union::Union::new(item))),
+        Kernel::Top { item, limit } => Box::new(frequency::Top::new(item, limit)),
         Kernel::BitOr(Type::Bits) => Box::<bit_or::BitStrings>::default(),
         Kernel::BitOr(_) => Box::<bit_or::Integers>::default(),
         Kernel::Union(item) => Box::new(union::Union::new(item)),
@@ -49,4 +58,8 @@ fn no_sketch() -> Error {
 
 fn bad_sketch(cause: impl Display) -> Error {
     Error::other(format_args!("its `_sketch` cannot be read ({cause}); a reset makes it anew"))
+}
+
+fn damaged_state() -> Error {
+    Error::other("the columns beside it do not belong together; a reset makes them anew")
 }

@@ -1,16 +1,18 @@
-//! Exact sums and averages of decimals, with the scale that PostgreSQL gives them.
+//! Exact arithmetic on decimals, with the scale that PostgreSQL gives them.
 
-use std::fmt;
+use std::{cmp::Ordering, fmt};
 
 use millrace_plugin::Decimal;
 use num_bigint::{BigInt, BigUint, Sign};
+
+use crate::order::compare_floats;
 
 /// PostgreSQL's limits on the digits before and after the point.
 const MAX_WHOLE_DIGITS: i64 = 131_072;
 const MAX_SCALE: i64 = 16_383;
 
 /// A `numeric`: finite ones are an integer and how many of its digits follow the point.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Exact {
     Small(i128, u32),
     Big(BigInt, u32),
@@ -21,6 +23,34 @@ pub enum Exact {
 impl Default for Exact {
     fn default() -> Self {
         Self::Small(0, 0)
+    }
+}
+
+impl From<i64> for Exact {
+    fn from(integer: i64) -> Self {
+        Self::Small(integer.into(), 0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Rounding {
+    /// Half away from zero.
+    Nearest,
+    Floor,
+    Ceiling,
+    TowardsZero,
+}
+
+impl Rounding {
+    fn divide(self, dividend: BigInt, divisor: BigInt) -> BigInt {
+        let sign = dividend.sign() * divisor.sign();
+        let divisor = divisor.magnitude();
+        let lift = match (self, sign) {
+            (Self::Nearest, _) => divisor >> 1,
+            (Self::Floor, Sign::Minus) | (Self::Ceiling, Sign::Plus) => divisor - 1u8,
+            _ => BigUint::ZERO,
+        };
+        BigInt::from_biguint(sign, (dividend.magnitude() + lift) / divisor)
     }
 }
 
@@ -64,18 +94,116 @@ impl Exact {
         };
     }
 
-    /// The quotient by a positive count, rounded half away from zero to 16 significant digits or more.
-    pub fn divide(&self, count: u64) -> Self {
+    pub fn negated(&self) -> Self {
+        self.times(&Self::from(-1))
+    }
+
+    pub fn times(&self, other: &Self) -> Self {
+        if let (Self::Small(a, a_scale), Self::Small(b, b_scale)) = (self, other)
+            && let Some(product) = a.checked_mul(*b)
+        {
+            return Self::Small(product, a_scale + b_scale);
+        }
+        match (self.finite(), other.finite()) {
+            (Ok((a, a_scale)), Ok((b, b_scale))) => Self::Big(a * b, a_scale + b_scale),
+            _ => Self::Special(self.sign() * other.sign()),
+        }
+    }
+
+    /// The quotient, rounded half away from zero to 16 significant digits or more. `None` for a division by zero.
+    pub fn divide(&self, divisor: &Self) -> Option<Self> {
+        if divisor.sign() == 0.0 && !self.sign().is_nan() {
+            return None;
+        }
+        let (Ok((units, scale)), Ok((by, by_scale))) = (self.finite(), divisor.finite()) else {
+            let quotient = self.sign() / divisor.sign();
+            return Some(if quotient == 0.0 { Self::default() } else { Self::Special(quotient) });
+        };
+        let (weight, first) = leading(units.magnitude(), scale);
+        let (by_weight, by_first) = leading(by.magnitude(), by_scale);
+        let quotient_weight = weight - by_weight - i64::from(first <= by_first);
+        let quotient_scale = (16 - 4 * quotient_weight).max(scale.max(by_scale).into()).min(1000) as u32;
+        let quotient = Rounding::Nearest.divide(shift(units, quotient_scale + by_scale), shift(by, scale));
+        Some(Self::Big(quotient, quotient_scale))
+    }
+
+    /// What is left of a division that rounds towards zero. `None` for a division by zero.
+    pub fn remainder(&self, divisor: &Self) -> Option<Self> {
+        if divisor.sign() == 0.0 && !self.sign().is_nan() {
+            return None;
+        }
+        Some(match (self.finite(), divisor.finite()) {
+            (Ok((a, a_scale)), Ok((b, b_scale))) => {
+                let scale = a_scale.max(b_scale);
+                Self::Big(shift(a, scale - a_scale) % shift(b, scale - b_scale), scale)
+            }
+            (Ok(_), Err(divisor)) if divisor.is_infinite() => self.clone(),
+            _ => Self::Special(f64::NAN),
+        })
+    }
+
+    /// With so many digits after the point. A negative number of them rounds to tens, hundreds and so on.
+    pub fn round(&self, digits: i32, rounding: Rounding) -> Self {
         let Ok((units, scale)) = self.finite() else { return self.clone() };
-        let (sign, units) = units.into_parts();
-        let count = BigUint::from(count);
-        let ((weight, first), (count_weight, count_first)) = (leading(&units, scale), leading(&count, 0));
-        let quotient_weight = weight - count_weight - i64::from(first <= count_first);
-        let quotient_scale = (16 - 4 * quotient_weight).max(scale.into()).min(1000) as u32;
-        let power = |digits| BigUint::from(10u8).pow(digits);
-        let dividend = units * power(quotient_scale.saturating_sub(scale));
-        let divisor = count * power(scale.saturating_sub(quotient_scale));
-        Self::Big(BigInt::from_biguint(sign, (dividend + (&divisor >> 1)) / divisor), quotient_scale)
+        let kept = digits.max(0) as u32;
+        if digits >= scale as i32 {
+            return Self::Big(shift(units, kept - scale), kept);
+        }
+        let rounded = rounding.divide(units, shift(1.into(), (scale as i32 - digits) as u32));
+        Self::Big(shift(rounded, (-digits).max(0) as u32), kept)
+    }
+
+    /// The square root of a number that is not negative, to as many places as it has.
+    pub fn root(&self) -> Self {
+        let Ok((units, scale)) = self.finite() else { return self.clone() };
+        Self::Big(shift(units, scale + 2).sqrt(), scale + 1).round(scale as i32, Rounding::Nearest)
+    }
+
+    /// Without the zeros that end its fraction.
+    pub fn trimmed(&self) -> Self {
+        let Ok((mut units, mut scale)) = self.finite() else { return self.clone() };
+        while scale > 0 && &units % 10 == BigInt::ZERO {
+            units /= 10;
+            scale -= 1;
+        }
+        Self::Big(units, scale)
+    }
+
+    /// NaN equals itself, and is the greatest.
+    pub fn compare(&self, other: &Self) -> Ordering {
+        if matches!(self, Self::Special(_)) || matches!(other, Self::Special(_)) {
+            return compare_floats(self.sign(), other.sign());
+        }
+        let mut difference = other.negated();
+        difference.add(self);
+        compare_floats(difference.sign(), 0.0)
+    }
+
+    /// -1, 0 or 1 if it is finite, and otherwise its value.
+    pub fn sign(&self) -> f64 {
+        match self {
+            Self::Small(units, _) => units.signum() as f64,
+            Self::Big(units, _) => f64::from(units.sign().cmp(&Sign::NoSign) as i8),
+            Self::Special(value) => *value,
+        }
+    }
+
+    /// How many digits follow the point.
+    pub fn scale(&self) -> u32 {
+        if let Self::Small(_, scale) | Self::Big(_, scale) = self { *scale } else { 0 }
+    }
+
+    /// The nearest integer, if it fits.
+    pub fn to_integer(&self) -> Option<i64> {
+        i64::try_from(self.round(0, Rounding::Nearest).finite().ok()?.0).ok()
+    }
+
+    /// Whether it is NaN, or has no more than so many digits in all.
+    pub fn fits(&self, precision: u32) -> bool {
+        match self.finite() {
+            Ok((units, _)) => units.magnitude() < shift(1.into(), precision).magnitude(),
+            Err(special) => special.is_nan(),
+        }
     }
 
     fn finite(&self) -> Result<(BigInt, u32), f64> {

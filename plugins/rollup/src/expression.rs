@@ -1,198 +1,184 @@
-//! The syntax of `by` and `columns`.
+//! Typed expressions, and how they are worked out.
 //!
-//! ```text
-//! key       = (term | "unnest(" name ")") ["as" name]
-//! aggregate = "count" ["(" ["*"] ")"] | function "(" term ["by" term | "," number] ")"
-//! term      = name | grain "(" name ")"
-//! ```
+//! Rows are taken one at a time, so that a `case` or a `filter` keeps a row from an operation that would fail on it.
 
-use millrace_plugin::{Error, Grain, Result, closest};
+mod arithmetic;
+mod cast;
+mod json;
+mod operation;
+mod text;
+mod time;
+mod value;
 
-/// A column, or its times in buckets.
+pub use arithmetic::Arithmetic;
+use millrace_plugin::{Column, Error, Result, Type};
+pub use operation::{Comparison, Operation};
+pub use time::Field;
+pub use value::{Fault, Value};
+
+use crate::{column_type::SourceType, timing::Timing};
+
 #[derive(Clone, Debug, PartialEq)]
-pub struct Term {
-    pub column: String,
-    pub grain: Option<Grain>,
+pub struct Expression {
+    pub ty: Type,
+    pub node: Node,
+    pub source_type: SourceType,
+    /// For a `numeric`, the most digits that follow the point, if that is known.
+    pub scale: Option<u32>,
+    pub timing: Option<Timing>,
 }
 
-impl Term {
-    pub fn column(name: impl Into<String>) -> Self {
-        Self { column: name.into(), grain: None }
+#[derive(Clone, Debug, PartialEq)]
+pub enum Node {
+    /// By its index among those that the expression is given.
+    Column(usize),
+    Constant(Value<'static>),
+    /// A string or a null whose type follows from where it is used.
+    Untyped(Option<String>),
+    /// Of up to three arguments. It is null if any of them is.
+    Operation(Operation, Vec<Expression>),
+    IsNull(Box<Expression>),
+    And(Vec<Expression>),
+    Or(Vec<Expression>),
+    /// Conditions and their results by turns, then the result otherwise.
+    Case(Vec<Expression>),
+    Coalesce(Vec<Expression>),
+    /// `greatest` or `least`: the argument that compares so with the others.
+    Extreme(Comparison, Vec<Expression>),
+    /// Whether an array has an item that equals a value, as `value = any(array)`.
+    Any(Box<[Expression; 2]>),
+}
+
+impl Expression {
+    pub fn new(ty: Type, node: Node) -> Self {
+        Self { ty, node, source_type: SourceType::Plain, scale: ty.is_integer().then_some(0), timing: None }
     }
-}
 
-/// One entry of `by`.
-#[derive(Debug)]
-pub struct Key {
-    pub term: Term,
-    pub unnest: bool,
-    pub name: String,
-}
-
-/// One entry of `columns`.
-#[derive(Debug)]
-pub enum Call {
-    CountRows,
-    Of(Function, Term),
-    /// `first(x by t)` or `last(x by t)`.
-    Ranked(Function, Term, Term),
-    Quantile(Term, f64),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Function {
-    Count,
-    Sum,
-    Min,
-    Max,
-    Avg,
-    BitOr,
-    Union,
-    First,
-    Last,
-    Distinct,
-    Quantile,
-}
-
-const FUNCTIONS: [(Function, &str); 11] = [
-    (Function::Count, "count"),
-    (Function::Sum, "sum"),
-    (Function::Min, "min"),
-    (Function::Max, "max"),
-    (Function::Avg, "avg"),
-    (Function::BitOr, "bit_or"),
-    (Function::Union, "union"),
-    (Function::First, "first"),
-    (Function::Last, "last"),
-    (Function::Distinct, "distinct"),
-    (Function::Quantile, "quantile"),
-];
-
-impl Function {
-    pub fn name(self) -> &'static str {
-        FUNCTIONS.iter().find(|(function, _)| *function == self).map_or("", |(_, name)| name)
+    pub fn operation(ty: Type, operation: Operation, arguments: impl Into<Vec<Self>>) -> Self {
+        Self::new(ty, Node::Operation(operation, arguments.into()))
     }
-}
 
-pub fn key(text: &str) -> Result<Key> {
-    let mut parser = Parser { rest: text };
-    let unnest = parser.call("unnest");
-    let term = if unnest { Term::column(parser.name()?) } else { parser.term()? };
-    if unnest {
-        parser.expect(')')?;
+    pub fn as_column(&self) -> Option<usize> {
+        if let Node::Column(index) = self.node { Some(index) } else { None }
     }
-    let default = term.grain.map_or(term.column.as_str(), |grain| grain.name()).to_owned();
-    let name = if parser.keyword("as") { parser.name()? } else { default };
-    parser.end(Key { term, unnest, name })
-}
 
-pub fn call(text: &str) -> Result<Call> {
-    let mut parser = Parser { rest: text };
-    let name = parser.word().to_ascii_lowercase();
-    let Some(&(function, _)) = FUNCTIONS.iter().find(|(_, known)| *known == name) else {
-        let hint = closest(&name, &FUNCTIONS.map(|(_, name)| name));
-        return Err(Error::settings(format_args!("`{name}` is not a function; {hint}")));
-    };
-    if function == Function::Count {
-        let rest: String = parser.rest.split_whitespace().collect();
-        if ["", "()", "(*)"].contains(&rest.as_str()) {
-            return Ok(Call::CountRows);
-        }
-    }
-    parser.expect('(')?;
-    let term = parser.term()?;
-    let call = match function {
-        Function::Quantile => {
-            let rank = parser.symbol(',').then(|| parser.word().parse().ok()).flatten();
-            let rank = rank.filter(|rank| (0.0..=1.0).contains(rank));
-            Call::Quantile(term, rank.ok_or_else(|| parser.expected("a rank from 0 to 1, as in quantile(x, 0.95),"))?)
-        }
-        Function::First | Function::Last if parser.keyword("by") => Call::Ranked(function, term, parser.term()?),
-        Function::Count if term.column.eq_ignore_ascii_case("distinct") && !parser.rest.trim().starts_with(')') => {
-            return Err(Error::settings("write `distinct(x)` to count distinct values"));
-        }
-        _ => Call::Of(function, term),
-    };
-    parser.expect(')')?;
-    parser.end(call)
-}
-
-struct Parser<'a> {
-    rest: &'a str,
-}
-
-impl<'a> Parser<'a> {
-    fn term(&mut self) -> Result<Term> {
-        let name = self.name()?;
-        if !self.symbol('(') {
-            return Ok(Term::column(name));
-        }
-        let Some(grain) = Grain::named(&name.to_ascii_lowercase()) else {
-            let grains: Vec<&str> = Grain::ALL.iter().map(|grain| grain.name()).collect();
-            return Err(Error::settings(format_args!("`{name}` is not a time bucket; {}", closest(&name, &grains))));
+    /// The columns that it reads, in order.
+    pub fn columns(&self) -> Vec<usize> {
+        let arguments = match &self.node {
+            Node::Column(index) => return vec![*index],
+            Node::Constant(_) | Node::Untyped(_) => &[][..],
+            Node::IsNull(argument) => std::slice::from_ref(&**argument),
+            Node::Any(arguments) => &arguments[..],
+            Node::Operation(_, arguments)
+            | Node::And(arguments)
+            | Node::Or(arguments)
+            | Node::Case(arguments)
+            | Node::Coalesce(arguments)
+            | Node::Extreme(_, arguments) => arguments,
         };
-        let column = self.name()?;
-        self.expect(')')?;
-        Ok(Term { column, grain: Some(grain) })
+        let mut columns: Vec<usize> = arguments.iter().flat_map(Self::columns).collect();
+        columns.sort_unstable();
+        columns.dedup();
+        columns
     }
 
-    /// A word, or anything in double quotes, where two of those stand for one.
-    fn name(&mut self) -> Result<String> {
-        if !self.symbol('"') {
-            let word = self.word();
-            return if word.is_empty() { Err(self.expected("a name")) } else { Ok(word.into()) };
-        }
-        let mut name = String::new();
-        loop {
-            let (part, rest) = self.rest.split_once('"').ok_or_else(|| Error::settings("a `\"` is not closed"))?;
-            name.push_str(part);
-            self.rest = rest.strip_prefix('"').unwrap_or(rest);
-            if !rest.starts_with('"') {
-                return Ok(name);
+    /// Its value in each row, or a null where `wanted` says that none is needed.
+    pub fn evaluate(&self, columns: &[&Column], rows: usize, wanted: Option<&[bool]>) -> Result<Column> {
+        let mut out = Column::new(self.ty);
+        let is_wanted = |row: usize| wanted.is_none_or(|wanted| wanted[row]);
+        let value = |row| self.value(columns, row).map_err(|fault| Error::row(row, fault.message()));
+        let encoded = match self.columns()[..] {
+            [only] => columns[only].keys().map(|keys| (keys, columns[only].entries())),
+            _ => None,
+        };
+        let Some((keys, entries)) = encoded else {
+            for row in 0..rows {
+                if is_wanted(row) { value(row)?.push_to(&mut out) } else { out.push_null() }
             }
-            name.push('"');
+            return Ok(out);
+        };
+        // A function of one dictionary is worked out once for each entry.
+        const NULL: u32 = 0;
+        out.push_null();
+        let mut known = vec![NULL; entries];
+        let mut results = vec![NULL; rows];
+        for row in (0..rows).filter(|&row| is_wanted(row)) {
+            let result = &mut known[keys[row] as usize];
+            if *result == NULL {
+                *result = out.entries() as u32;
+                value(row)?.push_to(&mut out);
+            }
+            results[row] = *result;
+        }
+        Ok(out.with_keys(results))
+    }
+
+    pub fn value<'a>(&'a self, columns: &[&'a Column], row: usize) -> Result<Value<'a>, Fault> {
+        let of = |argument: &'a Self| argument.value(columns, row);
+        Ok(match &self.node {
+            Node::Column(index) => Value::read(columns[*index], columns[*index].entry(row))?,
+            Node::Constant(value) => value.borrowed(),
+            Node::Untyped(text) => text.as_ref().map_or(Value::Null, |text| Value::Bytes(text.as_bytes().into())),
+            Node::Operation(operation, arguments) => {
+                let mut values = [Value::Null, Value::Null, Value::Null];
+                for (value, argument) in values.iter_mut().zip(arguments) {
+                    *value = of(argument)?;
+                    if value.is_null() {
+                        return Ok(Value::Null);
+                    }
+                }
+                operation.apply(values, arguments[0].ty, self.ty)?
+            }
+            Node::IsNull(argument) => of(argument)?.is_null().into(),
+            Node::And(arguments) => decide(false, arguments.iter().map(of))?,
+            Node::Or(arguments) => decide(true, arguments.iter().map(of))?,
+            Node::Case(parts) => {
+                for [condition, result] in parts.as_chunks().0 {
+                    if of(condition)?.truth() == Some(true) {
+                        return of(result);
+                    }
+                }
+                of(&parts[parts.len() - 1])?
+            }
+            Node::Coalesce(arguments) => {
+                arguments.iter().map(of).find(|value| !matches!(value, Ok(Value::Null))).unwrap_or(Ok(Value::Null))?
+            }
+            Node::Extreme(comparison, arguments) => {
+                let mut held = Value::Null;
+                for argument in arguments {
+                    let value = of(argument)?;
+                    if !value.is_null() && (held.is_null() || comparison.holds(value.compare(&held))) {
+                        held = value;
+                    }
+                }
+                held
+            }
+            Node::Any(arguments) => {
+                let Value::Array(arrays, entry) = of(&arguments[1])? else { return Ok(Value::Null) };
+                let sought = of(&arguments[0])?;
+                let equals = |item| {
+                    let item = Value::read(arrays.items(), item)?;
+                    Ok(if item.is_null() || sought.is_null() {
+                        Value::Null
+                    } else {
+                        item.compare(&sought).is_eq().into()
+                    })
+                };
+                decide(true, arrays.span(entry).map(equals))?
+            }
+        })
+    }
+}
+
+/// `or` if `decisive` is true, and otherwise `and`. It looks no further than it must.
+fn decide<'a>(decisive: bool, values: impl Iterator<Item = Result<Value<'a>, Fault>>) -> Result<Value<'a>, Fault> {
+    let mut result = Value::from(!decisive);
+    for value in values {
+        match value?.truth() {
+            Some(truth) if truth == decisive => return Ok(decisive.into()),
+            Some(_) => {}
+            None => result = Value::Null,
         }
     }
-
-    fn word(&mut self) -> &'a str {
-        let text = self.rest.trim_start();
-        let end = text.find(|c: char| c.is_whitespace() || "(),\"".contains(c)).unwrap_or(text.len());
-        self.rest = &text[end..];
-        &text[..end]
-    }
-
-    fn keyword(&mut self, keyword: &str) -> bool {
-        self.attempt(|parser| parser.word().eq_ignore_ascii_case(keyword))
-    }
-
-    fn call(&mut self, function: &str) -> bool {
-        self.attempt(|parser| parser.keyword(function) && parser.symbol('('))
-    }
-
-    fn attempt(&mut self, read: impl FnOnce(&mut Self) -> bool) -> bool {
-        let before = self.rest;
-        read(self) || {
-            self.rest = before;
-            false
-        }
-    }
-
-    fn symbol(&mut self, symbol: char) -> bool {
-        self.rest.trim_start().strip_prefix(symbol).map(|rest| self.rest = rest).is_some()
-    }
-
-    fn expect(&mut self, symbol: char) -> Result<()> {
-        if self.symbol(symbol) { Ok(()) } else { Err(self.expected(&format!("`{symbol}`"))) }
-    }
-
-    fn end<T>(&self, parsed: T) -> Result<T> {
-        if self.rest.trim().is_empty() { Ok(parsed) } else { Err(self.expected("the end")) }
-    }
-
-    fn expected(&self, what: &str) -> Error {
-        match self.rest.trim() {
-            "" => Error::settings(format_args!("expected {what} at the end")),
-            rest => Error::settings(format_args!("expected {what} before `{rest}`")),
-        }
-    }
+    Ok(result)
 }

@@ -1,31 +1,42 @@
 //! Groups rows by columns and time buckets and aggregates them. `docs/standard-plugins.md` is the manual.
 //!
 //! ```text
-//! batch -> operands (columns, in buckets) -> a number for each key value -> a number for each group -> accumulators
+//! batch -> operands (keys, arguments, filters) -> a number for each group -> accumulators -> derived columns
 //! ```
 
 mod accumulator;
 mod aggregate;
 mod bucket;
+mod calendar;
+mod column_type;
+mod derived;
 mod exact;
 mod expression;
+mod function;
 mod groups;
 mod hashing;
 mod interner;
+mod kernel;
 mod layout;
+mod operand;
 mod order;
 mod planner;
 mod settings;
+mod sql;
+mod timing;
 
-use std::borrow::Cow;
+use millrace_plugin::{Aggregator, Batch, Column, Input, Output, Result, Rows, Setup, Type};
 
-use millrace_plugin::{Aggregator, Batch, Column, Output, Result, Rows, Setup};
-
-use crate::{aggregate::Aggregate, groups::Groups, planner::Operand};
+use crate::{
+    aggregate::Aggregate,
+    derived::Derived,
+    groups::{Groups, Hits},
+    operand::Operands,
+};
 
 /// Changes whenever the same input would give other results.
 const BEHAVIOUR: &str = "1";
-/// Changes whenever a companion column (`_sketch`, `_sum`, `_count`, `_first_by`, `_last_by`) changes meaning.
+/// Changes whenever a companion column such as `_sketch` or `_sum` changes meaning.
 const STATE_FORMAT: &str = "rollup-1";
 
 const MAX_CHUNK_ROWS: usize = 32_768;
@@ -36,20 +47,23 @@ const STRIDE: usize = 256;
 
 /// The plugin.
 pub struct Rollup {
-    operands: Vec<Operand>,
+    inputs: Vec<(Input, Type)>,
+    operands: Operands,
     /// The operand and the output column of each key.
     keys: Vec<(usize, Output)>,
     groups: Groups,
     aggregates: Vec<Aggregate>,
+    derived: Vec<Derived>,
     /// How many groups the flush under way has written.
     written: usize,
+    /// Whether it must yet yield the one row that a total has even of no rows.
+    owes_total: bool,
 }
 
 millrace_plugin::export!(aggregator: Rollup);
 
 impl Aggregator for Rollup {
     fn open(setup: &mut Setup) -> Result<Self> {
-        setup.behaviour(BEHAVIOUR);
         let rollup = planner::plan(setup)?;
         if rollup.aggregates.iter().any(Aggregate::merges_itself) {
             setup.state_format(STATE_FORMAT, &[]);
@@ -58,7 +72,8 @@ impl Aggregator for Rollup {
     }
 
     fn push(&mut self, batch: &Batch) -> Result<()> {
-        let operands: Vec<Cow<Column>> = self.operands.iter().map(|operand| operand.evaluate(batch)).collect();
+        let columns: Vec<&Column> = self.inputs.iter().map(|&(input, _)| batch.column(input)).collect();
+        let operands = self.operands.evaluate(&columns, batch.rows())?;
         let keys: Vec<&Column> = self.keys.iter().map(|&(operand, _)| &*operands[operand]).collect();
         self.groups.assign(&keys, batch.rows(), &mut |hits| {
             self.aggregates.iter_mut().try_for_each(|aggregate| aggregate.add(&operands, hits))
@@ -66,13 +81,18 @@ impl Aggregator for Rollup {
     }
 
     fn flush(&mut self, out: &mut Rows) -> Result<()> {
-        let (start, all) = (self.written, self.groups.len());
+        if std::mem::take(&mut self.owes_total) && self.groups.len() == 0 {
+            self.begin_total()?;
+        }
+        let start = self.written;
+        let all = self.groups.len();
         let last = all.min(start + MAX_CHUNK_ROWS);
         while self.written < last && out.columns().iter().map(Column::size_bytes).sum::<usize>() < MAX_CHUNK_BYTES {
             let stride = self.written..last.min(self.written + STRIDE);
             self.written = stride.end;
             self.aggregates.iter_mut().try_for_each(|aggregate| aggregate.write(stride.clone(), out))?;
         }
+        self.derived.iter().try_for_each(|derived| derived.write(&self.aggregates, self.written - start, out))?;
         for (key, &(_, output)) in self.keys.iter().enumerate() {
             *out.column_mut(output) = self.groups.column(key, start..self.written);
         }
@@ -91,6 +111,16 @@ impl Aggregator for Rollup {
             let rows = start..stored.rows().min(start + STRIDE);
             self.aggregates.iter().try_for_each(|aggregate| aggregate.merge([stored, fresh], rows.clone(), out))?;
         }
-        Ok(())
+        self.derived.iter().try_for_each(|derived| derived.write(&self.aggregates, stored.rows(), out))
+    }
+}
+
+impl Rollup {
+    fn begin_total(&mut self) -> Result<()> {
+        self.groups.assign(&[], 1, &mut |_| Ok(()))?;
+        let columns: Vec<Column> = self.inputs.iter().map(|(_, ty)| Column::new(*ty)).collect();
+        let operands = self.operands.evaluate(&columns.iter().collect::<Vec<_>>(), 0)?;
+        let none = Hits { rows: &[], groups: &[], group_count: 1 };
+        self.aggregates.iter_mut().try_for_each(|aggregate| aggregate.add(&operands, &none))
     }
 }

@@ -36,6 +36,7 @@ fn made(rows: Batch, key: Option<&str>) -> Result<Made> {
         state_format: String::new(),
         older_state_formats: Vec::new(),
         behaviour: String::new(),
+        properties: Default::default(),
     };
     Ok(Made { plan, rows })
 }

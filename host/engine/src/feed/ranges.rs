@@ -108,7 +108,7 @@ mod tests {
         buckets: &[(Grain, &str)],
         times: impl IntoIterator<Item = DateTime<Utc>>,
     ) -> Option<Vec<Range<DateTime<Utc>>>> {
-        let column = |&(grain, zone): &(Grain, &str)| TimeColumn { grain: Some(grain), zone: zone.parse().unwrap() };
+        let column = |&(grain, zone): &(Grain, &str)| TimeColumn::new(Some(grain), zone.parse().unwrap());
         let mut ranges = Ranges::new(buckets.iter().map(column).collect(), TimeDelta::zero());
         times.into_iter().for_each(|time| ranges.add(Some(time)));
         ranges.ranges.map(fewest)

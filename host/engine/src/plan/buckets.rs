@@ -1,86 +1,214 @@
 //! Columns that tell the time, and where their buckets begin.
 
-use chrono::{DateTime, Datelike, Days, Months, NaiveDateTime, NaiveTime, TimeDelta, TimeZone, Timelike, Utc};
+use std::{fmt, str::FromStr};
+
+use chrono::{DateTime, Datelike, MappedLocalTime, Months, NaiveDate, NaiveDateTime, TimeDelta, TimeZone, Utc};
 use millrace_model::{Grain, Zone};
+
+/// Buckets are counted from this day, which began both a year and a week.
+const ORIGIN: NaiveDateTime = NaiveDate::from_ymd_opt(2001, 1, 1).expect("a date").and_time(chrono::NaiveTime::MIN);
+const TICK: TimeDelta = TimeDelta::microseconds(1);
+
+pub(super) const GRAINS: [Grain; 8] =
+    [Grain::Second, Grain::Minute, Grain::Hour, Grain::Day, Grain::Week, Grain::Month, Grain::Quarter, Grain::Year];
 
 /// How a column tells the source's `time`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct TimeColumn {
     /// None if it has the times as they are.
-    pub grain: Option<Grain>,
+    pub width: Option<Width>,
     /// Where its buckets begin, and what its wall clock shows if it has no zone of its own.
     pub zone: Zone,
+    pub clock: Clock,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Clock {
+    /// It holds instants, so an hour that the clocks repeat has its buckets twice.
+    Instant,
+    /// It holds what the zone's clocks show.
+    Wall,
+}
+
+/// The length of a bucket.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Width {
+    Microseconds(i64),
+    Months(u32),
 }
 
 impl TimeColumn {
-    /// Where the bucket of an instant begins.
+    pub(crate) fn new(grain: Option<Grain>, zone: Zone) -> Self {
+        Self { width: grain.map(Width::from), zone, clock: Clock::Instant }
+    }
+
+    /// The shortest grain whose buckets hold its own whole.
+    pub(crate) fn grain(&self) -> Option<Grain> {
+        GRAINS.into_iter().find(|grain| self.width.is_some_and(|width| width.divides((*grain).into())))
+    }
+
+    /// Where the bucket of an instant begins. Buckets that a repeated hour interleaves count as one.
     pub(crate) fn floor(&self, instant: DateTime<Utc>) -> DateTime<Utc> {
-        let Some(grain) = self.grain else { return instant };
-        let wall = instant.with_timezone(&self.zone.0).naive_local();
-        let date = wall.date();
-        let time = wall.time();
-        let first_of = |month: u32| date.with_day(1).and_then(|date| date.with_month0(month)).unwrap_or(date);
-        let day = match grain {
-            Grain::Second | Grain::Minute | Grain::Hour => {
-                let into = i64::from(time.num_seconds_from_midnight()) % seconds_in(grain);
-                return instant - TimeDelta::seconds(into) - TimeDelta::nanoseconds(time.nanosecond().into());
-            }
-            Grain::Day => date,
-            Grain::Week => date - Days::new(date.weekday().num_days_from_monday().into()),
-            Grain::Month => first_of(date.month0()),
-            Grain::Quarter => first_of(date.month0() / 3 * 3),
-            Grain::Year => first_of(0),
-        };
-        first_instant(day.and_time(NaiveTime::MIN), self.zone)
+        let Some(width) = self.width else { return instant };
+        let wall = self.wall(instant);
+        let mut start = width.floor(wall);
+        if self.repeats_buckets(width) {
+            return instant - (wall - start);
+        }
+        while self.is_within_repeat(start) {
+            start = width.floor(Width::from(Grain::Minute).floor(start - TICK));
+        }
+        self.first_instant(start)
     }
 
     /// Where the bucket after an instant's begins.
     pub(crate) fn next(&self, instant: DateTime<Utc>) -> DateTime<Utc> {
-        let floor = self.floor(instant);
-        let day = floor.with_timezone(&self.zone.0).date_naive();
-        let day = match self.grain {
-            None => return instant + TimeDelta::microseconds(1),
-            Some(grain @ (Grain::Second | Grain::Minute | Grain::Hour)) => {
-                return floor + TimeDelta::seconds(seconds_in(grain));
+        let Some(width) = self.width else { return instant + TICK };
+        let wall = self.wall(instant);
+        let mut end = width.next(wall);
+        if self.repeats_buckets(width) {
+            return instant + (end - wall);
+        }
+        while self.is_within_repeat(end) {
+            end = width.next(Width::from(Grain::Minute).next(end) - TICK);
+        }
+        self.first_instant(end)
+    }
+
+    fn wall(&self, instant: DateTime<Utc>) -> NaiveDateTime {
+        instant.with_timezone(&self.zone.0).naive_local()
+    }
+
+    fn repeats_buckets(&self, width: Width) -> bool {
+        self.clock == Clock::Instant && width.divides(Grain::Hour.into())
+    }
+
+    /// Whether the clocks show it twice, and earlier times in between.
+    fn is_within_repeat(&self, wall: NaiveDateTime) -> bool {
+        let is_repeated = |wall| matches!(self.zone.0.from_local_datetime(&wall), MappedLocalTime::Ambiguous(..));
+        is_repeated(wall) && is_repeated(wall - TICK)
+    }
+
+    /// A time that the clocks skip stands for the moment at which they jump.
+    fn first_instant(&self, wall: NaiveDateTime) -> DateTime<Utc> {
+        let later = std::iter::successors(Some(wall), |wall| Some(Width::from(Grain::Minute).next(*wall)));
+        let shown = later.take(25 * 60).find_map(|wall| self.zone.0.from_local_datetime(&wall).earliest());
+        shown.map_or(wall.and_utc(), |shown| shown.to_utc())
+    }
+}
+
+impl Width {
+    const DAY: i64 = 86_400_000_000;
+
+    /// Whether each of its buckets lies within one of the other's.
+    fn divides(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Microseconds(a), Self::Microseconds(b)) => b % a == 0,
+            (Self::Microseconds(a), Self::Months(_)) => Self::DAY % a == 0,
+            (Self::Months(a), Self::Months(b)) => b % a == 0,
+            (Self::Months(_), Self::Microseconds(_)) => false,
+        }
+    }
+
+    /// The grain that it is, if any.
+    pub(super) fn named(self) -> Option<Grain> {
+        GRAINS.into_iter().find(|grain| Self::from(*grain) == self)
+    }
+
+    fn floor(self, wall: NaiveDateTime) -> NaiveDateTime {
+        let start = match self {
+            Self::Microseconds(length) => {
+                let since = i128::from(wall.and_utc().timestamp_micros() - ORIGIN.and_utc().timestamp_micros());
+                let start = wall.and_utc().timestamp_micros() - since.rem_euclid(length.into()) as i64;
+                DateTime::from_timestamp_micros(start).map(|start| start.naive_utc())
             }
-            Some(Grain::Day) => day + Days::new(1),
-            Some(Grain::Week) => day + Days::new(7),
-            Some(Grain::Month) => day + Months::new(1),
-            Some(Grain::Quarter) => day + Months::new(3),
-            Some(Grain::Year) => day + Months::new(12),
+            Self::Months(months) => {
+                let since = (wall.year() - ORIGIN.year()) * 12 + wall.month0() as i32;
+                let start = since - since.rem_euclid(months as i32);
+                let year = ORIGIN.with_year(ORIGIN.year() + start.div_euclid(12));
+                year.and_then(|year| year.with_month0(start.rem_euclid(12) as u32))
+            }
         };
-        first_instant(day.and_time(NaiveTime::MIN), self.zone)
+        start.unwrap_or(wall)
+    }
+
+    fn next(self, wall: NaiveDateTime) -> NaiveDateTime {
+        let end = match self {
+            Self::Microseconds(length) => self.floor(wall).checked_add_signed(TimeDelta::microseconds(length)),
+            Self::Months(months) => self.floor(wall).checked_add_months(Months::new(months)),
+        };
+        end.unwrap_or(NaiveDateTime::MAX)
     }
 }
 
-fn seconds_in(grain: Grain) -> i64 {
-    match grain {
-        Grain::Second => 1,
-        Grain::Minute => 60,
-        _ => 3600,
+impl From<Grain> for Width {
+    fn from(grain: Grain) -> Self {
+        match grain {
+            Grain::Second => Self::Microseconds(1_000_000),
+            Grain::Minute => Self::Microseconds(60_000_000),
+            Grain::Hour => Self::Microseconds(3_600_000_000),
+            Grain::Day => Self::Microseconds(Self::DAY),
+            Grain::Week => Self::Microseconds(7 * Self::DAY),
+            Grain::Month => Self::Months(1),
+            Grain::Quarter => Self::Months(3),
+            Grain::Year => Self::Months(12),
+        }
     }
 }
 
-/// Where the clocks skip a midnight, the day begins with the next hour.
-fn first_instant(wall: NaiveDateTime, zone: Zone) -> DateTime<Utc> {
-    let shown = (0..=24).find_map(|hours| zone.0.from_local_datetime(&(wall + TimeDelta::hours(hours))).earliest());
-    shown.map_or(wall.and_utc(), |shown| shown.to_utc())
+/// As a plugin writes it: `300000000us` or `6mo`, of a century at most.
+impl FromStr for Width {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let number = |unit, most: i64| text.strip_suffix(unit)?.parse().ok().filter(|it| (1..=most).contains(it));
+        let months = number("mo", 1200).map(|months| Self::Months(months as u32));
+        number("us", 36_600 * Self::DAY).map(Self::Microseconds).or(months).ok_or(())
+    }
+}
+
+/// What one bucket is called.
+impl fmt::Display for Width {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let unit = GRAINS.into_iter().rfind(|grain| Self::from(*grain).divides(*self)).unwrap_or(Grain::Second);
+        match (*self, Self::from(unit)) {
+            (own, named) if own == named => write!(f, "{unit}"),
+            (Self::Microseconds(own), Self::Microseconds(one)) => {
+                write!(f, "{}-{unit} bucket", own as f64 / one as f64)
+            }
+            (Self::Months(own), _) => write!(f, "{own}-month bucket"),
+            (Self::Microseconds(_), Self::Months(_)) => unreachable!("months divide only months"),
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn bucket(width: Width, zone: &str, clock: Clock, instant: &str) -> String {
+        let time = TimeColumn { width: Some(width), zone: zone.parse().unwrap(), clock };
+        let instant = instant.parse().unwrap();
+        format!("{} {}", time.floor(instant).format("%F %R"), time.next(instant).format("%F %R"))
+    }
+
     #[test]
     fn buckets_follow_their_zone() {
-        let bucket = |grain, zone: &str, instant: &str| {
-            let time = TimeColumn { grain: Some(grain), zone: zone.parse().unwrap() };
-            let instant = instant.parse().unwrap();
-            format!("{} {}", time.floor(instant).format("%F %R"), time.next(instant).format("%F %R"))
-        };
+        let bucket = |grain: Grain, zone, instant| bucket(grain.into(), zone, Clock::Instant, instant);
         assert_eq!(bucket(Grain::Hour, "Asia/Kolkata", "2027-01-01T10:10:00Z"), "2027-01-01 09:30 2027-01-01 10:30");
         assert_eq!(bucket(Grain::Day, "Europe/Berlin", "2027-03-28T12:00:00Z"), "2027-03-27 23:00 2027-03-28 22:00");
         assert_eq!(bucket(Grain::Week, "UTC", "2027-01-03T12:00:00Z"), "2026-12-28 00:00 2027-01-04 00:00");
         assert_eq!(bucket(Grain::Quarter, "UTC", "2027-05-31T12:00:00Z"), "2027-04-01 00:00 2027-07-01 00:00");
+    }
+
+    #[test]
+    fn a_range_never_parts_the_two_halves_of_a_repeated_bucket() {
+        let berlin = |minutes: i64, clock, instant| {
+            bucket(Width::Microseconds(minutes * 60_000_000), "Europe/Berlin", clock, instant)
+        };
+        assert_eq!(berlin(5, Clock::Instant, "2027-10-31T01:12:00Z"), "2027-10-31 01:10 2027-10-31 01:15");
+        assert_eq!(berlin(5, Clock::Wall, "2027-10-31T01:12:00Z"), "2027-10-31 00:00 2027-10-31 02:00");
+        assert_eq!(berlin(45, Clock::Instant, "2027-10-31T00:20:00Z"), "2027-10-30 23:30 2027-10-31 02:00");
+        assert_eq!(berlin(120, Clock::Instant, "2027-03-28T01:30:00Z"), "2027-03-28 01:00 2027-03-28 02:00");
     }
 }

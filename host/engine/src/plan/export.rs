@@ -184,12 +184,12 @@ impl Storage {
         let buckets = time.filter(|(column, _)| is_placed(column)).and_then(|(column, time)| {
             let own = partitions.iter().filter(|partition| partition.column == column);
             let grains = own.filter_map(|partition| partition.grain(time, &rows.fields[column].ty));
-            Some((rows.fields[column].clone(), TimeColumn { grain: Some(grains.min()?), ..time }))
+            Some((rows.fields[column].clone(), TimeColumn { width: Some(grains.min()?.into()), ..time }))
         });
         (self.tenant, self.time) = (tenant.map(|column| rows.fields[column].name.clone()), buckets);
 
         let levels = partitions.iter().map(|Partition { name, column, bucket }| match bucket {
-            Some(TimeColumn { grain: Some(grain), zone }) => {
+            Some(TimeColumn { width: Some(grain), zone, .. }) => {
                 format!("{grain}({}) in {zone} as {name}", rows.fields[*column].name)
             }
             _ => name.clone(),
@@ -226,7 +226,7 @@ impl Storage {
                 return Err(place.problem(format!("`{argument}` is {}, not a timestamp or date", ty.sql())));
             }
             let own = time.filter(|(index, _)| *index == column).map(|(_, time)| time.zone);
-            Ok(TimeColumn { grain: Some(grain), zone: own.or(plan.definition.source.zone).unwrap_or_default() })
+            Ok(TimeColumn::new(Some(grain), own.or(plan.definition.source.zone).unwrap_or_default()))
         });
         let bucket = bucket.transpose()?;
         let name = function.filter(|_| selection.name() == source).unwrap_or(selection.name());
@@ -248,8 +248,8 @@ impl Storage {
 impl Partition {
     /// The buckets of time that its folders are, if no stored row reaches over two of them.
     fn grain(&self, rows: TimeColumn, ty: &Type) -> Option<Grain> {
-        let own = rows.grain.or((*ty == Type::Date).then_some(Grain::Day));
-        match (self.bucket.and_then(|bucket| bucket.grain), own) {
+        let own = if rows.width.is_some() { Some(rows.grain()?) } else { (*ty == Type::Date).then_some(Grain::Day) };
+        match (self.bucket.and_then(|bucket| bucket.grain()), own) {
             (Some(folders), Some(Grain::Week)) if folders > Grain::Week => None,
             (folders, own) => folders.max(own),
         }

@@ -49,7 +49,7 @@ pub(crate) async fn plan_retention(cx: &Context, plan: &mut Plan, problems: &mut
     periods.values_mut().for_each(|own| *own = own.or(default));
 
     let now = Utc::now();
-    let days = TimeColumn { grain: Some(Grain::Day), zone: plan.definition.source.zone.unwrap_or_default() };
+    let days = TimeColumn::new(Some(Grain::Day), plan.definition.source.zone.unwrap_or_default());
     let horizon = |period: fn(&Periods) -> Option<Span>| {
         let cutoff = |own| period(own).map(|period| cutoff(now, period, days));
         Horizon {

@@ -40,6 +40,7 @@ impl Plan {
             ),
             ("the output's columns".to_owned(), fingerprint(&(&storage.taken, columns))),
         ]);
+        made.extend(self.source.telling_zone().map(|zone| ("the source's zone".to_owned(), fingerprint(&zone))));
         made.extend(
             source.files.iter().map(|files| ("how files are read".to_owned(), fingerprint(&files.inbox().reading()))),
         );

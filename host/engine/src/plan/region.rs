@@ -41,11 +41,11 @@ impl Plan {
                         "leave out the range; or group by a time bucket, or declare the output's `time` and `grain`",
                     );
                 };
-                if let Some(grain) = time.grain.filter(|_| time.floor(limit) != limit) {
+                if let Some(width) = time.width.filter(|_| time.floor(limit) != limit) {
                     let before = time.floor(limit).to_rfc3339();
                     let after = time.next(limit).to_rfc3339();
                     return refuse(
-                        format!("{} is inside one {grain} of {output}", limit.to_rfc3339()),
+                        format!("{} is inside one {width} of {output}", limit.to_rfc3339()),
                         &format!("use {before} or {after}"),
                     );
                 }

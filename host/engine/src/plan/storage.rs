@@ -27,6 +27,8 @@ pub(crate) struct Storage {
     pub time: Option<(Field, TimeColumn)>,
     /// Whether rows must be read in the order of their cursor.
     pub ordered: bool,
+    /// Whether no two source rows have the same key.
+    pub is_by_identity: bool,
     /// Whether each stored row is the latest version of one source row.
     pub mirrors: bool,
     /// The source's columns that find what is stored for a row, each with its stored name.
@@ -48,6 +50,7 @@ impl Storage {
     pub(super) fn plan(
         output: &Output,
         stream: &Stream,
+        declared_time: Option<TimeColumn>,
         plan: &Plan,
         place: &Place,
         problems: &mut Vec<Problem>,
@@ -138,8 +141,17 @@ impl Storage {
                         .to_owned(),
                 )
             }),
-            time: time(output, &stored, |index| by_identity || rules[index].is_none(), plan, place, problems),
+            time: time(
+                output,
+                declared_time,
+                &stored,
+                |index| by_identity || rules[index].is_none(),
+                plan,
+                place,
+                problems,
+            ),
             ordered: ordered.is_some(),
+            is_by_identity: by_identity,
             mirrors: by_identity && rules.iter().flatten().all(|rule| *rule == MergeRule::Last),
             found_by,
             leaves_rows: capabilities.keys && (capabilities.deletes || !always_replaced),
@@ -191,6 +203,7 @@ impl Stored<'_> {
             field: Field::new(self.name, ty.clone()),
             type_name,
             scale: self.column.scale,
+            sum_scale: self.column.sum_scale(rule),
             rule,
             blank_is_null: output.blank_is_null.iter().any(|name| name == self.name),
         }
@@ -288,6 +301,9 @@ fn rules(
             (Some(rule), _) if !rule.suits(&column.field.ty) => {
                 Some(format!("`{rule}` does not suit {}", column.field.ty.sql()))
             }
+            (Some(rule @ (MergeRule::Min | MergeRule::Max)), None) if !column.is_in_text_order() => {
+                Some(format!("`{rule}` would compare the text of its values, which is not their type's order"))
+            }
             (Some(MergeRule::Plugin), None) => {
                 Some("only an aggregator's own columns can be merged by `plugin`".to_owned())
             }
@@ -322,6 +338,7 @@ fn rules(
 /// The column that the output declares, or else one that is known to tell the source's time and `is_stable`.
 fn time(
     output: &Output,
+    declared: Option<TimeColumn>,
     stored: &[Stored<'_>],
     is_stable: impl Fn(usize) -> bool,
     plan: &Plan,
@@ -350,5 +367,5 @@ fn time(
     if !matches!(field.ty, Type::Timestamp | Type::Timestamptz | Type::Date) {
         problems.push(place.at("time").problem(format!("`{name}` is {}, not a timestamp or date", field.ty.sql())));
     }
-    Some((field, TimeColumn { grain: output.grain, zone: plan.definition.source.zone.unwrap_or_default() }))
+    Some((field, declared?))
 }

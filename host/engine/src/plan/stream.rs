@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
-use millrace_model::{Field, MergeRule, StepKind};
-use millrace_postgres::{source::Source, store::inbox::is_bookkeeping};
+use millrace_model::{Field, MergeRule, Properties, StepKind, TimeBucket, Type};
+use millrace_postgres::{SqlColumn, source::Source, store::inbox::is_bookkeeping};
 
-use super::{PlannedStep, TimeColumn};
+use super::{
+    PlannedStep, TimeColumn,
+    buckets::{Clock, Width},
+};
 
 #[derive(Clone)]
 pub(super) struct Stream {
@@ -21,6 +24,8 @@ pub(super) struct StreamColumn {
     pub field: Field,
     /// The column of the source whose values it has.
     pub origin: Option<String>,
+    /// The same, also under another name or in buckets.
+    pub made_from: Option<String>,
     /// The type that it has in the source, if any database has that type.
     pub type_name: Option<String>,
     /// The scale that a `numeric` has in the source.
@@ -29,6 +34,7 @@ pub(super) struct StreamColumn {
     pub rule: Option<MergeRule>,
     /// Set if it tells the source's `time`.
     pub time: Option<TimeColumn>,
+    properties: Properties,
 }
 
 impl Stream {
@@ -38,11 +44,13 @@ impl Stream {
             StreamColumn {
                 field: column.field(),
                 origin: Some(column.name.clone()),
+                made_from: Some(column.name.clone()),
                 type_name: column.sql_type.built_in.then(|| column.sql_type.name.clone()),
                 scale: column.sql_type.scale,
                 rule: None,
                 time: (definition.time.as_ref() == Some(&column.name))
-                    .then(|| TimeColumn { grain: None, zone: definition.zone.unwrap_or_default() }),
+                    .then(|| TimeColumn::new(None, definition.zone.unwrap_or_default())),
+                properties: properties_of(column, source),
             }
         });
         Self { columns: columns.collect(), aggregator: None, one_to_one: true }
@@ -56,12 +64,18 @@ impl Stream {
         self.columns.iter().map(|column| column.field.clone()).collect()
     }
 
-    /// Tells a plugin that its input is a partial result, and how that combines.
+    /// Tells a plugin whether its input is a partial result, and the properties of its columns.
     pub fn extensions(&self) -> Vec<(String, String)> {
         let partial = self.aggregator.iter().map(|_| ("input.partial".to_owned(), "true".to_owned()));
-        let rule =
-            |column: &StreamColumn| Some((format!("input.merge.{}", column.field.name), column.rule?.to_string()));
-        partial.chain(self.columns.iter().filter_map(rule)).collect()
+        let of_column = |column: &StreamColumn| {
+            let mut properties = column.properties.clone();
+            if let Some(rule) = column.rule {
+                properties.entry("merge".to_owned()).or_insert(rule.to_string());
+            }
+            let name = column.field.name.clone();
+            properties.into_iter().map(move |(property, value)| (format!("input.{property}.{name}"), value))
+        };
+        partial.chain(self.columns.iter().flat_map(of_column)).collect()
     }
 
     pub fn pass_through(&mut self, step: &Arc<PlannedStep>) {
@@ -70,27 +84,32 @@ impl Stream {
             let before = self.column(&field.name);
             let mut column = StreamColumn {
                 origin: None,
+                made_from: None,
                 type_name: None,
                 scale: None,
                 rule: plan.merge.get(&field.name).copied(),
                 time: None,
+                properties: plan.properties.get(&field.name).cloned().unwrap_or_default(),
                 field,
             };
             match (plan.time.as_ref().filter(|bucket| bucket.column == column.field.name), before) {
                 (_, Some(before)) if !plan.output.contains(&column.field) => return before.clone(),
-                (Some(bucket), _) => {
-                    let zoned = column.field.ty == millrace_model::Type::Timestamptz;
-                    let time = self.column(&bucket.source).and_then(|source| source.time);
-                    column.time = time.map(|time| TimeColumn {
-                        grain: Some(bucket.grain),
-                        zone: if zoned { bucket.zone } else { time.zone },
-                    });
+                (Some(bucket), _) => column.take_buckets(bucket, self.column(&bucket.source)),
+                // Unless the step says otherwise, a key that has an input column's name has its values.
+                (None, Some(before))
+                    if plan.key.contains(&column.field.name)
+                        && before.field == column.field
+                        && !column.properties.contains_key("derived") =>
+                {
+                    column.origin = before.origin.clone();
+                    column.made_from = before.made_from.clone();
+                    column.time = before.time;
+                    column.properties = before.properties.clone();
                 }
-                // A key column that has an input column's name is taken to have its values.
-                (None, Some(before)) if plan.key.contains(&column.field.name) && before.field == column.field => {
-                    (column.origin, column.time) = (before.origin.clone(), before.time);
+                (None, _) => {
+                    let source = column.property("source").and_then(|source| self.column(source));
+                    column.made_from = source.and_then(|source| source.made_from.clone());
                 }
-                (None, _) => {}
             }
             column
         };
@@ -100,4 +119,72 @@ impl Stream {
             self.aggregator = Some(step.clone());
         }
     }
+}
+
+impl StreamColumn {
+    fn property(&self, name: &str) -> Option<&str> {
+        self.properties.get(name).map(String::as_str)
+    }
+
+    /// Whether an aggregator has worked it out, as more than another name for a column or its buckets in one zone.
+    pub fn is_computed_key(&self) -> bool {
+        self.property("derived").is_some() && self.property("source").is_none()
+    }
+
+    /// That of its buckets, whatever time they are of.
+    pub fn width(&self) -> Option<Width> {
+        self.property("bucket")?.split_once(' ')?.0.parse().ok()
+    }
+
+    pub fn is_in_text_order(&self) -> bool {
+        matches!(self.property("type"), None | Some("bpchar"))
+    }
+
+    /// As [`millrace_postgres::sink::ShapeColumn::sum_scale`].
+    pub fn sum_scale(&self, rule: Option<MergeRule>) -> Option<i16> {
+        let scale = self.property("scale").map(|scale| scale.parse().unwrap_or(i16::MAX));
+        match rule? {
+            MergeRule::Sum => Some(scale.unwrap_or(if self.field.ty.is_integer() { 0 } else { i16::MAX })),
+            MergeRule::Plugin => scale,
+            _ => None,
+        }
+    }
+
+    /// Its properties say more than the plan can, if the plugin gives them.
+    fn take_buckets(&mut self, bucket: &TimeBucket, source: Option<&StreamColumn>) {
+        let stated = self.width();
+        self.made_from = source.and_then(|source| source.made_from.clone());
+        let width = stated.unwrap_or(Width::from(bucket.grain));
+        let time = source.and_then(|source| source.time);
+        let wall_zone = self.property("zone").and_then(|zone| zone.parse().ok()).or(time.map(|time| time.zone));
+        let (clock, zone) = match self.field.ty {
+            Type::Timestamptz => (Clock::Instant, bucket.zone),
+            _ => (Clock::Wall, wall_zone.unwrap_or_default()),
+        };
+        // Buckets in each row's own zone overlap, so no range of time holds them whole.
+        let time = time.filter(|_| self.property("zone") != Some("*"));
+        self.time = time.map(|_| TimeColumn { width: Some(width), zone, clock });
+        let length = match width {
+            Width::Microseconds(length) => format!("{length}us"),
+            Width::Months(months) => format!("{months}mo"),
+        };
+        if stated.is_none() {
+            self.properties.insert("bucket".to_owned(), format!("{length} {zone}"));
+            self.properties.extend((clock == Clock::Wall).then(|| ("zone".to_owned(), zone.to_string())));
+        }
+    }
+}
+
+fn properties_of(column: &SqlColumn, source: &Source) -> Properties {
+    let definition = &source.definition;
+    let sql_type = &column.sql_type;
+    let is_clocked = [&definition.time, &definition.cursor].contains(&&Some(column.name.clone()))
+        && matches!(sql_type.ty, Type::Timestamp | Type::Date);
+    let properties = [
+        ("type", sql_type.disguised().map(str::to_owned)),
+        ("labels", (!sql_type.labels.is_empty()).then(|| serde_json::json!(sql_type.labels).to_string())),
+        ("scale", sql_type.scale.map(|scale| scale.max(0).to_string())),
+        ("zone", definition.zone.filter(|_| is_clocked).map(|zone| zone.to_string())),
+    ];
+    properties.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
 }

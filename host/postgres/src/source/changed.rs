@@ -37,7 +37,7 @@ impl Source {
         sender: mpsc::Sender<Changes>,
     ) -> Result<Untold> {
         let identity =
-            self.identity.iter().filter(|_| with_identities).map(|name| format!("s.{}::text", sql::name(name)));
+            self.identity.iter().filter(|_| with_identities).filter_map(|name| Some(self.column(name)?.text_from("s")));
         // A time that is the cursor moves with each change, and leaves no trace of the bucket that it was in.
         let time = self.definition.time.as_ref().filter(|time| **time != cursor.name).map(|time| {
             let time = format!("s.{}", sql::name(time));

@@ -92,7 +92,7 @@ impl Source {
     }
 
     fn finders_as_text(&self) -> String {
-        let texts = self.row_finders().into_iter().map(|column| format!("s.{}::text", sql::name(&column.name)));
+        let texts = self.row_finders().into_iter().map(|column| column.text_from("s"));
         format!("array[{}]::text[]", texts.format(", "))
     }
 

@@ -1,9 +1,9 @@
 //! Checks a guest's answer to `open`.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use indexmap::IndexMap;
-use millrace_model::{Field, MergeRule, StepKind, StepPlan, TimeBucket, Type, closest_name};
+use millrace_model::{Field, MergeRule, Properties, StepKind, StepPlan, TimeBucket, Type, closest_name};
 
 use super::records::{self, Kind};
 use crate::{PluginError, error::malformed, text};
@@ -13,6 +13,8 @@ const MOST_ENTRIES: usize = 1600;
 
 /// The longest name, format or behaviour.
 const LONGEST_LABEL_BYTES: usize = 1024;
+
+const MOST_PROPERTY_BYTES: usize = 1 << 20;
 
 /// Checks that a plan is consistent in itself and with the step's input.
 ///
@@ -53,6 +55,7 @@ pub fn check_plan(raw: records::Plan, input: &[Field]) -> Result<StepPlan, Plugi
     let output = raw.output.into_iter().map(field).collect::<Result<Vec<_>, _>>()?;
     let merge = if aggregates { merge_rules(&output, &raw.key, &raw.merge)? } else { IndexMap::new() };
     let time = raw.time.map(|time| time_bucket(time, input, &output, &raw.key)).transpose()?;
+    let properties = properties(raw.extensions, &output)?;
     Ok(StepPlan {
         kind,
         reads: raw.reads,
@@ -64,7 +67,30 @@ pub fn check_plan(raw: records::Plan, input: &[Field]) -> Result<StepPlan, Plugi
         state_format: raw.state_format,
         older_state_formats: raw.older_state_formats,
         behaviour: raw.behaviour,
+        properties,
     })
+}
+
+/// Other extensions, and those of columns that the step does not make, are ignored.
+fn properties(
+    extensions: Vec<(String, String)>,
+    output: &[Field],
+) -> Result<BTreeMap<String, Properties>, PluginError> {
+    let mut properties: BTreeMap<String, Properties> = BTreeMap::new();
+    let mut bytes = 0;
+    for (name, value) in extensions {
+        let Some((property, column)) = name.strip_prefix("output.").and_then(|name| name.split_once('.')) else {
+            continue;
+        };
+        bytes += name.len() + value.len();
+        if bytes > MOST_PROPERTY_BYTES {
+            return Err(malformed(format!("the properties of the plan's columns pass {MOST_PROPERTY_BYTES} bytes")));
+        }
+        if output.iter().any(|field| field.name == column) {
+            properties.entry(column.to_owned()).or_default().insert(property.to_owned(), value);
+        }
+    }
+    Ok(properties)
 }
 
 /// Names that pass can be shown and stored as they are.

@@ -2,10 +2,11 @@
 
 use std::{cmp::Ordering, mem, ops::Range};
 
-use millrace_plugin::{Column, Result, Type};
+use millrace_plugin::{Column, Error, Result, Type};
 
 use super::Accumulator;
 use crate::{
+    column_type::Labels,
     groups::Hits,
     order::{compare, ordinal, push_ordinal},
 };
@@ -39,6 +40,44 @@ impl Accumulator for ExtremeOrdinal {
     fn write(&mut self, groups: Range<usize>, out: &mut [Column]) -> Result<()> {
         for group in groups {
             if self.seen[group] { push_ordinal(&mut out[0], self.least[group] ^ self.flip) } else { out[0].push_null() }
+        }
+        Ok(())
+    }
+}
+
+/// `min` or `max` of an enum.
+pub struct ExtremeLabel {
+    wins: Ordering,
+    labels: Labels,
+    positions: Vec<Option<usize>>,
+}
+
+impl ExtremeLabel {
+    pub fn new(labels: Labels, max: bool) -> Self {
+        Self { wins: wins(max), labels, positions: Vec::new() }
+    }
+}
+
+impl Accumulator for ExtremeLabel {
+    fn add(&mut self, inputs: &[&Column], hits: &Hits) -> Result<()> {
+        self.positions.resize(hits.group_count, None);
+        let positions = inputs[0].map_entries(|entry| self.labels.position(inputs[0].raw(entry)?));
+        for hit in hits.present(inputs[0]) {
+            let position = positions[hit.row].ok_or_else(|| Error::row(hit.row, Labels::UNKNOWN))?;
+            let held = &mut self.positions[hit.group];
+            if held.is_none_or(|held| position.cmp(&held) == self.wins) {
+                *held = Some(position);
+            }
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, groups: Range<usize>, out: &mut [Column]) -> Result<()> {
+        for position in &self.positions[groups] {
+            match position {
+                Some(position) => out[0].push_raw(self.labels.0[*position].as_bytes()),
+                None => out[0].push_null(),
+            }
         }
         Ok(())
     }

@@ -62,7 +62,7 @@ impl Accumulator for Quantile {
     fn write(&mut self, groups: Range<usize>, out: &mut [Column]) -> Result<()> {
         for group in &mut self.groups[groups] {
             let sketch = without_history(mem::replace(group, Group::Few(Vec::new())).sketch());
-            out[0].push::<Float64>(sketch.quantile(self.rank)?);
+            out[0].push::<Float64>(at_rank(&sketch, self.rank));
             out[1].push::<Bytes>(sketch.serialize_compat()?);
         }
         Ok(())
@@ -90,6 +90,24 @@ fn number(column: &Column, entry: usize) -> f64 {
         Type::Numeric => str::from_utf8(raw()).ok().and_then(|text| text.parse().ok()).unwrap_or(f64::NAN),
         _ => column.integer(entry) as f64,
     }
+}
+
+/// As `percentile_disc`, the first value at or before which that share of the values lies.
+fn at_rank(sketch: &DdSketch, rank: f64) -> Option<f64> {
+    let (min, max) = sketch.min_value().zip(sketch.max_value())?;
+    let position = (rank * sketch.total_weight() as f64).ceil() as u64;
+    if position <= 1 {
+        return Some(min);
+    }
+    if position >= sketch.total_weight() {
+        return Some(max);
+    }
+    let mut seen = 0;
+    let found = sketch.iter().find(|(_, weight)| {
+        seen += weight;
+        seen >= position
+    });
+    found.map(|(value, _)| value.clamp(min, max))
 }
 
 fn empty() -> DdSketch {

@@ -138,7 +138,7 @@ impl Total for Exact {
     }
 
     fn write_mean(&self, count: i64, out: &mut Column) {
-        out.push::<Numeric>(self.divide(count.unsigned_abs()).to_string());
+        out.push::<Numeric>(self.divide(&count.into()).map(|mean| mean.to_string()));
     }
 }
 

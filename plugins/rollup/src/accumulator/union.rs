@@ -1,4 +1,5 @@
 //! `union`: the distinct items of arrays, or the distinct values of another column, as a sorted array.
+//! `count(distinct x)` is its length.
 
 use std::ops::Range;
 
@@ -57,6 +58,27 @@ impl Accumulator for Union {
             out[0].push_array(|items| set.iter().for_each(|&number| items.push_raw(raw(number))));
         }
         Ok(())
+    }
+}
+
+pub struct CountDistinct(pub Union);
+
+impl Accumulator for CountDistinct {
+    fn add(&mut self, inputs: &[&Column], hits: &Hits) -> Result<()> {
+        let is_state = matches!(inputs[0].ty(), Type::Array(_));
+        if is_state && hits.all(inputs[0]).any(|hit| inputs[0].is_null(hit.entry)) {
+            return Err(super::damaged_state());
+        }
+        self.0.add(inputs, hits)
+    }
+
+    fn write(&mut self, groups: Range<usize>, out: &mut [Column]) -> Result<()> {
+        for set in &mut self.0.sets[groups.clone()] {
+            let set = set.get_or_insert_default();
+            deduplicate(set);
+            out[0].push_integer(set.len() as i64);
+        }
+        self.0.write(groups, &mut out[1..])
     }
 }
 

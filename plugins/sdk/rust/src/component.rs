@@ -143,7 +143,7 @@ fn lower_plan(plan: Plan) -> wit::Plan {
         state_format: plan.state_format,
         older_state_formats: plan.older_state_formats,
         behaviour: plan.behaviour,
-        extensions: Vec::new(),
+        extensions: plan.extensions,
     }
 }
 

@@ -16,6 +16,7 @@ pub struct Plan {
     pub state_format: String,
     pub older_state_formats: Vec<String>,
     pub behaviour: String,
+    pub extensions: Vec<(String, String)>,
 }
 
 impl Plan {

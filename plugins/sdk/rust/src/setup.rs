@@ -51,6 +51,11 @@ impl Setup {
     pub fn extension(&self, name: &str) -> Option<&str> {
         self.extensions.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
     }
+
+    /// What the host or an earlier step says of an input column: the extension `input.PROPERTY.COLUMN`.
+    pub fn property(&self, column: &str, property: &str) -> Option<&str> {
+        self.extension(&format!("input.{property}.{column}"))
+    }
 }
 
 /// What the step declares.
@@ -117,6 +122,11 @@ impl Setup {
     /// Declares that a key column is a time bucket, which lets users rebuild a range of time.
     pub fn time_bucket(&mut self, bucket: TimeBucket) {
         self.plan.time = Some(bucket);
+    }
+
+    /// Tells the host and later steps something of an output column: the extension `output.PROPERTY.COLUMN`.
+    pub fn set_property(&mut self, column: &str, property: &str, value: &str) {
+        self.plan.extensions.push((format!("output.{property}.{column}"), value.into()));
     }
 
     /// Names the format of the columns with [`Merge::Plugin`], and the older formats that `merge` can still read.

@@ -170,7 +170,7 @@ impl Partition {
                 let start = bucket.floor(instant(micros, ty, bucket.zone));
                 let number = match last {
                     Some((known, number)) if known == start => number,
-                    _ => values.insert_full(Some(show(start, ty, bucket.grain, bucket.zone))).0,
+                    _ => values.insert_full(Some(show(start, ty, bucket.grain(), bucket.zone))).0,
                 };
                 last = Some((start, number));
                 number
