@@ -2,11 +2,13 @@
 
 mod arrival;
 mod backend;
+mod changes;
 mod defects;
 mod preset;
 mod retention;
 mod routes;
 mod variables;
+mod versions;
 
 use std::process::Command;
 

@@ -19,6 +19,7 @@ mod manual;
 mod nodes;
 mod publishing;
 mod races;
+mod repairs;
 mod reset;
 mod retention;
 mod rewrites;

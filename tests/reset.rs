@@ -59,7 +59,10 @@ fn a_tenant_or_a_range_is_rebuilt_alone() {
 fn a_scope_that_would_cut_through_rows_is_refused_with_the_way_out() {
     let it = Fixture::loaded(PIPELINE);
     let noon = format!("{}T12:00", it.day(3));
-    it.run(&["run", "--reset", "--from", &noon]).failure(1).says("inside one day").says(&it.day(2));
+    it.run(&["run", "--reset", "--output", "daily", "--from", &noon])
+        .failure(1)
+        .says("inside one day")
+        .says(&it.day(2));
     it.run(&["run", "--reset", "--from", &it.day(1), "--to", &it.day(2)]).failure(1).says("range is empty");
 
     it.define(&format!("{PIPELINE}{}", TOTALS.replace("\"tenant\", ", "")));
@@ -85,8 +88,8 @@ fn a_tenant_spelt_unlike_its_checkpoints_is_refused() {
 fn history_that_was_deleted_by_hand_is_not_lost_unasked() {
     let it = Fixture::loaded(PIPELINE);
     it.db.execute("DELETE FROM events WHERE at < today() - interval '5 days'");
-    it.run(&["run", "--reset"]).failure(1).says("would lose history").says(&format!("--from {}", it.day(4)));
-    it.run(&["run", "--reset", "--from", &it.day(4)]).success();
+    it.run(&["run", "--reset"]).failure(1).says("would lose history").says(&format!("--from {}", it.day(5)));
+    it.run(&["run", "--reset", "--from", &it.day(5)]).success();
     assert_eq!(it.db.value("SELECT sum(n) FROM metrics.daily"), "240");
     it.run(&["run", "--reset", "--allow-loss"]).success();
     it.assert_exact("true");
@@ -195,7 +198,7 @@ fn a_new_column_is_filled_by_a_reset() {
 }
 
 #[test]
-fn a_chain_is_rebuilt_in_order_and_a_follower_left_behind_is_stale() {
+fn a_chain_is_rebuilt_in_order_and_a_follower_left_behind_is_repaired() {
     let follower = r#"
         [pipelines.paths]
         after = ["events"]
@@ -208,7 +211,9 @@ fn a_chain_is_rebuilt_in_order_and_a_follower_left_behind_is_stale() {
     it.ignore("/a");
     it.run(&["run", "events", "--reset"]).success();
     assert!(!agree());
-    assert_eq!(it.stale(), ["null: table `metrics.log` changed"]);
+    it.run(&["status", "paths"]).success().says("may have changed");
+    it.run(&["run", "paths"]).success();
+    assert!(agree());
     it.ignore("/b");
     it.run(&["run", "--reset"]).success();
     it.assert_exact("path IS DISTINCT FROM '/b'");

@@ -7,7 +7,7 @@
 //! | a setting | `Design` and its text in `design.rs`; if it changes which rows count, `counted` in `expected.rs` |
 //! | a kind of output | `Output` and its text in `design.rs`, and its `Comparison` in `expected.rs` |
 //! | something that happens | `Draw::event` in `history.rs` |
-//! | a promise | `follows` or `keeps_purged_rows` of `Feed` |
+//! | something that may be stale | `may_be_stale` in `play.rs` |
 
 mod design;
 mod expected;

@@ -213,7 +213,7 @@ fn a_partitioned_table_is_an_output_like_any_other() {
         it.assert_exact();
     }
     it.shards.iter().for_each(|shard| shard.execute("delete from events where key = 1 or id % 7 = 3"));
-    it.project.millrace(&["run", "--reset"]).success();
+    it.project.millrace(&["run", "--reset", "--allow-loss"]).success();
     it.assert_exact();
 }
 

@@ -42,7 +42,7 @@ fn an_aggregate_rebuilds_the_old_and_the_new_buckets() {
     captured
         .millrace("check")
         .success()
-        .says("is rebuilt whole after an update or a delete")
+        .says("has the whole source checked after an update or a delete")
         .says("replica identity full");
     for (change, read) in [
         ("select", 100),

@@ -43,13 +43,24 @@ fn the_watermarks_of_version_0_10_move_on_too() {
              drop test_definition_id, drop test_launch_id, add primary key (group_id, pipeline_name, extractor_name, loader_name);
          insert into metrics.etl_metadata (pipeline_name, extractor_name, loader_name, group_id, last_processed_at, last_run_at, status)
          select name, name, loader, 'shop', 'epoch', 'epoch', 'FAILED'
-         from unnest('{coverage,test_launch_coverage,methods}'::text[]) name, unnest('{one,two}'::text[]) loader",
+         from unnest('{coverage,test_launch_coverage,methods}'::text[]) name, unnest('{one,two,build_method_test_definition_coverage}'::text[]) loader",
     );
     drill.project.millrace(&["run", "coverage"]).success().never_says("WARN");
-    let moved = "select pipeline_name, status, last_processed_at > current_date - 1, count(*) from metrics.etl_metadata group by 1, 2, 3 order by 1";
+    let moved = "select pipeline_name, status, last_processed_at > current_date - 1, count(*) from metrics.etl_metadata group by 1, 2, 3 order by 1, 2";
     assert_eq!(
         drill.db.rows(moved),
-        ["coverage|SUCCESS|t|2", "methods|FAILED|f|2", "test_launch_coverage|SUCCESS|t|2"]
+        [
+            "coverage|FAILED|f|1",
+            "coverage|SUCCESS|t|2",
+            "methods|FAILED|f|3",
+            "test_launch_coverage|FAILED|f|1",
+            "test_launch_coverage|SUCCESS|t|2"
+        ]
+    );
+    drill.project.millrace(&["run", "per_test_coverage"]).success();
+    assert_eq!(
+        drill.db.rows(moved),
+        ["coverage|SUCCESS|t|3", "methods|FAILED|f|3", "test_launch_coverage|SUCCESS|t|3"]
     );
 }
 

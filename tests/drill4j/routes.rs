@@ -235,13 +235,12 @@ fn a_deletion_leaves_what_a_full_reload_would() {
     drill.assert_right();
 
     // Where raw rows have expired, their metrics must outlast a deletion.
-    drill.raw("delete from method_coverage where build_id = 'bank:orders:2'");
+    drill.raw("delete from method_coverage where build_id = 'bank:orders:2'").run();
     service.ok(&format!("{group}/bank/apps/orders/builds/bank:orders:3"), "");
     assert_eq!(
         drill.db.rows("select distinct build_id from metrics.build_method_coverage where group_id = 'bank'"),
         ["bank:orders:2"]
     );
-    assert!(service.process.stderr().contains("a reset would lose history"));
 }
 
 #[test]
@@ -265,51 +264,84 @@ fn a_reset_that_began_before_a_deletion_does_not_undo_it() {
 }
 
 #[test]
-fn a_refresh_with_a_timestamp_finds_backdated_rows_and_removes_none() {
+fn a_refresh_finds_backdated_rows() {
     let drill = Drill::made();
     drill.run();
     drill.raw(
         "insert into test_launches (id, group_id, created_at) select 'imported ' || g, g, '2020-01-01' from unnest('{shop,bank}'::text[]) g;
          insert into build_methods (group_id, app_id, build_id, method_id, created_at)
-         values ('shop', 'cart', 'shop:cart:1', 'shop/cart/24', '2020-01-01');
-         insert into metrics.test_launches (group_id, test_launch_id) values ('shop', 'history')",
+         values ('shop', 'cart', 'shop:cart:1', 'shop/cart/24', '2020-01-01')",
     );
     let service = Service::start(&drill);
-    let imported =
-        || drill.db.rows("select group_id from metrics.test_launches where test_launch_id ~ 'imported' order by 1");
-    service.refresh("");
-    assert_eq!(imported(), NONE);
-    service.refresh("?groupId=shop&initTimestamp=0");
-    assert_eq!(imported(), ["shop"]);
-    service.refresh("?finalTimestamp=32503680000000");
-    assert_eq!(drill.db.rows("delete from metrics.test_launches where test_launch_id = 'history' returning 1"), ["1"]);
+    service.refresh("?initTimestamp=0&finalTimestamp=32503680000000");
     drill.assert_right();
     assert_eq!(service.send(Some(KEY), "GET /api/metrics/refresh", "").1["message"], "the route takes another method");
 }
 
 #[test]
-fn a_late_branch_a_late_session_and_a_replaced_link_are_put_right_unasked() {
+fn a_new_rule_is_applied_unasked_and_a_command_from_the_backends_shell_parks_nothing() {
     let drill = Drill::made();
-    drill.cover(r#""test_session_id": "late", "created_at": "2020-01-01""#);
-    drill.raw("insert into test_session_builds values ('bank-session-1', 'bank:orders:2', 'bank')").run();
-    drill.raw(
-        "update builds set branch = 'named later', updated_at = now() where id = 'shop:cart:2';
-         insert into test_sessions (id, group_id, test_task_id) values ('late', 'shop', 'manual');
-         delete from test_session_builds where (test_session_id, build_id) = ('bank-session-1', 'bank:orders:2')",
-    );
     drill.run();
-    drill.project.millrace(&["status"]).success().says("branches").says("links").says("stopped waiting");
-    assert!(!drill.expect().differences().is_empty());
+    drill.project.env("DRILL_SCHEDULER_ETL_JOB_CRON", "0/2 * * * * ?").env("LOG_LEVEL", "DEBUG");
+    let mut service = Service::as_configured(&drill);
+    service.process.wait_for_log("DEBUG");
+    drill.project.env("DRILL_SCHEDULER_ETL_JOB_CRON", PARKED).unset("LOG_LEVEL");
+    drill.project.millrace(&["run", "builds", "--reset"]).success().says("keeps its schedules");
+    drill.project.millrace(&["apply"]).success().says("keeps its schedules");
 
-    drill.raw("insert into test_launches (id, group_id) values ('by the schedule', 'shop')").expect();
-    drill.project.env("DRILL_SCHEDULER_ETL_JOB_CRON", "0/5 * * * * ?");
-    let _service = Service::as_configured(&drill);
-    drill.db.wait_until(
-        "select (select count(*) from metrics.test_session_builds) = (select count(*) from expected.test_session_builds)
-                and exists (select from metrics.test_launches where test_launch_id = 'by the schedule')
-                and exists (select from metrics.method_daily_coverage where branch = 'named later')
-                and not exists (select from metrics.test_session_builds
-                                where (test_session_id, build_id) = ('bank-session-1', 'bank:orders:2'))",
+    drill.raw(
+        "insert into method_ignore_rules (group_id, app_id, name_pattern) values ('shop', 'cart', '^find$');
+         insert into test_launches (id, group_id) values ('by the schedule', 'shop')",
     );
+    let tables = ["test_launches", "methods", "method_daily_coverage", "build_method_test_definition_coverage"];
+    let is_right =
+        tables.map(|it| format!("(select count(*) from metrics.{it}) = (select count(*) from expected.{it})"));
+    drill.expect().db.wait_until(&format!("select {}", is_right.join(" and ")));
     assert_eq!(drill.differences(), NONE);
+}
+
+#[test]
+fn a_refresh_succeeds_only_once_all_that_was_committed_is_loaded() {
+    let drill = Drill::made();
+    drill.extend("tuning.writer_wait = '50ms'").run();
+    let service = Service::start(&drill);
+    let add =
+        |id| format!("insert into raw_data.builds (id, group_id, app_id) values ('shop:cart:{id}', 'shop', 'cart')");
+    let other = drill.db.session();
+    other.execute("begin; select count(*) from metrics.builds");
+    drill.raw(&add(4));
+    service.refresh("");
+    drill.assert_right();
+
+    other.execute(&format!("commit; begin; {}", add(5)));
+    drill.raw(&add(6));
+    assert_eq!(service.send(Some(KEY), "POST /api/metrics/refresh", "").0, 500);
+    other.execute("commit");
+    service.refresh("");
+    drill.assert_right();
+}
+
+#[test]
+fn the_status_shows_a_first_run_that_is_under_way() {
+    let drill = Drill::made();
+    let service = Service::start(&drill);
+    let obstacle = drill.db.session();
+    obstacle.execute("begin; lock metrics.build_method_coverage in share mode");
+    let mut run = drill.project.spawn(&["run", "builds", "coverage"]);
+    drill.db.wait_until("select count(*) > 0 from millrace.drill4j_progress");
+    let status = service.status("?groupId=shop");
+    assert!(status["status"] == "LOADING" && status["lastProcessedAt"] == "1970-01-01T00:00:00Z", "{status}");
+    obstacle.execute("commit");
+    run.wait().success();
+}
+
+#[test]
+fn a_preflight_needs_no_key() {
+    let drill = Drill::made();
+    let service = Service::start(&drill);
+    let mut stream = TcpStream::connect(&service.address).unwrap();
+    let asking = "Origin: http://ui.test\r\nAccess-Control-Request-Method: POST";
+    write!(stream, "OPTIONS /api/metrics/refresh HTTP/1.0\r\n{asking}\r\n\r\n").unwrap();
+    let reply = std::io::read_to_string(stream).unwrap();
+    assert!(reply.contains(" 200 ") && reply.contains("access-control-allow-origin: http://ui.test"), "{reply}");
 }

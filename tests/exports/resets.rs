@@ -22,7 +22,7 @@ fn a_reset_replaces_just_the_files_of_its_tenant_and_range() {
     it.run(&["verify", "--tenant", "b"]).success();
     it.run(&["verify", "--to", "2020-01-03"]).success();
     it.run(&["verify", "--tenant", "a"]).failure(1).says("folder lake");
-    it.run(&["run", "--reset", "--from", "2020-01-03T12:00"]).failure(1).says("is inside one day of output `lake`");
+    it.run(&["run", "--reset", "--output", "lake", "--from", "2020-01-03T12:00"]).failure(1).says("is inside one day of output `lake`");
     it.run(&["run", "--reset", "--tenant", "a", "--from", "2020-01-03"]).success();
     assert_eq!(replaced(), 1);
     it.assert_exported("lake");
@@ -30,7 +30,7 @@ fn a_reset_replaces_just_the_files_of_its_tenant_and_range() {
     assert_eq!(replaced(), 4);
 
     it.db.execute("delete from events where at < '2020-01-02Z'");
-    it.run(&["run", "--reset"]).failure(1).says("a reset would lose history: folder lake has rows");
+    it.run(&["run", "--reset"]).failure(1).says("a reset would lose history: folder lake counts raw rows");
     it.run(&["run", "--reset", "--allow-loss"]).success();
     assert_eq!(replaced(), 9);
     it.assert_exported("lake");
@@ -162,7 +162,7 @@ fn a_plugin_version_is_compared_with_the_files_and_shows_none_of_its_own() {
          outputs.lake.files.folder = 'lake'
          outputs.lake.steps = [{ plugin = 'rollup', with.by = ['tenant'], with.columns.n = 'count' }]",
     );
-    it.db.execute("delete from events where id = 1");
+    it.db.execute("delete from events where id = 30");
     let files =
         || fs::read_dir(it.project.path("lake")).unwrap().map(|entry| entry.unwrap().path()).collect::<BTreeSet<_>>();
     let (before, engine) = (files(), it.engine());

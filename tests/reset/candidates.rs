@@ -2,7 +2,7 @@
 
 use millrace_engine::{Call, Candidates, Purpose, RebuildRequest, Region, STANDARD_PLUGINS, Times};
 
-use super::{Fixture, PIPELINE};
+use super::{Fixture, PIPELINE, TOTALS};
 use crate::support::{block_on, plugins};
 
 #[test]
@@ -57,12 +57,24 @@ fn stale_tenants_are_rebuilt_and_a_refusal_is_not_repeated() {
     it.db.execute(
         "UPDATE customers SET plan = 'lead' WHERE id < 3; DELETE FROM events WHERE tenant = 'a' AND at < today() - interval '5 days'",
     );
+    assert_eq!(rebuild(), ["rebuild everything: complete"]);
+    assert_eq!(rebuild(), [""; 0]);
+    let golden = "SELECT max(day) < today() - interval '5 days' FROM metrics.daily WHERE plan = 'gold'";
+    assert_eq!(it.db.value(golden), "t", "the sealed days stay as they were");
+    assert_eq!(it.db.value("SELECT sum(n) FROM metrics.daily"), "240");
+
+    it.define(&format!("{}{TOTALS}", PIPELINE.replacen("steps =", watch, 1)));
+    it.run(&["run", "--reset", "--allow-loss"]).success();
+    let pipeline = block_on(engine.select(&[], &[])).unwrap().remove(0);
+    let rebuild = || {
+        let runs = block_on(engine.rebuild_stale(&pipeline, &Call::default())).runs;
+        runs.iter().map(|run| format!("{}: {}", run.call.split(',').next().unwrap(), run.state)).collect::<Vec<_>>()
+    };
+    it.db.execute(
+        "UPDATE customers SET plan = 'tin' WHERE id < 3; DELETE FROM events WHERE tenant = 'a' AND at < today() - interval '3 days'",
+    );
     assert_eq!(rebuild(), ["rebuild everything: error", "rebuild tenant `a`: error", "rebuild tenant `b`: complete"]);
     assert_eq!(rebuild(), [""; 0]);
-    assert_eq!(
-        it.db.rows("SELECT plan, sum(n) FROM metrics.daily GROUP BY 1 ORDER BY 1"),
-        ["gold|80", "lead|80", "NULL|80"]
-    );
 }
 
 #[test]
@@ -86,7 +98,7 @@ fn an_automatic_reset_removes_no_row_whose_parent_has_gone() {
 
         it.db.execute("DELETE FROM customers WHERE id = 1; INSERT INTO events VALUES (DEFAULT, 'a', today(), 1)");
         it.run(&["run"]).success();
-        assert!(rebuild().unwrap_err().contains(r#"no row ["1"]"#), "{missing}");
+        rebuild().unwrap();
         assert_eq!(golden(), "78", "{missing}");
     }
 }
@@ -106,7 +118,7 @@ fn an_automatic_reset_keeps_what_another_program_counted_without_a_parent() {
     let engine = it.engine();
     let pipeline = block_on(engine.select(&[], &[])).unwrap().remove(0);
     let refusal = block_on(engine.rebuild_stale(&pipeline, &Call::default())).result.unwrap_err().to_string();
-    assert!(refusal.contains(r#"no row ["3"]"#), "{refusal}");
+    assert!(refusal.contains("would lose history"), "{refusal}");
     assert_eq!(it.db.value("SELECT count(*) FROM most"), "3");
 }
 

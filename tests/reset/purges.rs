@@ -99,9 +99,6 @@ fn a_run_does_not_remove_the_rows_of_a_parent_that_has_gone() {
     project.millrace(&["run"]).success();
 
     db.execute("DELETE FROM shops WHERE name = 's1'; UPDATE items SET n = 2, changed = now() WHERE id = 9");
-    project.millrace(&["run"]).failure(1).says(r#"no row ["s1"]"#);
-    assert_eq!(total(&db), "40");
-    db.execute("INSERT INTO shops VALUES ('s1', 'b')");
     project.millrace(&["run"]).success();
     assert_eq!(total(&db), "41");
 }

@@ -53,18 +53,12 @@ fn a_lookup_makes_only_its_tenant_stale() {
 }
 
 #[test]
-fn a_parent_that_comes_after_the_wait_makes_its_tenant_stale() {
+fn a_parent_that_comes_after_the_wait_is_taken_in() {
     let it = Fixture::new(&PIPELINE.replace("[\"plan\"] }", "[\"plan\"], wait = \"1s\", expired = \"drop\" }"));
     it.db.execute("DELETE FROM customers WHERE id = 2");
     it.run(&["run"]).success();
     assert_eq!(it.stale(), FRESH);
     it.db.execute("INSERT INTO customers VALUES (2, 'b', 'paid')");
-    assert_eq!(
-        stale_after_a_run(&it),
-        ["b: a row of public.customers (id) came after its children had stopped waiting"]
-    );
-    it.run(&["run", "--reset", "--tenant", "b"]).success();
-    assert_eq!(it.stale(), FRESH);
     assert_eq!(stale_after_a_run(&it), FRESH);
     it.assert_exact("true");
 }

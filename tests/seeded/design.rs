@@ -16,6 +16,8 @@ pub struct Design {
     has_window: bool,
     /// What a join of `customers` does without a parent.
     pub join: Option<Missing>,
+    /// Whether that join has `history`.
+    pub keeps_parent_history: bool,
     /// The source's `where`.
     pub condition: Option<&'static str>,
     pub ignore: Option<Rules>,
@@ -87,17 +89,6 @@ pub enum Output {
     FolderCopy,
 }
 
-/// A change to rows that may have been counted.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Change {
-    Update,
-    /// An update of a row's time or tenant.
-    Move,
-    Delete,
-    ParentArrives,
-    ParentChanges,
-}
-
 impl Feed {
     pub const ALL: [Self; 7] = [
         Self::Append(Cursor::Sequence),
@@ -109,23 +100,9 @@ impl Feed {
         Self::Files,
     ];
 
-    /// Whether a run is promised to take the change in. Otherwise it takes a reset.
-    pub fn follows(self, change: Change, join: Option<Missing>) -> bool {
-        match change {
-            Change::Update => matches!(self, Self::Updated(_) | Self::Full | Self::Changes),
-            Change::Move | Change::Delete => matches!(self, Self::Full | Self::Changes),
-            Change::ParentArrives => self == Self::Full || join == Some(Missing::Wait),
-            Change::ParentChanges => self == Self::Full,
-        }
-    }
-
     /// Whether the figures of purged rows are promised to stay. Otherwise a purge is a delete like any other.
     pub fn keeps_purged_rows(self) -> bool {
         matches!(self, Self::Append(_) | Self::Updated(_))
-    }
-
-    pub fn only_adds_rows(self) -> bool {
-        matches!(self, Self::Append(_) | Self::Files)
     }
 
     /// With any output.
@@ -206,12 +183,9 @@ impl Design {
         }
         let mut relations = vec![Relation::Table, Relation::Partitioned, Relation::View, Relation::Query];
         relations.retain(|relation| feed.can_read(*relation));
-        let mut chains = vec![Feed::Full, Feed::Changes];
-        if feed.only_adds_rows() {
-            chains.push(Feed::Append(Cursor::Clock));
-        }
+        let chains = [Feed::Full, Feed::Changes, Feed::Append(Cursor::Clock)];
         let join = random.random_bool(0.5).then(|| one_of(&Missing::ALL, random));
-        Self {
+        let mut design = Self {
             feed,
             relation: one_of(&relations, random),
             has_tenants: random.random_bool(0.5),
@@ -219,6 +193,7 @@ impl Design {
             has_bad_rows: random.random_bool(0.2),
             has_window: random.random_bool(0.2),
             join,
+            keeps_parent_history: false,
             condition: random.random_bool(0.4).then(|| one_of(&CONDITIONS, random)),
             ignore: random.random_bool(0.3).then(|| one_of(&[Rules::Settings, Rules::Lookup], random)),
             daily_key: vec!["org", if join.is_some() { "plan" } else { "path" }],
@@ -228,7 +203,18 @@ impl Design {
             commit_rows: one_of(&[15, 100_000], random),
             batch_rows: one_of(&[7, 1000], random),
             outputs,
-        }
+        };
+        design.keeps_parent_history = design.remembers_parents() && random.random_bool(0.5);
+        design
+    }
+
+    /// Whether `earlier_customers` can say which rows keep a parent's values: ids give their order, and `plan` is used.
+    pub fn remembers_parents(&self) -> bool {
+        let has_plan = |output| matches!(output, &(Output::Mirror | Output::Copy | Output::Daily));
+        self.feed == Feed::Append(Cursor::Sequence)
+            && self.join.is_some()
+            && !self.has_shards
+            && self.outputs.iter().any(has_plan)
     }
 
     pub fn identity(&self) -> &'static [&'static str] {
@@ -310,7 +296,9 @@ impl Design {
         lines.extend(self.join.map(|missing| {
             let missing = format!("{missing:?}").to_lowercase();
             format!(
-                "joins = [{{ table = 'customers', on.customer = 'id', columns = ['plan'], missing = '{missing}' }}]"
+                "[[pipelines.events.source.joins]]\ntable = 'customers'\non.customer = 'id'\ncolumns = ['plan']\n\
+                 missing = '{missing}'\nhistory = {}",
+                self.keeps_parent_history
             )
         }));
         lines.extend(self.has_bad_rows.then(|| "[pipelines.events]\non_error = 'set_aside'".to_owned()));

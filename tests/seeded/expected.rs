@@ -27,12 +27,15 @@ pub fn counted(design: &Design) -> String {
     format!(
         "select events.id, at, org, path, n, customer, plan
          from (select id, at, org, customer, path, n from events union all table shard_events) events
-         left join customers on customers.id = customer where {}",
+         left join lateral (
+             select * from (table earlier_customers union all select id, null, plan from customers) versions
+             where id = customer and through < events.id is not true order by through limit 1) customers on true
+         where {}",
         conditions.join(" and ")
     )
 }
 
-/// A line for each row that an output lacks or should not have.
+/// A line for each row that an output lacks or should not have. It begins with the output's name.
 pub fn differences(design: &Design, session: &Session, project: &Project) -> Vec<String> {
     let mut lines = Vec::new();
     let mut compare = |name: &str, exported: Vec<Value>, Comparison { found, expected }| {

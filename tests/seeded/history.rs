@@ -3,12 +3,12 @@
 use rand::{RngExt, rngs::StdRng};
 
 use super::{
-    design::{CONDITIONS, Change, Design, Feed, Missing, Output, Relation, Rules, one_of},
+    design::{CONDITIONS, Design, Feed, Missing, Output, Relation, Rules, one_of},
     migration::Migration,
 };
 
-/// A purge removes the days before this one. `oldest` in `schema.sql` has rows for it.
-pub const FIRST_KEPT_DAY: u32 = 2;
+/// A purge removes the days before this one, or all of them but half a day. `oldest` in `schema.sql` has rows for both.
+const FIRST_KEPT_DAY: u32 = 2;
 
 #[derive(Debug)]
 pub enum Step {
@@ -16,13 +16,15 @@ pub enum Step {
     Insert(String),
     /// A statement for each shard.
     Sql(String),
-    /// Deletes the oldest days, which a run has counted.
-    Purge,
+    /// Such a statement that changes rows which may have been counted, or their parents.
+    Change(String),
+    /// Deletes the oldest rows, which a run has counted.
+    Purge {
+        ends_at_noon: bool,
+    },
     /// Replaces the project file, and runs it. Then it resets, if the edit calls for that.
     Edit(Design, Promise),
     Command(Command, Option<Disturbance>),
-    /// Resets everything, whatever it takes, after a change that no run is promised to follow.
-    Rebuild(Option<Disturbance>),
     Verify,
 }
 
@@ -40,6 +42,8 @@ pub enum Command {
     Run,
     RunTenant(&'static str),
     Reset,
+    ResetKeepingHistory,
+    ResetOutput(Output),
     ResetTenant(&'static str),
     ResetDays { from: u32, to: u32 },
 }
@@ -64,7 +68,14 @@ pub enum Disturbance {
 }
 
 pub fn draw(design: &Design, random: &mut StdRng) -> Vec<Step> {
-    let mut draw = Draw { design: design.clone(), random, steps: Vec::new(), orgs: vec!["a", "b"], is_purged: false };
+    let mut draw = Draw {
+        design: design.clone(),
+        random,
+        steps: Vec::new(),
+        orgs: vec!["a", "b"],
+        is_purged: false,
+        has_earlier_parents: false,
+    };
     draw.steps.push(Step::Insert("select * from oldest(0, '{a,b,null}')".into()));
     draw.insert(30);
     // Not an open transaction, which a first run in mode `changes` would wait for.
@@ -95,6 +106,7 @@ struct Draw<'a> {
     /// The tenants so far, beside null.
     orgs: Vec<&'static str>,
     is_purged: bool,
+    has_earlier_parents: bool,
 }
 
 impl Draw<'_> {
@@ -103,26 +115,43 @@ impl Draw<'_> {
         let has_table = self.design.feed != Feed::Files;
         let has_join = self.design.join.is_some();
         let some = format!("id % 7 = {} and path is distinct from '/oldest'", self.random.random_range(0..7));
-        let update = |set: &str| format!("update events set {set}, version = default, stamp = default where {some}");
+        // Some applications leave the cursor as it is.
+        let touch = one_of(&["", ", version = default, stamp = default"], self.random);
+        let update = |set: &str| format!("update events set {set}{touch} where {some}");
         let number = self.random.random_range(0..1000);
-        match self.random.random_range(0..24) {
-            0..3 if has_table => self.change(Change::Update, update(&format!("n = (id + {number}) % 20"))),
-            3 if has_table => self.change(Change::Update, update("path = '/health'")),
-            4 if has_table => {
-                self.change(Change::Update, update(&format!("path = '/', customer = {}", 1 + number % 6)))
+        let remembers_parents = self.design.remembers_parents() && self.design.daily_key.len() > 1;
+        match self.random.random_range(0..27) {
+            0..3 if has_table => self.change(update(&format!("n = (id + {number}) % 20"))),
+            3 if has_table => self.change(update("path = '/health'")),
+            4 if has_table => self.change(update(&format!("path = '/', customer = {}", 1 + number % 6))),
+            5 if has_table => self.change(update(&format!("at = day({}), org = 'b'", 2 + number % 4))),
+            6 | 7 if has_table => self.change(format!("delete from events where {some}")),
+            8 | 9 if has_join => {
+                self.change(format!(
+                    "insert into customers values ({}, 'late') on conflict do nothing",
+                    4 + number % 3
+                ));
             }
-            5 if has_table => self.change(Change::Move, update(&format!("at = day({}), org = 'b'", 2 + number % 4))),
-            6 | 7 if has_table => self.change(Change::Delete, format!("delete from events where {some}")),
-            8..11 if has_join => {
-                let sql = format!("insert into customers values ({}, 'late') on conflict do nothing", 4 + number % 3);
-                self.change(Change::ParentArrives, sql);
+            10 | 11 if has_join => {
+                if self.design.keeps_parent_history {
+                    self.remember_parent(1);
+                }
+                self.change(format!("update customers set plan = 'p{number}' where id = 1"));
             }
-            11 if has_join => {
-                self.change(Change::ParentChanges, format!("update customers set plan = 'p{number}' where id = 2"));
+            19 if remembers_parents => {
+                self.remember_parent(3);
+                self.change("delete from customers where id = 3".into());
             }
-            12 | 13 if self.can_purge() => {
+            20 if has_table && !self.design.has_shards => {
+                let rows = self.rows(3);
+                self.change(format!(
+                    "insert into events (id, version, stamp, at, org, customer, path, n)
+                     select least(0, (select min(id) from events)) - row_number() over (), 0, day(0), * from ({rows}) r"
+                ));
+            }
+            12 | 13 if !self.is_purged && has_table => {
                 self.catch_up();
-                self.steps.push(Step::Purge);
+                self.steps.push(Step::Purge { ends_at_noon: self.random.random_bool(0.3) });
                 self.is_purged = true;
             }
             14 if has_table => {
@@ -143,22 +172,18 @@ impl Draw<'_> {
         }
     }
 
-    fn change(&mut self, change: Change, sql: String) {
-        if self.design.feed.follows(change, self.design.join) {
-            self.steps.push(Step::Sql(sql));
-        } else if self.random.random_bool(0.3) {
-            let disturbance = self.fault_or_migration(Command::Reset);
-            self.steps.extend([Step::Sql(sql), Step::Rebuild(disturbance)]);
-        } else {
-            self.insert(12);
-        }
+    fn change(&mut self, sql: String) {
+        self.steps.push(Step::Change(sql));
     }
 
-    /// Only an output with a time shows that rows were purged.
-    fn can_purge(&self) -> bool {
-        let design = &self.design;
-        let would_show = design.outputs.iter().any(|output| design.has_time(*output));
-        !self.is_purged && design.feed != Feed::Files && (would_show || !design.feed.keeps_purged_rows())
+    /// Notes that the rows so far keep what a customer has now.
+    fn remember_parent(&mut self, id: u32) {
+        self.catch_up();
+        self.has_earlier_parents = true;
+        self.steps.push(Step::Sql(format!(
+            "insert into earlier_customers select id, (select max(id) from events), plan from customers where id = {id}
+             and not exists (select from earlier_customers where (id, through) = ({id}, (select max(id) from events)))"
+        )));
     }
 
     fn edit(&mut self) {
@@ -169,7 +194,8 @@ impl Draw<'_> {
             && feed.can_read(design.relation)
             && (feed.can_have_shards() || !design.has_shards)
             && !design.flags_gone_rows
-            && !design.chain.is_some_and(Feed::only_adds_rows);
+            && !design.keeps_parent_history
+            && !self.has_earlier_parents;
         let promise = match self.random.random_range(0..10) {
             0..4 if can_switch && !self.is_purged => {
                 design.feed = feed;
@@ -179,7 +205,7 @@ impl Draw<'_> {
                 design.outputs.push(output);
                 Promise::Right
             }
-            6 if design.outputs.contains(&Output::Daily) => {
+            6 if design.outputs.contains(&Output::Daily) && !design.keeps_parent_history => {
                 design.daily_key.truncate(1);
                 Promise::RightOrRefused
             }
@@ -197,10 +223,6 @@ impl Draw<'_> {
                 Promise::NeverSilentlyWrong
             }
         };
-        // Changes that only the old feed would follow are taken in first.
-        if design.feed != self.design.feed {
-            self.catch_up();
-        }
         self.insert(12);
         self.design = design.clone();
         self.steps.push(Step::Edit(design, promise));
@@ -210,8 +232,10 @@ impl Draw<'_> {
         let org = one_of(&["a", "b"], self.random);
         let from = self.random.random_range(0..5);
         let can_reset_days = self.design.outputs.iter().all(|output| self.design.has_time(*output));
-        let command = match self.random.random_range(0..12) {
+        let command = match self.random.random_range(0..16) {
             0 | 1 => Command::Reset,
+            7 => Command::ResetKeepingHistory,
+            8 => Command::ResetOutput(one_of(&self.design.outputs, self.random)),
             // Now and then also where it must be refused.
             2..5 if can_reset_days || from == 0 => {
                 Command::ResetDays { from, to: self.random.random_range(from + 1..7) }
@@ -248,8 +272,15 @@ impl Draw<'_> {
             points.extend(["rebuild.caught_up", "rebuild.fenced", "rebuild.before_commit", "rebuild.after_commit"]);
         }
         match design.feed {
-            Feed::Append(_) => {}
-            Feed::Updated(_) | Feed::Full => points.push("rebuild.before_commit"),
+            Feed::Append(_) | Feed::Updated(_) => {
+                points.extend([
+                    "repair.scanned",
+                    "rebuild.before_commit",
+                    "rebuild.before_commit",
+                    "rebuild.after_commit",
+                ]);
+            }
+            Feed::Full => points.push("rebuild.before_commit"),
             Feed::Changes => points.extend(["changes.read", "changes.before_advance", "rebuild.before_commit"]),
             Feed::Files => {
                 points.extend(["inbox.before_commit", "inbox.landed", "inbox.loaded", "inbox.closed", "inbox.moved"]);
@@ -260,7 +291,7 @@ impl Draw<'_> {
         }
         let point = one_of(&points, self.random);
         let action = one_of(&["kill", "kill", "kill", "lose"], self.random);
-        let passing = if point.starts_with("rebuild.") { 1 } else { one_of(&[1, 1, 2, 3], self.random) };
+        let passing = if point.starts_with("re") { 1 } else { one_of(&[1, 1, 2, 3], self.random) };
         Disturbance::Fault(format!("{point}={action}@{passing}"))
     }
 

@@ -7,12 +7,14 @@ use serde_json::Value;
 use super::{
     design::{Design, Feed, Output},
     expected,
-    history::{Command, Disturbance, FIRST_KEPT_DAY, Promise, Step, insert_statement},
+    history::{Command, Disturbance, Promise, Step, insert_statement},
 };
 use crate::support::{Child, Db, Outcome, Project, Session};
 
 /// The exit code at a fault point that kills.
 const KILLED: i32 = 137;
+/// The day within which a purge may end.
+const HALF_DAY: &str = "2026-01-30";
 
 /// Prints the seed and all that it did, if it is dropped by a panic.
 pub struct Player {
@@ -28,9 +30,11 @@ pub struct Player {
     /// Whether the outputs were found right, and the source has not changed since.
     is_caught_up: bool,
     /// Whether there has been an edit since the last reset of everything.
-    may_be_stale: bool,
-    /// Whether a reset was killed, and may have left rows that the next one would go on from.
-    has_killed_reset: bool,
+    is_edited: bool,
+    /// Whether counted rows or their parents have changed since then.
+    is_changed: bool,
+    /// Whether a purge has left a part of a day.
+    has_half_a_day: bool,
 }
 
 #[derive(PartialEq)]
@@ -52,8 +56,9 @@ impl Player {
             project: Project::new(db, ""),
             transcript: Vec::new(),
             is_caught_up: false,
-            may_be_stale: false,
-            has_killed_reset: false,
+            is_edited: false,
+            is_changed: false,
+            has_half_a_day: false,
         };
         player.sql(&player.design.schema());
         player.session.execute(include_str!("schema.sql"));
@@ -71,16 +76,22 @@ impl Player {
             match step {
                 Step::Insert(rows) => self.insert(rows),
                 Step::Sql(sql) => self.sql(sql),
-                Step::Purge => self.purge(),
+                Step::Change(sql) => {
+                    self.sql(sql);
+                    self.is_changed = true;
+                }
+                Step::Purge { ends_at_noon } => self.purge(*ends_at_noon),
                 Step::Edit(design, promise) => self.edit(design, *promise),
                 Step::Command(command, disturbance) => self.command(*command, disturbance.as_ref()),
-                Step::Rebuild(disturbance) => self.rebuild(disturbance.as_ref()),
                 Step::Verify => drop(self.millrace(&["verify"], None).success()),
             }
         }
         assert!(self.is_caught_up, "the history ends with no comparison");
         let status = self.status();
-        assert!(status["problem"].is_null() && (self.may_be_stale || status["stale"] == false), "{status:#}");
+        assert!(status["problem"].is_null(), "{status:#}");
+        for name in stale_outputs(&status) {
+            assert!(self.is_edited || self.may_be_stale(&format!("{name} {HALF_DAY}")), "{status:#}");
+        }
     }
 
     fn insert(&mut self, rows: &str) {
@@ -102,8 +113,10 @@ impl Player {
         }
     }
 
-    fn purge(&mut self) {
-        let old = format!("at < day({FIRST_KEPT_DAY})");
+    fn purge(&mut self, ends_at_noon: bool) {
+        let old = if ends_at_noon { format!("at < '{HALF_DAY} 12:00Z'") } else { "at < day(2)".to_owned() };
+        self.has_half_a_day = ends_at_noon;
+        self.is_changed |= !self.design.feed.keeps_purged_rows();
         let keeps = self.design.feed.keeps_purged_rows();
         if keeps {
             self.session.execute(&format!("insert into purged {} and {old}", expected::counted(&self.design)));
@@ -114,19 +127,19 @@ impl Player {
 
     fn edit(&mut self, design: &Design, promise: Promise) {
         self.design = design.clone();
-        self.may_be_stale = true;
+        self.is_edited = true;
         self.write_project_file();
         let outcome = self.millrace(&["run"], None);
         if !outcome.status.success() && (promise != Promise::Right || self.is_refused_for_history(&outcome)) {
             assert!(matches!(outcome.status.code(), Some(1 | 2)), "{outcome}");
             outcome.says("--reset");
-            return self.rebuild(None);
+            return self.rebuild();
         }
         outcome.success();
         if promise == Promise::NeverSilentlyWrong {
             let differences = self.differences();
             assert!(differences.is_empty() || self.status()["stale"] == true, "not stale, but {differences:#?}");
-            return self.rebuild(None);
+            return self.rebuild();
         }
         self.compare();
     }
@@ -147,31 +160,16 @@ impl Player {
         }
     }
 
-    fn rebuild(&mut self, disturbance: Option<&Disturbance>) {
-        self.drop_killed_resets();
-        let mut end = self.attempt(Command::Reset, disturbance);
-        if end == End::Killed {
-            end = self.attempt(Command::Reset, None);
-        }
-        if end == End::Refused { self.accept_loss() } else { self.compare() }
+    fn rebuild(&mut self) {
+        if self.attempt(Command::Reset, None) == End::Refused { self.accept_loss() } else { self.compare() }
     }
 
     fn accept_loss(&mut self) {
-        self.drop_killed_resets();
         self.millrace(&["run", "--reset", "--allow-loss"], None).success();
         self.session.execute("truncate purged");
-        self.may_be_stale = false;
+        self.is_edited = false;
+        self.is_changed = false;
         self.compare();
-    }
-
-    /// A reset that goes on does not notice edits to the rows that it has read.
-    fn drop_killed_resets(&mut self) {
-        if std::mem::take(&mut self.has_killed_reset) {
-            let status = self.millrace(&["status", "--json"], None).success().json();
-            for pipeline in status["pipelines"].as_array().unwrap().iter().filter(|it| !it["reset"].is_null()) {
-                self.millrace(&["abort", pipeline["name"].as_str().unwrap(), "--reset"], None).success();
-            }
-        }
     }
 
     /// Fails if the command ends in a way that it has no reason to.
@@ -181,19 +179,21 @@ impl Player {
             Command::Run => "run".to_owned(),
             Command::RunTenant(org) => format!("run events --tenant {org}"),
             Command::Reset => "run --reset".to_owned(),
+            Command::ResetKeepingHistory => "run --reset --keep-history".to_owned(),
+            Command::ResetOutput(output) => format!("run events --reset --output {}", output.name()),
             Command::ResetTenant(org) => format!("run events --reset --tenant {org}"),
             Command::ResetDays { from, to } => format!("run events --reset --from {} --to {}", date(from), date(to)),
         };
         let outcome = self.millrace(&line.split(' ').collect::<Vec<_>>(), disturbance);
         if outcome.status.code() == Some(KILLED) {
-            self.has_killed_reset |= command.is_reset();
             return End::Killed;
         }
         if self.is_refused_for_history(&outcome) || self.is_refused_for_scope(command, &outcome) {
             return End::Refused;
         }
         outcome.success();
-        self.may_be_stale &= command != Command::Reset;
+        self.is_edited &= command != Command::Reset;
+        self.is_changed &= command != Command::Reset;
         End::Succeeded
     }
 
@@ -215,8 +215,28 @@ impl Player {
         cuts_through_rows && !outcome.status.success() && outcome.stderr.contains("help: leave out the")
     }
 
+    /// Whether a line of the differences is about figures that no run can repair.
+    fn may_be_stale(&self, difference: &str) -> bool {
+        let design = &self.design;
+        let output = design.outputs.iter().find(|output| difference.split(' ').next() == Some(&output.name()));
+        let is_sealed = output.is_some_and(|output| !design.has_time(*output))
+            || self.has_half_a_day && difference.contains(HALF_DAY);
+        self.is_changed
+            && (design.feed == Feed::Files
+                || output.is_some_and(|output| output.is_folder())
+                || is_sealed && self.session.value("select exists (table purged)") == "t")
+    }
+
     fn compare(&mut self) {
         let differences = self.differences();
+        if !differences.is_empty() && differences.iter().all(|difference| self.may_be_stale(difference)) {
+            let status = self.status();
+            let stale = stale_outputs(&status);
+            let mut own = differences.iter().filter(|line| !line.starts_with("chained "));
+            let silent = own.find(|line| stale.iter().all(|name| line.split(' ').next() != Some(name)));
+            assert!(silent.is_none(), "not stale, but {silent:?}");
+            return self.rebuild();
+        }
         assert!(
             differences.is_empty(),
             "{} rows differ: {:#?}",
@@ -282,6 +302,13 @@ impl Player {
         self.transcript.push(format!("millrace.toml:\n    {}", file.trim_end().replace('\n', "\n    ")));
         self.project.write("millrace.toml", file);
     }
+}
+
+fn stale_outputs(status: &Value) -> Vec<&str> {
+    let is_stale = |checkpoint: &Value| !checkpoint["stale"].as_array().unwrap().is_empty();
+    let outputs = status["outputs"].as_array().unwrap().iter();
+    let stale = outputs.filter(|output| output["checkpoints"].as_array().unwrap().iter().any(is_stale));
+    stale.map(|output| output["name"].as_str().unwrap()).collect()
 }
 
 impl Drop for Player {

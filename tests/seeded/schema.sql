@@ -1,6 +1,8 @@
 -- Customers 4 to 6 come late, or never. No pipeline reads a column `spare`.
 create table customers (id int primary key, plan text, spare int default 0);
 insert into customers values (1, 'free'), (2, 'paid'), (3, null);
+-- The rows up to the id `through` keep these values.
+create table earlier_customers (id int, through bigint, plan text);
 create table rules (pattern text, spare int default 0);
 insert into rules values ('^/health');
 create view event_view as select id, version, stamp, at, org, customer, path, n from events;
@@ -31,5 +33,6 @@ end;
 create function oldest(first_day int, orgs text[])
 returns table (at timestamptz, org text, customer int, path text, n int)
 begin atomic
-    select day(number), org, 1, '/oldest', 1 from unnest(orgs) org, unnest(array[0, 2]) number where number >= first_day;
+    select day(0) + hours * interval '1 h', org, customer, '/oldest', 1
+    from unnest(orgs) org, (values (0, 1), (36, 1), (48, 1), (60, 3)) oldest (hours, customer) where hours >= first_day * 24;
 end;

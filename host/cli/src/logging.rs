@@ -9,7 +9,8 @@ use crate::progress;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Logging")]
 pub struct LogOptions {
-    /// What to log: error, warn, info, debug or trace, or a filter such as `millrace_engine=debug`.
+    /// What to log: error, warn, info, debug or trace, or a filter such as `millrace_engine=debug`. Default: the level in
+    /// LOG_LEVEL, if there is one.
     #[arg(long, global = true, env = "MILLRACE_LOG", value_name = "LEVEL")]
     log: Option<String>,
     /// How to write logs.
@@ -26,7 +27,9 @@ enum Format {
 impl LogOptions {
     /// Unless told otherwise, logs only warnings; with `chatty` also each run's start, progress and end.
     pub fn install(self, chatty: bool) {
-        let wanted = self.log.unwrap_or_else(|| if chatty { "info" } else { "warn" }.to_owned());
+        // Drill4J's backend, like many programs, is told by this variable.
+        let general = std::env::var("LOG_LEVEL").ok().filter(|level| level.parse::<tracing::Level>().is_ok());
+        let wanted = self.log.or(general).unwrap_or_else(|| if chatty { "info" } else { "warn" }.to_owned());
         // A bare level is for Millrace alone. The compiler's debug log would drown it.
         let filter = if wanted.parse::<tracing::Level>().is_ok() { format!("error,millrace={wanted}") } else { wanted };
         let logs = fmt().with_env_filter(EnvFilter::new(filter)).with_target(false).with_writer(|| AboveBars);

@@ -9,7 +9,7 @@ use comfy_table::{CellAlignment, Table, presets};
 use indicatif::HumanCount;
 use millrace_engine::{
     TableDifference,
-    store::{Run, RunKind},
+    store::{Repair, Run, RunKind},
 };
 use serde::Serialize;
 
@@ -87,7 +87,9 @@ pub fn balances<'a>(runs: impl IntoIterator<Item = &'a Run> + Clone) -> String {
     let last = if only_looks { "rebuilt aside" } else { "written" };
     let header = ["pipeline", "state", "time", "output", "read", "ignored", "waiting", "set aside", "passed", last];
     let mut rows = Vec::new();
+    let mut repairs = Vec::new();
     for run in runs {
+        repairs.extend(run.repairs.iter().map(repair));
         let mut first = vec![of_shard(&run.pipeline, &run.shard), run.state.to_string(), duration(run)];
         if run.outputs.is_empty() {
             rows.push([first.clone(), vec![String::new(), count(run.progress.rows_read)]].concat());
@@ -102,7 +104,22 @@ pub fn balances<'a>(runs: impl IntoIterator<Item = &'a Run> + Clone) -> String {
             );
         }
     }
-    table(&header, rows)
+    [table(&header, rows)].into_iter().chain(repairs).collect::<Vec<_>>().join("\n")
+}
+
+fn repair(repair: &Repair) -> String {
+    let Repair { table_name, cause, region, rows_read, added, removed, changed } = repair;
+    let part = |key: &str, word: &str| region[key].as_str().map(|value| format!(" {word} {value}")).unwrap_or_default();
+    printable(&format!(
+        "repaired {table_name}{}{}{} from {} source row(s), because {cause}: {} added, {} removed, {} changed",
+        part("tenant", "for tenant"),
+        part("from", "between"),
+        part("to", "and"),
+        count(*rows_read),
+        count(*added),
+        count(*removed),
+        count(*changed),
+    ))
 }
 
 /// A pipeline's name, with its shard's if it has one.

@@ -41,6 +41,14 @@ pub struct Project {
     _embedded: Option<Embedded>,
 }
 
+/// What a command goes on to do once it has applied the file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Work {
+    Run,
+    Reset,
+    Serve,
+}
+
 impl ProjectArgs {
     pub fn load(&self, mut variables: Variables) -> Result<(Loaded, Variables), Failure> {
         let added = millrace_drill4j::add_variables(&mut variables);
@@ -119,11 +127,11 @@ impl Project {
     }
 
     /// The file's pipelines, and the code of its plugins.
-    pub fn definitions(&self) -> Result<ProjectDefinitions, Failure> {
+    pub async fn definitions(&self) -> Result<ProjectDefinitions, Failure> {
         if !self.loaded.absent_plugins.is_empty() {
             return Err(self.loaded.absent_plugins.clone().into());
         }
-        let mut definitions = self.pipelines_alone();
+        let mut definitions = self.pipelines_alone().await?;
         for (name, path) in &self.loaded.project.plugins {
             let problem = |error| Place::default().at("plugins").at(name).problem(error);
             definitions.plugins.insert(
@@ -134,20 +142,52 @@ impl Project {
         Ok(definitions)
     }
 
-    fn pipelines_alone(&self) -> ProjectDefinitions {
-        ProjectDefinitions { pipelines: self.loaded.project.pipelines.clone(), ..ProjectDefinitions::default() }
+    async fn pipelines_alone(&self) -> Result<ProjectDefinitions, Failure> {
+        let mut pipelines = self.loaded.project.pipelines.clone();
+        if let Some(drill4j) = &self.drill4j {
+            for (name, pipeline) in &mut pipelines {
+                drill4j.adapt(&self.engine, name, pipeline).await?;
+            }
+        }
+        Ok(ProjectDefinitions { pipelines, ..ProjectDefinitions::default() })
+    }
+
+    /// Gives the file's pipelines the schedules that they were last applied with, if a server is following those.
+    async fn keep_schedules(&self, file: &mut ProjectDefinitions) -> Result<(), Failure> {
+        let engine = &self.engine;
+        if !engine.schema().is_current().await? || engine.nodes().list().await?.iter().all(|node| node.state == "lost")
+        {
+            return Ok(());
+        }
+        let mut differs = false;
+        for stored in engine.pipelines().list().await? {
+            let Some((own, applied)) = file.pipelines.get_mut(&stored.name).zip(stored.applied) else { continue };
+            let before = own.clone();
+            own.schedule = applied.schedule;
+            if let Some((own, applied)) = own.retention.as_mut().zip(applied.retention) {
+                own.schedule = applied.schedule;
+            }
+            differs |= *own != before;
+        }
+        if differs {
+            tracing::warn!("the running server keeps its schedules, although this command was given others");
+        }
+        Ok(())
     }
 
     /// Stores what has changed in the file.
     pub async fn apply(&self, options: ApplyOptions) -> Result<Vec<Applied>, Failure> {
+        let mut file = self.definitions().await?;
+        if self.drill4j.as_ref().is_some_and(|drill4j| !drill4j.parked_with_the_backend().is_empty()) {
+            self.keep_schedules(&mut file).await?;
+        }
+        self.store(file, options).await
+    }
+
+    async fn store(&self, file: ProjectDefinitions, options: ApplyOptions) -> Result<Vec<Applied>, Failure> {
         let options = ApplyOptions { by: format!("project file on {}", self.engine.node()), ..options };
         let publisher = self.publisher()?;
-        let changes = self
-            .engine
-            .definitions()
-            .apply(self.definitions()?, &options)
-            .await
-            .map_err(|error| self.explain(error))?;
+        let changes = self.engine.definitions().apply(file, &options).await.map_err(|error| self.explain(error))?;
         if !options.dry_run {
             publisher.register(options.prune).await?;
         }
@@ -169,10 +209,13 @@ impl Project {
     }
 
     /// Applies the file before running anything, and warns where what is in force is not what the file says.
-    pub async fn prepare(&self, before_reset: bool) -> Result<(), Failure> {
-        for Applied { object, name, action } in
-            self.apply(ApplyOptions { before_reset, before_run: true, ..ApplyOptions::default() }).await?
-        {
+    pub async fn prepare(&self, work: Work) -> Result<(), Failure> {
+        let mut file = self.definitions().await?;
+        if work != Work::Serve {
+            self.keep_schedules(&mut file).await?;
+        }
+        let options = ApplyOptions { before_reset: work == Work::Reset, before_run: true, ..ApplyOptions::default() };
+        for Applied { object, name, action } in self.store(file, options).await? {
             match action {
                 Action::Leave => tracing::warn!(
                     "{object} `{name}` is in force but not in the file; `millrace apply --prune` removes it"
@@ -184,7 +227,8 @@ impl Project {
                 Action::Add | Action::Remove => tracing::debug!("{object} `{name}`: {action}"),
             }
         }
-        for trap in self.drill4j.iter().flat_map(Installation::parked_with_the_backend) {
+        for trap in self.drill4j.iter().filter(|_| work == Work::Serve).flat_map(Installation::parked_with_the_backend)
+        {
             tracing::warn!("{}; {}", trap.message, trap.help.unwrap_or_default());
         }
         self.engine.runs().close_orphaned().await?;
@@ -193,11 +237,11 @@ impl Project {
 
     /// For a command that must change nothing: warns where the file is not what is in force.
     pub async fn warn_if_unapplied(&self) -> Result<(), Failure> {
-        let file = match self.definitions() {
+        let file = match self.definitions().await {
             Ok(file) => file,
             Err(failure) => {
                 failure.into_report()?.diagnostics.iter().for_each(|it| tracing::warn!("{}", it.problem.message));
-                self.pipelines_alone()
+                self.pipelines_alone().await?
             }
         };
         match self.engine.definitions().unapplied(file).await {

@@ -16,7 +16,7 @@ use axum::{
     Extension, Json, Router,
     body::to_bytes,
     extract::{Request, State},
-    http::{HeaderMap, StatusCode, header},
+    http::{HeaderMap, HeaderName, Method, StatusCode, header},
     middleware::{self, Next},
     response::{IntoResponse, Response},
     routing::{delete, get, post, put},
@@ -26,6 +26,7 @@ use millrace_server::{ApiError, Audited, Guard, Role, Server, presented_key};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::sync::{OnceCell, Semaphore};
+use tower_http::cors::{AllowOrigin, CorsLayer};
 
 use crate::Installation;
 
@@ -70,8 +71,18 @@ impl Installation {
         let installation = self.clone();
         let hashing = Arc::new(Semaphore::new(1));
         let api = Arc::new(Api { server, installation, writable: OnceCell::new(), hashing });
-        router.route_layer(middleware::from_fn_with_state(api, dialect))
+        router.route_layer(middleware::from_fn_with_state(api, dialect)).route_layer(cors())
     }
+}
+
+/// Any page may call, as it may the backend. These routes take no cookie, so it gains nothing without a key.
+fn cors() -> CorsLayer {
+    CorsLayer::new()
+        .allow_origin(AllowOrigin::mirror_request())
+        .allow_credentials(true)
+        .allow_methods([Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE])
+        .allow_headers([header::AUTHORIZATION, header::CONTENT_TYPE, HeaderName::from_static("x-api-key")])
+        .expose_headers([header::AUTHORIZATION, header::CONTENT_TYPE])
 }
 
 impl Api {

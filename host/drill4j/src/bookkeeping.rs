@@ -1,10 +1,12 @@
 //! Takes Drill4J's lock around every run and keeps its records, so that its backend neither repeats nor fights them.
 
+mod deletions;
 mod lease;
 mod progress;
 
 use std::sync::OnceLock;
 
+pub(crate) use deletions::expect_deletes;
 use futures::{FutureExt, future::BoxFuture};
 use lease::Lease;
 pub(crate) use lease::is_locked;
@@ -42,7 +44,10 @@ impl Bookkeeping {
         if !writes || !runs.pipelines.iter().any(|pipeline| is_the_presets(pipeline)) {
             return Ok(None);
         }
-        let groups = match (&runs.region.tenant, runs.tasks.and_then(|tasks| tasks.tenants.as_ref())) {
+        if let Some(problem) = self.installation.unmigrated(engine).await? {
+            return Err(Error::Refused(format!("{}\n  help: {}", problem.message, problem.help.unwrap_or_default())));
+        }
+        let groups: Vec<String> = match (&runs.region.tenant, runs.tasks.and_then(|tasks| tasks.tenants.as_ref())) {
             (Some(tenant), _) => self.installation.existing_group(engine, tenant).await?.into_iter().collect(),
             (None, Some(tenants)) => tenants.iter().flatten().cloned().collect(),
             (None, None) => self.installation.groups(engine).await?,
@@ -55,6 +60,7 @@ impl Bookkeeping {
             let taken = Lease::take(leases, &groups, self.installation.zone).await;
             lease = Some(taken.doing(|| "taking Drill4J's lock in metrics.etl_runs".to_owned())?);
         }
+        deletions::notice(engine, &self.installation, &groups).await?;
         let catches_up = !runs.region.is_ranged();
         let engine = engine.clone();
         let installation = self.installation.clone();
@@ -108,6 +114,7 @@ impl Permit for Page {
                 _ => self.catches_up,
             };
             let recorded = if tells { self.record(runs, failure).await } else { Ok(()) };
+            let recorded = recorded.and(deletions::notice(&self.engine, &self.installation, &self.groups).await);
             if let Some(lease) = self.lease {
                 lease.give_back().await?;
             }

@@ -5,6 +5,7 @@ mod bookkeeping;
 mod installation;
 mod traps;
 mod variables;
+mod version;
 
 pub use bookkeeping::Bookkeeping;
 pub use installation::Installation;

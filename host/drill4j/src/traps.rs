@@ -4,14 +4,16 @@
 
 use chrono::{TimeDelta, Utc};
 use millrace_engine::{Engine, Result};
-use millrace_model::{Place, Problem, Zone};
+use millrace_model::{Place, Problem, Zone, definition::Project};
 use millrace_postgres::Doing;
 use millrace_schedule::Cron;
 
 use crate::{
     Installation,
     bookkeeping::Tables,
-    variables::{ETL, Job, RETENTION},
+    installation::PER_TEST,
+    variables::{CREATE_TABLES, ETL, Job, RETENTION, flag},
+    version::Version,
 };
 
 const PARKED: &str = "0 0 0 1 1 ? 2099";
@@ -19,8 +21,15 @@ const BACKENDS_PORT: &str = "8090";
 
 impl Installation {
     /// `listen` is the address that `serve` would take.
-    pub async fn traps(&self, engine: &Engine, listen: &str) -> Result<Vec<Problem>> {
+    pub async fn traps(&self, engine: &Engine, project: &Project, listen: &str) -> Result<Vec<Problem>> {
         let mut traps = self.parked_with_the_backend();
+        let is_left_out = project.pipelines.get(PER_TEST).is_none_or(|pipeline| !pipeline.enabled);
+        if is_left_out && self.version(engine).await.is_ok_and(|found| found.is_some_and(Version::recommends_tests)) {
+            let problem = Place::pipeline(PER_TEST).problem(format!(
+                "without pipeline `{PER_TEST}`, Drill4J's `recommended-tests` gives agents a wrong list of tests to skip"
+            ));
+            traps.push(problem.help("enable it, unless no agent skips tests"));
+        }
         let has_backend = Tables::find(&mut *engine.database().connection().await?).await?.etl_metadata;
         let is_configured = ["DRILL_DB_HOST", "PORT", ETL.theirs].iter().any(|name| self.variables.get(name).is_some());
         if !has_backend && !is_configured {
@@ -51,6 +60,24 @@ impl Installation {
             traps.push(problem.help(parking(&RETENTION)));
         }
         Ok(traps)
+    }
+
+    /// Why no run may begin: it would create tables on which the backend's migrations then fail.
+    pub async fn unmigrated(&self, engine: &Engine) -> Result<Option<Problem>> {
+        let exists = sqlx::query_scalar("select to_regclass('metrics.builds') is not null");
+        let exists: bool = exists
+            .fetch_one(&mut *engine.database().connection().await?)
+            .await
+            .doing(|| "looking for metrics.builds".to_owned())?;
+        if exists || flag(&self.variables, CREATE_TABLES) == Ok(true) || self.version(engine).await?.is_none() {
+            return Ok(None);
+        }
+        let problem = Place::default().problem(
+            "Drill4J's backend has yet to create its metrics tables, and would fail to start if Millrace created them",
+        );
+        Ok(Some(problem.help(format!(
+            "start the backend once with this metrics database; if it never uses this one, set {CREATE_TABLES}=true"
+        ))))
     }
 
     /// The schedules that were meant to park the backend's jobs, and park ours too.

@@ -16,6 +16,9 @@ const PARTS: [(&str, &str); 6] = [
 /// Whether Drill4J's own API keys open its routes.
 pub(crate) const KEYS: &str = "MILLRACE_DRILL4J_KEYS";
 
+/// Whether Millrace may create the metrics tables although the raw data is a backend's.
+pub(crate) const CREATE_TABLES: &str = "MILLRACE_DRILL4J_CREATE_TABLES";
+
 /// One of the backend's scheduled jobs.
 pub(crate) struct Job {
     /// The variable that has its cron expression.
@@ -71,6 +74,7 @@ pub fn add_variables(variables: &mut Variables) -> Result<(), String> {
         default("MILLRACE_DRILL4J_METRICS_URL", Some(&url(&given, &["METRICS_DB", "DB"])?));
     }
     flag(&given, KEYS)?;
+    flag(&given, CREATE_TABLES)?;
     Ok(())
 }
 

@@ -48,6 +48,7 @@ macro_rules! subjects {
     };
 }
 
+subjects!(history: History);
 subjects!(access: Access, nodes: Nodes, outbox: Outbox, outputs: Outputs, pipelines: Pipelines, plugins: Plugins);
 subjects!(retention: Retention, runs: Runs, schedules: Schedules, schema: Schema, set_aside: SetAside, tasks: Tasks);
 

@@ -16,6 +16,7 @@ pub(crate) use log::release_slots;
 use millrace_model::definition::{Mode, Pipeline};
 pub use protocol::Pending;
 pub(crate) use protocol::{ChangeFeed, Exclusion, Start, Update};
+pub(crate) use ranges::fewest_ranges;
 
 use crate::{
     context::Context,

@@ -2,11 +2,13 @@
 //!
 //! `docs/architecture.md` has the map and the invariants. Modules import one way, in the order that it gives.
 
+mod backfill;
 mod change;
 mod check;
 mod context;
 mod databases;
 mod definitions;
+mod digest;
 mod engine;
 mod error;
 mod fault;
@@ -14,12 +16,15 @@ mod feed;
 mod findings;
 mod fingerprint;
 mod guard;
+mod hints;
+mod history;
 mod hooks;
 mod load;
 mod plan;
 mod plugins;
 mod rebuild;
 mod recompute;
+mod repair;
 mod request;
 mod retention;
 mod run;
@@ -47,11 +52,11 @@ pub use millrace_model::{Region, Tenant, Times};
 pub use millrace_postgres::{Error as DatabaseError, Process, TextRows, store};
 pub use plugins::{Candidates, Resolved, STANDARD_PLUGINS};
 pub use recompute::{RowChange, TableDifference};
-pub use request::{CheckOptions, Purpose, RebuildRequest, RunRequest, TaskSet};
+pub use request::{CheckOptions, Checking, Purpose, RebuildRequest, RunRequest, TaskSet};
 pub use retention::{Expired, Period, RetainRequest};
 pub use run_log::{RunLog, printed_by};
 pub use sample::Sample;
 pub use staleness::can_go_stale;
-pub use status::{CheckpointStatus, OutputStatus, PipelineStatus, TaskStatus};
+pub use status::{CheckpointStatus, OutputStatus, PipelineStatus, SealedHistory, TaskStatus};
 pub use supervisor::{Call, Outcome};
 pub use waiting::within;

@@ -9,6 +9,7 @@
 mod bisect;
 mod commit;
 mod context;
+mod digests;
 mod due;
 mod filter;
 mod graph;
@@ -19,10 +20,12 @@ mod probe;
 mod read;
 mod replace;
 mod rows;
+mod scan;
+mod stored;
 mod unit;
 
 pub(crate) use context::RunContext;
-pub(crate) use due::{PAGE, arrived};
+pub(crate) use due::PAGE;
 pub(crate) use groups::Goal;
 pub(crate) use probe::SourceProbe;
 pub(crate) use rows::parts_of;

@@ -1,8 +1,10 @@
 //! A pipeline's definition, checked against its source and its plugins, with all that a run needs to know.
 
+mod ages;
 mod buckets;
 mod decimals;
 mod declared_time;
+mod earliest;
 mod export;
 mod lookups;
 mod periods;
@@ -15,6 +17,7 @@ mod stream;
 
 use std::{collections::BTreeSet, sync::Arc};
 
+pub(crate) use ages::{Axis, TIMELESS};
 pub(crate) use buckets::TimeColumn;
 pub(crate) use export::{DELETED, ExportPlan, FileLayout, Form, MODIFIED, MessageLayout, Partition, with_deleted};
 use millrace_model::{
@@ -136,6 +139,10 @@ impl Plan {
         self.outputs.iter().enumerate().filter_map(|(index, output)| Some((index, output.storage.as_ref()?)))
     }
 
+    pub fn stored_indexes(&self) -> Vec<usize> {
+        self.stored().map(|(output, _)| output).collect()
+    }
+
     pub fn storage(&self, output: usize) -> &Storage {
         self.outputs[output].storage.as_ref().expect("only outputs with a table are loaded")
     }
@@ -177,6 +184,11 @@ impl Plan {
         self.capabilities().updates && !self.overwrites()
     }
 
+    /// Whether a recompute counts once a row that two shards have, as while it moves.
+    pub fn dedupes_recomputes(&self) -> bool {
+        self.recomputes() && self.definition.source.is_sharded() && !self.definition.source.identity.is_empty()
+    }
+
     /// Whether runs recompute although rows that go from the source are to stay counted.
     pub fn notices_purges(&self) -> bool {
         self.recomputes() && !self.capabilities().deletes
@@ -208,7 +220,7 @@ impl Plan {
     }
 
     pub fn keeps_ledger(&self) -> bool {
-        self.reason_for_ledger().is_some() || self.definition.rebuild_stale
+        self.reason_for_ledger().is_some()
     }
 
     /// Why a row can be loaded after rows with a later cursor, if it can. Such rows are tracked in the ledger.
@@ -240,6 +252,9 @@ impl Plan {
         needed.extend(self.source.cursor.iter().map(|cursor| cursor.name.clone()));
         if self.keeps_ledger() || self.capabilities().updates {
             needed.extend(self.source.identity.iter().chain(&source.tenant).chain(&source.time).cloned());
+        }
+        if self.has_digests() {
+            needed.extend(source.tenant.iter().chain(&source.time).cloned().chain(self.source.row_finders()));
         }
         needed
     }

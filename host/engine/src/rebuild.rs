@@ -1,9 +1,10 @@
 //! Reset, `verify` and `diff`: a recompute that someone asks for, beside the live runs.
 
 mod cleanup;
+mod scope;
 mod stale;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 pub(crate) use cleanup::{drop_interrupted, drop_reset, sweep};
 use futures::{FutureExt, future::try_join_all};
@@ -13,7 +14,7 @@ use millrace_postgres::{
     sql::TableName,
     store::{Run, StoredPipeline, Terms},
 };
-use stale::stale_regions;
+use stale::due_resets;
 
 use crate::{
     check,
@@ -26,6 +27,7 @@ use crate::{
     load::RunContext,
     plan::{PipelineShard, Plan, PlanOptions},
     recompute::{Recompute, TableDifference},
+    repair,
     request::{CheckOptions, Purpose, RebuildRequest},
     run_log::RunLog,
     sink::{self, FilledSink},
@@ -58,13 +60,17 @@ pub(crate) async fn rebuild_all(cx: &Context, request: &RebuildRequest, call: &C
         }
         waiting.retain(|it| !stage.pipelines.contains(&it.name) && runs.iter().all(|run| run.pipeline != it.name));
     }
-    if !runs.is_empty() && tables.is_empty() {
+    if !runs.is_empty() && tables.is_empty() && !request.purpose.writes() {
         let refusal = format!(
             "a topic is not read back, and `{}` writes nothing else to compare\n  help: feed a table or a folder with \
              the same steps",
             runs.iter().map(|run| &run.pipeline).unique().join("`, `")
         );
         return Outcome { runs, result: Err(Error::Refused(refusal)) };
+    }
+    if tables.is_empty() && !request.columns.is_empty() {
+        let missing = format!("no table of these pipelines has a column `{}`", request.columns.join("`, `"));
+        return Outcome { runs, result: Err(Error::NotFound(missing)) };
     }
     Outcome { runs, result: Ok(tables) }
 }
@@ -73,13 +79,14 @@ pub(crate) async fn rebuild_all(cx: &Context, request: &RebuildRequest, call: &C
 async fn stages_of(cx: &Context, request: &RebuildRequest) -> Result<Vec<StoredPipeline>> {
     let mut pipelines = cx.select(&request.pipelines, &[]).await?;
     pipelines.retain(|pipeline| request.pipelines.contains(&pipeline.name));
+    scope::keep_those_with_outputs(&mut pipelines, &request.outputs)?;
     for StoredPipeline { name, definition, .. } in &pipelines {
         // The table that it reads may be made only by an earlier stage.
         if pipelines.iter().any(|other| definition.after.contains(&other.name))
             && !request.region.is_whole()
             && let Ok(plan) = feed::plan_any(cx, name, definition, &PlanOptions::default()).await
         {
-            plan.check_region(&request.region)?;
+            plan.check_region(&plan.stored_indexes(), &request.region)?;
         }
     }
     Ok(pipelines)
@@ -89,6 +96,9 @@ async fn rebuild(cx: &Context, request: &RebuildRequest, call: &Call) -> Rebuilt
     let TimeRange { from, to } = request.region.times.span();
     if from.zip(to).is_some_and(|(from, to)| from >= to) {
         return Error::Refused("the time range is empty\n  help: `--from` must come before `--to`".to_owned()).into();
+    }
+    if request.allow_loss && request.keep_history {
+        return Error::Refused("a reset cannot both keep history and be allowed to lose it".to_owned()).into();
     }
     let pipelines = match with_co_writers(cx, &request.pipelines).await {
         Ok(pipelines) if pipelines.is_empty() => return Outcome { runs: Vec::new(), result: Ok(Vec::new()) },
@@ -108,17 +118,14 @@ async fn rebuild(cx: &Context, request: &RebuildRequest, call: &Call) -> Rebuilt
 }
 
 pub(crate) async fn rebuild_stale(cx: &Context, pipeline: &StoredPipeline, call: &Call) -> Rebuilt {
-    let regions = match stale_regions(cx, pipeline).await {
-        Ok(regions) => regions,
+    let resets = match due_resets(cx, pipeline).await {
+        Ok(resets) => resets,
         Err(error) => return error.into(),
     };
     let mut runs = Vec::new();
     let mut tables = Vec::new();
     let mut failure = None;
-    for (region, text) in regions {
-        let pipelines = vec![pipeline.name.clone()];
-        let request =
-            RebuildRequest { purpose: Purpose::Reset, pipelines, region, automatic: true, ..Default::default() };
+    for (request, text) in resets {
         let outcome = rebuild(cx, &request, &Call { text, ..call.clone() }).await;
         runs.extend(outcome.runs);
         match outcome.result {
@@ -162,32 +169,50 @@ async fn try_rebuild(
     attempt: Attempt,
 ) -> Result<Vec<TableDifference>> {
     attempt.locks.lock().await.rebuild(names).await?;
-    let mut feeds = Vec::new();
-    let mut live = Vec::new();
+    let mut planned = Vec::new();
     for log in &attempt.logs {
         let shards = PipelineShard::all(&log.pipeline, &cx.definition_of(&log.pipeline).await?);
         for at in shards.iter().filter(|at| at.definition.source.is_sharded()).collect_vec() {
             wait_for_shard(cx, at, log).await?;
         }
         for at in shards {
-            let feed = feed::open(cx, &at)?;
+            let feed: Arc<dyn ChangeFeed> = feed::open(cx, &at)?.into();
             feed.before_rebuild(request, log).await?;
             log.doing("opening plugins");
             let env = attempt.plugin_env(cx, log);
             let options =
                 PlanOptions { candidates: request.candidates.clone(), all_tenants: false, env: Some(env.clone()) };
             let plan = Plan::new(cx, &at, feed.describe().await?, &options).await?;
-            check_region(&plan, &request.region).await?;
-            live.push(RunContext::new(cx, plan, request.region.clone(), log, env));
-            feeds.push(feed);
+            planned.push((feed, RunContext::new(cx, plan, request.region.clone(), log, env)));
         }
     }
-    for live in &mut live {
-        live.outputs = match request.purpose {
-            _ if request.is_whole_reset() => sink::register(cx, &live.plan, FilledSink::Replace, None).await?,
-            Purpose::Reset | Purpose::Update => sink::register(cx, &live.plan, FilledSink::ReplacePart, None).await?,
-            Purpose::Verify | Purpose::Diff => sink::registered(cx, &live.plan, &live.log).await?,
+    let all = planned.iter().map(|(_, live)| live).collect_vec();
+    let request = &scope::settle(&all, request).await?;
+    let chosen = scope::choose_outputs(&all, request)?;
+    for ((_, live), chosen) in planned.iter().zip(&chosen).filter(|(_, chosen)| !chosen.is_empty()).collect_vec() {
+        check_region(&live.plan, chosen, &request.region).await?;
+    }
+    let mut feeds = Vec::new();
+    let mut live = Vec::new();
+    for ((feed, context), chosen) in planned.into_iter().zip(chosen) {
+        let plan = &context.plan;
+        let mut outputs = match request.purpose {
+            _ if request.replaces_outputs() => sink::register(cx, plan, &chosen, FilledSink::Replace, None).await?,
+            Purpose::Reset => sink::register(cx, plan, &chosen, FilledSink::ReplacePart, None).await?,
+            _ => sink::registered(cx, plan, &context.log).await?,
         };
+        outputs.retain(|output| chosen.contains(&output.index));
+        // Outputs whose buckets differ round a range each in their own way.
+        let region_of = |index| plan.round_out(index, &request.region);
+        let regions = outputs.iter().map(|output| region_of(output.index)).unique_by(|region| region.times.clone());
+        for region in regions.pad_using(usize::from(!chosen.is_empty()), |_| request.region.clone()).collect_vec() {
+            let outputs = outputs.iter().filter(|output| region_of(output.index) == region).cloned().collect();
+            live.push(RunContext { outputs, region, ..context.clone() });
+            feeds.push(feed.clone());
+        }
+    }
+    if live.is_empty() {
+        return Ok(Vec::new());
     }
     if request.purpose == Purpose::Reset {
         check_reset(cx, &live, request).await?;
@@ -212,10 +237,14 @@ async fn try_rebuild(
     }
     fault::point("rebuild.fenced").await?;
     let live = recompute.live().to_vec();
+    let is_resumed = recompute.is_resumed();
     let differences = recompute.finish().await?.differences;
     for (feed, live) in feeds.iter().zip(&live) {
         feed.after_rebuild(request, &live.log).await;
         if request.purpose == Purpose::Reset {
+            if is_resumed && live.plan.has_digests() {
+                Box::pin(repair::check_resumed(live, &attempt)).await?;
+            }
             staleness::review(cx, &live.plan).await?;
             feed.record_health().await?;
         }
@@ -228,7 +257,7 @@ async fn try_rebuild(
 
 async fn fill(
     recompute: &Recompute<'_>,
-    feeds: &[Box<dyn ChangeFeed>],
+    feeds: &[Arc<dyn ChangeFeed>],
     request: &RebuildRequest,
     is_wanted: fn(&Plan) -> bool,
 ) -> Result<()> {
@@ -239,11 +268,18 @@ async fn fill(
             feed.fill(live, shadow, request).await
         }));
     }
-    try_join_all(each).await.map(drop)
+    if !recompute.live().iter().any(|live| live.plan.dedupes_recomputes()) {
+        return try_join_all(each).await.map(drop);
+    }
+    // Each shard passes over the rows that those before it had.
+    for fill in each {
+        fill.await?;
+    }
+    Ok(())
 }
 
-async fn check_region(plan: &Plan, region: &Region) -> Result<()> {
-    plan.check_region(region)?;
+async fn check_region(plan: &Plan, outputs: &[usize], region: &Region) -> Result<()> {
+    plan.check_region(outputs, region)?;
     let Some(Some(tenant)) = &region.tenant else { return Ok(()) };
     // The table would take `007` for 7, and the checkpoints would not.
     match plan.source.spelling(tenant).await? {

@@ -9,10 +9,10 @@
 //!
 //! The live tables stay, with their views, grants and indexes. A recompute that is interrupted has changed nothing.
 
+mod baseline;
 mod difference;
-mod history;
+mod guard;
 mod promote;
-mod purges;
 mod shadow;
 
 use std::time::Instant;
@@ -26,6 +26,7 @@ use crate::{
     context::Context,
     error::{Error, Result, no_rows_of},
     fault,
+    history::{Replaced, note_purges},
     load::RunContext,
     request::{Purpose, RebuildRequest},
     run_log::Work,
@@ -39,6 +40,8 @@ pub(crate) struct Recompute<'a> {
     tables: ShadowTables,
     /// The live checkpoints, as they stood once the live runs were fenced.
     fenced: Vec<Checkpoint>,
+    /// Why a repair is made, for its record.
+    pub cause: String,
 }
 
 pub(crate) struct Recomputed {
@@ -51,9 +54,9 @@ pub(crate) struct Recomputed {
 impl<'a> Recompute<'a> {
     /// The caller holds locks that keep others with the same purpose from the pipelines.
     pub async fn begin(live: Vec<RunContext>, request: &'a RebuildRequest) -> Result<Self> {
-        history::guard_before_read(&live, request).await?;
-        let tables = ShadowTables::prepare(&live, request.purpose).await?;
-        Ok(Self { cx: live[0].cx.clone(), request, live, tables, fenced: Vec::new() })
+        guard::before_read(&live, request).await?;
+        let tables = ShadowTables::prepare(&live, request).await?;
+        Ok(Self { cx: live[0].cx.clone(), request, live, tables, fenced: Vec::new(), cause: String::new() })
     }
 
     pub fn live(&self) -> &[RunContext] {
@@ -65,6 +68,11 @@ impl<'a> Recompute<'a> {
         &self.tables.shadows
     }
 
+    /// Whether it goes on from an interrupted reset.
+    pub fn is_resumed(&self) -> bool {
+        self.tables.is_resumed
+    }
+
     /// The caller holds the run locks. If a run that has lost its lock still commits, [`Self::finish`] fails.
     pub async fn fence(&mut self) -> Result<()> {
         self.fenced = self.cx.store.checkpoints().of(&self.output_ids(), None).await?;
@@ -74,10 +82,10 @@ impl<'a> Recompute<'a> {
     #[tracing::instrument(level = "debug", name = "compare", skip_all)]
     pub async fn finish(mut self) -> Result<Recomputed> {
         let started = Instant::now();
-        let sealed = history::guard_after_read(&self.live, &mut self.tables, self.request).await?;
+        let guarded = guard::after_read(&self.live, &mut self.tables, self.request).await?;
         let store = &self.cx.store;
         let purpose = self.request.purpose;
-        if !purpose.writes() {
+        if matches!(purpose, Purpose::Verify | Purpose::Diff) {
             self.tables.read_back(&self.live).await?;
         }
         self.live.iter().for_each(|live| live.log.doing("comparing"));
@@ -92,9 +100,12 @@ impl<'a> Recompute<'a> {
         for pair in self.tables.pairs.iter().sorted_by_key(|pair| &pair.live.name).collect_vec() {
             differences.push(self.compare(&mut tx, pair).await?);
         }
+        if purpose == Purpose::Baseline {
+            baseline::keep_digests(&mut tx, &guarded.reviews).await?;
+        }
         if purpose.writes() {
             let promotion = promote::Promotion { live: &self.live, tables: &self.tables, request: self.request };
-            promotion.commit_to(&mut tx, &checkpoints, &sealed, &mut differences).await?;
+            promotion.commit_to(&mut tx, &checkpoints, &guarded, &mut differences).await?;
         }
         if !store.rebuilds().remove(&mut tx, self.tables.id).await? {
             return Err(Error::Overtaken);
@@ -112,17 +123,23 @@ impl<'a> Recompute<'a> {
             self.deliver().await?;
         }
         for live in self.live.iter().filter(|_| purpose == Purpose::Reset).collect_vec() {
-            purges::note(live).await?;
+            note_purges(live, Replaced::TakeForPurge).await?;
         }
-        Ok(Recomputed { differences, left_out: sealed.refusal(&self.live[0]) })
+        Ok(Recomputed { differences, left_out: guarded.left_out })
     }
 
     async fn compare(&self, tx: &mut Transaction, pair: &TablePair) -> Result<TableDifference> {
+        let mut own = writers(&self.live);
+        own.retain(|(_, output)| output.sink.name() == pair.name);
+        if self.request.purpose == Purpose::Baseline {
+            return baseline::seal_differences(tx, pair, &own, self.tables.id)
+                .await
+                .map(|()| TableDifference::default());
+        }
         let mut emptied = 0;
         if self.request.purpose == Purpose::Reset {
             let registered = self.cx.store.outputs().list_in(tx).await?;
-            let mut own = writers(&self.live).into_iter().filter(|(_, output)| output.sink.name() == pair.name);
-            let rekeyed = own.find_map(|(live, output)| {
+            let rekeyed = own.iter().find_map(|(live, output)| {
                 let stored = &registered.iter().find(|stored| stored.id == output.id)?.registration;
                 let storage = live.plan.storage(output.index);
                 (stored.key.is_some() && stored.key != storage.row_key()).then_some((&storage.shape, stored.created))
@@ -131,14 +148,21 @@ impl<'a> Recompute<'a> {
                 emptied = pair.live.change_key(tx, shape, created).await?;
             }
         }
-        let found = difference::compare(tx, pair, self.request).await.doing(|| format!("comparing {}", pair.name))?;
+        let found = difference::compare(tx, pair, self, own[0].0).await.doing(|| format!("comparing {}", pair.name))?;
+        if self.request.purpose.writes() {
+            let has_rows = !pair.live.is_empty(tx).await?;
+            for (_, output) in &own {
+                self.cx.store.outputs().set_had_rows(tx, output.id, has_rows).await?;
+            }
+        }
         Ok(TableDifference { removed: found.removed + emptied, ..found })
     }
 
     /// Says so if the region's tenant has no rows. A reset of one tenant first registers those that no run has met,
     /// since its checkpoint is about to pass their rows.
     async fn check_tenant(&self, checkpoints: &[Checkpoint]) -> Result<()> {
-        let Some(tenant) = &self.request.region.tenant else { return Ok(()) };
+        let tenant = self.request.region.tenant.as_ref().filter(|_| self.request.purpose != Purpose::Repair);
+        let Some(tenant) = tenant else { return Ok(()) };
         let is_reset = self.request.purpose == Purpose::Reset;
         for (live, shadow) in self.live.iter().zip(self.shadows()).filter(|_| is_reset).collect_vec() {
             let start = |id: i64| live.outputs.iter().find(|output| output.id == id).and_then(|it| it.adopted_at);

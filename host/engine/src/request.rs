@@ -11,8 +11,19 @@ pub struct RunRequest {
     pub tenant: Option<Tenant>,
     /// Whether to take over tables that are already filled.
     pub adopt: bool,
+    pub checking: Checking,
     /// Default: every shard and tenant.
     pub tasks: Option<TaskSet>,
+}
+
+/// When a run checks a source that shows signs of changes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Checking {
+    WithinBudget,
+    /// Also beyond the budget, if that takes little time.
+    #[default]
+    IfQuick,
+    Always,
 }
 
 /// The part of a pipeline that one run is to bring up to date.
@@ -37,8 +48,12 @@ pub struct RebuildRequest {
     pub samples: u32,
     /// Whether a reset may remove metrics whose raw rows are gone.
     pub allow_loss: bool,
-    /// Whether nobody has asked for it. It then removes no row for the lack of its parent.
-    pub automatic: bool,
+    /// Whether a reset leaves those as they are, and rebuilds the rest.
+    pub keep_history: bool,
+    /// The names of the outputs to rebuild. Default: all.
+    pub outputs: Vec<String>,
+    /// The names of the columns that a reset writes. Default: whole rows.
+    pub columns: Vec<String>,
 }
 
 /// What is done with the difference between a recompute and the live rows.
@@ -46,6 +61,10 @@ pub struct RebuildRequest {
 pub enum Purpose {
     /// A run writes it, to take in rows that have changed.
     Update,
+    /// A run writes it, because counted rows no longer give their digests, and keeps the rows that it replaces.
+    Repair,
+    /// Seals the figures that count rows which are no longer there, and keeps only the digests.
+    Baseline,
     /// Writes it, and activates the candidates with it.
     Reset,
     /// Reports it, overlooking what rounding and the inner form of sketches explain.
@@ -65,18 +84,28 @@ pub struct CheckOptions {
 
 impl RebuildRequest {
     pub(crate) fn is_whole_reset(&self) -> bool {
-        self.purpose == Purpose::Reset && self.region.is_whole()
+        self.replaces_outputs() && self.outputs.is_empty()
+    }
+
+    /// Whether nothing is left of what its outputs held.
+    pub(crate) fn replaces_outputs(&self) -> bool {
+        self.moves_checkpoints() && self.region.is_whole()
+    }
+
+    /// Whether a reset reads as far as the source goes. Otherwise it covers just the rows that runs have counted.
+    pub(crate) fn moves_checkpoints(&self) -> bool {
+        self.purpose == Purpose::Reset && !self.region.is_ranged() && !self.keep_history && self.columns.is_empty()
     }
 }
 
 impl Purpose {
     pub(crate) fn writes(self) -> bool {
-        matches!(self, Self::Update | Self::Reset)
+        matches!(self, Self::Update | Self::Repair | Self::Reset)
     }
 
     pub(crate) fn run_kind(self) -> RunKind {
         match self {
-            Self::Update => RunKind::Incremental,
+            Self::Update | Self::Repair | Self::Baseline => RunKind::Incremental,
             Self::Reset => RunKind::Reset,
             Self::Verify => RunKind::Verify,
             Self::Diff => RunKind::Diff,

@@ -334,14 +334,14 @@ async fn delete(
                 for reader in &indirect {
                     let tenant = part.tenant.clone().filter(|_| reader.source.definition.tenant.is_some());
                     let newest = horizon.of(&part.tenant).unwrap_or_else(Utc::now);
-                    reader.store.retention().note_removal(&reader.at.pipeline, &tenant, newest).await?;
+                    reader.store.history().note_removal(&reader.at.pipeline, &tenant, newest).await?;
                 }
                 *counts.entry(part.tenant).or_default() += part.rows as u64;
                 continue;
             };
             reader
                 .store
-                .retention()
+                .history()
                 .note_removal(&reader.at.pipeline, &part.tenant, part.newest.unwrap_or_else(Utc::now))
                 .await?;
         }

@@ -1,6 +1,6 @@
 //! Incremental runs.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use futures::{FutureExt, StreamExt, future::join_all, stream::FuturesUnordered};
 use millrace_model::{Region, definition::Pipeline};
@@ -8,12 +8,14 @@ use millrace_postgres::store::{RunKind, StoredPipeline};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
+    backfill::Backfill,
     context::Context,
     error::{Error, Result, no_rows_of},
     feed::{self, ChangeFeed, Exclusion, Pending, Start},
     guard::Guarded,
     load::RunContext,
     plan::{PipelineShard, Plan, PlanOptions},
+    repair,
     request::{RunRequest, TaskSet},
     sink::{self, FilledSink},
     staleness,
@@ -114,9 +116,7 @@ fn for_each_shard(definition: &Pipeline, request: &RunRequest) -> Vec<RunRequest
     let active = definition.source.shards().into_iter().filter(|shard| !shard.retired);
     let all = active.map(|shard| TaskSet { shard: shard.name, tenants: None });
     let each = request.tasks.clone().map_or_else(|| all.collect(), |tasks| vec![tasks]);
-    each.into_iter()
-        .map(|tasks| RunRequest { tasks: Some(tasks), tenant: tenant.clone(), adopt: request.adopt })
-        .collect()
+    each.into_iter().map(|tasks| RunRequest { tasks: Some(tasks), tenant: tenant.clone(), ..request.clone() }).collect()
 }
 
 fn shard_of(request: &RunRequest) -> &str {
@@ -171,7 +171,7 @@ async fn load(
     cx: &Context,
     at: &PipelineShard,
     feed: &mut dyn ChangeFeed,
-    Start { source, adoptable }: Start,
+    Start { source, adoptable, look }: Start,
     request: &RunRequest,
     attempt: &Attempt,
 ) -> Result<()> {
@@ -180,7 +180,7 @@ async fn load(
     let env = attempt.plugin_env(cx, log);
     let plan = Plan::new(cx, at, source, &PlanOptions { env: Some(env.clone()), ..PlanOptions::default() }).await?;
     let filled = if request.adopt { FilledSink::Adopt } else { FilledSink::Refuse };
-    let outputs = sink::register(cx, &plan, filled, adoptable).await?;
+    let outputs = sink::register(cx, &plan, &plan.stored_indexes(), filled, adoptable).await?;
     // Where one checkpoint serves all tenants, so does each run.
     let region = Region::of_tenant(request.tenant.clone().filter(|_| plan.tenant().is_some()));
     let tenants = at.tenants_of(request).map(Arc::new);
@@ -188,8 +188,30 @@ async fn load(
     check_none_retired(&live).await?;
     staleness::read_watches(cx, &live.plan, &live.output_ids()).await?;
     let stalled = resume_sinks(&mut live).await?;
-    let _permit = live.permit_to_read().await;
-    update::catch_up(feed, &live).await?;
+    let backfill = Backfill::plan(&mut live).await?;
+    let started = Instant::now();
+    let permit = live.permit_to_read().await;
+    repair::check_replaced(&live, look.as_ref()).await?;
+    repair::digest_before_load(&live).await?;
+    let loaded = update::catch_up(feed, &live).await;
+    drop(permit);
+    backfill.mark_incomplete(&live).await?;
+    // Tenants that have failed hold back no repair of the others.
+    if let Some(mut look) = look.filter(|_| matches!(loaded, Ok(()) | Err(Error::Tenants(_)))) {
+        look.note_first_load(&live, started.elapsed()).await?;
+        if backfill.reads_tables() {
+            look.insist();
+        }
+        let checked = async {
+            Box::pin(repair::digest_after_load(&live, attempt)).await?;
+            repair::check(&live, look, attempt).await
+        };
+        let checked = checked.await;
+        loaded.and(checked)?;
+    } else {
+        loaded?;
+    }
+    Box::pin(backfill.fill(&live, attempt)).await?;
     if let Some(age) = at.definition.source.moves_within {
         cx.store.ledger().forget_counted(&live.output_ids(), age.0).await?;
     }

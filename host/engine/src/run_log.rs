@@ -1,7 +1,7 @@
 //! What one run has done so far.
 
 use std::{
-    sync::{Mutex, MutexGuard},
+    sync::{Arc, Mutex, MutexGuard},
     time::{Duration, Instant},
 };
 
@@ -25,6 +25,7 @@ pub struct RunLog {
     pub id: i64,
     pub pipeline: String,
     pub(crate) guest_log: GuestLog,
+    counts_rows: bool,
     contents: Mutex<Contents>,
 }
 
@@ -59,7 +60,28 @@ impl Work {
 impl RunLog {
     pub(crate) fn new(id: i64, pipeline: &str) -> Self {
         let contents = Contents { activity: "waiting for another run", ..Contents::default() };
-        Self { id, pipeline: pipeline.to_owned(), guest_log: GuestLog::default(), contents: Mutex::new(contents) }
+        Self {
+            id,
+            pipeline: pipeline.to_owned(),
+            guest_log: GuestLog::default(),
+            counts_rows: true,
+            contents: Mutex::new(contents),
+        }
+    }
+
+    /// A log for reading again what has been counted, whose rows are not among the run's.
+    pub(crate) fn aside(&self) -> Arc<Self> {
+        Arc::new(Self { counts_rows: false, ..Self::new(self.id, &self.pipeline) })
+    }
+
+    /// Takes over the warnings of a log that was kept [`Self::aside`].
+    pub(crate) fn take_notes(&self, aside: &Self) {
+        let notes = std::mem::take(&mut aside.contents().notes);
+        notes.into_iter().for_each(|line| self.note(line));
+    }
+
+    pub(crate) fn counts_rows(&self) -> bool {
+        self.counts_rows
     }
 
     pub fn progress(&self) -> Progress {

@@ -64,7 +64,7 @@ pub(crate) async fn sample(cx: &Context, name: &str, plugin: &str, rows: u32, id
     let selection = Selection { rows: wanted_rows, tenants: None, times: Default::default() };
     let mut snapshot = source.snapshot().await?;
     let (sender, mut chunks) = mpsc::channel(1);
-    let mut joiner = Joiner::new(source, &mut snapshot, &reading.columns, batch_rows);
+    let mut joiner = Joiner::new(source, &mut snapshot, &reading.columns, batch_rows, None);
     source.read(&mut snapshot, &selection, &reading, sender).await?;
     let mut batch =
         chunks.recv().await.ok_or_else(|| Error::Refused(format!("{} has no such rows", source.label)))?.batch;

@@ -15,7 +15,7 @@ use millrace_model::Tenant;
 use millrace_postgres::{
     Horizon,
     source::{Position, Source},
-    store::StoredOutput,
+    store::{StoredOutput, Terms},
 };
 pub(crate) use protocol::{Commit, OpenOutput, Replacement};
 pub(crate) use registration::FilledSink;
@@ -47,18 +47,19 @@ fn open_export(cx: &Context, plan: &Plan, output: usize) -> Result<Option<Arc<dy
 pub(crate) async fn register(
     cx: &Context,
     plan: &Plan,
+    wanted: &[usize],
     filled: FilledSink,
     adoptable: Option<Position>,
 ) -> Result<Vec<OpenOutput>> {
     let defined = cx.store.pipelines().list().await?;
     let request = registration::Request { cx, plan, defined: &defined, filled, adoptable };
     let mut outputs = Vec::new();
-    for output in plan.stored().map(|(output, _)| output).collect_vec() {
+    for &output in wanted {
         if let Some(export) = open_export(cx, plan, output)? {
             outputs.push(export::register(&request, output, export).await?);
         }
     }
-    outputs.extend(table::register(&request).await?);
+    outputs.extend(table::register(&request, wanted).await?);
     outputs.sort_by_key(|output| output.index);
     Ok(outputs)
 }
@@ -90,6 +91,17 @@ pub(crate) async fn registered(cx: &Context, plan: &Plan, log: &RunLog) -> Resul
         outputs.push(OpenOutput { index, id: stored.id, sink, adopted_at: stored.adopted_at });
     }
     Ok(outputs)
+}
+
+/// Whether a reset of a part of each output would be let go on from its checkpoints.
+pub(crate) async fn can_go_on(cx: &Context, plan: &Plan, outputs: &[OpenOutput]) -> Result<bool> {
+    let all = cx.store.outputs().list().await?;
+    let goes_on = |output: &OpenOutput| {
+        let stored =
+            registration::of(&all, plan, output.index).filter(|it| it.registration.terms != Terms::AwaitsReset);
+        stored.is_some_and(|stored| registration::obstacle(plan, output.index, stored).is_none())
+    };
+    Ok(outputs.iter().all(goes_on))
 }
 
 /// How a pipeline's outputs stand, as far as that is known without a plan.

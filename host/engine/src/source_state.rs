@@ -1,7 +1,7 @@
 //! What the last run learnt about a source. It is stored as JSON.
 
 use millrace_model::Type;
-use millrace_postgres::source::{Memory, OldestRow};
+use millrace_postgres::source::Memory;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -15,13 +15,4 @@ pub(crate) struct SourceState {
     pub null_cursors: i64,
     /// The server and database that it was first read from.
     pub database: Option<(i64, String)>,
-    /// Set where a purge must be noticed.
-    pub oldest: Option<OldestRows>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct OldestRows {
-    /// A fingerprint of the source, and of the columns that the rows are known by.
-    pub of: String,
-    pub rows: Vec<OldestRow>,
 }

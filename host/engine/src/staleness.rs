@@ -9,7 +9,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use futures::future::try_join_all;
 use itertools::Itertools;
-use millrace_model::definition::{Missing, Pipeline};
+use millrace_model::definition::Pipeline;
 use millrace_postgres::store::{Checkpoint, Provenance, StoredOutput, StoredPipeline};
 pub(crate) use watches::{check_watches, read_watches, unwatched};
 
@@ -17,7 +17,6 @@ use crate::{
     context::Context,
     error::{Error, Result},
     feed,
-    load::{PAGE, arrived},
     plan::{PipelineShard, Plan},
     waiting::within,
 };
@@ -28,20 +27,13 @@ const SHARD_PATIENCE: Duration = Duration::from_secs(3);
 /// Whether a change in the source's database, other than to its rows, can make the pipeline's metrics stale.
 pub fn can_go_stale(definition: &Pipeline) -> bool {
     let mut steps = definition.steps.iter().chain(definition.outputs.values().flat_map(|output| &output.steps));
-    let gives_up = definition.source.joins.iter().any(|join| join.expired != Missing::Wait);
-    definition.rebuild_stale || gives_up || !definition.watch.is_empty() || steps.any(|step| !step.lookups.is_empty())
+    definition.rebuild_stale || !definition.watch.is_empty() || steps.any(|step| !step.lookups.is_empty())
 }
 
 /// Records what is outdated in one shard by a plan of what is in force.
 pub(crate) async fn review(cx: &Context, plan: &Plan) -> Result<()> {
     let (outputs, checkpoints) = live_checkpoints(cx, &plan.name, &plan.shard).await?;
     let ids = checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec();
-    let given_up = cx.store.ledger().missing_parents(&ids, true, None, PAGE).await?;
-    let orphaned = match given_up.is_empty() {
-        true => Vec::new(),
-        false => cx.store.ledger().orphaned(&ids, &arrived(&plan.source, &given_up).await?).await?,
-    };
-    let orphaned = orphaned.into_iter().into_group_map();
     let mut outdated = Vec::new();
     for Provenance { checkpoint, made_with, .. } in cx.store.checkpoints().provenance(&ids).await? {
         let Checkpoint { output_id, tenant, .. } = &checkpoints[ids.binary_search(&checkpoint).expect("in order")];
@@ -49,11 +41,10 @@ pub(crate) async fn review(cx: &Context, plan: &Plan) -> Result<()> {
         let Some((output, _)) = plan.stored().find(|(output, _)| name == Some(&plan.outputs[*output].name)) else {
             continue;
         };
+        let Some(made_with) = made_with else { continue };
         let now = plan.made_with(output, Some(tenant));
         let changed = made_with.keys().chain(now.keys()).filter(|cause| made_with.get(*cause) != now.get(*cause));
-        let late = orphaned.get(&checkpoint).into_iter().flatten();
-        let late = late.map(|parent| format!("a row of {parent} came after its children had stopped waiting"));
-        outdated.push((checkpoint, changed.map(|cause| has_changed(cause)).chain(late).collect::<BTreeSet<_>>()));
+        outdated.push((checkpoint, changed.map(|cause| has_changed(cause)).collect::<BTreeSet<_>>()));
     }
     cx.store.checkpoints().put_outdated(&outdated).await?;
     Ok(cx.store.sources().put_problem(&plan.name, &plan.shard, None).await?)

@@ -8,8 +8,8 @@ use millrace_model::{Tenant, Type, definition::Pipeline};
 use millrace_postgres::{
     source::Position,
     store::{
-        Checkpoint, LedgerCounts, Run, RunFilter, RunKind, StoredPipeline, StoredRebuild, StoredSource, StoredTask,
-        TaskFilter,
+        Check, Checkpoint, LedgerCounts, Run, RunFilter, RunKind, Seal, StoredPipeline, StoredRebuild, StoredSource,
+        StoredTask, TaskFilter,
     },
 };
 
@@ -17,6 +17,7 @@ use crate::{
     context::Context,
     error::Result,
     feed::{self, InboxStatus, SlotStatus},
+    hints::CheckState,
     retention::failed_retention,
     source_state::SourceState,
     staleness::has_changed,
@@ -35,6 +36,11 @@ pub struct PipelineStatus {
     pub failed_retention: Option<Run>,
     /// All that was committed in the source before then has been read.
     pub caught_up_at: Option<DateTime<Utc>>,
+    /// The figures then agreed with all of the source, or were repaired or marked stale.
+    pub checked_at: Option<DateTime<Utc>>,
+    /// Whether there are signs of changes that no check has covered.
+    pub has_unchecked_changes: bool,
+    pub sealed: Vec<SealedHistory>,
     /// The open transactions that kept the last run from the newest rows.
     pub held_by: Option<String>,
     /// How many rows are left out for their null cursor.
@@ -50,8 +56,21 @@ pub struct PipelineStatus {
     pub files: Option<InboxStatus>,
 }
 
+/// Figures that count rows which have left the source, and so are not recomputed.
+#[derive(Clone, Debug)]
+pub struct SealedHistory {
+    /// Default: all.
+    pub output: Option<String>,
+    pub tenant: Tenant,
+    /// The times of those rows lie between these. One that is not known is open.
+    pub from: Option<DateTime<Utc>>,
+    pub to: Option<DateTime<Utc>>,
+}
+
 #[derive(Clone, Debug)]
 pub struct OutputStatus {
+    /// Columns that are null in the rows which were there before them.
+    pub unfilled: Vec<String>,
     pub name: String,
     pub table: String,
     pub checkpoints: Vec<CheckpointStatus>,
@@ -86,7 +105,10 @@ pub(crate) async fn status(cx: &Context, pipeline: &StoredPipeline) -> Result<Pi
     let ids = checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec();
     let ledgers = store.checkpoints().ledger_counts(&ids).await?;
     let stale = store.checkpoints().provenance(&ids).await?.into_iter().map(|made| {
-        (made.checkpoint, made.stale.iter().map(|cause| has_changed(cause)).chain(made.outdated).collect())
+        (
+            made.checkpoint,
+            made.stale.iter().map(|cause| has_changed(cause)).chain(made.outdated).chain(made.unrepaired).collect(),
+        )
     });
     let stale: HashMap<i64, BTreeSet<String>> = stale.collect();
     let shards = definition.source.shards();
@@ -107,13 +129,36 @@ pub(crate) async fn status(cx: &Context, pipeline: &StoredPipeline) -> Result<Pi
         stale: stale.get(&checkpoint.id).into_iter().flatten().cloned().collect(),
     };
     let outputs = definition.outputs.iter().filter_map(|(name, output)| {
-        let id = registered.iter().find(|stored| stored.name == *name).map(|stored| stored.id);
+        let stored = registered.iter().find(|stored| stored.name == *name);
+        let id = stored.map(|stored| stored.id);
+        let unfilled =
+            stored.filter(|it| it.unfilled_before.is_none()).map(|it| it.unfilled.clone()).unwrap_or_default();
         let own = checkpoints.iter().filter(|checkpoint| Some(checkpoint.output_id) == id);
         let checkpoints =
             own.sorted_by_key(|checkpoint| (&checkpoint.shard, &checkpoint.tenant)).map(describe).collect();
-        Some(OutputStatus { name: name.clone(), table: output.target()?, checkpoints })
+        Some(OutputStatus { unfilled, name: name.clone(), table: output.target()?, checkpoints })
     });
     let outputs = outputs.collect();
+
+    let mut checks: Vec<Check<CheckState>> = store.checks().list(name).await?;
+    checks.retain(|check| {
+        definition.source.is_checked() && shards.iter().any(|it| it.name == check.shard && !it.retired)
+    });
+    let purged =
+        store.history().removals(name).await?.tenants.into_iter().filter(|_| !definition.source.capabilities().deletes);
+    let has_time = definition.source.time.is_some();
+    let purged =
+        purged.map(|(tenant, to)| SealedHistory { output: None, tenant, from: None, to: to.filter(|_| has_time) });
+    let mut sealed = purged.collect_vec();
+    for stored in &registered {
+        let own = store.history().seals(stored.id).await?.into_iter();
+        sealed.extend(own.map(|Seal { tenant, times }| SealedHistory {
+            output: Some(stored.name.clone()),
+            tenant,
+            from: times.from,
+            to: times.to,
+        }));
+    }
 
     let runs = |ended, limit| RunFilter {
         pipeline: Some(name.clone()),
@@ -131,6 +176,9 @@ pub(crate) async fn status(cx: &Context, pipeline: &StoredPipeline) -> Result<Pi
         running: store.runs().list(&runs(false, None)).await?,
         failed_retention: failed_retention(cx, pipeline).await?,
         caught_up_at: store.tasks().caught_up_at(name).await?,
+        checked_at: checks.iter().map(|check| check.checked_at).min().flatten(),
+        has_unchecked_changes: checks.iter().any(Check::has_unchecked_signs),
+        sealed,
         held_by: sources.iter().find_map(|source| source.state.held_by.clone()),
         null_cursors: sources.iter().map(|source| source.state.null_cursors).sum(),
         reset: store.rebuilds().list().await?.into_iter().find(|rebuild| rebuild.is_reset_of(name)),

@@ -81,7 +81,7 @@ async fn recompute(live: &RunContext, times: Times, through: Option<Position>) -
     for other in &others {
         positions.push(Some(other.lowest_position().await?));
     }
-    let request = RebuildRequest { purpose: Purpose::Update, region, automatic: true, ..RebuildRequest::default() };
+    let request = RebuildRequest { purpose: Purpose::Update, region, ..RebuildRequest::default() };
     let mut recompute = Recompute::begin([live].into_iter().chain(others).collect(), &request).await?;
     recompute.fence().await?;
     for (shadow, position) in recompute.shadows().iter().zip(positions) {
@@ -114,7 +114,7 @@ async fn load_moved(live: &RunContext, identities: Vec<Vec<String>>) -> Result<V
 }
 
 /// Each other shard, with those of the outputs that have read it.
-async fn other_shards(live: &RunContext) -> Result<Vec<RunContext>> {
+pub(crate) async fn other_shards(live: &RunContext) -> Result<Vec<RunContext>> {
     let mut others = Vec::new();
     for shard in PipelineShard::all(&live.plan.name, &live.plan.definition) {
         if shard.shard.name == live.plan.shard {

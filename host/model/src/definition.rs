@@ -26,7 +26,7 @@ pub use retention::{ExpiringTable, Retention};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use shard::{Shard, ShardEntry, ShardTable};
-pub use source::{Capabilities, Join, Missing, Mode, NullCursor, Source, Window};
+pub use source::{Capabilities, Deletes, Join, Missing, Mode, NullCursor, Source, Window};
 pub use step::{Limits, Lookup, Step};
 
 use crate::{Size, Span, Zone};
@@ -196,6 +196,11 @@ pub struct Tuning {
     pub store_connections: u32,
     /// How long a run waits for the source's open transactions before it stops short of their rows.
     pub writer_wait: Span,
+    /// The share of the time, in percent, that a pipeline may spend checking a source that changes.
+    #[schemars(range(min = 1, max = 100))]
+    pub check_percent: u32,
+    /// How often a source that shows no sign of a change is checked all the same.
+    pub sweep_interval: Span,
     /// How often a run tries again after a transient fault, such as a lost connection.
     pub retries: usize,
     /// How often a long run logs its progress.
@@ -222,6 +227,8 @@ impl Default for Tuning {
             source_connections: 8,
             store_connections: 8,
             writer_wait: Span::seconds(2),
+            check_percent: 5,
+            sweep_interval: Span::seconds(86_400),
             retries: 8,
             progress_interval: Span::seconds(10),
             self_check_interval: Span::seconds(300),

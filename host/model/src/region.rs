@@ -44,6 +44,18 @@ impl Region {
     }
 }
 
+impl TimeRange {
+    /// Whether they have a time in common.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let begins_before_end = |one: &Self, other: &Self| one.from.zip(other.to).is_none_or(|(from, to)| from < to);
+        begins_before_end(self, other) && begins_before_end(other, self)
+    }
+
+    pub fn contains(&self, other: &Self) -> bool {
+        self.from <= other.from && self.to.is_none_or(|to| other.to.is_some_and(|end| end <= to))
+    }
+}
+
 impl Times {
     pub fn between(from: Option<DateTime<Utc>>, to: Option<DateTime<Utc>>) -> Self {
         if from.is_none() && to.is_none() { Self::All } else { Self::Only(vec![TimeRange { from, to }]) }

@@ -8,10 +8,11 @@ mod prefix;
 mod rekey;
 mod replace;
 mod rights;
+mod sealed_rows;
 mod update;
 mod widening;
 
-pub use difference::{Change, Difference, Extent, Sample};
+pub use difference::{Change, ChangedPlace, Difference, Extent, Sample};
 use itertools::Itertools;
 pub(crate) use load::copy_in;
 pub use load::{Encoded, Load};
@@ -19,6 +20,7 @@ use millrace_codec::{Target, can_convert};
 use millrace_model::{Field, MergeRule, Place, Problem, Type};
 pub use replace::Replaced;
 pub use rights::{StoreUse, TableUse};
+pub use sealed_rows::SealedRows;
 use sqlx::{AssertSqlSafe, PgConnection, postgres::types::Oid};
 pub use widening::Widening;
 
@@ -57,6 +59,7 @@ pub struct ShapeColumn {
 }
 
 /// How a table compares with a [`Shape`] that it does not contradict.
+#[expect(clippy::large_enum_variant, reason = "it is only returned, never kept")]
 pub enum Fit {
     Missing,
     /// It lacks these columns of the shape.
@@ -81,6 +84,8 @@ pub struct Table {
     pub indexed: bool,
     /// The names of all its columns, written or not.
     pub all_columns: Vec<String>,
+    /// The columns in which a null stays, with the condition for the stored rows in which it does.
+    unfilled: Option<(Vec<String>, String)>,
     /// The live table that it is a rebuild of, and whose limits it shares.
     shadows: Option<String>,
     /// The columns of each further unique constraint in which a row could take over another's value.
@@ -231,6 +236,7 @@ impl Shape {
             indexed: index.is_some(),
             all_columns: relation.columns.into_iter().map(|column| column.name).collect(),
             key: index.or(self.own_key()),
+            unfilled: None,
             shadows: None,
             contested: unique,
             chunked_by: relation.chunked_by,

@@ -3,9 +3,12 @@
 mod access;
 mod browse;
 mod checkpoints;
+mod checks;
 mod counted;
 mod deliveries;
+mod digests;
 mod export_files;
+mod history;
 pub mod inbox;
 mod ledger;
 mod locks;
@@ -13,9 +16,11 @@ mod migrations;
 mod nodes;
 mod outbox;
 mod outputs;
+mod parents;
 mod pipelines;
 mod plugins;
 mod rebuilds;
+mod repairs;
 mod retention;
 mod runs;
 mod schedules;
@@ -32,17 +37,22 @@ use std::sync::Arc;
 
 pub use access::{AuditEntry, NewKey, StoredKey};
 pub use checkpoints::{Advance, Checkpoint, Generation, LedgerCounts, MadeWith, Provenance};
+pub use checks::{Check, Sign};
 pub use deliveries::{DueMessages, Messages};
+pub use digests::{Digest, DigestSet, HASH_MODULUS};
 pub use export_files::{DueFiles, NewFile, Staging};
+pub use history::Seal;
 pub use ledger::{DueRow, Entry, EntryKind, MissingParent};
 pub use locks::PipelineLocks;
 pub use migrations::RELEASE;
 pub use nodes::{Lease, NodeConnection, NodeStatus, Renewal};
 pub use outbox::{DestinationLease, Unsent};
 pub use outputs::{Registration, RowKey, SourceSignature, StoredOutput, Terms};
+pub use parents::{ParentVersion, StoredParent};
 pub use pipelines::StoredPipeline;
 pub use plugins::{PluginVersion, StoredPlugin};
 pub use rebuilds::StoredRebuild;
+pub use repairs::Repair;
 pub use retention::{Periods, RetentionSetting};
 pub use runs::{Balance, NewRun, OutputBalance, PluginUse, Progress, Run, RunFilter, RunKind, RunState, Stage};
 pub use schedules::{Cause, ClusterState, Holding, JobKind, LastRuns, Mark, MarkState, OwnTaskGroup, PipelineState};
@@ -52,7 +62,7 @@ pub use sources::StoredSource;
 pub use statistics::Figure;
 pub use subjects::*;
 pub use tasks::{Placement, StoredTask, TaskFilter, TaskGroupStatus, TaskOutcome, Transfer};
-pub use watches::Digests;
+pub use watches::WatchedRows;
 
 use crate::{Database, Result, Role, Transaction};
 
@@ -72,6 +82,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/12_status.sql"),
     include_str!("../migrations/13_replica_identity.sql"),
     include_str!("../migrations/14_sketches.sql"),
+    include_str!("../migrations/15_digests.sql"),
 ];
 
 /// The advisory lock under which migrations run and definitions change.

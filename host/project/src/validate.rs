@@ -9,7 +9,8 @@ use indexmap::IndexMap;
 use millrace_model::{
     MergeRule, Place, Problem,
     definition::{
-        Destination, Mode, OnSuccess, Output, Pipeline, Project, Schedule, Schedules, Selection, Source, Step, VERSION,
+        Deletes, Destination, Mode, OnSuccess, Output, Pipeline, Project, Schedule, Schedules, Selection, Source, Step,
+        VERSION,
     },
 };
 use millrace_schedule::Timetable;
@@ -212,10 +213,18 @@ impl Check {
                 "name an integer or timestamp column that rises, as in `cursor = \"id\"`, or set `mode = \"full\"`";
             self.fail(&place.at("cursor"), "the source has no `cursor`", help);
         }
+        if source.deletes == Some(Deletes::Keep) && source.capabilities().deletes {
+            let message = "in this mode the figures follow every delete";
+            self.fail(&place.at("deletes"), message, "remove `deletes`, or read the source by a `cursor`");
+        }
         self.distinct(source.identity.iter().map(String::as_str), &place.at("identity"));
         for (index, join) in source.joins.iter().enumerate() {
             let place = place.at("joins").at(index);
             self.relation("join", &join.table, &join.query, &place);
+            if join.history && source.capabilities().deletes {
+                let message = "in this mode no cursor says when a row was loaded";
+                self.fail(&place.at("history"), message, "remove `history`, or read the source by a `cursor`");
+            }
             if join.on.is_empty() {
                 let help = "pair a column of the row with one of the parent, as in `on = { customer_id = \"id\" }`";
                 self.fail(&place.at("on"), "the join's `on` is empty", help);

@@ -180,7 +180,11 @@ impl Dispatcher<'_> {
         let key = (pipeline.name.clone(), task_group.shard.clone());
         self.planner.run_started(key.clone());
         self.work.spawn(async move {
-            let request = RunRequest { tasks: Some(task_group), ..RunRequest::default() };
+            let request = RunRequest {
+                tasks: Some(task_group),
+                checking: millrace_engine::Checking::WithinBudget,
+                ..RunRequest::default()
+            };
             let outcome = AssertUnwindSafe(engine.run(&pipeline, &request, &call)).catch_unwind().await;
             let Outcome { runs, result } = outcome.unwrap_or_else(|_| bug().into());
             if let Some(error) = result.as_ref().err().filter(|_| !call.cancel.is_cancelled()) {

@@ -74,7 +74,7 @@ impl Check {
 }
 
 async fn examine(project: &Project) -> Result<Report, Failure> {
-    let file = project.definitions()?;
+    let file = project.definitions().await?;
     let engine = &project.engine;
     let locator = &project.loaded.locator;
     project.publisher()?;
@@ -85,9 +85,18 @@ async fn examine(project: &Project) -> Result<Report, Failure> {
         .await?;
     let mut report = locator.report(findings.notes).with_severity(Severity::Note);
     report.append(locator.report(findings.warnings).with_severity(Severity::Warning));
+    if let Some(drill4j) = &project.drill4j {
+        let (version, is_known) = drill4j.describe_version(engine).await;
+        report.append(locator.report(vec![version]).with_severity(if is_known {
+            Severity::Note
+        } else {
+            Severity::Warning
+        }));
+    }
     if let Some(drill4j) = project.drill4j.as_ref().filter(|_| findings.errors.is_empty()) {
+        report.append(locator.report(Vec::from_iter(drill4j.unmigrated(engine).await?)));
         let listen = environment().get("MILLRACE_LISTEN").unwrap_or(DEFAULT_ADDRESS).to_owned();
-        let traps = drill4j.traps(engine, &listen).await?;
+        let traps = drill4j.traps(engine, &project.loaded.project, &listen).await?;
         report.append(locator.report(traps).with_severity(Severity::Warning));
     }
     match engine.definitions().unapplied(file).await {

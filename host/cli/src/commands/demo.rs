@@ -11,7 +11,7 @@ use super::{run::Selection, serve, sql};
 use crate::{
     Failure,
     output::{self, Format},
-    project::{FILE_NAME, Project, ProjectArgs},
+    project::{FILE_NAME, Project, ProjectArgs, Work},
     signals,
 };
 
@@ -119,7 +119,7 @@ async fn open(arguments: &ProjectArgs, folder: &Path) -> Result<Project, Failure
     eprintln!("Starting a temporary PostgreSQL, and compiling the plugins...");
     let project = Project::open(loaded, variables, Some("demo".to_owned())).await?;
     project.engine.database().run_script(&format!("{};{}", sample::SCHEMA, sample::GENERATOR)).await?;
-    project.prepare(false).await?;
+    project.prepare(Work::Serve).await?;
     Ok(project)
 }
 

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Failure,
     output::{self, Format},
-    project::{Project, ProjectArgs, with_call},
+    project::{Project, ProjectArgs, Work, with_call},
     signals,
 };
 
@@ -27,9 +27,18 @@ pub struct Run {
     /// Rebuilds the metrics aside, then writes what differs in one transaction. Readers are never blocked.
     #[arg(long)]
     reset: bool,
-    /// Lets a reset remove metrics that are older than any raw row.
+    /// Lets a reset remove the figures of rows that have left the source.
     #[arg(long, requires = "reset")]
     allow_loss: bool,
+    /// Has a reset leave those figures as they are, and rebuild the rest.
+    #[arg(long, requires = "reset", conflicts_with = "allow_loss")]
+    keep_history: bool,
+    /// Resets only this output.
+    #[arg(long = "output", value_name = "NAME", requires = "reset", value_delimiter = ',')]
+    outputs: Vec<String>,
+    /// Resets only this column, in the rows that are not sealed.
+    #[arg(long = "column", value_name = "NAME", requires = "reset", value_delimiter = ',')]
+    columns: Vec<String>,
     /// Takes over tables that already have rows, and keeps those.
     #[arg(long, conflicts_with = "reset")]
     adopt: bool,
@@ -105,6 +114,9 @@ impl Run {
                 let request = RebuildRequest {
                     purpose: Purpose::Reset,
                     allow_loss: self.allow_loss,
+                    keep_history: self.keep_history,
+                    outputs: self.outputs,
+                    columns: self.columns,
                     ..RebuildRequest::default()
                 };
                 self.selection.rebuild(&project, request, &stop).await
@@ -127,7 +139,7 @@ pub async fn prepared(
 ) -> Result<Project, Failure> {
     let preparing = async {
         let project = arguments.open().await?;
-        project.prepare(before_reset).await.map(|()| project)
+        project.prepare(if before_reset { Work::Reset } else { Work::Run }).await.map(|()| project)
     };
     stop.run_until_cancelled(preparing).await.unwrap_or_else(|| Err(Error::Aborted.into()))
 }
@@ -151,7 +163,7 @@ impl Selection {
 
     pub async fn catch_up(&self, project: &Project, adopt: bool, stop: &CancellationToken) -> Result<Summary, Failure> {
         let pipelines = project.engine.select(&self.pipelines, &self.skip).await?;
-        let request = RunRequest { tenant: self.region.region().tenant, adopt, tasks: None };
+        let request = RunRequest { tenant: self.region.region().tenant, adopt, ..RunRequest::default() };
         let mut summary = Summary::default();
         for (pipeline, outcome) in
             with_call(stop, async |call| project.engine.run_all(&pipelines, &request, &self.chained(call)).await).await

@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Failure, memory, output,
-    project::{Project, ProjectArgs, environment},
+    project::{Project, ProjectArgs, Work, environment},
     signals,
 };
 
@@ -46,7 +46,7 @@ impl Serve {
         // Before the file is applied, so that a node which freezes with the setup lock is taken over from too.
         let node = Node::join(&project.engine, &stop);
         let preparing = async {
-            project.prepare(false).await?;
+            project.prepare(Work::Serve).await?;
             if admin_key.is_none()
                 && let Some(key) = keys::create_first(&project.engine).await?
             {
@@ -68,7 +68,7 @@ impl Serve {
 pub async fn listen(address: &str) -> Result<TcpListener, Failure> {
     TcpListener::bind(address).await.map_err(|error| {
         let message =
-            format!("cannot listen on {address}: {error}\n  help: choose another, as in `--listen 127.0.0.1:8091`");
+            format!("cannot listen on {address}: {error}\n  help: choose another, as in `--listen 127.0.0.1:8095`");
         if error.kind() == std::io::ErrorKind::InvalidInput {
             Failure::usage(message)
         } else {

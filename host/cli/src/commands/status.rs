@@ -147,12 +147,39 @@ fn remarks(status: &PipelineStatus) -> Vec<String> {
     }));
     let causes = checkpoints().flat_map(|checkpoint| &checkpoint.stale).unique().join("; ");
     let overdue = checkpoints().map(|checkpoint| checkpoint.ledger.overdue).max().unwrap_or_default();
+    let reset = format!(
+        "millrace run {} --reset{}",
+        status.name,
+        if status.sealed.is_empty() { "" } else { " --keep-history" }
+    );
+    let unfilled = status.outputs.iter().flat_map(|output| &output.unfilled).unique().join("`, `");
+    let checked =
+        status.checked_at.map(|at| format!("all of the source was last checked at {} UTC", at.format("%F %T")));
+    remarks.extend(checked.map(|checked| match status.has_unchecked_changes {
+        true => format!("{checked}; counted rows may have changed since, and a later run checks them"),
+        false => checked,
+    }));
+    remarks.extend(sealed(status));
     let others = [
-        (!causes.is_empty(), format!("stale, because {causes}; `millrace run {} --reset` rebuilds", status.name)),
+        (!causes.is_empty(), format!("stale, because {causes}; `{reset}` rebuilds")),
+        (!unfilled.is_empty(), format!("`{unfilled}` is null in the earlier rows; `--reset --column NAME` fills it")),
         (overdue > 0, format!("{} row(s) are overdue, and still wait for a parent", count(overdue))),
         (status.null_cursors > 0, format!("{} row(s) are left out for their null cursor", count(status.null_cursors))),
     ];
     remarks
         .extend(others.into_iter().filter_map(|(holds, remark)| holds.then_some(remark)).chain(status.problem.clone()));
     remarks.iter().map(|remark| format!("\n{}: {}", status.name, printable(remark))).collect()
+}
+
+fn sealed(status: &PipelineStatus) -> Option<String> {
+    let ends = status.sealed.iter().map(|sealed| sealed.to).collect::<Option<Vec<_>>>();
+    let until = ends.and_then(|ends| ends.into_iter().max()).map(|end| format!(", up to {} UTC", end.format("%F %T")));
+    let tenants = status.sealed.iter().map(|sealed| &sealed.tenant).unique().collect_vec();
+    let whose = match tenants[..] {
+        [] => return None,
+        [None] => String::new(),
+        [Some(tenant)] => format!(" of tenant `{tenant}`"),
+        _ => format!(" of {} tenants", tenants.len()),
+    };
+    Some(format!("sealed: the figures count rows{whose} that have left the source{}", until.unwrap_or_default()))
 }

@@ -1,7 +1,6 @@
 //! Deleting a build or a test session, so that the metrics are as if it had never been.
 //!
-//! The rows that carry its id go at once. What it added to other rows goes by a reset of the group, unless that would
-//! lose history whose raw rows have expired.
+//! The rows that carry its id go at once. What it added to other rows goes by a repair of the group.
 
 use std::sync::Arc;
 
@@ -10,17 +9,16 @@ use axum::{
     extract::{OriginalUri, Path},
     http::Uri,
 };
-use chrono::NaiveDateTime;
-use millrace_engine::{Call, Engine, Outcome, Purpose, RebuildRequest, Region, Result};
+use millrace_engine::{Call, Engine, Outcome, Result};
 use millrace_postgres::{Connection, Doing};
 use millrace_server::ApiError;
 use sqlx::AssertSqlSafe;
 
 use super::{
     Api, Reply, Shared, message,
-    refresh::{hold_pipelines, in_use},
+    refresh::{catch_up, hold_pipelines},
 };
-use crate::installation::is_the_presets;
+use crate::{bookkeeping::expect_deletes, installation::is_the_presets};
 
 /// Something that can be deleted. In its statements `$1` is the group and `$2` its id.
 struct Kind {
@@ -74,10 +72,6 @@ const SESSION: Kind = Kind {
     ],
 };
 
-/// The pipelines that mix builds or sessions in a row, each with its source and a table that shows its oldest day.
-const MIXING: [(&str, &str, &str); 2] =
-    [("coverage", "method_coverage", "method_daily_coverage"), ("methods", "build_methods", "build_methods")];
-
 pub(super) async fn build(
     Extension(api): Shared,
     OriginalUri(uri): OriginalUri,
@@ -121,7 +115,6 @@ impl Deletion {
         let Self { kind, group, app, id } = self;
         // A run or reset that had read the raw rows would put their metrics back.
         let locks = hold_pipelines(engine).await?;
-        let pipelines = self.safe_to_reset(api, engine).await?;
 
         let deleting = || format!("deleting `{}`", id.escape_debug());
         let mut raw = api.change_raw().await?;
@@ -138,61 +131,16 @@ impl Deletion {
             let delete = format!("delete from metrics.{table} where (group_id, {}) = ($1, $2)", kind.column);
             sqlx::query(AssertSqlSafe(delete)).bind(group).bind(id).execute(&mut *metrics).await.doing(deleting)?;
         }
+        expect_deletes(engine, &api.installation, &mut metrics, group).await?;
         // In this order, so that the request can be repeated if it fails in between.
         metrics.commit().await?;
         raw.commit().await?;
         locks.release().await?;
 
-        let region = Region::of_tenant(Some(Some(group.clone())));
-        let request = RebuildRequest {
-            purpose: Purpose::Reset,
-            pipelines,
-            region,
-            allow_loss: true,
-            automatic: true,
-            ..Default::default()
-        };
-        if let Err(error) = engine.rebuild(&request, call).await.result {
-            tracing::warn!(group, "what `{}` added to other rows stays until a reset: {error}", id.escape_debug());
+        if let Err(error) = catch_up(engine, Some(group.clone()), call).await {
+            tracing::warn!(group, "what `{}` added to other rows stays until a later run: {error}", id.escape_debug());
         }
         Ok(true)
-    }
-
-    /// The engine would take the deleted rows themselves for lost history, so this is judged before they go.
-    async fn safe_to_reset(&self, api: &Api, engine: &Engine) -> Result<Vec<String>> {
-        let raw = api.raw().await?;
-        let in_use = in_use(engine).await?;
-        let mut safe = Vec::new();
-        for (pipeline, source, table) in MIXING {
-            let mut metrics = engine.database().connection().await?;
-            if !in_use.iter().any(|name| name == pipeline) || existing(&mut metrics, &[table]).await?.is_empty() {
-                continue;
-            }
-            let stored = self.oldest(&mut metrics, "created_at_day", &format!("metrics.{table}")).await?;
-            drop(metrics);
-            let kept = self.oldest(&mut *raw.connection().await?, "created_at", &format!("raw_data.{source}")).await?;
-            let removed = engine.retention().removals(pipeline).await?.of(&Some(self.group.clone()));
-            let removed = removed.map(|newest| newest.with_timezone(&api.installation.zone.0).naive_local());
-            if stored.is_none() || kept.is_some() && kept <= stored && removed < stored {
-                safe.push(pipeline.to_owned());
-            } else {
-                let group = &self.group;
-                let id = self.id.escape_debug();
-                tracing::warn!(
-                    group,
-                    pipeline,
-                    "what `{id}` added to other rows stays, since a reset would lose history"
-                );
-            }
-        }
-        Ok(safe)
-    }
-
-    /// The group's first day in a table.
-    async fn oldest(&self, connection: &mut Connection, column: &str, table: &str) -> Result<Option<NaiveDateTime>> {
-        let oldest = format!("select date_trunc('day', min({column})) from {table} where group_id = $1");
-        let oldest = sqlx::query_scalar(AssertSqlSafe(oldest)).bind(&self.group);
-        Ok(oldest.fetch_one(connection).await.doing(|| format!("reading {table}"))?)
     }
 }
 

@@ -1,11 +1,13 @@
 //! Refreshing the metrics, and asking how fresh they are.
 
+use std::time::Instant;
+
 use axum::{
     Extension,
     extract::{OriginalUri, Query},
 };
 use millrace_engine::{
-    Call, Engine, Outcome, Purpose, RebuildRequest, Region, Result, RunRequest, store::PipelineLocks,
+    Call, Checking, Engine, Error, Outcome, Purpose, RebuildRequest, Region, Result, RunRequest, store::PipelineLocks,
 };
 use millrace_postgres::Doing;
 use millrace_server::ApiError;
@@ -18,33 +20,23 @@ use crate::{
     installation::{PER_TEST, SCHEDULED, is_the_presets},
 };
 
+/// How many times as long as one run a refresh waits for the backend's open transactions.
+const WRITER_WAITS: u32 = 15;
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Parameters {
     group_id: Option<String>,
     reset: bool,
     skip_if_locked: bool,
-    init_timestamp: Option<i64>,
-    final_timestamp: Option<i64>,
 }
-
-/// The preset's outputs whose source is read by time, by pipeline. Loading a row twice changes none of them.
-const READ_BY_TIME: [(&str, &str); 7] = [
-    ("builds", "builds"),
-    ("methods", "methods"),
-    ("methods", "build_methods"),
-    ("test_definitions", "test_definitions"),
-    ("test_sessions", "test_sessions"),
-    ("test_launches", "test_launches"),
-    ("test_session_builds", "test_session_builds"),
-];
 
 pub(super) async fn refresh(
     Extension(api): Shared,
     OriginalUri(uri): OriginalUri,
     Query(asked): Query<Parameters>,
 ) -> Reply {
-    let Parameters { group_id: group, reset, skip_if_locked, init_timestamp, final_timestamp } = asked;
+    let Parameters { group_id: group, reset, skip_if_locked } = asked;
     if group.as_ref().is_some_and(String::is_empty) {
         return Err(ApiError::bad_request("`groupId` is empty; leave it out for all groups"));
     }
@@ -52,32 +44,35 @@ pub(super) async fn refresh(
         return Err(ApiError::internal("the refresh was skipped, because Drill4J's backend holds the lock"));
     }
     let work = move |engine: Engine, call: Call| async move {
-        let result = match (reset, init_timestamp.or(final_timestamp)) {
-            (true, _) => replace(&engine, group, &call).await,
-            (false, Some(_)) => read_again(&engine, group, &call).await,
-            (false, None) => catch_up(&engine, group, &call).await,
-        };
+        let result = if reset { replace(&engine, group, &call).await } else { catch_up(&engine, group, &call).await };
         Outcome { runs: Vec::new(), result }
     };
     api.server.start(None, format!("POST {uri}"), work).await?.outcome().await.result.map_err(ApiError::internal)?;
     message("Metrics were refreshed.")
 }
 
-async fn catch_up(engine: &Engine, group: Option<String>, call: &Call) -> Result<()> {
-    let request = RunRequest { tenant: group.map(Some), ..RunRequest::default() };
-    let outcomes = engine.run_all(&engine.select(&[], &[]).await?, &request, call).await;
-    outcomes.into_iter().try_for_each(|(_, outcome)| outcome.result)
-}
-
-/// Also merges in the rows that were stamped behind the checkpoints, as by an import. Coverage is read by id, so it has
-/// none. Drill4J reads just the period that it is given; reading all gives those rows too.
-async fn read_again(engine: &Engine, group: Option<String>, call: &Call) -> Result<()> {
-    let locks = hold_pipelines(engine).await?;
-    let registered = engine.outputs().list().await?;
-    let by_time = registered.iter().filter(|output| READ_BY_TIME.contains(&(&output.pipeline, &output.name)));
-    engine.outputs().rewind(&by_time.map(|output| output.id).collect::<Vec<_>>(), group.as_deref()).await?;
-    locks.release().await?;
-    catch_up(engine, group, call).await
+/// Succeeds only once all that was committed before the call is loaded.
+pub(super) async fn catch_up(engine: &Engine, group: Option<String>, call: &Call) -> Result<()> {
+    let request = RunRequest { tenant: group.map(Some), checking: Checking::Always, ..RunRequest::default() };
+    let began = Instant::now();
+    let mut behind = engine.select(&[], &[]).await?;
+    loop {
+        let outcomes = engine.run_all(&behind, &request, call).await;
+        outcomes.into_iter().try_for_each(|(_, outcome)| outcome.result)?;
+        let mut holder = None;
+        for pipeline in std::mem::take(&mut behind) {
+            let own = engine.held_by(&pipeline.name).await?;
+            behind.extend(own.is_some().then_some(pipeline));
+            holder = holder.or(own);
+        }
+        match holder {
+            None => return Ok(()),
+            Some(holder) if began.elapsed() > engine.tuning().writer_wait.0 * WRITER_WAITS => {
+                return Err(Error::Refused(format!("the newest rows are not loaded yet, because of {holder}")));
+            }
+            Some(_) => {}
+        }
+    }
 }
 
 /// Waits until none of the preset's pipelines is being run or rebuilt, and keeps it so.
@@ -95,9 +90,10 @@ async fn replace(engine: &Engine, group: Option<String>, call: &Call) -> Result<
     if pipelines.iter().all(|name| name != PER_TEST) {
         clear_per_test_table(engine, group.as_deref()).await?;
     }
-    let region = Region::of_tenant(group.map(Some));
+    let region = Region::of_tenant(group.clone().map(Some));
     let request = RebuildRequest { purpose: Purpose::Reset, pipelines, region, allow_loss: true, ..Default::default() };
-    engine.rebuild(&request, call).await.result.map(drop)
+    engine.rebuild(&request, call).await.result?;
+    catch_up(engine, group, call).await
 }
 
 /// Without its pipeline the table is filled on demand by the backend, which must start over too, as must the pipeline

@@ -9,7 +9,7 @@ use serde::Serialize;
 use sqlx::types::Json;
 
 use super::{Tables, WRITING, no_context};
-use crate::installation::SCHEDULED;
+use crate::installation::{PER_TEST, SCHEDULED};
 
 /// Drill4J's pipelines since version 0.10, less the on-demand one, each after ours that does its work.
 const DRILL4JS: [(&str, &str); 16] = [
@@ -87,9 +87,9 @@ pub(super) async fn write(engine: &Engine, entries: &[Entry<'_>], zone: Zone) ->
 /// Version 0.10 keys its rows by names that vary between its releases, so there only existing rows are moved on.
 /// Where one is missing, its backend would read that source from the beginning, which changes no figure.
 async fn copy_to_metadata(tx: &mut Connection, runs: &[i64], zone: Zone, contexts: bool) -> Result<()> {
-    let older = [("coverage", "coverage"), ("coverage", "test_launch_coverage")];
-    let (ours, theirs): (Vec<&str>, Vec<&str>) =
-        DRILL4JS.into_iter().chain(older.into_iter().filter(|_| !contexts)).unzip();
+    let older =
+        ["coverage", PER_TEST].into_iter().flat_map(|ours| [(ours, "coverage"), (ours, "test_launch_coverage")]);
+    let (ours, theirs): (Vec<&str>, Vec<&str>) = DRILL4JS.into_iter().chain(older.filter(|_| !contexts)).unzip();
     if contexts {
         let add = sqlx::query(
             "insert into metrics.etl_metadata
@@ -116,7 +116,11 @@ async fn copy_to_metadata(tx: &mut Connection, runs: &[i64], zone: Zone, context
             )
         };
     }
-    let update = sqlx::query(if contexts { update!(no_context!()) } else { update!("true") });
+    let update = sqlx::query(if contexts {
+        update!(no_context!())
+    } else {
+        update!("(t.loader_name = 'build_method_test_definition_coverage') = (p.pipeline = 'per_test_coverage')")
+    });
     update.bind(runs).bind(&ours).bind(&theirs).bind(zone.to_string()).execute(tx).await?;
     Ok(())
 }
@@ -148,23 +152,29 @@ pub(crate) struct Status {
     last_rows_processed: i64,
 }
 
-/// Sums up some pipelines for some groups, unless none has run.
+/// Sums up some pipelines for some groups, unless none has run or is running.
 pub(crate) async fn status(engine: &Engine, pipelines: &[String], groups: &[String]) -> Result<Option<Status>> {
     let mut connection = engine.database().connection().await?;
     let status = sqlx::query_as(
         "with chosen as (
-             select * from millrace.drill4j_progress where project = $1 and pipeline = any($2) and group_id = any($3)),
-         latest as (select distinct run_id, duration_ms, rows from chosen)
-         select case when count(error) > 0 then 'FAILED'
-                     when exists (select from millrace.runs
-                                  where project = $1 and pipeline = any($2) and finished_at is null
-                                    and kind in ('incremental', 'reset')) then 'LOADING'
-                     else 'SUCCESS' end as status,
-                min(coalesce(processed_at, 'epoch')) as last_processed_at, max(run_at) as last_run_at,
+             select * from unnest($2::text[]) pipeline cross join unnest($3::text[]) group_id
+             left join (select * from millrace.drill4j_progress where project = $1) p using (pipeline, group_id)),
+         running as (
+             select pipeline, started_at, rows_read as rows,
+                    (extract(epoch from clock_timestamp() - started_at) * 1000)::bigint as duration_ms
+             from millrace.runs
+             where project = $1 and pipeline = any($2) and finished_at is null and kind in ('incremental', 'reset')),
+         latest as (
+             select duration_ms, rows from running union all
+             select duration_ms, rows from (select distinct run_id, duration_ms, rows from chosen
+                                            where pipeline not in (select pipeline from running)) ended)
+         select case when exists (table running) then 'LOADING' when count(error) > 0 then 'FAILED' else 'SUCCESS' end as status,
+                min(coalesce(processed_at, 'epoch')) as last_processed_at,
+                greatest(max(run_at), (select max(started_at) from running)) as last_run_at,
                 string_agg(distinct error, '; ') as error_message,
                 (select sum(duration_ms)::bigint from latest) as last_duration,
                 (select sum(rows)::bigint from latest) as last_rows_processed
-         from chosen having count(*) > 0",
+         from chosen having count(run_id) > 0 or count(*) > 0 and exists (table running)",
     );
     Ok(status.bind(engine.project()).bind(pipelines).bind(groups).fetch_optional(&mut *connection).await?)
 }

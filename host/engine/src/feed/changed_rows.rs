@@ -10,10 +10,14 @@ use millrace_postgres::source::{Changes, Position};
 use millrace_sort::{KeyColumn, Layout, SortError, Sorted};
 use tokio::sync::mpsc;
 
-use super::{protocol::Update, ranges::Ranges};
+use super::{
+    protocol::Update,
+    ranges::{Ranges, fewest_ranges},
+};
 use crate::{
     change::{ChangeSet, Dirty, RowSet, UpdateStrategy},
     error::{Error, Result},
+    history::Review,
     load::{PAGE, RunContext},
     waiting::blocking,
 };
@@ -57,6 +61,33 @@ pub(super) async fn collect<T, F: Future<Output = millrace_postgres::Result<T>>>
 
 pub(super) fn has_mirrors(live: &RunContext) -> bool {
     live.outputs.iter().any(|output| live.plan.strategy(output.index) == UpdateStrategy::ByKey)
+}
+
+/// Where the log does not give the times of changed rows, the digests do: one update for each output that needs them.
+pub(super) async fn by_digests(live: RunContext, changes: ChangeSet) -> Result<Vec<Update>> {
+    let needs_times = |index| matches!(live.plan.strategy(index), UpdateStrategy::ByTime | UpdateStrategy::BySpan);
+    let timed = RunContext { log: live.log.aside(), ..live.only(|output| needs_times(output.index)) };
+    let mut updates =
+        vec![Update { outputs: live.only(|output| !needs_times(output.index)), changes: changes.clone() }];
+    if timed.outputs.is_empty() {
+        return Ok(updates);
+    }
+    for (output, found) in timed.outputs.iter().zip(timed.scan(None).await?.digests) {
+        let review = Review::new(&timed, output, found, i64::MIN).await?;
+        let ranges = review.changes.iter().map(|group| review.times(group)).collect_vec();
+        // Rows that wait or are set aside are in no digest.
+        let has_unloaded = live.plan.keeps_ledger() && {
+            let own = live.only(|it| it.id == output.id).checkpoints().await?.iter().map(|it| it.id).collect_vec();
+            !live.cx.store.ledger().unloaded(&own, 1).await?.is_empty()
+        };
+        let changes = match fewest_ranges(&ranges).filter(|_| review.is_comparable && !has_unloaded) {
+            Some(ranges) if ranges.is_empty() => ChangeSet { through: changes.through, ..ChangeSet::default() },
+            Some(ranges) => ChangeSet { times: Dirty::Only(ranges), ..changes.clone() },
+            None => changes.clone(),
+        };
+        updates.push(Update { outputs: live.only(|it| it.id == output.id), changes });
+    }
+    Ok(updates)
 }
 
 /// The rows in the outputs' ledgers that may be due, as changes: one update for each way of taking them in.

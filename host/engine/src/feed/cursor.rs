@@ -22,6 +22,7 @@ use crate::{
     context::Context,
     error::{Error, Result},
     findings::Findings,
+    hints::{self, Look},
     load::{Goal, RunContext, SourceProbe},
     plan::{PipelineShard, Plan, source_signature},
     request::{CheckOptions, Purpose, RebuildRequest, RunRequest},
@@ -81,13 +82,15 @@ impl CursorFeed {
         self.recognise(&source, &mut state, log).await?;
         source.check_not_rewound(cursor, found.highest, &mut state.memory).await?;
         let watermark = self.watermark(&source, &found.probe, &mut state.memory, log).await?;
+        let look = hints::look(&self.cx, &self.at, &source, watermark.through, request.checking).await?;
         state.held_by = watermark.held_by;
         if state != before {
             store.sources().put_state(&self.at.pipeline, &self.at.shard.name, &state).await?;
         }
         self.through = watermark.through;
-        let is_idle = is_ready && self.through.is_none() && !found.has_backlog;
-        Ok((!is_idle).then_some(Start { source, adoptable: found.probe.newest }))
+        let is_idle =
+            is_ready && self.through.is_none() && !found.has_backlog && !look.as_ref().is_some_and(Look::is_due);
+        Ok((!is_idle).then_some(Start { source, adoptable: found.probe.newest, look }))
     }
 
     /// Also says whether every output is ready, with nothing to make or to deliver.
@@ -107,7 +110,8 @@ impl CursorFeed {
         log.doing("waiting for the source's writers");
         let cursor = cursor_of(source);
         let label = &source.label;
-        let watermark = source.watermark(cursor, probe, memory, self.cx.tuning.writer_wait.0).await?;
+        let awaits_readers = probe.newest.is_some() && !self.can_repair().await?;
+        let watermark = source.watermark(cursor, probe, memory, self.cx.tuning.writer_wait.0, awaits_readers).await?;
         if let Some(holder) = &watermark.held_by {
             log.warn(format!("the newest rows of {label} are left for a later run, because of {holder}"));
         }
@@ -123,6 +127,14 @@ impl CursorFeed {
             ));
         }
         Ok(watermark)
+    }
+
+    /// Whether a repair could bring every output a row that turns up behind the checkpoint.
+    async fn can_repair(&self) -> Result<bool> {
+        let store = &self.cx.store;
+        let PipelineShard { pipeline, definition, .. } = &self.at;
+        let has_exports = definition.outputs.values().any(|output| output.table.is_none() && output.target().is_some());
+        Ok(!has_exports && !store.outputs().has_sealed_totals(pipeline).await?)
     }
 
     /// Learns which database a shard is. Refuses one that is or was read under another name, since its rows would
@@ -235,10 +247,12 @@ impl ChangeFeed for CursorFeed {
     }
 
     async fn pending(&self, request: &RunRequest) -> Result<Pending> {
-        let (is_ready, found) = self.probe(&self.describe().await?, request).await?;
+        let source = self.describe().await?;
+        let (is_ready, found) = self.probe(&source, request).await?;
+        let is_check_due = found.probe.newest.is_none() && hints::is_pending(&self.cx, &self.at, &source).await?;
         Ok(Pending {
             newest: found.probe.newest.map(|newest| newest.0),
-            has_other_work: !is_ready || found.has_backlog,
+            has_other_work: !is_ready || found.has_backlog || is_check_due,
         })
     }
 
@@ -274,7 +288,7 @@ impl ChangeFeed for CursorFeed {
     async fn fill(&self, live: &RunContext, shadow: &RunContext, request: &RebuildRequest) -> Result<()> {
         let plan = &live.plan;
         let is_reset = request.purpose == Purpose::Reset;
-        let moves_checkpoints = is_reset && !request.region.is_ranged();
+        let moves_checkpoints = request.moves_checkpoints();
         let through = if moves_checkpoints { self.reset_position(live, shadow).await? } else { None };
         if plan.recomputes() {
             return shadow.load_region(through).await;
@@ -303,12 +317,22 @@ impl ChangeFeed for CursorFeed {
         let cursor = cursor_of(source);
         let said = |what: String| place.problem(format!("pipeline `{}` reads {} {what}", plan.name, source.label));
         let eased = cursor.window > 0 || !source.definition.delay.0.is_zero();
+        let is_repaired = plan.has_digests() && plan.exports().next().is_none();
         match &cursor.guarantee {
             Guarantee::Weak { reason, .. } if eased => findings.notes.push(said(format!(
                 "exactly once, provided that no row is later than `delay` and `window` allow; {reason}"
             ))),
+            Guarantee::Weak { reason, remedy } if is_repaired => {
+                let note = said(format!("by a cursor that a late row can pass unseen, and repairs that: {reason}"));
+                findings.notes.push(note.help(format!("to have fewer repairs, {remedy}")));
+            }
             weak @ Guarantee::Weak { remedy, .. } => findings.warnings.push(said(weak.to_string()).help(*remedy)),
             exact => findings.notes.push(said(exact.to_string())),
+        }
+        if hints::is_costly(&self.cx, &self.at).await? {
+            let note = place
+                .problem(format!("{} is large, and keeps changing, so a repair may come minutes late", source.label));
+            findings.notes.push(note.help("`mode = \"changes\"` follows each change at once"));
         }
         if cursor.ty == Type::Timestamp && source.definition.zone.is_none() {
             let problem = format!("`{}` has no time zone, and is taken to be in UTC", cursor.name);
@@ -317,10 +341,10 @@ impl ChangeFeed for CursorFeed {
         }
         if source.definition.capabilities().updates {
             let how = match plan.recomputes() {
-                true => "rebuilds the time buckets of the rows that changed, so a row's `time` must not change",
+                true => "rebuilds the time buckets of the rows that changed",
                 false => "overwrites the rows that changed",
             };
-            let note = format!("pipeline `{}` {how}; it does not notice deleted rows", plan.name);
+            let note = format!("pipeline `{}` {how}", plan.name);
             findings.notes.push(place.problem(note));
         }
         let scans = format!("each run of pipeline `{}` scans a table for want of an index", plan.name);

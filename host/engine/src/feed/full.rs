@@ -42,7 +42,7 @@ impl ChangeFeed for FullFeed {
     }
 
     async fn begin(&mut self, _: &RunRequest, _: &RunLog) -> Result<Option<Start>> {
-        Ok(Some(Start { source: self.describe().await?, adoptable: None }))
+        Ok(Some(Start { source: self.describe().await?, adoptable: None, look: None }))
     }
 
     async fn next(&mut self, live: &RunContext) -> Result<Option<Update>> {

@@ -31,6 +31,7 @@ use crate::{
     error::{Error, Result},
     fault,
     findings::Findings,
+    hints,
     load::RunContext,
     plan::{PipelineShard, Plan},
     request::{CheckOptions, Purpose, RebuildRequest, RunRequest},
@@ -51,7 +52,7 @@ pub(super) struct LogFeed {
 enum Phase {
     NewOutputs,
     /// Once the queued copies have landed, the slot is recorded so.
-    DueRows(Option<StoredSlot>),
+    DueRows(Option<Box<StoredSlot>>),
     /// `held_by` is the transaction that ended the last segment, if one did.
     Segments {
         held_by: Option<u32>,
@@ -104,7 +105,9 @@ impl LogFeed {
             } else if plan.definition_of(output.index).adopt && !output.sink.is_readable() {
                 let start = (output.id, None, Some(copy_position(live, &log).await?));
                 store.checkpoints().add(&plan.shard, None, &[start]).await?;
-            } else if !read.is_empty() || is_empty_table(live, output).await? {
+            } else if !read.is_empty() && !plan.dedupes_recomputes()
+                || read.is_empty() && is_empty_table(live, output).await?
+            {
                 // It has no rows, or only those of other shards.
                 merged.push(output.id);
             } else {
@@ -151,7 +154,10 @@ impl LogFeed {
         // Changes past a transaction that is held are taken in although the position stays.
         let outputs = live.only(|output| segment.held_by.is_some() || is_behind(output.id));
         self.identities = identities;
-        self.queued.push_back(Update { outputs, changes });
+        match changes.times {
+            Dirty::Unknown => self.queued.extend(changed_rows::by_digests(outputs, changes).await?),
+            _ => self.queued.push_back(Update { outputs, changes }),
+        }
         Ok(Phase::Segments { held_by: segment.held_by })
     }
 }
@@ -165,7 +171,10 @@ impl ChangeFeed for LogFeed {
     async fn pending(&self, _: &RunRequest) -> Result<Pending> {
         let source = self.describe().await?;
         let readiness = sink::readiness(&self.slots.cx, &self.slots.at, &source).await?;
-        poll::pending(&self.slots, &source, readiness.is_ready).await
+        let mut pending = poll::pending(&self.slots, &source, readiness.is_ready).await?;
+        pending.has_other_work |=
+            pending == Pending::default() && hints::is_pending(&self.slots.cx, &self.slots.at, &source).await?;
+        Ok(pending)
     }
 
     fn exclusion(&self) -> Exclusion {
@@ -173,14 +182,16 @@ impl ChangeFeed for LogFeed {
         Exclusion::Pipeline
     }
 
-    async fn begin(&mut self, _: &RunRequest, _: &RunLog) -> Result<Option<Start>> {
-        Ok(Some(Start { source: self.describe().await?, adoptable: None }))
+    async fn begin(&mut self, request: &RunRequest, _: &RunLog) -> Result<Option<Start>> {
+        let source = self.describe().await?;
+        let look = hints::look(&self.slots.cx, &self.slots.at, &source, None, request.checking).await?;
+        Ok(Some(Start { source, adoptable: None, look }))
     }
 
     async fn next(&mut self, live: &RunContext) -> Result<Option<Update>> {
         while self.queued.is_empty() {
             self.phase = match std::mem::replace(&mut self.phase, Phase::Done) {
-                Phase::NewOutputs => Phase::DueRows(self.queue_copies(live).await?),
+                Phase::NewOutputs => Phase::DueRows(self.queue_copies(live).await?.map(Box::new)),
                 Phase::DueRows(slot) => {
                     if let Some(slot) = slot {
                         live.cx.store.slots().put(&slot).await?;
@@ -216,13 +227,13 @@ impl ChangeFeed for LogFeed {
             return shadow.load_region(Some(Position::BEFORE_ANY_LOG)).await;
         }
         let log = self.slots.checked_log(&live.plan).await?;
-        self.slots.ready(live, &log, request.region.is_whole()).await?;
+        self.slots.ready(live, &log, request.is_whole_reset()).await?;
         shadow.load_region(Some(copy_position(live, &log).await?)).await
     }
 
     /// A comparison would take such a row for a difference, and a reset of a part could meet one that has moved there.
     async fn reconcile(&self, live: &RunContext, shadow: &RunContext, request: &RebuildRequest) -> Result<()> {
-        if self.slots.at.shard.retired || request.is_whole_reset() {
+        if self.slots.at.shard.retired || request.replaces_outputs() {
             return Ok(());
         }
         let log = self.slots.log(&live.plan.source).await?;

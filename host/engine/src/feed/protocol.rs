@@ -12,6 +12,7 @@ use crate::{
     change::ChangeSet,
     error::Result,
     findings::Findings,
+    hints::Look,
     load::RunContext,
     plan::Plan,
     request::{CheckOptions, RebuildRequest, RunRequest},
@@ -104,6 +105,8 @@ pub(crate) struct Start {
     pub source: Source,
     /// The position that a filled table is taken to cover, if an output adopts one.
     pub adoptable: Option<Position>,
+    /// None if neither the source nor its parents are checked.
+    pub look: Option<Look>,
 }
 
 /// Some changes, and the outputs that have yet to take them in.

@@ -84,6 +84,13 @@ impl Ranges {
     }
 }
 
+/// In order, apart, and few enough for one recompute. Gives `None` if any is open.
+pub(crate) fn fewest_ranges(ranges: &[TimeRange]) -> Option<Vec<TimeRange>> {
+    let closed = ranges.iter().map(|range| range.from.zip(range.to)).collect::<Option<Vec<_>>>()?;
+    let ends = closed.into_iter().sorted().collect();
+    Some(fewest(ends).into_iter().map(|range| TimeRange { from: Some(range.start), to: Some(range.end) }).collect())
+}
+
 fn fewest(ranges: BTreeMap<DateTime<Utc>, DateTime<Utc>>) -> Vec<Range<DateTime<Utc>>> {
     let bridge = |ranges: Vec<Range<DateTime<Utc>>>, widest: TimeDelta| {
         let joined = ranges.into_iter().coalesce(|one, next| match next.start - one.end <= widest {

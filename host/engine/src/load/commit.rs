@@ -72,7 +72,9 @@ impl RunContext {
             store.ledger().settle(&mut tx, &member.ids(), &unit.retried.keys().cloned().collect_vec()).await?;
         }
         let mut balance = Balance::default();
-        if let Some(gathered) = gathered {
+        if let Some(mut gathered) = gathered {
+            let digests = std::mem::take(&mut gathered.bookkeeping.digests);
+            let oldest = std::mem::take(&mut gathered.bookkeeping.oldest);
             let written = self.write(&mut tx, member, gathered).await;
             balance = written.map_err(|error| error.doing(|| format!("loading {}", output.sink.name())))?;
             let is_read = |tenant| self.plan.tenant().is_none() || unit.tenants.iter().flatten().contains(tenant);
@@ -81,11 +83,17 @@ impl RunContext {
             let made =
                 read.map(|checkpoint| (checkpoint.id, self.plan.made_with(output.index, Some(&checkpoint.tenant))));
             store.checkpoints().note_made_with(&mut tx, &made.collect_vec()).await?;
-            let table_name = self.plan.definition_of(output.index).target().unwrap_or_default();
-            store
-                .runs()
-                .add_balance(&mut tx, self.log.id, &OutputBalance { output: name.clone(), table_name, balance })
-                .await?;
+            if self.plan.has_digests() {
+                self.record_digests(&mut tx, member, digests, &oldest).await?;
+            }
+            if self.generation.is_none() && balance.rows_written > 0 && output.sink.table().is_some() {
+                store.outputs().set_had_rows(&mut tx, output.id, true).await?;
+            }
+            if self.log.counts_rows() {
+                let table_name = self.plan.definition_of(output.index).target().unwrap_or_default();
+                let balance = OutputBalance { output: name.clone(), table_name, balance };
+                store.runs().add_balance(&mut tx, self.log.id, &balance).await?;
+            }
         }
         fault::point("sink.before_commit").await?;
         tx.commit().await?;
@@ -101,7 +109,7 @@ impl RunContext {
     /// Writes the rows and the ledger, and leaves the transaction open.
     pub(super) async fn write(&self, tx: &mut Transaction, member: &Member, gathered: Gathered) -> Result<Balance> {
         let Gathered { rows, bookkeeping, merger } = gathered;
-        let Bookkeeping { sorting, entries, replaced, settled, mut balance } = bookkeeping;
+        let Bookkeeping { sorting, entries, replaced, settled, mut balance, .. } = bookkeeping;
         let store = &self.cx.store;
         let output = &member.output;
         let gone = self.plan.definition_of(output.index).gone.clone();
@@ -127,7 +135,7 @@ impl RunContext {
         }
         let mut entries = Drained::new(&sorting, entries, Ok);
         while let Some(entries) = entries.next().await? {
-            if !store.ledger().add(tx, &member.ids(), &entries, self.plan.definition.source.follows_moves()).await? {
+            if !store.ledger().add(tx, &member.ids(), &entries, self.dedupes()).await? {
                 return Err(Error::Counted);
             }
         }

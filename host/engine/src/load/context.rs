@@ -4,8 +4,8 @@ use std::{collections::HashSet, sync::Arc};
 
 use millrace_model::{Region, Tenant};
 use millrace_postgres::{
-    source::Position,
-    store::{Advance, Checkpoint, Generation, MissingParent},
+    source::{ParentHistory, Position},
+    store::{Advance, Checkpoint, DigestSet, Generation, MissingParent},
 };
 use tokio::sync::SemaphorePermit;
 
@@ -30,6 +30,9 @@ pub(crate) struct RunContext {
     pub env: PluginEnv,
     /// The identities of rows to leave waiting, so that a comparison covers just the rows that the live tables do.
     pub withheld: Arc<hashbrown::HashMap<String, MissingParent>>,
+    /// Set if the rows have been read before. Only those with these identities may then still wait for a parent that
+    /// can be given up on.
+    pub still_waiting: Option<Arc<HashSet<String>>>,
 }
 
 impl RunContext {
@@ -45,11 +48,37 @@ impl RunContext {
             log: log.clone(),
             env,
             withheld: Arc::default(),
+            still_waiting: None,
         }
     }
 
     pub fn only(&self, is_wanted: impl Fn(&OpenOutput) -> bool) -> Self {
         Self { outputs: self.outputs.iter().filter(|output| is_wanted(output)).cloned().collect(), ..self.clone() }
+    }
+
+    /// Whether it counts a row only together with its identity.
+    pub fn dedupes(&self) -> bool {
+        self.plan.definition.source.follows_moves() || self.generation.is_some() && self.plan.dedupes_recomputes()
+    }
+
+    pub fn digest_set(&self, output: &OpenOutput) -> DigestSet<'_> {
+        DigestSet { output: output.id, shard: &self.plan.shard, generation: self.generation }
+    }
+
+    /// None if there are no parents, or each run reads them anew with all rows.
+    pub async fn parent_history(&self) -> Result<Option<ParentHistory>> {
+        let Plan { name, shard, source, .. } = &*self.plan;
+        if source.joins.is_empty() || source.cursor.is_none() && !self.plan.has_digests() {
+            return Ok(None);
+        }
+        Ok(Some(ParentHistory {
+            store: self.cx.store.clone(),
+            pipeline: name.clone(),
+            shard: shard.clone(),
+            cursor: source.definition.cursor.clone(),
+            loaded: self.cx.store.checkpoints().furthest(name, shard).await?,
+            follows_deletes: source.definition.follows_deletes(),
+        }))
     }
 
     pub fn output_ids(&self) -> Vec<i64> {

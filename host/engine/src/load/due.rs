@@ -24,7 +24,7 @@ impl RunContext {
         if ids.is_empty() {
             return Ok(false);
         }
-        let parents = store.ledger().missing_parents(&ids, false, None, PAGE).await?;
+        let parents = store.ledger().missing_parents(&ids, None, PAGE).await?;
         let arrived = arrived(source, &parents).await?;
         Ok(parents.len() == PAGE
             || !store.ledger().due(&ids, &arrived, &expiring_joins(source), "", 1).await?.is_empty())
@@ -41,7 +41,7 @@ impl RunContext {
         let store = &self.cx.store;
         let source = &self.plan.source;
         let expiring = expiring_joins(source);
-        let mut parents = store.ledger().missing_parents(&ids, false, None, PAGE).await?;
+        let mut parents = store.ledger().missing_parents(&ids, None, PAGE).await?;
         loop {
             let arrived = arrived(source, &parents).await?;
             let mut after = String::new();
@@ -72,7 +72,7 @@ impl RunContext {
             if parents.len() < PAGE {
                 return Ok(ControlFlow::Continue(()));
             }
-            parents = store.ledger().missing_parents(&ids, false, parents.last(), PAGE).await?;
+            parents = store.ledger().missing_parents(&ids, parents.last(), PAGE).await?;
         }
     }
 }
@@ -83,7 +83,7 @@ fn expiring_joins(source: &Source) -> Vec<String> {
 }
 
 /// Those of the parents that are there now, or that the definition no longer waits for.
-pub(crate) async fn arrived(source: &Source, parents: &[MissingParent]) -> Result<Vec<MissingParent>> {
+async fn arrived(source: &Source, parents: &[MissingParent]) -> Result<Vec<MissingParent>> {
     let mut arrived = Vec::new();
     for (label, missing) in parents.iter().into_group_map_by(|missing| &missing.parent) {
         match source.joins.iter().find(|join| join.label == *label && join.definition.missing == Missing::Wait) {

@@ -44,7 +44,7 @@ impl<'a> RowFilter<'a> {
         kept: &'a [String],
         now: DateTime<Utc>,
     ) -> Self {
-        let moves = Moves::of(run, outputs.iter().map(|output| output.id).collect());
+        let moves = Moves::of(run, outputs.iter().map(|output| output.id).collect(), unit.is_scan);
         Self { run, unit, joiner, moves, kept, now, read: Work::default() }
     }
 
@@ -213,37 +213,23 @@ impl<'a> RowFilter<'a> {
         for Unmatched { key, rows } in unmatched {
             if definition.missing != Missing::Wait {
                 rows.iter().for_each(|&row| goes_on[row as usize] = definition.missing == Missing::Null);
-                // An automatic reset must tell a parent that was never there from one that has gone.
-                let first =
-                    rows.iter().map(|&row| row as usize).min_by_key(|&row| plan.position_of(&filtered.batch, row));
-                if let Some(row) = first.filter(|_| plan.definition.rebuild_stale) {
-                    let parent = MissingParent { parent: join.label.clone(), parent_key: joined(key) };
-                    filtered.entries.push(plan.orphan(&filtered.batch, row, parent));
-                }
                 continue;
             }
             let parent = MissingParent { parent: join.label.clone(), parent_key: joined(key) };
-            let mut orphans = Vec::new();
             for row in rows.iter().map(|&row| row as usize) {
-                let mut entry = plan.entry(&filtered.batch, row, EntryKind::Orphan { parent: parent.clone() })?;
+                let mut entry = plan.entry(&filtered.batch, row, EntryKind::Seen)?;
                 let due_at = entry.happened_at.map_or(self.now, |happened| happened.min(self.now)) + definition.wait.0;
-                let over = due_at <= self.now
-                    || self
-                        .unit
-                        .retried
-                        .get(&entry.identity)
-                        .is_some_and(|due| due.expired_at.as_ref() == Some(&join.label));
-                goes_on[row] = over && definition.expired == Missing::Null;
-                if over && definition.expired != Missing::Wait {
-                    orphans.push(row);
-                } else {
+                let retried = self.unit.retried.get(&entry.identity);
+                let is_over = due_at <= self.now
+                    || retried.is_some_and(|due| due.expired_at.as_ref() == Some(&join.label))
+                    || self.run.still_waiting.as_ref().is_some_and(|waiting| !waiting.contains(&entry.identity));
+                goes_on[row] = is_over && definition.expired == Missing::Null;
+                if !is_over || definition.expired == Missing::Wait {
                     entry.kind = EntryKind::Waiting { parent: parent.clone(), due_at };
                     filtered.entries.push(entry);
                     filtered.balance.rows_waiting += 1;
                 }
             }
-            let first = orphans.into_iter().min_by_key(|&row| plan.position_of(&filtered.batch, row));
-            filtered.entries.extend(first.map(|row| plan.orphan(&filtered.batch, row, parent)));
         }
         Ok(())
     }

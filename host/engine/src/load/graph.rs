@@ -40,7 +40,7 @@ impl Steps<'_> {
         Ok(Some(Merger::open(self.factory(step, Some(output)), fields)?))
     }
 
-    fn branches(&self, outputs: &[OpenOutput], parent: Option<usize>) -> Vec<Branch> {
+    pub fn branches(&self, outputs: &[OpenOutput], parent: Option<usize>) -> Vec<Branch> {
         let plan = &self.run.plan;
         let fed = plan.outputs.iter().positions(|output| output.parent == parent);
         let branch = |index: usize| Branch {

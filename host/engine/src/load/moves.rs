@@ -19,12 +19,14 @@ pub(super) struct Moves<'a> {
     /// The outputs that share the read.
     outputs: Vec<i64>,
     met: HashSet<String>,
+    /// A scan passes over only what other shards have counted, and counts nothing.
+    is_scan: bool,
 }
 
 impl<'a> Moves<'a> {
     /// Gives `None` if the source's rows are not followed.
-    pub fn of(run: &'a RunContext, outputs: Vec<i64>) -> Option<Self> {
-        run.plan.definition.source.follows_moves().then(|| Self { run, outputs, met: HashSet::new() })
+    pub fn of(run: &'a RunContext, outputs: Vec<i64>, is_scan: bool) -> Option<Self> {
+        run.dedupes().then(|| Self { run, outputs, met: HashSet::new(), is_scan })
     }
 
     /// Stops the rows that were counted before. Fails with [`Error::Diverged`] if only some outputs counted one.
@@ -33,13 +35,14 @@ impl<'a> Moves<'a> {
         let mut identities = Vec::new();
         for (row, goes_on) in goes_on.iter_mut().enumerate().filter(|(_, on)| **on) {
             let identity = self.run.plan.identity_of(&filtered.batch, row)?;
-            *goes_on = self.met.insert(identity.clone());
+            *goes_on = self.is_scan || self.met.insert(identity.clone());
             rows.push(row);
             identities.push(identity);
         }
         let store = &self.run.cx.store;
-        for (index, outputs) in store.ledger().counted(&self.outputs, self.run.generation, &identities).await? {
-            if outputs < self.outputs.len() {
+        let except = self.is_scan.then_some(self.run.plan.shard.as_str());
+        for (index, outputs) in store.ledger().counted(&self.outputs, self.run.generation, except, &identities).await? {
+            if outputs < self.outputs.len() && !self.is_scan {
                 return Err(Error::Diverged);
             }
             goes_on[rows[index]] = false;
@@ -49,7 +52,7 @@ impl<'a> Moves<'a> {
 
     /// Notes the rows that go on to the steps. One that waits for a parent is not counted yet, and may still move.
     pub fn count(&self, filtered: &mut Filtered) -> Result<()> {
-        for row in 0..filtered.batch.rows() {
+        for row in (0..filtered.batch.rows()).filter(|_| !self.is_scan) {
             filtered.entries.push(self.run.plan.entry(&filtered.batch, row, EntryKind::Counted)?);
         }
         Ok(())

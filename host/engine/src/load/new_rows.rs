@@ -85,7 +85,9 @@ impl RunContext {
             let own: HashMap<_, _> =
                 checkpoints.iter().filter(|c| c.output_id == output.id).map(|c| (&c.tenant, c.position)).collect();
             // By the invariant a new tenant has no earlier rows, unless rows can come late.
-            let punctual = cursor.guarantee == Guarantee::Sequence && cursor.window == 0;
+            // An enum's new label may be an old tenant's, whose rows a repair then moves.
+            let is_enum = self.plan.tenant().and_then(|name| source.column(name)).is_some_and(|it| !it.sql_type.labels.is_empty());
+            let punctual = (cursor.guarantee == Guarantee::Sequence || is_enum && self.plan.has_digests()) && cursor.window == 0;
             let skipped = own.values().copied().min().flatten().filter(|_| punctual);
             let start = skipped.or(output.adopted_at.filter(|_| self.generation.is_none()));
             new.extend(

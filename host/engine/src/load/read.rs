@@ -8,8 +8,8 @@ use millrace_dataflow::{self as dataflow, Merger, Sorting};
 use millrace_model::{Batch, Column, Field, Fields, Tenant, definition::OnError};
 use millrace_postgres::{
     Error as DatabaseError,
-    source::{FailingRows, Joiner, Reading, Rows, Selection},
-    store::{Balance, Entry},
+    source::{FailingRows, Joiner, OldestRow, Reading, Rows, Selection},
+    store::{Balance, Digest, Entry},
 };
 use millrace_sort::Sorter;
 use tokio::sync::mpsc;
@@ -23,6 +23,7 @@ use super::{
 };
 use crate::{
     change::UpdateStrategy,
+    digest::{Digested, Digester},
     error::{Error, Result},
     run_log::Work,
     sink::OpenOutput,
@@ -46,24 +47,49 @@ pub(super) struct Bookkeeping {
     /// The same rows by their identity, where they may be in the ledger.
     pub settled: Option<Sorter>,
     pub balance: Balance,
+    pub digests: Vec<Digest>,
+    pub oldest: Vec<OldestRow>,
 }
 
+/// The rows that go on. `None` ends them; if the channel closes first, the read has failed.
+pub(super) type Batches = mpsc::Receiver<Option<Filtered>>;
+
 impl RunContext {
-    /// Looking for the rows at which an expression fails is slow, so it is done only once one has.
     pub(super) async fn gather(&self, outputs: &[OpenOutput], unit: &CommitUnit, rows: &Rows) -> Result<Vec<Gathered>> {
-        match self.read(outputs, unit, rows, FailingRows::NotSought).await {
-            Err(Error::Database(DatabaseError::Expression(_))) => {
-                let failing_rows = match self.plan.definition.on_error {
-                    OnError::Fail => FailingRows::NameFirst,
-                    OnError::SetAside => FailingRows::ReportAll,
+        let transformer = |batches| {
+            let bookkeeping = outputs.iter().map(|output| self.bookkeeping(output, unit)).try_collect()?;
+            let digester =
+                self.plan.has_digests().then(|| Digester::new(&self.plan, outputs.iter().map(|it| it.index)));
+            let source = ChannelSource { run: self.clone(), outputs: outputs.to_vec(), batches, bookkeeping, digester };
+            let tenants = unit.tenants.clone().filter(|_| self.plan.definition.source.tenant.is_some());
+            Ok(move || source.transform(tenants))
+        };
+        self.extract(outputs, unit, rows, transformer).await
+    }
+
+    /// Gives the rows to what `consumer` makes, on a thread that may block. Looking for the rows at which an
+    /// expression fails is slow, so it is done only once one has, and with a second consumer.
+    pub(super) async fn extract<T: Send + 'static, C: FnOnce() -> Result<T> + Send + 'static>(
+        &self,
+        outputs: &[OpenOutput],
+        unit: &CommitUnit,
+        rows: &Rows,
+        consumer: impl Fn(Batches) -> Result<C>,
+    ) -> Result<T> {
+        let mut failing_rows = FailingRows::NotSought;
+        loop {
+            let (filtered, batches) = mpsc::channel(1);
+            let reading = Box::pin(self.read(outputs, unit, rows, failing_rows, filtered));
+            failing_rows =
+                match (tokio::try_join!(reading, blocking(consumer(batches)?)), self.plan.definition.on_error) {
+                    (Err(Error::Database(DatabaseError::Expression(_))), OnError::Fail) => FailingRows::NameFirst,
+                    (Err(Error::Database(DatabaseError::Expression(_))), OnError::SetAside) => FailingRows::ReportAll,
+                    (done, _) => return Ok(done?.1),
                 };
-                Box::pin(self.read(outputs, unit, rows, failing_rows)).await
-            }
-            other => other,
         }
     }
 
-    /// Reads, joins and runs the steps at the same time. Each waits for the next, so memory stays bounded.
+    /// Reads and joins while the consumer works. Each waits for the next, so memory stays bounded.
     #[tracing::instrument(level = "debug", name = "extract", skip_all)]
     async fn read(
         &self,
@@ -71,7 +97,8 @@ impl RunContext {
         unit: &CommitUnit,
         rows: &Rows,
         failing_rows: FailingRows,
-    ) -> Result<Vec<Gathered>> {
+        filtered: mpsc::Sender<Option<Filtered>>,
+    ) -> Result<()> {
         self.log.doing("reading");
         let plan = &self.plan;
         let tuning = &self.cx.tuning;
@@ -80,8 +107,8 @@ impl RunContext {
         let keys = plan.source.joins.iter().flat_map(|join| join.key.iter().flatten());
         let reading = Reading {
             columns: kept.iter().chain(keys).cloned().collect(),
-            ordered: outputs.iter().any(|output| plan.storage(output.index).ordered),
-            unfiltered: plan.overwrites(),
+            ordered: !unit.is_scan && outputs.iter().any(|output| plan.storage(output.index).ordered),
+            unfiltered: plan.overwrites() && !unit.is_scan,
             part: unit.part.clone(),
             failing_rows,
             batch_rows: tuning.batch_rows,
@@ -91,30 +118,21 @@ impl RunContext {
             Selection { rows: rows.clone(), tenants: unit.tenants.clone(), times: self.region.times.clone() };
 
         let (chunks, unjoined) = mpsc::channel((tuning.read_ahead_rows / tuning.batch_rows).clamp(1, 1024));
-        let (filtered, batches) = mpsc::channel(1);
-        let bookkeeping = outputs.iter().map(|output| self.bookkeeping(output, unit)).try_collect()?;
-        let source = ChannelSource { run: self.clone(), outputs: outputs.to_vec(), batches, bookkeeping };
-        let tenants = unit.tenants.clone().filter(|_| plan.definition.source.tenant.is_some());
-        let transforming = blocking(move || source.transform(tenants));
-        let extracting = async {
-            let mut snapshot = plan.source.snapshot().await?;
-            let joiner = Joiner::new(&plan.source, &mut snapshot, &reading.columns, tuning.join_cache_rows);
-            let mut filter = RowFilter::new(self, outputs, unit, joiner, &kept, snapshot.now);
-            let streaming =
-                async { Ok::<_, Error>(plan.source.read(&mut snapshot, &selection, &reading, chunks).await?) };
-            tokio::try_join!(streaming, filter.run(unjoined, &filtered))?;
-            // If the steps have failed, the read was cut short and its connection must be dropped.
-            if filtered.send(None).await.is_ok() {
-                let work = filter.end().await?;
-                snapshot.end().await?;
-                let run = self.log.id;
-                let source = &plan.source.label;
-                tracing::debug!(pipeline = plan.name, run, %source, rows = work.rows, bytes = work.bytes, "source read");
-                self.log.stage(None, "extract", Work { bytes: work.bytes, ..Work::since(started, work.rows) });
-            }
-            Ok(())
-        };
-        Ok(tokio::try_join!(extracting, transforming)?.1)
+        let history = self.parent_history().await?;
+        let mut snapshot = plan.source.snapshot().await?;
+        let joiner = Joiner::new(&plan.source, &mut snapshot, &reading.columns, tuning.join_cache_rows, history);
+        let mut filter = RowFilter::new(self, outputs, unit, joiner, &kept, snapshot.now);
+        let streaming = async { Ok::<_, Error>(plan.source.read(&mut snapshot, &selection, &reading, chunks).await?) };
+        tokio::try_join!(streaming, filter.run(unjoined, &filtered))?;
+        // If the steps have failed, the read was cut short and its connection must be dropped.
+        if filtered.send(None).await.is_ok() {
+            let work = filter.end().await?;
+            snapshot.end().await?;
+            let source = &plan.source.label;
+            tracing::debug!(pipeline = plan.name, run = self.log.id, %source, rows = work.rows, bytes = work.bytes, "source read");
+            self.log.stage(None, "extract", Work { bytes: work.bytes, ..Work::since(started, work.rows) });
+        }
+        Ok(())
     }
 
     fn bookkeeping(&self, output: &OpenOutput, unit: &CommitUnit) -> Result<Bookkeeping> {
@@ -146,6 +164,8 @@ impl RunContext {
             replaced,
             settled,
             balance: Balance::default(),
+            digests: Vec::new(),
+            oldest: Vec::new(),
         })
     }
 
@@ -160,12 +180,13 @@ impl RunContext {
     }
 }
 
-/// The filtered rows, as the steps' thread takes them. `None` ends them; if the channel closes first, the read has failed.
+/// The filtered rows, as the steps' thread takes them.
 struct ChannelSource {
     run: RunContext,
     outputs: Vec<OpenOutput>,
-    batches: mpsc::Receiver<Option<Filtered>>,
+    batches: Batches,
     bookkeeping: Vec<Bookkeeping>,
+    digester: Option<Digester>,
 }
 
 impl ChannelSource {
@@ -179,6 +200,12 @@ impl ChannelSource {
             sorted.push(dataflow::Output { rows, sorting: bookkeeping.sorting.clone(), passed: 0 });
         }
         dataflow::run(&steps.graph(&self.outputs), &mut self, &mut sorted)?;
+        if let Some(Digested { digests, oldest }) = self.digester.take().map(Digester::finish) {
+            for (bookkeeping, digests) in self.bookkeeping.iter_mut().zip(digests) {
+                bookkeeping.digests = digests;
+                bookkeeping.oldest = oldest.clone();
+            }
+        }
         let gather = |(output, sorted, mut bookkeeping): (&OpenOutput, dataflow::Output, Bookkeeping)| {
             let balance = &mut bookkeeping.balance;
             balance.rows_passed = sorted.passed;
@@ -214,12 +241,14 @@ impl dataflow::Source for ChannelSource {
                     .push(settled, changed.select(&plan.source.identity).expect("it is read where rows change"))?;
             }
         }
+        self.digester.iter_mut().for_each(|digester| digester.add(&filtered.batch, |_, _, _, _| true));
         Ok(Some(filtered.batch))
     }
 
     fn set_aside(&mut self, sink: usize, batch: &Batch, row: usize, error: Arc<dataflow::Error>) -> Result<()> {
         let bookkeeping = &mut self.bookkeeping[sink];
         bookkeeping.balance.rows_set_aside += 1;
+        self.digester.iter_mut().for_each(|digester| digester.remove(sink, batch, row));
         Ok(bookkeeping
             .sorting
             .push(&mut bookkeeping.entries, Entry::batch(&[self.run.plan.set_aside(batch, row, &error)?]))?)

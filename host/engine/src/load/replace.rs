@@ -36,7 +36,12 @@ impl RunContext {
             // Where it breaks, each of the group's outputs has committed the rows, or has them waiting.
             _ = self.commit_or_bisect(&mut group, unit.clone()).await?;
         }
-        let mut regroup = self.plan.definition.on_error == OnError::SetAside;
+        if self.plan.definition.on_error == OnError::SetAside { self.settle_refused().await } else { Ok(()) }
+    }
+
+    /// Reads again the rows of units that were refused, until each is loaded or set aside.
+    pub(super) async fn settle_refused(&self) -> Result<()> {
+        let mut regroup = true;
         while std::mem::take(&mut regroup) {
             for mut group in self.groups(self.outputs.len()).await? {
                 regroup |= self.retry_due_rows(&mut group).await?.is_break();

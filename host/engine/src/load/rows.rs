@@ -5,7 +5,7 @@ use millrace_codec::{json, text};
 use millrace_model::Batch;
 use millrace_postgres::{
     source::{Position, TENANT},
-    store::{Balance, Entry, EntryKind, MissingParent},
+    store::{Balance, Entry, EntryKind},
 };
 
 use crate::{
@@ -55,24 +55,15 @@ impl Plan {
     }
 
     pub(super) fn entry(&self, batch: &Batch, row: usize, kind: EntryKind) -> Result<Entry> {
-        Ok(self.entry_as(self.identity_of(batch, row)?, batch, row, kind))
-    }
-
-    /// Stands for all the rows that have gone on, or been dropped, without one parent.
-    pub(super) fn orphan(&self, batch: &Batch, row: usize, parent: MissingParent) -> Entry {
-        self.entry_as(joined(&[&parent.parent, &parent.parent_key]), batch, row, EntryKind::Orphan { parent })
-    }
-
-    fn entry_as(&self, identity: String, batch: &Batch, row: usize, kind: EntryKind) -> Entry {
-        Entry {
+        Ok(Entry {
             kind,
             tenant: self
                 .tenant()
                 .and_then(|name| cell(batch, if batch.get(TENANT).is_some() { TENANT } else { name }, row)),
-            identity,
+            identity: self.identity_of(batch, row)?,
             position: self.position_of(batch, row),
             happened_at: self.source.time_of(batch, row),
-        }
+        })
     }
 
     pub(super) fn set_aside(&self, batch: &Batch, row: usize, error: &impl ToString) -> Result<Entry> {

@@ -24,6 +24,8 @@ pub(super) struct CommitUnit {
     pub seen: HashSet<String>,
     /// Rows that are read again, by identity.
     pub retried: HashMap<String, DueRow>,
+    /// Whether the rows are only compared with their digests.
+    pub is_scan: bool,
     pub diversion: Option<Diversion>,
     /// Only the rows at these places, by cursor and identity. Such a unit is tried, and never committed.
     pub part: Option<Range<u64>>,

@@ -30,14 +30,9 @@ impl Plan {
     pub fn made_with(&self, output: usize, tenant: Option<&Tenant>) -> MadeWith {
         let source = &self.definition.source;
         let storage = self.storage(output);
-        let joins: Vec<_> =
-            source.joins.iter().map(|j| (&j.table, &j.query, &j.on, &j.columns, j.missing, j.expired)).collect();
         let columns: Vec<_> = storage.shape.columns.iter().map(|column| (&column.field.name, column.rule)).collect();
         let mut made = MadeWith::from([
-            (
-                "the source's definition".to_owned(),
-                fingerprint(&(&source.query, &source.condition, &source.computed, joins)),
-            ),
+            ("the source's definition".to_owned(), self.source_fingerprint()),
             ("the output's columns".to_owned(), fingerprint(&(&storage.taken, columns))),
         ]);
         made.extend(self.source.telling_zone().map(|zone| ("the source's zone".to_owned(), fingerprint(&zone))));
@@ -60,6 +55,14 @@ impl Plan {
             }
         }
         made
+    }
+
+    /// Covers what decides which rows go to the steps, and with which values.
+    pub(super) fn source_fingerprint(&self) -> String {
+        let source = &self.definition.source;
+        let joins: Vec<_> =
+            source.joins.iter().map(|j| (&j.table, &j.query, &j.on, &j.columns, j.missing, j.expired)).collect();
+        fingerprint(&(&source.query, &source.condition, &source.computed, joins))
     }
 
     /// Fails with [`Error::Superseded`] if planning again would use another definition or other code.

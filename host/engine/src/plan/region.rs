@@ -1,14 +1,28 @@
 //! Whether a region of the metrics can be recomputed on its own, and where its rows are.
 
-use millrace_model::Region;
+use itertools::Itertools;
+use millrace_model::{Region, TimeRange, Times};
 use millrace_postgres::sink::Extent;
 
-use super::Plan;
+use super::{Plan, TimeColumn};
 use crate::error::{Error, Result};
 
 impl Plan {
-    /// Refuses a region that would cut through any stored row.
-    pub fn check_region(&self, region: &Region) -> Result<()> {
+    /// The region in whole buckets of an output.
+    pub fn round_out(&self, output: usize, region: &Region) -> Region {
+        let (Some((_, time)), Times::Only(ranges)) = (&self.storage(output).time, &region.times) else {
+            return region.clone();
+        };
+        let rounded = ranges.iter().map(|range| time.round_out(*range));
+        let apart = rounded.coalesce(|one, next| match one.to.zip(next.from).is_some_and(|(to, from)| to < from) {
+            true => Err((one, next)),
+            false => Ok(TimeRange { from: one.from, to: next.to }),
+        });
+        Region { tenant: region.tenant.clone(), times: Times::Only(apart.collect()) }
+    }
+
+    /// Refuses a region that some of the outputs cannot tell from the rest, or a limit at which no bucket of any begins.
+    pub fn check_region(&self, outputs: &[usize], region: &Region) -> Result<()> {
         let refuse = |why: String, help: &str| Err(Error::Refused(format!("{why}\n  help: {help}")));
         let source = &self.definition.source;
         if region.tenant.is_some() && source.tenant.is_none() {
@@ -23,9 +37,10 @@ impl Plan {
                 "set `time` on its source, or leave out the range",
             );
         }
-        for (index, storage) in self.stored() {
+        for &index in outputs {
+            let storage = self.storage(index);
             let output = format!("output `{}` of pipeline `{}`", self.outputs[index].name, self.name);
-            if let Some((why, help)) = storage.inseparable(region) {
+            if let Some((why, help)) = storage.inseparable(&self.round_out(index, region)) {
                 return refuse(format!("{output} {why}"), help);
             }
             if region.tenant.is_some() && storage.tenant.is_none() {
@@ -41,7 +56,8 @@ impl Plan {
                         "leave out the range; or group by a time bucket, or declare the output's `time` and `grain`",
                     );
                 };
-                if let Some(width) = time.width.filter(|_| time.floor(limit) != limit) {
+                let mut all = outputs.iter().filter_map(|&other| self.storage(other).time.as_ref());
+                if let Some(width) = time.width.filter(|_| all.all(|(_, other)| other.floor(limit) != limit)) {
                     let before = time.floor(limit).to_rfc3339();
                     let after = time.next(limit).to_rfc3339();
                     return refuse(
@@ -61,8 +77,18 @@ impl Plan {
             tenant_column: storage.tenant.clone(),
             time: storage.time.as_ref().map(|(field, time)| (field.clone(), time.zone)),
             skipped: Default::default(),
+            sealed: Vec::new(),
+            sealed_rows: None,
             expired: self.expired_buckets(storage),
             gone: self.definition_of(output).gone.clone(),
         }
+    }
+}
+
+impl TimeColumn {
+    /// The least range of whole buckets that holds the given one.
+    pub(crate) fn round_out(&self, TimeRange { from, to }: TimeRange) -> TimeRange {
+        let end = |to| if self.floor(to) == to { to } else { self.next(to) };
+        TimeRange { from: from.map(|from| self.floor(from)), to: to.map(end) }
     }
 }

@@ -25,6 +25,8 @@ pub(crate) struct Storage {
     pub tenant: Option<String>,
     /// The stored column that tells the source's `time`.
     pub time: Option<(Field, TimeColumn)>,
+    /// Where there is none, the one that tells the earliest time of a row's source rows.
+    pub earliest: Option<(Field, TimeColumn)>,
     /// Whether rows must be read in the order of their cursor.
     pub ordered: bool,
     /// Whether no two source rows have the same key.
@@ -150,6 +152,7 @@ impl Storage {
                 place,
                 problems,
             ),
+            earliest: None,
             ordered: ordered.is_some(),
             is_by_identity: by_identity,
             mirrors: by_identity && rules.iter().flatten().all(|rule| *rule == MergeRule::Last),
@@ -164,6 +167,7 @@ impl Storage {
         };
         if problems.len() == before {
             storage.plan_export(output, plan, place, problems);
+            storage.plan_earliest(output, plan, place, problems);
         }
         (problems.len() == before).then_some(storage)
     }

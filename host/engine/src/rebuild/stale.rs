@@ -10,14 +10,16 @@ use millrace_postgres::store::{RunFilter, RunKind, RunState, StoredPipeline};
 use crate::{
     context::Context,
     error::{Result, show_tenant},
-    feed, staleness, status,
+    feed,
+    request::{Purpose, RebuildRequest},
+    staleness, status,
 };
 
 /// How long a rebuild that did not succeed is left alone, unless its causes change.
 const PAUSE: TimeDelta = TimeDelta::minutes(15);
 
-/// Looks for what is stale, and gives the regions to try in order, each with the text of its call.
-pub(crate) async fn stale_regions(cx: &Context, pipeline: &StoredPipeline) -> Result<Vec<(Region, String)>> {
+/// Looks for what is stale, and gives the resets to try in order, each with the text of its call.
+pub(crate) async fn due_resets(cx: &Context, pipeline: &StoredPipeline) -> Result<Vec<(RebuildRequest, String)>> {
     staleness::review_between_runs(cx, pipeline).await?;
     if !pipeline.definition.rebuild_stale {
         return Ok(Vec::new());
@@ -29,6 +31,14 @@ pub(crate) async fn stale_regions(cx: &Context, pipeline: &StoredPipeline) -> Re
     }
     let stale = causes.iter().filter(|(_, causes)| !causes.is_empty()).collect_vec();
     if stale.is_empty() || status.running.iter().any(|run| run.kind == RunKind::Reset) {
+        return Ok(Vec::new());
+    }
+
+    let mut own = cx.store.outputs().list().await?;
+    own.retain(|stored| stored.pipeline == pipeline.name && pipeline.definition.source.is_checked());
+    let checkpoints = cx.store.checkpoints().of(&own.iter().map(|stored| stored.id).collect_vec(), None).await?;
+    // Until a run has taken the first digests, it is not known which figures count rows that have gone.
+    if checkpoints.iter().any(|checkpoint| checkpoint.digested.as_deref() == Some("")) {
         return Ok(Vec::new());
     }
 
@@ -56,5 +66,9 @@ pub(crate) async fn stale_regions(cx: &Context, pipeline: &StoredPipeline) -> Re
     regions.retain(|(_, text)| {
         recent.iter().find(|run| run.call == *text).is_none_or(|run| run.state == RunState::Complete)
     });
-    Ok(regions)
+    // Otherwise the figures would stay stale, and the reset would be made again and again.
+    let keep_history = plan.stored().all(|(_, storage)| storage.is_sealed_in_part());
+    let pipelines = vec![pipeline.name.clone()];
+    let request = RebuildRequest { purpose: Purpose::Reset, pipelines, keep_history, ..Default::default() };
+    Ok(regions.into_iter().map(|(region, text)| (RebuildRequest { region, ..request.clone() }, text)).collect())
 }

@@ -1,15 +1,14 @@
 //! Makes all else that a recompute has made the live state, in the transaction that writes its tables.
 
 use itertools::Itertools;
-use millrace_model::{Region, Times};
 use millrace_postgres::{
     Transaction,
-    store::{Checkpoint, Registration, Store, Terms},
+    store::{Checkpoint, Registration, Sign, Store, Terms},
 };
 
 use super::{
-    difference::TableDifference,
-    history::Sealed,
+    difference::{TableDifference, with_state_columns},
+    guard::Guarded,
     shadow::{ShadowTables, writers},
 };
 use crate::{
@@ -32,7 +31,7 @@ impl Promotion<'_> {
         &self,
         tx: &mut Transaction,
         checkpoints: &[Checkpoint],
-        sealed: &Sealed,
+        guarded: &Guarded,
         differences: &mut Vec<TableDifference>,
     ) -> Result<()> {
         let store = self.store();
@@ -60,49 +59,153 @@ impl Promotion<'_> {
                 });
             }
         }
-        if sealed.is_any {
+        let request = self.request;
+        let spares_rows = !guarded.spared.is_empty();
+        if spares_rows {
             store.rebuilds().inherit_provenance(tx, self.tables.id).await?;
         }
-        self.move_checkpoints(tx).await?;
-        if sealed.is_any || !self.request.region.is_whole() {
+        if request.columns.is_empty() {
+            self.move_checkpoints(tx).await?;
+            for review in &guarded.reviews {
+                review.accept(tx).await?;
+            }
+        }
+        let replaces_all =
+            request.replaces_outputs() || request.purpose == Purpose::Update && request.region.is_whole();
+        if spares_rows || !replaces_all {
             self.note_mixture(tx, checkpoints).await?;
         }
-        let behind = sealed.behind.iter().map(|output| output.id).collect_vec();
-        store
-            .checkpoints()
-            .mark_stale(tx, &behind, &[None], "a raw row that is counted together with purged ones")
-            .await?;
-        if self.request.purpose != Purpose::Reset {
+        self.signal_followers(tx, differences).await?;
+        if request.purpose != Purpose::Reset {
             return Ok(());
         }
-        if self.request.region.is_whole() {
+        if request.replaces_outputs() {
             self.register_anew(tx).await?;
+        }
+        self.settle_history(tx, guarded).await?;
+        if !request.region.is_ranged() {
+            self.note_filled(tx, checkpoints, guarded, differences).await?;
         }
         for code in self.request.candidates.values() {
             if let Some(version) = code.version {
                 store.plugins().activate(tx, &code.name, version, self.request.rolls_back_from).await?;
             }
         }
-        self.mark_followers(tx, differences).await
+        Ok(())
     }
 
     async fn move_checkpoints(&self, tx: &mut Transaction) -> Result<()> {
-        let store = self.store();
+        let rebuilds = self.store().rebuilds();
         let id = self.tables.id;
-        let Region { tenant, times } = &self.request.region;
-        if let Times::Only(ranges) = times {
-            let has_ledger = self.request.purpose == Purpose::Reset || self.live[0].plan.keeps_ledger();
-            for range in ranges.iter().filter(|_| has_ledger).collect_vec() {
-                store.rebuilds().promote_ledger(tx, id, *range, tenant.as_ref()).await?;
+        let tenant = self.request.region.tenant.as_ref();
+        let moves = self.request.moves_checkpoints()
+            || self.request.purpose == Purpose::Update && !self.request.region.is_ranged();
+        // Shards share their outputs, although a repair leaves out those that have yet to read one.
+        for (live, output) in writers(self.live).into_iter().unique_by(|(_, output)| output.id).collect_vec() {
+            // Where one checkpoint serves all tenants, only a recompute of them all may move it.
+            if moves && (tenant.is_none() || !live.plan.recomputes()) {
+                rebuilds.promote_checkpoints(tx, id, &[output.id], tenant).await?;
+            } else if !moves && (self.request.purpose != Purpose::Update || live.plan.keeps_ledger()) {
+                for range in live.region.times.ranges() {
+                    rebuilds.promote_ledger(tx, id, &[output.id], *range, tenant).await?;
+                }
             }
-            return Ok(());
         }
-        // Where one checkpoint serves all tenants, only a recompute of them all may move it.
-        let pipelines = self.live.iter().unique_by(|live| &live.plan.name);
-        for live in pipelines.filter(|live| tenant.is_none() || !live.plan.recomputes()).collect_vec() {
-            store.rebuilds().promote_checkpoints(tx, id, &live.output_ids(), tenant.as_ref()).await?;
-            if self.request.purpose == Purpose::Reset {
-                store.retention().forget_removals(tx, &live.plan.name, tenant.as_ref()).await?;
+        Ok(())
+    }
+
+    /// After a reset: forgets the history that it has dropped, and has the next run check what it has read.
+    async fn settle_history(&self, tx: &mut Transaction, guarded: &Guarded) -> Result<()> {
+        let store = self.store();
+        let request = self.request;
+        let tenant = request.region.tenant.as_ref();
+        for (live, output) in writers(self.live).into_iter().unique_by(|(_, output)| output.id).collect_vec() {
+            if request.moves_checkpoints() {
+                let shards = live.plan.definition.source.shards().into_iter().map(|shard| shard.name).collect_vec();
+                store.digests().keep_shards(tx, output.id, &shards, tenant).await?;
+            }
+            let is_spared = guarded.spared.iter().any(|(spared, _)| spared.id == output.id);
+            for range in live.region.times.ranges().iter().filter(|_| !is_spared && request.columns.is_empty()) {
+                store.history().unseal(tx, output.id, tenant, *range).await?;
+            }
+        }
+        for name in self.live.iter().map(|live| &live.plan.name).unique().collect_vec() {
+            if request.moves_checkpoints() && request.outputs.is_empty() {
+                store.history().forget_removals(tx, name, tenant).await?;
+            }
+            store.checks().signal(tx, name, None, Sign::Change).await?;
+        }
+        Ok(())
+    }
+
+    /// After a reset of all times: notes which columns are filled, and which outputs are no longer stale.
+    async fn note_filled(
+        &self,
+        tx: &mut Transaction,
+        checkpoints: &[Checkpoint],
+        guarded: &Guarded,
+        differences: &[TableDifference],
+    ) -> Result<()> {
+        let store = self.store();
+        let request = self.request;
+        let registered = store.outputs().list_in(tx).await?;
+        for (live, output) in writers(self.live) {
+            let plan = &live.plan;
+            let sealed = guarded.spared.iter().find(|(spared, _)| spared.id == output.id).map(|(_, sealed)| sealed);
+            let untouched = sealed.filter(|_| !plan.storage(output.index).is_sealed_in_part());
+            if untouched.is_some() {
+                live.log.warn(format!(
+                    "{} combines all times, so what is sealed in it stays as it is",
+                    output.sink.label()
+                ));
+            }
+            let is_rebuilt = |checkpoint: &&Checkpoint| match plan.recomputes() {
+                true => request.region.is_whole() && untouched.is_none(),
+                false => {
+                    request.region.tenant.iter().all(|only| *only == checkpoint.tenant)
+                        && untouched.is_none_or(|sealed| !sealed.touches(&checkpoint.tenant, &Default::default()))
+                }
+            };
+            let is_whole = request.region.is_whole() && untouched.is_none();
+            let written = output
+                .sink
+                .table()
+                .filter(|_| !request.columns.is_empty())
+                .map(|it| with_state_columns(it, &request.columns));
+            let is_written = |column: &String| written.as_ref().is_none_or(|written| written.contains(column));
+            let stored = registered.iter().find(|stored| stored.id == output.id).ok_or(Error::Superseded)?;
+            let left = stored.unfilled.iter().filter(|column| !is_written(column)).cloned().collect_vec();
+            let ends = sealed.map(|it| it.ranges.iter().map(|seal| seal.times.to).fold(it.before.latest(), Ord::max));
+            match ends {
+                _ if !is_whole => {}
+                Some(ends) if left.is_empty() => {
+                    store.outputs().set_unfilled(tx, output.id, &stored.unfilled, ends).await?
+                }
+                Some(_) => {}
+                None => store.outputs().set_unfilled(tx, output.id, &left, None).await?,
+            }
+            let found = differences.iter().find(|found| found.table == output.sink.name());
+            let is_all_written = written.is_none()
+                || found.is_some_and(|found| {
+                    found.added + found.removed == 0 && found.changed_columns.keys().all(is_written)
+                });
+            if !request.moves_checkpoints() && is_all_written {
+                let own = checkpoints.iter().filter(|it| it.output_id == output.id && it.shard == plan.shard);
+                let own = own.filter(is_rebuilt).collect_vec();
+                let made = own.iter().map(|it| (it.id, plan.made_with(output.index, Some(&it.tenant)))).collect_vec();
+                store.checkpoints().clear_stale(tx, &made).await?;
+                if written.is_some() {
+                    let review =
+                        guarded.reviews.iter().find(|it| it.output.id == output.id && it.live.plan.shard == plan.shard);
+                    for review in review.iter() {
+                        review.accept(tx).await?;
+                    }
+                }
+                let ids = own.iter().map(|checkpoint| checkpoint.id).collect_vec();
+                store.checkpoints().note_digested(tx, &ids, &plan.digest_basis(output.index), true).await?;
+            }
+            if is_whole {
+                store.outputs().set_awaits_digests(tx, output.id, false).await?;
             }
         }
         Ok(())
@@ -150,6 +253,9 @@ impl Promotion<'_> {
             store.outputs().register(tx, &stored.pipeline, &stored.name, &registration).await?;
             store.outputs().set_adopted_at(tx, output.id, None).await?;
         }
+        if !self.request.is_whole_reset() {
+            return Ok(());
+        }
         for name in self.live.iter().map(|live| &live.plan.name).unique().collect_vec() {
             store.sources().forget(tx, name).await?;
         }
@@ -164,13 +270,18 @@ impl Promotion<'_> {
         Ok(())
     }
 
-    /// Marks as stale the pipelines that read a table whose rows have changed behind their cursors.
-    async fn mark_followers(&self, tx: &mut Transaction, differences: &[TableDifference]) -> Result<()> {
-        let registered = self.store().outputs().list_in(tx).await?;
-        for TableDifference { table, .. } in differences.iter().filter(|found| found.rows() > 0).collect_vec() {
-            let followers = registered.iter().filter(|stored| stored.registration.reads_table(table));
-            let followers = followers.map(|stored| stored.id).collect_vec();
-            self.store().checkpoints().mark_stale(tx, &followers, &[None], &format!("table `{table}`")).await?;
+    /// Tells the pipelines that read a table that its rows have changed behind their cursors.
+    async fn signal_followers(&self, tx: &mut Transaction, differences: &[TableDifference]) -> Result<()> {
+        let store = self.store();
+        let registered = store.outputs().list_in(tx).await?;
+        for found in differences.iter().filter(|found| found.removed + found.changed > 0).collect_vec() {
+            let followers = registered.iter().filter(|stored| stored.registration.reads_table(&found.table));
+            for name in followers.map(|stored| &stored.pipeline).unique().sorted().collect_vec() {
+                match found.removed {
+                    0 => store.checks().signal(tx, name, None, Sign::Change).await?,
+                    _ => store.history().expect_deletes(tx, name, None, None).await?,
+                }
+            }
         }
         Ok(())
     }

@@ -18,7 +18,7 @@ use crate::{
     error::{Error, Result},
     fingerprint::fingerprint,
     load::RunContext,
-    request::Purpose,
+    request::{Purpose, RebuildRequest},
     sink::{OpenOutput, TableSink},
 };
 
@@ -28,6 +28,8 @@ pub(super) struct ShadowTables {
     /// For each live context, one that writes these tables.
     pub shadows: Vec<RunContext>,
     pub pairs: Vec<TablePair>,
+    /// Whether they have rows of an interrupted reset.
+    pub is_resumed: bool,
 }
 
 /// A live table and its shadow, each with every column that any output writes.
@@ -46,10 +48,11 @@ pub(super) fn writers(contexts: &[RunContext]) -> Vec<(&RunContext, &OpenOutput)
 
 impl ShadowTables {
     /// A reset goes on from an interrupted one that would give the same rows.
-    pub async fn prepare(live: &[RunContext], purpose: Purpose) -> Result<Self> {
+    pub async fn prepare(live: &[RunContext], request: &RebuildRequest) -> Result<Self> {
+        let purpose = request.purpose;
         let store = &live[0].cx.store;
         let names = live.iter().map(|live| live.plan.name.clone()).dedup().collect_vec();
-        let fingerprint = fingerprint_of(live);
+        let fingerprint = fingerprint_of(live, request);
         let mut earlier = store.rebuilds().list().await?;
         earlier.retain(|it| it.kind == purpose.run_kind() && it.pipelines.iter().any(|name| names.contains(name)));
         let may_resume = purpose == Purpose::Reset && live.iter().all(|live| !live.plan.recomputes());
@@ -64,10 +67,11 @@ impl ShadowTables {
         }
         let tables = writers(live).into_iter().filter_map(|(_, output)| Some(&output.sink.table()?.name));
         let tables = tables.unique().collect_vec();
+        let is_resumed = resumed.is_some();
         let rebuild = match resumed {
             Some(rebuild) => rebuild,
             None => {
-                let region = serde_json::json!(live[0].region);
+                let region = serde_json::json!(request.region);
                 let rebuild = store.rebuilds().add(&mut tx, purpose.run_kind(), &names, &region, &fingerprint).await?;
                 for (number, name) in tables.iter().enumerate() {
                     let own = writers(live).into_iter().filter(|(_, output)| output.sink.name() == *name);
@@ -78,7 +82,7 @@ impl ShadowTables {
             }
         };
 
-        let mut prepared = Self { id: rebuild.id, shadows: Vec::new(), pairs: Vec::new() };
+        let mut prepared = Self { id: rebuild.id, shadows: Vec::new(), pairs: Vec::new(), is_resumed };
         for live in live {
             let mut outputs = Vec::new();
             for output in &live.outputs {
@@ -124,6 +128,12 @@ impl ShadowTables {
             return Err(Error::Refused(format!("the outputs that write `{name}` disagree about its key or types")));
         };
         match self.pairs.iter_mut().find(|pair| pair.name == table.name) {
+            Some(pair) if pair.extent.region != live.region => {
+                let name = &table.name;
+                return Err(Error::Refused(format!(
+                    "the outputs that write `{name}` have different buckets\n  help: leave out the range"
+                )));
+            }
             Some(pair) => {
                 pair.extent.expired = pair.extent.expired.zip(&live.plan.expired_buckets(storage), Ord::min);
                 pair.live = pair.live.merged_with(table);
@@ -169,7 +179,7 @@ impl ShadowTables {
 }
 
 /// Covers everything that decides the rows.
-fn fingerprint_of(live: &[RunContext]) -> String {
+fn fingerprint_of(live: &[RunContext], request: &RebuildRequest) -> String {
     let logic = writers(live).into_iter().map(|(RunContext { plan, .. }, output)| {
         let types = output.sink.columns().iter().map(|column| column.ty.sql()).collect_vec();
         let defined = (&plan.definition.source, &plan.definition.outputs, plan.definition.on_error);
@@ -177,7 +187,9 @@ fn fingerprint_of(live: &[RunContext]) -> String {
             (plan.definition.retention.as_ref().map(|r| r.metrics), plan.cutoffs.periods.iter().collect_vec());
         (output.id, output.sink.name(), types, defined, periods, plan.made_with(output.index, None))
     });
-    fingerprint(&(&live[0].region, logic.collect_vec()))
+    let whole = fingerprint(&(&request.region, logic.collect_vec()));
+    // One that stays at the live checkpoints cannot go on from one that has passed them.
+    if request.moves_checkpoints() || request.region.is_ranged() { whole } else { format!("{whole} in place") }
 }
 
 /// Whether, since an interrupted reset read a source, that has gone back or something has made its rows stale.

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use millrace_model::{Place, Tenant};
-use millrace_postgres::{Doing, source::or_problem, sql::TableName, store::Digests};
+use millrace_postgres::{Doing, source::or_problem, sql::TableName, store::WatchedRows};
 
 use crate::{context::Context, error::Result, findings::Findings, fingerprint::fingerprint, plan::Plan};
 
@@ -67,12 +67,12 @@ pub(crate) async fn check_watches(plan: &Plan, findings: &mut Findings) -> Resul
     Ok(())
 }
 
-async fn digests(plan: &Plan, name: &str) -> millrace_postgres::Result<Digests> {
+async fn digests(plan: &Plan, name: &str) -> millrace_postgres::Result<WatchedRows> {
     plan.source.database().digests(&plan.definition.watch[name]).await.doing(|| format!("watch `{name}`"))
 }
 
 /// The null tenant stands for all.
-fn changed(plan: &Plan, then: &Digests, now: &Digests) -> Vec<Tenant> {
+fn changed(plan: &Plan, then: &WatchedRows, now: &WatchedRows) -> Vec<Tenant> {
     let is_there = |tenant, digest| now.get(tenant).is_some_and(|now| now.binary_search(digest).is_ok());
     let changed = then.iter().filter(|(tenant, digests)| !digests.iter().all(|digest| is_there(*tenant, digest)));
     changed.map(|(tenant, _)| tenant.clone().filter(|_| plan.tenant().is_some())).collect()

@@ -49,6 +49,10 @@ pub struct Output {
     /// The stored column that says how old a row is for retention, such as when it was last seen. Default: `time`.
     #[serde(default)]
     pub retain_by: Option<String>,
+    /// Where rows combine all times, the stored column that has the earliest of them, or its day. A purge then seals only
+    /// the rows that count purged ones. Every merge rule must be one that takes a row twice, such as `min`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earliest: Option<String>,
     /// In mode `full` or `changes`, a timestamptz column that is set when a row has gone from the source, and cleared
     /// if it comes back. Default: the row is deleted.
     #[serde(default)]

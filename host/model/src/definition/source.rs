@@ -52,6 +52,9 @@ pub struct Source {
     /// The column whose values each have their own checkpoint, retention and reset.
     #[serde(default)]
     pub tenant: Option<String>,
+    /// What becomes of the figures of rows that leave the source. Default: those of a purge stay, and others follow.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deletes: Option<Deletes>,
     /// An SQL condition that rows must meet.
     #[serde(default, rename = "where")]
     pub condition: Option<String>,
@@ -80,7 +83,7 @@ pub struct Source {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
-    /// Rows are added and never change.
+    /// New rows have a higher cursor. Other changes are found by checking, and repaired.
     #[default]
     Append,
     /// Rows change, and their cursor rises when they do.
@@ -89,6 +92,16 @@ pub enum Mode {
     Full,
     /// There is no cursor: PostgreSQL's log says which rows were inserted, updated or deleted.
     Changes,
+}
+
+/// What becomes of the figures of rows that leave the source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Deletes {
+    /// They go too, also after a purge or with a parent.
+    Follow,
+    /// They stay, and their buckets are sealed.
+    Keep,
 }
 
 /// What the feed of a source can report. Planning goes by this, and not by the mode.
@@ -110,6 +123,16 @@ impl Capabilities {
 }
 
 impl Source {
+    /// Whether it is read from a database by its cursor or its log, so that what was counted can be checked against it.
+    pub fn is_checked(&self) -> bool {
+        self.files.is_none() && self.mode != Mode::Full
+    }
+
+    /// Whether every row that leaves the source, or whose parent does, leaves the figures.
+    pub fn follows_deletes(&self) -> bool {
+        self.capabilities().deletes || self.deletes == Some(Deletes::Follow)
+    }
+
     pub fn capabilities(&self) -> Capabilities {
         match self.mode {
             Mode::Append => Capabilities { updates: false, deletes: false, keys: false },
@@ -164,6 +187,9 @@ pub struct Join {
     /// What happens to a row when its wait is over. With `wait` it goes on waiting, and is reported as overdue.
     #[serde(default)]
     pub expired: Missing,
+    /// Whether a row keeps the parent's values that it was loaded with. Default: the figures follow the parent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub history: bool,
     /// Whether it is meant that row-level security hides rows of the parent from Millrace. Default: that is refused.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub allow_row_security: bool,

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
-use millrace_model::{Field, MergeRule, Region, Type, Zone};
+use millrace_model::{Field, MergeRule, Region, TimeRange, Type, Zone};
 use serde::Serialize;
 use sqlx::{AssertSqlSafe, PgConnection, types::Json};
 
 use super::{
-    Table,
+    SealedRows, Table,
     update::{Assignment, Matched},
 };
-use crate::{Doing, Horizon, Result, Transaction, source::Tenant, sql};
+use crate::{Doing, Horizon, Result, SqlColumn, Transaction, horizon::is_among, source::Tenant, sql, store::Seal};
 
 /// The part of a table that a rebuild covers.
 #[derive(Clone, Debug, Default)]
@@ -24,6 +24,10 @@ pub struct Extent {
     pub time: Option<(Field, Zone)>,
     /// Rows behind this are no part of it. Where rows have no time, all of a tenant's are behind its cutoff.
     pub skipped: Horizon,
+    /// Nor are these. Where rows have no time or no tenant, any time or tenant matches.
+    pub sealed: Vec<Seal>,
+    /// Stored rows that are part of it, but are never removed.
+    pub sealed_rows: Option<Box<SealedRows>>,
     /// Rows behind this are taken to be missing from the rebuild.
     pub expired: Horizon,
     /// The column that marks a row as removed, in place of deleting it.
@@ -55,6 +59,15 @@ pub enum Change {
     Changed,
 }
 
+/// Stored rows of one tenant and time that differ.
+#[derive(sqlx::FromRow)]
+pub struct ChangedPlace {
+    pub tenant: Tenant,
+    pub time: Option<DateTime<Utc>>,
+    /// Whether the rebuild lacks any of them.
+    pub has_removed: bool,
+}
+
 /// One row that differs: each column's text, in the order of the table's fields.
 #[derive(Clone, Debug)]
 pub struct Sample {
@@ -79,21 +92,24 @@ impl Table {
     /// The condition for rows of `t` in an extent.
     pub(crate) fn within(&self, extent: &Extent) -> String {
         let column = |name: &String| format!("t.{}", sql::name(name));
-        let type_name =
-            |name: &String| self.columns.iter().find(|c| c.name == *name).map_or("text", |c| &c.sql_type.name);
-        let tenant = (extent.tenant_column.iter().zip(&extent.region.tenant))
-            .map(|(name, tenant)| sql::one_of(&column(name), type_name(name), std::slice::from_ref(tenant)));
+        let tenant = extent.tenant_column.iter().zip(&extent.region.tenant).map(|(name, tenant)| {
+            let tenant = std::slice::from_ref(tenant);
+            let typed = self.columns.iter().find(|column| column.name == *name);
+            typed.map_or_else(|| is_among(&column(name), tenant), |it| it.sql_type.is_one_of(&column(name), tenant))
+        });
         let limit = |operator: &str, instant: Option<DateTime<Utc>>| {
             let (field, zone) = extent.time.as_ref()?;
             Some(format!("{} {operator} {}", column(&field.name), sql::time(instant?, &field.ty, *zone)))
         };
-        let ranges = extent
-            .region
-            .times
-            .ranges()
-            .iter()
-            .map(|range| sql::all(limit(">=", range.from).into_iter().chain(limit("<", range.to))));
-        sql::all(tenant.chain([sql::any(ranges), extent.ahead_of(&extent.skipped)]))
+        let during = |range: &TimeRange| sql::all(limit(">=", range.from).into_iter().chain(limit("<", range.to)));
+        let sealed = extent.sealed.iter().map(|seal| {
+            let tenant =
+                extent.tenant_column.iter().map(|name| is_among(&column(name), std::slice::from_ref(&seal.tenant)));
+            sql::all(tenant.chain([during(&seal.times)]))
+        });
+        let times = sql::any(extent.region.times.ranges().iter().map(during));
+        let unsealed = format!("({}) is not true", sql::any(sealed));
+        sql::all(tenant.chain([times, extent.ahead_of(&extent.skipped), unsealed]))
     }
 
     /// Adds the column that marks rows which have gone, unless it is there.
@@ -141,7 +157,9 @@ impl Table {
         let found = format!("pg_temp.millrace_difference_{}", self.oid.0);
         let gone = extent.gone.as_ref().filter(|name| self.all_columns.contains(name)).cloned();
         let within = self.within(extent);
-        let live_side = self.numbered(self, gone.as_deref(), "", &within);
+        let sealed = format!("{} as \"#sealed\", ", self.is_sealed(extent));
+        let stays = extent.sealed_rows.as_ref().is_some_and(|rows| !rows.may_change);
+        let live_side = self.numbered(self, gone.as_deref(), &sealed, &within);
         let rebuilt_rows = format!("{within} and {}", extent.ahead_of(&extent.expired));
         let rebuilt_side = self.numbered(rebuilt, None, "ctid, ", &rebuilt_rows);
         let same_row = self.identity("t").into_iter().zip(self.identity("s")).map(|(t, s)| format!("{t} = {s}"));
@@ -161,7 +179,9 @@ impl Table {
              select {identity}t.\"#copy\" as old, t.\"#gone\" as gone, s.ctid as new,
                     array_remove(array[{names}]::text[], null) as columns
              from {live_side} as t full join {rebuilt_side} as s on {same_row}
-             where case when t.\"#gone\" then s.ctid is not null else t.\"#copy\" is null or s.ctid is null {any} end;
+             where case when t.\"#gone\" then s.ctid is not null
+                        when t.\"#sealed\" and (s.ctid is null or {stays}) then false
+                        else t.\"#copy\" is null or s.ctid is null {any} end;
              analyze {found}",
             rebuilt = rebuilt.name,
             names = changes
@@ -193,7 +213,7 @@ impl Table {
     ///
     /// A full join takes only conditions that can be hashed; arrays can, and count nulls as equal. The planner
     /// overrates the cost of hashing them, and would sort both tables instead, at several times the cost.
-    fn identity(&self, alias: &str) -> Vec<String> {
+    pub(super) fn identity(&self, alias: &str) -> Vec<String> {
         let Some(key) = &self.key else { return vec![self.whole_row(alias)] };
         let expressions = |part: &super::KeyPart| {
             let column = &self.columns[part.column];
@@ -292,6 +312,49 @@ impl Difference<'_> {
             Sample { change, before, after }
         };
         Ok(pairs.into_iter().map(sample).collect())
+    }
+
+    /// The stored rows that are removed or changed, as `t`, each with its difference, as `d`.
+    fn stored_rows(&self) -> String {
+        let stored = self.live.numbered(self.live, self.gone.as_deref(), "", &self.within);
+        format!("{} as d join {stored} as t on {} and t.\"#copy\" = d.old", self.found, self.is_stored("t"))
+    }
+
+    /// Keeps the stored rows that are about to be removed or changed, with a repair.
+    pub async fn keep_replaced(&self, tx: &mut Transaction, repair: i64) -> Result<()> {
+        let keep = format!(
+            "insert into millrace.replaced_rows select {repair}, to_jsonb(t) - '{{#gone,#copy}}'::text[] from {}",
+            self.stored_rows()
+        );
+        tx.run(keep).await.map(drop)
+    }
+
+    /// The tenants and times of the stored rows that are removed or changed.
+    pub async fn places(&self, tx: &mut Transaction, extent: &Extent) -> Result<Vec<ChangedPlace>> {
+        let time = extent.time.as_ref().map_or("null::timestamptz".to_owned(), |(field, zone)| {
+            let time = format!("t.{}", sql::name(&field.name));
+            format!("case when isfinite({time}) then {} end", sql::instant(&time, &field.ty, *zone))
+        });
+        let question = format!(
+            "select {}::text as tenant, {time} as time, bool_or(d.new is null) as has_removed from {} group by 1, 2",
+            extent.tenant_column.as_deref().map_or("null".to_owned(), |tenant| format!("t.{}", sql::name(tenant))),
+            self.stored_rows(),
+        );
+        Ok(sqlx::query_as(AssertSqlSafe(question)).persistent(false).fetch_all(&mut **tx).await?)
+    }
+
+    /// Writes just some columns, of the rows that both tables have. Their key must be unique.
+    pub async fn apply_columns(&self, tx: &mut Transaction, names: &[String]) -> Result<()> {
+        let columns = self.live.columns.iter().enumerate().filter(|(_, column)| names.contains(&column.name));
+        let assign = |(index, column): (usize, &SqlColumn)| Assignment {
+            column: column.name.clone(),
+            value: self.live.column("s", index),
+        };
+        let others = format!("{} as d join {} as s on s.ctid = d.new", self.found, self.rebuilt.name);
+        let differs = format!("d.columns && {}::text[]", sql::text_array(names.iter().map(String::as_str)));
+        let conditions =
+            vec![format!("d.old is not null and {differs} and {} and {}", self.is_stored("t"), self.within)];
+        self.live.update(tx, Matched { others, conditions }, &columns.map(assign).collect_vec()).await.map(drop)
     }
 
     /// Makes the live table's extent equal to the rebuilt one. Readers are not blocked.

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use millrace_model::{MergeRule, Type};
 
 use super::{
-    KeyPart, Table,
+    Extent, KeyPart, Table,
     update::{Assignment, Matched},
 };
 use crate::{Result, Transaction, sql};
@@ -19,6 +19,12 @@ use crate::{Result, Transaction, sql};
 pub(super) type NullPattern = Vec<bool>;
 
 impl Table {
+    /// The same table, in whose stored rows in an extent a null in one of these columns stays. They have missed the
+    /// earlier source rows, so a merge would give a part of the figure for the whole.
+    pub fn with_unfilled(self, columns: Vec<String>, extent: &Extent) -> Self {
+        Self { unfilled: Some((columns, self.within(extent))), ..self }
+    }
+
     /// The type of a column in a staging table: one that the codec can write.
     pub(super) fn staged_type(&self, index: usize) -> String {
         let sql_type = &self.columns[index].sql_type;
@@ -57,6 +63,12 @@ impl Table {
         let mut differences = Vec::new();
         for (index, column) in self.columns.iter().enumerate() {
             let Some(value) = self.merged(index).map(|value| self.stored(index, value)) else { continue };
+            let value = match self.unfilled.as_ref().filter(|(names, _)| names.contains(&column.name)) {
+                Some((_, rows)) => {
+                    format!("case when {} is null and {rows} then null else {value} end", self.column("t", index))
+                }
+                None => value,
+            };
             differences.push(self.differs(index, &self.column("t", index), &value));
             assignments.push(Assignment { column: column.name.clone(), value });
         }
@@ -145,7 +157,7 @@ impl Table {
     }
 
     /// What a column becomes when a staged row meets a stored one, unless it stays as it is.
-    fn merged(&self, index: usize) -> Option<String> {
+    pub(super) fn merged(&self, index: usize) -> Option<String> {
         let sql_type = &self.columns[index].sql_type;
         let s = self.column("s", index);
         let t = if sql_type.binary {

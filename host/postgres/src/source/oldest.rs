@@ -1,72 +1,94 @@
 //! Each tenant's oldest row. A purge takes the oldest rows first, so while that row is there, there has been none.
 
-use chrono::{DateTime, Utc};
+use std::{collections::HashMap, ops::Range};
+
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::{Cursor, Position, Source, Tenant};
-use crate::{Result, SqlColumn, sql};
+use crate::{Result, sql};
 
 /// Ages are microseconds of the source's `time`, or else positions of its cursor.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, sqlx::FromRow)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, sqlx::FromRow)]
 pub struct OldestRow {
     pub tenant: Tenant,
     /// The text of the columns in [`Source::row_finders`].
     pub found_by: Vec<String>,
     pub age: i64,
-    /// The age of the tenant's newest row.
-    pub newest: i64,
 }
 
 impl Source {
-    /// The columns that find a row again after it has changed: its identity, or else a time that stays as it is.
-    pub fn row_finders(&self) -> Vec<&SqlColumn> {
+    /// The columns that find a row again after it has changed.
+    pub fn row_finders(&self) -> Vec<String> {
         let definition = &self.definition;
-        let time = definition.time.iter().filter(|_| self.identity.is_empty() && definition.time != definition.cursor);
-        self.identity.iter().chain(time).filter_map(|name| self.column(name)).collect()
+        let steady = self.cursor.iter().filter(|_| !definition.capabilities().updates);
+        let is_id = |cursor: &&Cursor| (cursor.ty.is_integer() || cursor.is_uuid) && !definition.follows_moves();
+        match steady.clone().find(is_id) {
+            Some(id) => vec![id.name.clone()],
+            None if !self.identity.is_empty() => self.identity.clone(),
+            None => {
+                let time = definition.time.iter().filter(|_| definition.time != definition.cursor);
+                steady.map(|cursor| &cursor.name).chain(time).take(1).cloned().collect()
+            }
+        }
     }
 
-    /// Of the rows in a range that are not behind the horizon.
-    pub async fn oldest_rows(
-        &self,
-        cursor: &Cursor,
-        after: Option<Position>,
-        through: Position,
-    ) -> Result<Vec<OldestRow>> {
+    /// Each tenant's oldest row up to a position, with its least position there. Rows behind the horizon are left out.
+    pub async fn oldest_rows(&self, cursor: &Cursor, through: Position) -> Result<Vec<(OldestRow, Position)>> {
+        #[derive(sqlx::FromRow)]
+        struct Found {
+            #[sqlx(flatten)]
+            row: OldestRow,
+            least: Position,
+        }
         let (tenant, _) = self.by_tenant();
-        let age = self.age_column(cursor);
-        let finders = self.row_finders().into_iter().map(|column| format!("s.{}", sql::name(&column.name)));
+        let finders = self.row_finders().into_iter().map(|name| format!("s.{} is not null", sql::name(&name)));
         let rows = format!(
-            "(select {tenant}::text as tenant, {} as found_by, {age} as age from {} where {} and {} is not true and {})",
+            "(select {tenant}::text as tenant, {} as found_by, {} as age, {} as position from {} where {} and {} is not true and {})",
             self.finders_as_text(),
+            self.age_column(cursor),
+            cursor.position_of(&cursor.column()),
             self.outline,
-            cursor.between(after, through),
+            cursor.between(None, through),
             self.behind(&self.horizon, |name| format!("s.{}", sql::name(name))),
-            sql::all(finders.map(|column| format!("{column} is not null"))),
+            sql::all(finders),
         );
         // Two scans, where one would have to sort the table.
-        self.ask(format!(
-            "select distinct on (1) r.tenant, r.found_by, {} as age, {} as newest from {rows} r
-             join (select tenant, min(age) as age, max(age) as newest from {rows} r group by 1) ends
+        let found = self.ask::<Found>(format!(
+            "select distinct on (1) r.tenant, r.found_by, {} as age, ends.least from {rows} r
+             join (select tenant, min(age) as age, min(position) as least from {rows} r group by 1) ends
                on array[r.tenant] = array[ends.tenant] and r.age = ends.age
              order by 1, 2",
             self.age_as_number(cursor, "r.age"),
-            self.age_as_number(cursor, "ends.newest"),
-        ))
-        .await
+        ));
+        Ok(found.await?.into_iter().map(|found| (found.row, found.least)).collect())
+    }
+
+    /// How many rows a tenant has in each range of ages, whether they meet `where` or not.
+    pub async fn count_ages(&self, cursor: &Cursor, tenant: &Tenant, ranges: &[Range<i64>]) -> Result<Vec<i64>> {
+        let bounds = ranges.iter().flat_map(|range| [range.start, range.end]).join(",");
+        let found = self.ask::<(i32, i64)>(format!(
+            "select width_bucket(coalesce({}, {}), '{{{bounds}}}'::bigint[]), count(*) from {} where {} group by 1",
+            self.age_as_number(cursor, &self.age_column(cursor)),
+            i64::MIN,
+            self.outline,
+            self.of_tenants(Some(std::slice::from_ref(tenant))),
+        ));
+        let found: HashMap<i32, i64> = found.await?.into_iter().collect();
+        Ok((0..ranges.len()).map(|index| found.get(&(2 * index as i32 + 1)).copied().unwrap_or_default()).collect())
     }
 
     /// The rows that are found by the same values as these, as they now are.
     pub async fn find_again(&self, cursor: &Cursor, rows: &[OldestRow]) -> Result<Vec<OldestRow>> {
         let (tenant, _) = self.by_tenant();
-        let finders = self.row_finders();
+        let finders = self.row_finders().iter().filter_map(|name| self.column(name)).collect_vec();
         let values = finders.iter().enumerate().map(|(part, column)| {
             let texts = sql::text_array(rows.iter().map(|row| row.found_by[part].as_str()));
             format!("{texts}::{}[]", column.sql_type.name)
         });
         let age = format!("coalesce({}, {})", self.age_as_number(cursor, &self.age_column(cursor)), i64::MAX);
         self.ask(format!(
-            "select distinct {tenant}::text as tenant, {} as found_by, {age} as age, {age} as newest from {}
+            "select distinct {tenant}::text as tenant, {} as found_by, {age} as age from {}
              where ({}) in (select * from unnest({}))",
             self.finders_as_text(),
             self.outline,
@@ -76,23 +98,9 @@ impl Source {
         .await
     }
 
-    /// For each tenant with rows in a range, whether they meet `where` or not: their earliest `time`, if they have one.
-    pub async fn earliest_in(
-        &self,
-        cursor: &Cursor,
-        after: Option<Position>,
-        through: Position,
-    ) -> Result<Vec<(Tenant, Option<DateTime<Utc>>)>> {
-        let (tenant, group) = self.by_tenant();
-        let earliest = self.definition.time.as_deref().map_or("null::timestamptz".to_owned(), |time| {
-            self.instant_of(&format!("(min(s.{0}) filter (where isfinite(s.{0})))", sql::name(time)))
-        });
-        let rows = format!("{} where {}", self.outline, cursor.between(after, through));
-        self.ask(format!("select {tenant}::text, {earliest} from {rows} group by {group} having count(*) > 0")).await
-    }
-
     fn finders_as_text(&self) -> String {
-        let texts = self.row_finders().into_iter().map(|column| column.text_from("s"));
+        let finders = self.row_finders();
+        let texts = finders.iter().filter_map(|name| self.column(name)).map(|column| column.text_from("s"));
         format!("array[{}]::text[]", texts.format(", "))
     }
 

@@ -6,7 +6,10 @@ use arrow::{
     compute::interleave,
 };
 use hashbrown::HashMap;
+use millrace_codec::text;
 use millrace_model::{Batch, Column, Fields, Size};
+
+use super::Position;
 
 /// Bounds a cache of wide rows, which its limit in rows would not.
 const MAX_SIZE: Size = Size::mib(64);
@@ -32,6 +35,10 @@ pub(super) struct Parents {
     unknown: (Vec<String>, Vec<u32>),
     /// Why the parents of these entries cannot be read. They are asked for again by each batch.
     failures: HashMap<u32, String>,
+    /// For the keys whose rows do not all get the parent as it is now: each version, with the position that it follows.
+    versions: HashMap<Box<str>, Vec<(Option<Position>, RowIndex)>>,
+    /// The same for the current batch, by entries.
+    version_entries: HashMap<u32, Vec<(Option<Position>, u32)>>,
 }
 
 struct Parent {
@@ -57,6 +64,8 @@ impl Parents {
             entries: Vec::new(),
             unknown: Default::default(),
             failures: HashMap::new(),
+            versions: HashMap::new(),
+            version_entries: HashMap::new(),
         }
     }
 
@@ -69,6 +78,7 @@ impl Parents {
         self.entries = vec![NULLS];
         self.unknown = Default::default();
         self.failures.clear();
+        self.version_entries.clear();
     }
 
     /// The entry for a key in the current dictionary.
@@ -79,6 +89,7 @@ impl Parents {
             Some(parent) => {
                 (parent.batch, parent.entry) = (self.batch, next);
                 self.entries.push(parent.index);
+                self.enter_versions(key, next);
             }
             None => {
                 self.by_key.insert(key.into(), Parent { index: NULLS, batch: self.batch, entry: next });
@@ -107,6 +118,46 @@ impl Parents {
             self.bytes += arrays.iter().map(|array| array.get_array_memory_size()).sum::<usize>();
             self.chunks.push(arrays);
         }
+    }
+
+    /// The text of each column of the parent at a position of [`Self::unknown`], if it was found. Gives `None` if it
+    /// could not be read.
+    pub fn fetched(&self, position: usize) -> Option<Option<Vec<Option<String>>>> {
+        let (chunk, row) = self.by_key.get(self.unknown.0[position].as_str())?.index;
+        let cells = self.fields.iter().zip(&self.chunks[chunk]);
+        let cells = cells.map(|(field, array)| array.is_valid(row).then(|| text::format(&field.ty, array, row)));
+        Some(((chunk, row) != NULLS).then(|| cells.collect()))
+    }
+
+    /// Has the rows of the key at a position of [`Self::unknown`] get these versions. One with no row is missing.
+    pub fn learn_versions(&mut self, position: usize, versions: Vec<(Option<Position>, Option<Vec<ArrayRef>>)>) {
+        let mut indexes = Vec::new();
+        for (after, row) in versions {
+            self.bytes += row.iter().flatten().map(|array| array.get_array_memory_size()).sum::<usize>();
+            indexes.push((after, if row.is_some() { (self.chunks.len(), 0) } else { NULLS }));
+            self.chunks.extend(row);
+        }
+        let key = self.unknown.0[position].clone();
+        self.versions.insert(key.as_str().into(), indexes);
+        self.enter_versions(&key, self.unknown.1[position]);
+    }
+
+    fn enter_versions(&mut self, key: &str, entry: u32) {
+        let Some(versions) = self.versions.get(key) else { return };
+        let first = self.entries.len() as u32;
+        self.entries.extend(versions.iter().map(|(_, index)| *index));
+        self.version_entries.insert(entry, versions.iter().map(|(after, _)| *after).zip(first..).collect());
+    }
+
+    pub fn has_versions(&self) -> bool {
+        !self.version_entries.is_empty()
+    }
+
+    /// The entry for a row at a position, given that of its key.
+    pub fn version_at(&self, entry: u32, position: impl FnOnce() -> Option<Position>) -> u32 {
+        let Some(versions) = self.version_entries.get(&entry) else { return entry };
+        let position = position();
+        versions.iter().rfind(|(after, _)| *after < position).map_or(entry, |(_, entry)| *entry)
     }
 
     /// Notes why the parent at a position of [`Self::unknown`] cannot be read.

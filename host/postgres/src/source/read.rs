@@ -249,7 +249,12 @@ impl Source {
     /// When a row happened, if the source says.
     pub fn time_of(&self, batch: &Batch, row: usize) -> Option<DateTime<Utc>> {
         let (field, column) = batch.get(self.definition.time.as_deref()?)?;
-        Clock::of(&field.ty, self.definition.zone).instant(Position::of(column, &field.ty, row)?)
+        self.instant_shown(&field.ty, Position::of(column, &field.ty, row)?)
+    }
+
+    /// The instant that a value of the source's `time` stands for.
+    pub fn instant_shown(&self, ty: &Type, value: Position) -> Option<DateTime<Utc>> {
+        Clock::of(ty, self.definition.zone).instant(value)
     }
 
     fn ending(&self, selection: &Selection, reading: &Reading) -> String {

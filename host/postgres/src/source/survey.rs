@@ -60,7 +60,7 @@ impl Source {
         let column = self.definition.tenant.as_deref().and_then(|name| self.column(name));
         match column.zip(tenants) {
             Some((column, tenants)) => {
-                sql::one_of(&format!("s.{}", sql::name(&column.name)), &column.sql_type.name, tenants)
+                column.sql_type.is_one_of(&format!("s.{}", sql::name(&column.name)), tenants)
             }
             None => "true".to_owned(),
         }
@@ -198,6 +198,25 @@ impl Source {
             sql::name(self.time_name())
         );
         self.ask(format!("select {tenant}::text, {time} from {rows} group by {group} having count(*) > 0")).await
+    }
+
+    /// Each tenant that has rows past a position, with the earliest `time` among those.
+    pub async fn earliest_past(
+        &self,
+        cursor: &Cursor,
+        after: Position,
+    ) -> Result<Vec<(Tenant, Option<DateTime<Utc>>)>> {
+        let (tenant, group) = self.by_tenant();
+        let time = self.definition.time.as_deref().map(|time| format!("s.{}", sql::name(time)));
+        let earliest = time.map(|time| self.instant_of(&format!("(min({time}) filter (where isfinite({time})))")));
+        self.ask(format!(
+            "select {tenant}::text, {} from {} where {} > {} group by {group} having count(*) > 0",
+            earliest.as_deref().unwrap_or("null::timestamptz"),
+            self.outline,
+            cursor.column(),
+            cursor.literal(after),
+        ))
+        .await
     }
 
     /// What to select for a row's tenant, and what to group by.

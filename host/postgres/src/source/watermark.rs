@@ -21,6 +21,9 @@ use tokio::time::{Instant, sleep};
 use super::{Cursor, Position, Probe, Source};
 use crate::{Error, Result, Role};
 
+/// If no more of the highest ids are missing, their rows were deleted. A check finds any that take their place.
+const FEW_IDS: i64 = 1000;
+
 /// A transaction's `now()` is fixed a moment before the transaction can be seen.
 const MARGIN: Duration = Duration::from_millis(100);
 
@@ -50,16 +53,22 @@ struct Writer {
     role: Option<String>,
     /// None if it is prepared, or hidden from this role.
     began: Option<DateTime<Utc>>,
+    /// Whether it has begun to write anything.
+    is_writing: bool,
 }
 
 impl Source {
     /// Waits up to `patience` for the probe's newest row to become safe to read up to.
+    ///
+    /// A transaction that has written nothing may yet write its starting time. Unless `awaits_readers`, it is passed,
+    /// and such a row is left to a repair.
     pub async fn watermark(
         &self,
         cursor: &Cursor,
         probe: &Probe,
         memory: &mut Memory,
         patience: Duration,
+        awaits_readers: bool,
     ) -> Result<Watermark> {
         let Some(newest) = probe.newest else { return Ok(Watermark::default()) };
         let margin = MARGIN + cursor.rounding;
@@ -69,6 +78,7 @@ impl Source {
         let least_write = |writer: &Writer| Some(cursor.clock?.surely_from(writer.began? - cursor.rounding));
         let own_writes = cursor.clock.is_some() && self.may_be_written_by_loads().await?;
         let mut open = self.writers(cursor, own_writes).await?;
+        open.retain(|writer| awaits_readers || writer.is_writing);
         open.retain(|writer| least_write(writer).is_none_or(|least| least <= newest));
         let awaited: Vec<String> = open.iter().map(|writer| writer.id.clone()).collect();
         // A transaction that is prepared may change its id, so any prepared one counts as awaited.
@@ -99,7 +109,7 @@ impl Source {
     /// Whether the transactions in which Millrace loads this database, for any project, could write a row of the
     /// source. They cannot if it is a table that is no output, nor a parent or child of one, and no output has
     /// triggers or rules.
-    async fn may_be_written_by_loads(&self) -> Result<bool> {
+    pub(super) async fn may_be_written_by_loads(&self) -> Result<bool> {
         let Some(table) = self.relation.as_ref().filter(|relation| relation.is_table) else { return Ok(true) };
         let mut connection = self.database.connection().await?;
         let can_tell = sqlx::query_scalar(
@@ -134,7 +144,8 @@ impl Source {
             let writers = sqlx::query_as(
                 "with recursive family (oid) as (
                      select unnest($1::oid[]) union select inhrelid from pg_inherits join family on inhparent = oid)
-                 select distinct l.virtualtransaction as id, l.pid, a.usename::text as role, a.xact_start as began
+                 select distinct l.virtualtransaction as id, l.pid, a.usename::text as role, a.xact_start as began,
+                        true as is_writing
                  from pg_locks l left join pg_stat_activity a using (pid)
                  where l.mode = 'RowExclusiveLock' and l.relation in (select oid from family)
                    and l.database = (select oid from pg_database where datname = current_database())",
@@ -148,7 +159,8 @@ impl Source {
         // Transactions that are sent in one message share a starting time, so they are named by that and count as one.
         let mut writers: Vec<Writer> = sqlx::query_as(
             "select coalesce(l.pid || '@' || extract(epoch from a.xact_start), l.virtualtransaction) as id,
-                    l.pid, a.usename::text as role, a.xact_start as began
+                    l.pid, a.usename::text as role, a.xact_start as began,
+                    l.pid in (select pid from pg_locks where mode = 'RowExclusiveLock' and pid is not null) as is_writing
              from pg_locks l join pg_stat_activity a using (pid)
              where l.locktype = 'virtualxid' and l.virtualxid = l.virtualtransaction and a.datname = current_database()
                and a.usesysid is not null and a.application_name <> all($1)",
@@ -158,7 +170,7 @@ impl Source {
         .await?;
         // Asked second, so that a transaction which is being prepared shows in one list or the other.
         let prepared = sqlx::query_as(
-            "select gid as id, null::int as pid, owner::text as role, null::timestamptz as began
+            "select gid as id, null::int as pid, owner::text as role, null::timestamptz as began, true as is_writing
              from pg_prepared_xacts where database = current_database()",
         );
         writers.extend(prepared.fetch_all(&mut *connection).await?);
@@ -196,6 +208,8 @@ impl Source {
                     }
                     fell.then_some(("its sequence", drawn))
                 } else {
+                    let slack = if self.definition.is_checked() { FEW_IDS } else { 0 };
+                    let newest = newest.filter(|newest| Some(Position(newest.saturating_add(slack))) < checkpoint);
                     newest.map(|newest| ("its newest row", newest))
                 }
             }

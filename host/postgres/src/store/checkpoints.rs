@@ -33,6 +33,8 @@ pub struct Checkpoint {
     pub revision: i64,
     /// Whether it stands for every tenant, as where runs recompute.
     pub shared: bool,
+    /// A fingerprint of what its digests cover. None before its first row, and empty if those came without digests.
+    pub digested: Option<String>,
     pub updated_at: DateTime<Utc>,
     /// Equal for checkpoints whose ledgers would have the same rows read again or passed over.
     pub ledger_digest: i64,
@@ -53,12 +55,14 @@ pub struct Advance {
 pub struct Provenance {
     #[sqlx(rename = "id")]
     pub checkpoint: i64,
-    #[sqlx(json)]
-    pub made_with: MadeWith,
+    #[sqlx(json(nullable))]
+    pub made_with: Option<MadeWith>,
     /// What has changed for good.
     pub stale: Vec<String>,
     /// What differed at the last look, each as a sentence.
     pub outdated: Vec<String>,
+    /// How the rows differ from the source, each as a sentence.
+    pub unrepaired: Vec<String>,
 }
 
 /// What a checkpoint's ledger holds.
@@ -87,7 +91,7 @@ impl Checkpoints<'_> {
         generation: Generation,
     ) -> Result<Vec<Checkpoint>> {
         let found = sqlx::query_as(
-            "select c.id, c.output_id, c.shard, c.tenant, c.position, c.settled, c.revision, c.shared, c.updated_at,
+            "select c.id, c.output_id, c.shard, c.tenant, c.position, c.settled, c.revision, c.shared, c.digested, c.updated_at,
                     coalesce(l.digest, 0) as ledger_digest, l.unfinished is true as has_unfinished
              from millrace.checkpoints c, lateral (
                  select bit_xor(hashtextextended(concat(kind, identity, position, parent, parent_key), 0)) as digest,
@@ -97,6 +101,49 @@ impl Checkpoints<'_> {
              order by c.id",
         );
         Ok(found.bind(outputs).bind(generation).bind(shard).fetch_all(&mut *self.connection().await?).await?)
+    }
+
+    /// The furthest that any output of a pipeline has read in a shard, live or in a rebuild.
+    pub async fn furthest(self, pipeline: &str, shard: &str) -> Result<Option<Position>> {
+        let found = sqlx::query_scalar(
+            "select max(position) from millrace.checkpoints c join millrace.outputs o on o.id = c.output_id
+             where (o.project, o.pipeline, c.shard) = ($1, $2, $3)",
+        );
+        Ok(found.bind(self.project()).bind(pipeline).bind(shard).fetch_one(&mut *self.connection().await?).await?)
+    }
+
+    /// Records why an output's rows of some tenants differ from the source; the null tenant stands for all.
+    pub async fn mark_unrepaired(self, tx: &mut Transaction, output: i64, tenants: &[Tenant], why: &str) -> Result<()> {
+        let mark = sqlx::query(
+            "update millrace.checkpoints set unrepaired = unrepaired || $3
+             where output_id = $1 and generation is null and $3 <> all(unrepaired)
+               and (tenant is null and shared or tenant = any($2) or array_position($2, null) is not null)",
+        );
+        Ok(mark.bind(output).bind(tenants).bind(why).execute(&mut **tx).await.map(drop)?)
+    }
+
+    /// Puts an output where another stands, with its ledger and its seals, but without its digests. Fails with
+    /// [`Error::Fenced`] if the other has committed since `from` was read.
+    pub async fn copy(self, tx: &mut Transaction, from: &[Checkpoint], output: i64) -> Result<()> {
+        let copy = sqlx::query_scalar::<_, i64>(
+            "with old as (select c.* from millrace.checkpoints c join unnest($1::int8[], $2::int8[]) known (id, revision)
+                          using (id, revision) for update of c),
+             new as (insert into millrace.checkpoints (output_id, shard, tenant, position, settled, revision, digested, unrepaired)
+                     select $3, shard, tenant, position, settled, 1, 'mixed', unrepaired from old returning *),
+             pair as (select old.id as old, new.id as new from old
+                      join new on new.shard = old.shard and array[new.tenant] = array[old.tenant]),
+             ledger as (insert into millrace.ledger
+                        select (json_populate_record(l, json_build_object('checkpoint_id', pair.new))).*
+                        from millrace.ledger l join pair on l.checkpoint_id = pair.old),
+             counted as (insert into millrace.counted (output_id, generation, checkpoint_id, happened_at, identity)
+                         select $3, 0, pair.new, happened_at, identity from millrace.counted join pair on checkpoint_id = pair.old),
+             seals as (insert into millrace.seals select $3, tenant, starts, ends from millrace.seals
+                       where output_id in (select output_id from old))
+             select count(*) from new",
+        );
+        let (ids, revisions): (Vec<_>, Vec<_>) = from.iter().map(|it| (it.id, it.revision)).unzip();
+        let copied = copy.bind(ids).bind(revisions).bind(output).fetch_one(&mut **tx).await?;
+        if copied == from.len() as i64 { Ok(()) } else { Err(Error::Fenced) }
     }
 
     /// Whether any output has a checkpoint for a tenant.
@@ -112,8 +159,9 @@ impl Checkpoints<'_> {
     pub async fn add(self, shard: &str, generation: Generation, new: &[(i64, Tenant, Option<Position>)]) -> Result<()> {
         let (outputs, tenants, positions): (Vec<_>, Vec<_>, Vec<_>) = itertools::multiunzip(new.iter().cloned());
         sqlx::query(
-            "insert into millrace.checkpoints (generation, shard, output_id, tenant, position, settled)
-             select $1, $5, * from unnest($2::bigint[], $3::text[], $4::bigint[], $4::bigint[]) new (output, tenant)
+            "insert into millrace.checkpoints (generation, shard, output_id, tenant, position, settled, digested)
+             select $1, $5, *, (select '' from millrace.outputs where id = output and awaits_digests and $1::bigint is null)
+             from unnest($2::bigint[], $3::text[], $4::bigint[], $4::bigint[]) new (output, tenant, position, settled)
              order by output, tenant on conflict do nothing",
         )
         .bind(generation)
@@ -144,6 +192,30 @@ impl Checkpoints<'_> {
         if done.rows_affected() == from.len() as u64 { Ok(()) } else { Err(Error::Fenced) }
     }
 
+    /// Notes what the digests of checkpoints' new rows cover. With `replace`, that goes for all their rows.
+    pub async fn note_digested(
+        self,
+        tx: &mut Transaction,
+        checkpoints: &[i64],
+        basis: &str,
+        replace: bool,
+    ) -> Result<()> {
+        let note = sqlx::query(
+            "update millrace.checkpoints set digested = case when $3 or digested is null then $2 else 'mixed' end
+             where id = any($1) and digested is distinct from $2 and ($3 or digested is distinct from '')",
+        );
+        Ok(note.bind(checkpoints).bind(basis).bind(replace).execute(&mut **tx).await.map(drop)?)
+    }
+
+    /// Notes that all of their rows that can be made again are as if made with this.
+    pub async fn clear_stale(self, tx: &mut Transaction, made: &[(i64, MadeWith)]) -> Result<()> {
+        let clear = sqlx::query(
+            "update millrace.checkpoints set (made_with, stale, outdated, unrepaired) = (pair -> 1, '{}', '{}', '{}')
+             from jsonb_array_elements($1) pair where id = (pair ->> 0)::bigint",
+        );
+        Ok(clear.bind(Json(made)).execute(&mut **tx).await.map(drop)?)
+    }
+
     /// Notes what checkpoints' new rows were made with. Whatever differs from their first rows is stale for good.
     pub async fn note_made_with(self, tx: &mut Transaction, made: &[(i64, MadeWith)]) -> Result<()> {
         sqlx::query(
@@ -163,7 +235,8 @@ impl Checkpoints<'_> {
     /// For each of the checkpoints that has rows.
     pub async fn provenance(self, checkpoints: &[i64]) -> Result<Vec<Provenance>> {
         let found = sqlx::query_as(
-            "select id, made_with, stale, outdated from millrace.checkpoints where id = any($1) and made_with is not null",
+            "select id, made_with, stale, outdated, unrepaired from millrace.checkpoints
+             where id = any($1) and (made_with is not null or unrepaired <> '{}')",
         );
         Ok(found.bind(checkpoints).fetch_all(&mut *self.connection().await?).await?)
     }

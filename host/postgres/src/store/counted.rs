@@ -7,20 +7,24 @@ use crate::{Result, Transaction};
 
 impl Ledger<'_> {
     /// Those of the rows that any of the outputs has counted, by their index, each with how many outputs have.
+    /// Those that they have counted in the shard `except` are left out.
     pub async fn counted(
         self,
         outputs: &[i64],
         generation: Generation,
+        except: Option<&str>,
         identities: &[String],
     ) -> Result<Vec<(usize, usize)>> {
         // `limit` keeps the planner to one probe for each row, whatever it believes about a table that grows fast.
         let found = sqlx::query_as(
             "select number - 1, count(*) from unnest($3::text[]) with ordinality asked (identity, number), unnest($1::bigint[]) o (id),
                  lateral (select from millrace.counted c
-                          where (c.output_id, c.generation, c.identity) = (o.id, coalesce($2, 0), asked.identity) limit 1) found
+                          where (c.output_id, c.generation, c.identity) = (o.id, coalesce($2, 0), asked.identity)
+                            and ($4::text is null or $4 <> (select shard from millrace.checkpoints where id = checkpoint_id))
+                          limit 1) found
              group by 1",
         );
-        let found = found.bind(outputs).bind(generation).bind(identities);
+        let found = found.bind(outputs).bind(generation).bind(identities).bind(except);
         let found: Vec<(i64, i64)> = found.fetch_all(&mut *self.connection().await?).await?;
         Ok(found.into_iter().map(|(index, outputs)| (index as usize, outputs as usize)).collect())
     }

@@ -32,10 +32,6 @@ pub enum EntryKind {
         parent: MissingParent,
         due_at: DateTime<Utc>,
     },
-    /// It gave up on its parent. One such row stands for all that name the same parent.
-    Orphan {
-        parent: MissingParent,
-    },
     /// `data` is the row as a JSON object.
     SetAside {
         error: String,
@@ -116,7 +112,6 @@ impl EntryKind {
     fn name(&self) -> &'static str {
         match self {
             Self::Waiting { .. } => "waiting",
-            Self::Orphan { .. } => "orphan",
             Self::SetAside { .. } => "set_aside",
             Self::Seen => "seen",
             Self::Counted => "counted",
@@ -125,7 +120,7 @@ impl EntryKind {
 
     fn parent(&self) -> Option<&MissingParent> {
         match self {
-            Self::Waiting { parent, .. } | Self::Orphan { parent } => Some(parent),
+            Self::Waiting { parent, .. } => Some(parent),
             Self::SetAside { .. } | Self::Seen | Self::Counted => None,
         }
     }
@@ -133,7 +128,7 @@ impl EntryKind {
 
 impl Ledger<'_> {
     /// Adds entries, as [`Entry::batch`] gives them, to the ledger of whichever checkpoint has their tenant.
-    /// Fails if none has. Of two rows with one identity the later is kept, and of a parent's orphans the earliest.
+    /// Fails if none has. Of two rows with one identity the later is kept.
     ///
     /// With `moves`, gives false if another shard has counted one of the rows; the caller must then roll back.
     pub async fn add(self, tx: &mut Transaction, checkpoints: &[i64], entries: &Batch, moves: bool) -> Result<bool> {
@@ -157,12 +152,11 @@ impl Ledger<'_> {
              from pg_temp.millrace_entries e
              left join millrace.checkpoints c on c.id = any($1) and array[c.tenant] = array[e.tenant]
              where e.kind <> 'counted'
-             order by c.id, e.kind, e.identity, case when e.kind = 'orphan' then e.position end, e.position desc
+             order by c.id, e.kind, e.identity, e.position desc
              on conflict (checkpoint_id, kind, identity) do update
              set (position, happened_at, parent, parent_key, due_at, error, data) = (excluded.position,
                  excluded.happened_at, excluded.parent, excluded.parent_key, excluded.due_at, excluded.error, excluded.data)
-             where case ledger.kind when 'orphan' then excluded.position < ledger.position
-                        else excluded.position > ledger.position end",
+             where excluded.position > ledger.position",
         );
         insert.bind(checkpoints).persistent(false).execute(&mut **tx).await?;
         let all_new = !moves || super::counted::add_staged(tx, checkpoints).await?;
@@ -194,11 +188,10 @@ impl Ledger<'_> {
         Ok(found.bind(checkpoints).fetch(&mut *self.connection().await?).try_collect().await?)
     }
 
-    /// One page of the parents that rows wait for, or with `given_up`, that rows have gone on without.
+    /// One page of the parents that rows wait for.
     pub async fn missing_parents(
         self,
         checkpoints: &[i64],
-        given_up: bool,
         after: Option<&MissingParent>,
         limit: usize,
     ) -> Result<Vec<MissingParent>> {
@@ -207,7 +200,7 @@ impl Ledger<'_> {
              where checkpoint_id = any($1) and kind = $2 and ($3::text is null or (parent, parent_key) > ($3, $4))
              order by 1, 2 limit $5",
         );
-        let found = found.bind(checkpoints).bind(if given_up { "orphan" } else { "waiting" });
+        let found = found.bind(checkpoints).bind("waiting");
         let found =
             found.bind(after.map(|after| &after.parent)).bind(after.map(|after| &after.parent_key)).bind(limit as i64);
         Ok(found.persistent(false).fetch_all(&mut *self.connection().await?).await?)
@@ -237,16 +230,6 @@ impl Ledger<'_> {
             .into_iter()
             .map(|(identity, position, expired_at)| (identity, DueRow { position, expired_at }))
             .collect())
-    }
-
-    /// Those of the checkpoints that have rows which went on without one of the given parents.
-    pub async fn orphaned(self, checkpoints: &[i64], arrived: &[MissingParent]) -> Result<Vec<(i64, String)>> {
-        let found = sqlx::query_as(
-            "select distinct checkpoint_id, parent from millrace.ledger
-             where checkpoint_id = any($1) and kind = 'orphan' and (parent, parent_key) in (select * from unnest($2::text[], $3::text[]))",
-        );
-        let (parents, keys): (Vec<_>, Vec<_>) = arrived.iter().map(|found| (&found.parent, &found.parent_key)).unzip();
-        Ok(found.bind(checkpoints).bind(parents).bind(keys).fetch_all(&mut *self.connection().await?).await?)
     }
 
     /// When the rows that checkpoints have yet to load or to try again happened.

@@ -37,6 +37,16 @@ impl PipelineLocks {
         Ok(lock.execute(&mut *self.session).await.map(drop)?)
     }
 
+    /// Gives up the locks that keep other runs away, so that wider ones can be waited for without a deadlock.
+    pub async fn end_run(&mut self) -> Result<()> {
+        let unlock = sqlx::query(
+            "select case mode when 'ShareLock' then pg_advisory_unlock_shared(key) else pg_advisory_unlock(key) end
+             from (select mode, classid::bigint << 32 | objid::bigint as key from pg_locks
+                   where pid = pg_backend_pid() and locktype = 'advisory' and objsubid = 1) held where key <> $1",
+        );
+        Ok(unlock.bind(Process::this()).execute(&mut *self.session).await.map(drop)?)
+    }
+
     /// Waits until no other rebuild has any of the pipelines.
     pub async fn rebuild(&mut self, pipelines: &[String]) -> Result<()> {
         self.take("rebuild", pipelines).await

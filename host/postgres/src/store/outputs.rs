@@ -1,5 +1,6 @@
 //! Which output is registered as a writer of which table, folder or topic.
 
+use chrono::{DateTime, Utc};
 use std::{collections::BTreeSet, fmt};
 
 use itertools::Itertools;
@@ -24,6 +25,16 @@ pub struct StoredOutput {
     pub table_exists: bool,
     /// Whether its runs have rebuilt, so that its checkpoints have passed rows that may come again.
     pub is_recomputed_by_runs: bool,
+    /// Whether it has taken over rows that have no digests yet.
+    pub awaits_digests: bool,
+    /// Whether its table had rows when it was last written.
+    pub had_rows: bool,
+    /// The columns that it last wrote, if that is known.
+    pub written: Option<Vec<String>>,
+    /// Columns that were added after its first rows, and have not been filled.
+    pub unfilled: Vec<String>,
+    /// Set if they have been filled from this time on.
+    pub unfilled_before: Option<DateTime<Utc>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, sqlx::FromRow)]
@@ -202,17 +213,70 @@ impl Outputs<'_> {
             .await?)
     }
 
+    pub async fn set_had_rows(self, tx: &mut Transaction, output: i64, had_rows: bool) -> Result<()> {
+        let update = sqlx::query("update millrace.outputs set had_rows = $2 where id = $1 and had_rows <> $2");
+        Ok(update.bind(output).bind(had_rows).execute(&mut **tx).await.map(drop)?)
+    }
+
+    /// Those whose tables had rows, and now have none.
+    pub async fn emptied(self, outputs: &[StoredOutput]) -> Result<Vec<i64>> {
+        let filled = outputs.iter().filter(|stored| stored.had_rows && stored.table_exists && !stored.is_export);
+        let is_empty = |it: &StoredOutput| {
+            format!("select {}::int8 where not exists (select from {})", it.id, it.registration.sink)
+        };
+        let question = filled.map(is_empty).collect::<Vec<_>>().join(" union all ");
+        if question.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(sqlx::query_scalar(sqlx::AssertSqlSafe(question)).fetch_all(&mut *self.connection().await?).await?)
+    }
+
+    pub async fn set_awaits_digests(self, tx: &mut Transaction, output: i64, awaits: bool) -> Result<()> {
+        let update =
+            sqlx::query("update millrace.outputs set awaits_digests = $2 where id = $1 and awaits_digests <> $2");
+        Ok(update.bind(output).bind(awaits).execute(&mut **tx).await.map(drop)?)
+    }
+
+    /// Whether a pipeline has an output that combines all times, and counts rows that have gone.
+    pub async fn has_sealed_totals(self, pipeline: &str) -> Result<bool> {
+        let any = sqlx::query_scalar(
+            "select exists (select from millrace.outputs o where (project, pipeline) = ($1, $2) and not has_time
+                 and (exists (select from millrace.removals where (project, pipeline) = ($1, $2))
+                      or exists (select from millrace.seals where output_id = o.id)))",
+        );
+        Ok(any.bind(self.project()).bind(pipeline).fetch_one(&mut *self.connection().await?).await?)
+    }
+
+    pub async fn set_written(
+        self,
+        tx: &mut Transaction,
+        output: i64,
+        columns: &[String],
+        has_time: bool,
+    ) -> Result<()> {
+        let update = sqlx::query(
+            "update millrace.outputs set (written, has_time) = ($2, $3) where id = $1 and (written, has_time) is distinct from ($2, $3)",
+        );
+        Ok(update.bind(output).bind(columns).bind(has_time).execute(&mut **tx).await.map(drop)?)
+    }
+
+    pub async fn set_unfilled(
+        self,
+        tx: &mut Transaction,
+        output: i64,
+        columns: &[String],
+        before: Option<DateTime<Utc>>,
+    ) -> Result<()> {
+        let update = sqlx::query("update millrace.outputs set (unfilled, unfilled_before) = ($2, $3) where id = $1");
+        Ok(update.bind(output).bind(columns).bind(before).execute(&mut **tx).await.map(drop)?)
+    }
+
     pub async fn set_adopted_at(self, tx: &mut Transaction, output: i64, position: Option<Position>) -> Result<()> {
         let update = sqlx::query("update millrace.outputs set adopted_at = $2 where id = $1");
         Ok(update.bind(output).bind(position).execute(&mut **tx).await.map(drop)?)
     }
 
     /// Notes that the table's rows may count any source row up to a position, though the output has not read it.
-    pub async fn set_adopted_through(self, tx: &mut Transaction, output: i64, position: Position) -> Result<()> {
-        let update = sqlx::query("update millrace.outputs set adopted_through = $2 where id = $1");
-        Ok(update.bind(output).bind(position).execute(&mut **tx).await.map(drop)?)
-    }
-
     /// Forgets outputs, with their checkpoints and ledgers.
     pub async fn remove(self, tx: &mut Transaction, ids: &[i64]) -> Result<()> {
         if ids.is_empty() {
@@ -230,18 +294,5 @@ impl Outputs<'_> {
         let found =
             sqlx::query_scalar("select distinct project from millrace.outputs where table_name = $2 and project <> $1");
         Ok(found.bind(self.project()).bind(table_name).fetch_all(&mut *self.connection().await?).await?)
-    }
-
-    /// Has outputs read one tenant's rows, or all, again from the first. The caller must hold the pipelines' run locks,
-    /// and know that loading a row twice changes nothing.
-    pub async fn rewind(self, outputs: &[i64], tenant: Option<&str>) -> Result<()> {
-        let rewind = sqlx::query(
-            "with rewound as (
-                 update millrace.checkpoints set position = null, settled = null, revision = revision + 1
-                 where output_id = any($1) and generation is null and ($2::text is null or tenant = $2) returning id)
-             delete from millrace.ledger where checkpoint_id in (select id from rewound) and kind <> 'orphan'",
-        );
-        rewind.bind(outputs).bind(tenant).execute(&mut *self.connection().await?).await?;
-        Ok(())
     }
 }

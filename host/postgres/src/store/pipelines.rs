@@ -121,6 +121,9 @@ impl Pipelines<'_> {
         sqlx::query(
             "with outputs as (delete from millrace.outputs where (project, pipeline) = ($1, $2)),
                   sources as (delete from millrace.sources where (project, pipeline) = ($1, $2)),
+                  checks as (delete from millrace.checks where (project, pipeline) = ($1, $2)),
+                  oldest as (delete from millrace.oldest_rows where (project, pipeline) = ($1, $2)),
+                  parents as (delete from millrace.parents where (project, pipeline) = ($1, $2)),
                   marked as (update millrace.pipelines set removed = true
                              where (project, name) = ($1, $2) and not ($3 or applied is null))
              delete from millrace.pipelines where (project, name) = ($1, $2) and ($3 or applied is null)",

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use millrace_model::TimeRange;
 
-use super::{Checkpoint, MissingParent, Rebuilds, RunKind};
+use super::{Checkpoint, Rebuilds, RunKind};
 use crate::{Error, Result, Transaction, source::Tenant, sql::TableName};
 
 /// A rebuild that is under way, or was interrupted and can go on.
@@ -86,39 +86,23 @@ impl Rebuilds<'_> {
         if itertools::sorted(known).eq(found.into_iter().filter(committed)) { Ok(()) } else { Err(Error::Fenced) }
     }
 
-    /// A parent that a rebuild has not found, although the live tables count a row with it. `positions_move` says
-    /// whether a row can come again at a later position.
-    pub async fn lost_parent(self, rebuild: i64, positions_move: bool) -> Result<Option<MissingParent>> {
+    /// The tenant and time of each row that waits in a rebuild of an output, although the live table counts it.
+    pub async fn newly_waiting(self, rebuild: i64, output: i64) -> Result<Vec<(Tenant, Option<DateTime<Utc>>)>> {
         let found = sqlx::query_as(
-            "with pair as (
-                 select rebuilt.id as rebuilt, live.id as live, live.position,
-                        case when not live.rebuilt then o.adopted_through end as adopted_through
-                 from millrace.checkpoints rebuilt join millrace.outputs o on o.id = rebuilt.output_id
-                 join millrace.checkpoints live on live.generation is null and (live.output_id, live.shard) = (o.id, rebuilt.shard)
-                                               and array[live.tenant] = array[rebuilt.tenant]
-                 where rebuilt.generation = $1),
-             known as materialized (select l.* from millrace.ledger l join pair on checkpoint_id = live where kind <> 'seen'),
-             missing as materialized (
-                 select l.*, live, l.position <= adopted_through as is_adopted
-                 from millrace.ledger l join pair on checkpoint_id = rebuilt
-                 where kind in ('waiting', 'orphan') and l.position <= pair.position)
-             select parent, parent_key from missing where is_adopted
-             union all
-             select parent, parent_key from missing m
-             where not exists (select from known k where (k.checkpoint_id, k.identity) = (m.live, m.identity) and k.kind <> 'orphan')
-               and not exists (select from known k where (k.checkpoint_id, k.position) = (m.live, m.position) and m.kind = 'orphan')
-               and not exists (select from known k where (k.checkpoint_id, k.parent, k.parent_key) = (m.live, m.parent, m.parent_key)
-                                                     and k.kind = 'orphan' and ($2 or k.position <= m.position))
-             limit 1",
+            "with entry as (select generation, shard, tenant, identity, happened_at
+                            from millrace.ledger join millrace.checkpoints c on c.id = checkpoint_id
+                            where output_id = $2 and kind in ('waiting', 'set_aside', 'replay'))
+             select distinct tenant, happened_at from entry where generation = $1
+               and (shard, identity) in (select shard, identity from entry where generation = $1
+                                         except select shard, identity from entry where generation is null)",
         );
-        let found = found.bind(rebuild).bind(positions_move).persistent(false);
-        Ok(found.fetch_optional(&mut *self.connection().await?).await?)
+        Ok(found.bind(rebuild).bind(output).persistent(false).fetch_all(&mut *self.connection().await?).await?)
     }
 
     /// Has a rebuild's checkpoints remember what the live rows were made with and why they are stale, where some stay.
     pub async fn inherit_provenance(self, tx: &mut Transaction, rebuild: i64) -> Result<()> {
         let inherit = sqlx::query(
-            "update millrace.checkpoints rebuilt set (made_with, stale) = (live.made_with, live.stale)
+            "update millrace.checkpoints rebuilt set (made_with, stale, unrepaired) = (live.made_with, live.stale, live.unrepaired)
              from millrace.checkpoints live
              where rebuilt.generation = $1 and live.generation is null and live.output_id = rebuilt.output_id",
         );
@@ -142,7 +126,7 @@ impl Rebuilds<'_> {
                  where checkpoint_id in (select id from millrace.checkpoints where generation = $1 and {scope})"
             ),
             format!(
-                "update millrace.checkpoints set generation = null, rebuilt = true, revision = revision + 1 where generation = $1 and {scope}"
+                "update millrace.checkpoints set generation = null, revision = revision + 1 where generation = $1 and {scope}"
             ),
         ] {
             let query = sqlx::query(sqlx::AssertSqlSafe(statement)).bind(rebuild).bind(outputs).bind(tenant.is_some());
@@ -151,25 +135,26 @@ impl Rebuilds<'_> {
         Ok(())
     }
 
-    /// After a rebuild of a time range that stands exactly at the live checkpoints: puts its ledger entries in the
+    /// After a rebuild that stands exactly at the live checkpoints: puts its ledger entries in the
     /// place of the live ones in that range, and fences runs that began before.
     pub async fn promote_ledger(
         self,
         tx: &mut Transaction,
         rebuild: i64,
+        outputs: &[i64],
         TimeRange { from, to }: TimeRange,
         tenant: Option<&Tenant>,
     ) -> Result<()> {
         let pairs = "with pair as (
-            select live.id as live, rebuilt.id as rebuilt from millrace.checkpoints rebuilt
+            select live.id as live, rebuilt.id as rebuilt, tstzrange($2, $3) as times from millrace.checkpoints rebuilt
             join millrace.checkpoints live on live.generation is null and (live.output_id, live.shard) = (rebuilt.output_id, rebuilt.shard)
                                           and array[live.tenant] = array[rebuilt.tenant]
-            where rebuilt.generation = $1 and num_nonnulls($2::timestamptz, $3::timestamptz) > 0
+            where rebuilt.generation = $1 and rebuilt.output_id = any($6)
               and (not $4 or rebuilt.tenant is not distinct from $5))";
         for statement in [
             "update millrace.checkpoints set revision = revision + 1 from pair where id = pair.live",
             "delete from millrace.ledger using pair
-             where checkpoint_id = pair.live and happened_at >= coalesce($2, '-infinity') and happened_at < coalesce($3, 'infinity')",
+             where checkpoint_id = pair.live and coalesce(happened_at <@ times, times = '(,)')",
             "insert into millrace.ledger
              select (json_populate_record(l, json_build_object('checkpoint_id', pair.live))).*
              from millrace.ledger l join pair on l.checkpoint_id = pair.rebuilt on conflict do nothing",
@@ -177,13 +162,19 @@ impl Rebuilds<'_> {
             "delete from millrace.counted using millrace.checkpoints c
              where checkpoint_id = c.id and c.generation is null and (not $4 or c.tenant is not distinct from $5)
                and c.output_id in (select output_id from millrace.checkpoints join pair on id = pair.live)
-               and happened_at >= coalesce($2, '-infinity') and happened_at < coalesce($3, 'infinity')",
+               and coalesce(happened_at <@ tstzrange($2, $3), tstzrange($2, $3) = '(,)')",
             "insert into millrace.counted (output_id, generation, checkpoint_id, happened_at, identity)
              select output_id, 0, pair.live, happened_at, identity
              from millrace.counted join pair on checkpoint_id = pair.rebuilt on conflict do nothing",
         ] {
-            let query = sqlx::query(sqlx::AssertSqlSafe(format!("{pairs} {statement}"))).bind(rebuild).bind(from).bind(to);
-            query.bind(tenant.is_some()).bind(tenant.and_then(Option::as_deref)).execute(&mut **tx).await?;
+            let query =
+                sqlx::query(sqlx::AssertSqlSafe(format!("{pairs} {statement}"))).bind(rebuild).bind(from).bind(to);
+            query
+                .bind(tenant.is_some())
+                .bind(tenant.and_then(Option::as_deref))
+                .bind(outputs)
+                .execute(&mut **tx)
+                .await?;
         }
         Ok(())
     }

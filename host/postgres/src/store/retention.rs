@@ -1,4 +1,4 @@
-//! Tenants' own periods, and what retention has removed.
+//! Tenants' own periods.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::{AssertSqlSafe, types::Json};
 
 use super::Retention;
-use crate::{Database, Error, Horizon, Result, Transaction, catalog, source::Tenant, sql};
+use crate::{Database, Error, Result, catalog, source::Tenant, sql};
 
 /// How long a tenant's rows are kept. A period that is not given is left to the definition.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,31 +63,6 @@ impl Retention<'_> {
         );
         let cleared = cleared.bind(self.project()).bind(pipeline).bind(tenant);
         Ok(cleared.execute(&mut *self.connection().await?).await?.rows_affected() == 1)
-    }
-
-    /// For each tenant, the newest time among the removed raw rows that a pipeline's metrics count.
-    pub async fn removals(self, pipeline: &str) -> Result<Horizon> {
-        let found = sqlx::query_as("select tenant, newest from millrace.removals where (project, pipeline) = ($1, $2)");
-        let found = found.bind(self.project()).bind(pipeline).fetch_all(&mut *self.connection().await?).await?;
-        Ok(Horizon { default: None, tenants: found.into_iter().collect() })
-    }
-
-    pub async fn note_removal(self, pipeline: &str, tenant: &Tenant, newest: DateTime<Utc>) -> Result<()> {
-        let noted = sqlx::query(
-            "insert into millrace.removals as r values ($1, $2, $3, $4)
-             on conflict (project, pipeline, tenant) do update set newest = $4 where r.newest < $4",
-        );
-        let noted = noted.bind(self.project()).bind(pipeline).bind(tenant).bind(newest);
-        Ok(noted.execute(&mut *self.connection().await?).await.map(drop)?)
-    }
-
-    /// For metrics that were rebuilt from the rows that are left: every tenant's, or one's.
-    pub async fn forget_removals(self, tx: &mut Transaction, pipeline: &str, tenant: Option<&Tenant>) -> Result<()> {
-        let forget = sqlx::query(
-            "delete from millrace.removals where (project, pipeline) = ($1, $2) and (not $3 or tenant is not distinct from $4)",
-        );
-        let forget = forget.bind(self.project()).bind(pipeline).bind(tenant.is_some());
-        Ok(forget.bind(tenant.and_then(Option::as_deref)).execute(&mut **tx).await.map(drop)?)
     }
 }
 

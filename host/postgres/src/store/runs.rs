@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 
-use super::{PipelineLocks, Runs, TaskOutcome, locks::RUN_MARKS};
+use super::{PipelineLocks, Repair, Runs, TaskOutcome, locks::RUN_MARKS};
 use crate::{Result, Transaction, source::Tenant};
 
 /// One execution of a pipeline.
@@ -36,6 +36,8 @@ pub struct Run {
     pub outputs: Vec<OutputBalance>,
     #[sqlx(json)]
     pub stages: Vec<Stage>,
+    #[sqlx(json)]
+    pub repairs: Vec<Repair>,
 }
 
 impl Run {
@@ -166,6 +168,7 @@ impl NewRun<'_> {
             log: Vec::new(),
             outputs: Vec::new(),
             stages: Vec::new(),
+            repairs: Vec::new(),
         }
     }
 }
@@ -302,6 +305,7 @@ impl Runs<'_> {
         let found = sqlx::query_as(
             "select r.*,
                     (select coalesce(jsonb_agg(o order by output), '[]') from millrace.run_outputs o where run_id = r.id) as outputs,
+                    (select coalesce(jsonb_agg(p order by id), '[]') from millrace.repairs p where run_id = r.id) as repairs,
                     (select coalesce(jsonb_agg(to_jsonb(s) || jsonb_build_object('busy_seconds', extract(epoch from busy)) order by started_at), '[]')
                      from millrace.run_stages s where run_id = r.id) as stages
              from millrace.runs r

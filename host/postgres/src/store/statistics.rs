@@ -31,6 +31,15 @@ impl Runs<'_> {
                         ('last_success', extract(epoch from succeeded_at)),
                         ('last_run_failed', (state <> 'complete')::int),
                         ('paused', paused::int),
+                        ('checked', (select extract(epoch from min(checked_at)) from millrace.checks k
+                                     where (k.project, k.pipeline) = ($1, p.pipeline))),
+                        ('unchecked', (select bool_or(signs > checked_signs)::int from millrace.checks k
+                                       where (k.project, k.pipeline) = ($1, p.pipeline))),
+                        ('sealed', (select extract(epoch from max(newest)) from millrace.removals m
+                                    where (m.project, m.pipeline) = ($1, p.pipeline))),
+                        ('stale', (select bool_or(cardinality(stale || outdated || unrepaired) > 0)::int
+                                   from millrace.outputs o join millrace.checkpoints on output_id = o.id and generation is null
+                                   where (o.project, o.pipeline) = ($1, p.pipeline))),
                         ('running', (select count(*) from millrace.runs r
                                      where (r.project, r.pipeline) = ($1, p.pipeline) and r.finished_at is null))
              ) given (measure, value) where value is not null
@@ -63,7 +72,8 @@ impl Runs<'_> {
                                 row_number() over (partition by pipeline, kind, state order by id desc) as among_like,
                                 row_number() over (partition by pipeline, kind, state = 'complete' order by id desc) as by_outcome
                          from millrace.runs where project = $1 and finished_at is not null) ranked
-                     where (among_like > $3 or finished_at < now() - make_interval(secs => $2) and by_outcome > 1)
+                     where (among_like > $3 and not exists (select from millrace.repairs where run_id = ranked.id)
+                            or finished_at < now() - make_interval(secs => $2) and by_outcome > 1)
                        and not exists (select from millrace.outbox where run_id = ranked.id))
                  for update skip locked)",
         );

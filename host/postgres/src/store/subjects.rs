@@ -37,10 +37,16 @@ subjects! {
     access: Access,
     /// How far each output has read.
     checkpoints: Checkpoints,
+    /// How far each source has been checked.
+    checks: Checks,
     /// What is committed for folders and topics to take.
     deliveries: Deliveries,
+    /// What each output has counted.
+    digests: Digests,
     /// The files that outputs have written.
     export_files: ExportFiles,
+    /// Which figures count rows that have gone.
+    history: History,
     /// Sources of files.
     inboxes: Inboxes,
     /// Rows that a checkpoint has passed but not finished with.
@@ -51,13 +57,15 @@ subjects! {
     outbox: Outbox,
     /// Which output writes which sink.
     outputs: Outputs,
+    /// The parents that rows have been joined to.
+    parents: Parents,
     /// The definitions in force.
     pipelines: Pipelines,
     /// Uploaded plugins.
     plugins: Plugins,
     /// Recomputes that are under way.
     rebuilds: Rebuilds,
-    /// Tenants' periods, and what has been removed.
+    /// Tenants' own periods.
     retention: Retention,
     /// The history of runs.
     runs: Runs,

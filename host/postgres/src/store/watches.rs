@@ -11,10 +11,10 @@ use crate::{Database, Error, Result, Transaction, source::Tenant, sql};
 const MAX_ROWS: usize = 1_000_000;
 
 /// For each tenant, a digest of each of its rows, in order.
-pub type Digests = BTreeMap<Tenant, Vec<i64>>;
+pub type WatchedRows = BTreeMap<Tenant, Vec<i64>>;
 
 impl Database {
-    pub async fn digests(&self, watch: &Watch) -> Result<Digests> {
+    pub async fn digests(&self, watch: &Watch) -> Result<WatchedRows> {
         let question = format!(
             "select tenant, array_agg(digest order by digest)
              from (select {}::text as tenant, hashtextextended(\"#row\"::text, 0) as digest from {} as \"#row\" limit {}) found
@@ -23,7 +23,7 @@ impl Database {
             sql::enclosed(&watch.query),
             MAX_ROWS + 1,
         );
-        let found: Digests = self.ask(&question, watch.allow_row_security).await?.into_iter().collect();
+        let found: WatchedRows = self.ask(&question, watch.allow_row_security).await?.into_iter().collect();
         if found.values().map(Vec::len).sum::<usize>() > MAX_ROWS {
             return Err(Error::Data(format!(
                 "it gives more than {MAX_ROWS} rows; watch only those that can still change"
@@ -45,7 +45,7 @@ impl Watches<'_> {
         Ok(tx)
     }
 
-    pub async fn get(self, tx: &mut Transaction, pipeline: &str, fingerprint: &str) -> Result<Digests> {
+    pub async fn get(self, tx: &mut Transaction, pipeline: &str, fingerprint: &str) -> Result<WatchedRows> {
         let found = sqlx::query_as(
             "select tenant, digests from millrace.watches where (project, pipeline, fingerprint) = ($1, $2, $3)",
         );

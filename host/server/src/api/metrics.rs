@@ -6,11 +6,20 @@ use super::Result;
 use crate::Server;
 
 /// Each measure of the store, with its metric's name, labels and meaning. A name that ends in `_total` is a counter.
-const METRICS: [(&str, &str, &[&str], &str); 16] = [
+const METRICS: [(&str, &str, &[&str], &str); 20] = [
     ("lag", "lag_seconds", &["pipeline"], "Time since the pipeline was last known to have read all its source."),
     ("last_success", "last_success_timestamp_seconds", &["pipeline"], "When the last successful run ended."),
     ("last_run_failed", "last_run_failed", &["pipeline"], "1 if the last run did not complete."),
     ("paused", "paused", &["pipeline"], "1 if the pipeline is paused."),
+    ("checked", "checked_timestamp_seconds", &["pipeline"], "When the last check of the whole source began."),
+    (
+        "unchecked",
+        "unchecked_changes",
+        &["pipeline"],
+        "1 if the source shows signs of changes that are yet to be checked.",
+    ),
+    ("sealed", "sealed_timestamp_seconds", &["pipeline"], "The time of the newest purged row that the metrics count."),
+    ("stale", "stale", &["pipeline"], "1 if logic has changed, or a change of the source could not be repaired."),
     ("running", "runs_in_progress", &["pipeline"], "Runs that have not ended."),
     ("runs", "runs_total", &["pipeline", "state"], "Runs that have ended."),
     ("run_seconds", "run_seconds_total", &["pipeline"], "Time that runs have taken."),

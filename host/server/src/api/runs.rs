@@ -36,6 +36,29 @@ pub struct Run {
     log: Vec<String>,
     outputs: Vec<OutputBalance>,
     stages: Vec<Stage>,
+    repairs: Vec<Repair>,
+}
+
+/// A recompute of some of a table's rows, because source rows that it had counted had changed.
+#[derive(Serialize, ToSchema)]
+pub struct Repair {
+    table: String,
+    cause: String,
+    /// Its `tenant`, if it has just one, and the span of its times in `from` and `to`.
+    #[schema(value_type = Object)]
+    region: serde_json::Value,
+    /// The source rows that went to the steps again.
+    rows_read: u64,
+    added: u64,
+    removed: u64,
+    changed: u64,
+}
+
+impl From<store::Repair> for Repair {
+    fn from(repair: store::Repair) -> Self {
+        let store::Repair { table_name: table, cause, region, rows_read, added, removed, changed } = repair;
+        Self { table, cause, region, rows_read, added, removed, changed }
+    }
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
@@ -111,6 +134,7 @@ impl From<store::Run> for Run {
             log: run.log,
             outputs: run.outputs.into_iter().map(Into::into).collect(),
             stages: run.stages.into_iter().map(Into::into).collect(),
+            repairs: run.repairs.into_iter().map(Into::into).collect(),
         }
     }
 }

@@ -37,6 +37,12 @@ pub struct PipelineStatus {
     failed_retention: Option<Run>,
     /// All that was committed in the source before then has been read.
     caught_up_at: Option<DateTime<Utc>>,
+    /// When the last check of the whole source against the figures began.
+    checked_at: Option<DateTime<Utc>>,
+    /// Whether counted rows may have changed since then.
+    unchecked_changes: bool,
+    /// The figures that count rows which have left the source, and so are not recomputed.
+    sealed: Vec<Sealed>,
     /// The open transactions that kept the last run from the newest rows.
     held_by: Option<String>,
     /// How many rows are left out for their null cursor.
@@ -54,6 +60,22 @@ pub struct PipelineStatus {
     files: Option<InboxStatus>,
     /// Its tasks, by shard and node.
     shares: Vec<Share>,
+}
+
+/// The times between which one tenant's rows have left the source. An end that is null is open.
+#[derive(Serialize, ToSchema)]
+pub struct Sealed {
+    /// Null for all.
+    output: Option<String>,
+    tenant: Option<String>,
+    from: Option<DateTime<Utc>>,
+    to: Option<DateTime<Utc>>,
+}
+
+impl From<engine::SealedHistory> for Sealed {
+    fn from(engine::SealedHistory { output, tenant, from, to }: engine::SealedHistory) -> Self {
+        Self { output, tenant, from, to }
+    }
 }
 
 /// A replication slot.
@@ -88,6 +110,8 @@ pub struct Reset {
 pub struct OutputStatus {
     name: String,
     table: String,
+    /// Columns that are null in the rows which were there before them, until a reset fills them.
+    unfilled: Vec<String>,
     checkpoints: Vec<CheckpointStatus>,
 }
 
@@ -104,7 +128,7 @@ pub struct CheckpointStatus {
     /// Of those, how many have waited longer than their join's `wait`.
     overdue: i64,
     set_aside: i64,
-    /// What has changed since the rows were made. A reset brings them up to date.
+    /// What has changed since the rows were made, or could not be repaired. A reset brings them up to date.
     stale: Vec<String>,
 }
 
@@ -132,6 +156,9 @@ impl PipelineStatus {
             running: status.running.into_iter().map(Run::from).collect(),
             failed_retention: status.failed_retention.map(Run::from),
             caught_up_at: status.caught_up_at,
+            checked_at: status.checked_at,
+            unchecked_changes: status.has_unchecked_changes,
+            sealed: status.sealed.into_iter().map(Into::into).collect(),
             held_by: status.held_by,
             null_cursors: status.null_cursors,
             reset: status.reset.map(|it| Reset { started_at: it.started_at, pipelines: it.pipelines, scope: it.scope }),
@@ -156,6 +183,6 @@ impl From<engine::OutputStatus> for OutputStatus {
             set_aside: checkpoint.ledger.set_aside,
             stale: checkpoint.stale,
         });
-        Self { name: output.name, table: output.table, checkpoints: checkpoints.collect() }
+        Self { name: output.name, table: output.table, unfilled: output.unfilled, checkpoints: checkpoints.collect() }
     }
 }

@@ -68,9 +68,16 @@ scoped_query!(RunQuery {
     /// Takes over tables that already have rows, and keeps those.
     #[serde(default)]
     adopt: bool,
-    /// Lets a reset remove metrics that are older than any raw row.
+    /// Lets a reset remove the figures of rows that have left the source.
     #[serde(default)]
     allow_loss: bool,
+    /// Has the reset leave those figures as they are, and rebuild the rest.
+    #[serde(default)]
+    keep_history: bool,
+    /// Names, with commas between: resets only these outputs.
+    output: Option<String>,
+    /// Names, with commas between: resets only these columns, in the rows that are not sealed.
+    column: Option<String>,
     /// `PLUGIN@VERSION`: resets with that version, and activates it in the same transaction. The version `previous`
     /// makes that a rollback. Needs role `admin`.
     activate: Option<String>,
@@ -89,9 +96,16 @@ scoped_query!(ResetQuery {
     /// Replies only when the reset has ended.
     #[serde(default)]
     wait: bool,
-    /// Lets the reset remove metrics that are older than any raw row.
+    /// Lets the reset remove the figures of rows that have left the source.
     #[serde(default)]
     allow_loss: bool,
+    /// Has the reset leave those figures as they are, and rebuild the rest.
+    #[serde(default)]
+    keep_history: bool,
+    /// Names, with commas between: resets only these outputs.
+    output: Option<String>,
+    /// Names, with commas between: resets only these columns, in the rows that are not sealed.
+    column: Option<String>,
     /// `PLUGIN@VERSION`: resets with that version, and activates it in the same transaction. The version `previous`
     /// makes that a rollback. Needs role `admin`.
     activate: Option<String>,
@@ -141,12 +155,26 @@ pub async fn start_run(
     let chain = chain(query.chain, query.chain_continues)?;
     let started = if query.reset {
         let request = resetting(&server, &caller, query.activate.as_deref()).await?;
-        let request = RebuildRequest { pipelines: vec![name], region, allow_loss: query.allow_loss, ..request };
+        let request = RebuildRequest {
+            pipelines: vec![name],
+            region,
+            allow_loss: query.allow_loss,
+            keep_history: query.keep_history,
+            outputs: names(&query.output),
+            columns: names(&query.column),
+            ..request
+        };
         start_rebuild(&server, chain, call, request).await?
-    } else if region.is_ranged() || query.allow_loss || query.activate.is_some() {
-        return Err(ApiError::bad_request("`from`, `to`, `allow_loss` and `activate` need `reset=true`"));
+    } else if region.is_ranged()
+        || query.allow_loss
+        || query.keep_history
+        || query.activate.or(query.output).or(query.column).is_some()
+    {
+        return Err(ApiError::bad_request(
+            "`from`, `to`, `allow_loss`, `keep_history`, `output`, `column` and `activate` need `reset=true`",
+        ));
     } else {
-        let request = RunRequest { tenant: region.tenant, adopt: query.adopt, tasks: None };
+        let request = RunRequest { tenant: region.tenant, adopt: query.adopt, ..RunRequest::default() };
         let starting = server.start(chain, call, |engine, call| async move {
             let Outcome { runs, result } = engine.run(&pipeline, &request, &call).await;
             Outcome { runs, result: result.map(|()| Vec::new()) }
@@ -168,7 +196,15 @@ pub async fn reset(
 ) -> Result<Response> {
     let request = resetting(&server, &caller, query.activate.as_deref()).await?;
     let pipelines = chosen(&server, query.pipelines.as_deref(), &request.candidates).await?;
-    let request = RebuildRequest { pipelines, region: query.region(), allow_loss: query.allow_loss, ..request };
+    let request = RebuildRequest {
+        pipelines,
+        region: query.region(),
+        allow_loss: query.allow_loss,
+        keep_history: query.keep_history,
+        outputs: names(&query.output),
+        columns: names(&query.column),
+        ..request
+    };
     let chain = chain(query.chain, query.chain_continues)?;
     report(&server, start_rebuild(&server, chain, format!("POST {uri}"), request).await?, query.wait).await
 }
@@ -288,4 +324,8 @@ async fn candidate(server: &Server, name: &str, version: Option<u32>) -> Result<
 fn samples(wanted: Option<u32>) -> Result<u32> {
     let samples = Some(wanted.unwrap_or(3)).filter(|samples| *samples <= MAX_SAMPLES);
     samples.ok_or_else(|| ApiError::bad_request(format!("`samples` must be {MAX_SAMPLES} at most")))
+}
+
+fn names(list: &Option<String>) -> Vec<String> {
+    list.iter().flat_map(|list| list.split(',')).map(str::to_owned).collect()
 }

@@ -134,7 +134,7 @@ impl Inbox {
     /// Records, as retention does, that the metrics count rows which a rebuild would not find.
     pub(super) async fn note_loss(&self, loaded: &LoadedFile) -> Result<()> {
         for (tenant, newest) in &loaded.newest {
-            self.cx.store.retention().note_removal(&self.name, tenant, *newest).await?;
+            self.cx.store.history().note_removal(&self.name, tenant, *newest).await?;
         }
         Ok(())
     }

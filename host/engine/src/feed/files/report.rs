@@ -96,11 +96,16 @@ impl Inbox {
             format!("`{}` (`_position` {} to {})", file.name.escape_debug(), file.after + 1, file.after + file.rows)
         };
         if !open.is_empty() {
-            log.warn(format!(
-                "these files wait for the outputs: {}\n  help: if one is at fault, mend or remove it, and then run \
-                 `millrace run {} --reset --allow-loss`; or set `on_error = \"set_aside\"`",
-                open.iter().take(LISTED as usize).map(show).join(", "),
+            // Withdrawing a file takes a reset, which would also drop the figures of the files that have been cleaned.
+            let can_withdraw = !self.cx.store.history().removals(&self.name).await?.is_set();
+            let withdraw = format!(
+                "if one is at fault, mend or remove it, and then run `millrace run {} --reset --allow-loss`; or ",
                 self.name
+            );
+            log.warn(format!(
+                "these files wait for the outputs: {}\n  help: {}set `on_error = \"set_aside\"`",
+                open.iter().take(LISTED as usize).map(show).join(", "),
+                if can_withdraw { &withdraw } else { "" },
             ));
         }
         Ok(())

@@ -105,7 +105,7 @@ impl ChangeFeed for FilesFeed {
         }
         if inbox.has_new_reader(&stored).await? {
             inbox.reload(&stored, &store.inboxes().loaded_files(stored.id, false).await?, true, log).await?;
-            if store.retention().removals(&inbox.name).await?.is_set() {
+            if store.history().removals(&inbox.name).await?.is_set() {
                 log.warn("a new output lacks the rows of the files that have left `done/`".to_owned());
             }
         }

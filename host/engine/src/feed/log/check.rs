@@ -32,22 +32,24 @@ pub(super) async fn state_guarantee(
             (UpdateStrategy::ByKey, _) => continue,
             (UpdateStrategy::ByTime | UpdateStrategy::BySpan, _) if traces.time => continue,
             (UpdateStrategy::ByTime | UpdateStrategy::BySpan, Some(time)) => (
-                format!("an update or a delete, since the log does not give the row's old `{time}`"),
+                format!(
+                    "has the whole source checked after an update or a delete, since the log does not give the row's old `{time}`"
+                ),
                 format!(
                     "take `time` from a stored column, and: alter table {} replica identity full",
                     source.table_name().unwrap_or_default()
                 ),
             ),
             _ if storage.export.is_some() => (
-                "any change".to_owned(),
+                "is rebuilt whole after any change".to_owned(),
                 "key it by the source's identity alone, or keep a table and export that".to_owned(),
             ),
             _ => (
-                "any change".to_owned(),
+                "is rebuilt whole after any change".to_owned(),
                 "key it by the source's identity, or set `time` on the source and group by a time bucket".to_owned(),
             ),
         };
-        let problem = format!("output `{}` is rebuilt whole after {when}", plan.outputs[output].name);
+        let problem = format!("output `{}` {when}", plan.outputs[output].name);
         findings.warnings.push(plan.place(output).problem(problem).help(help));
     }
     Ok(())

@@ -81,6 +81,7 @@ pub(in crate::sink) async fn register(
             let registration = Registration { sink: label.to_owned(), created: true, terms, state_format, key: None };
             let id = store.outputs().register(&mut tx, &plan.name, name, &registration).await?;
             store.outputs().set_adopted_at(&mut tx, id, adopted_at).await?;
+            store.outputs().set_awaits_digests(&mut tx, id, adopted_at.is_some() && !plan.recomputes()).await?;
             // A former name of this output leaves it what is yet to be delivered, and loses its checkpoints.
             for former in all.iter().filter(is_former).collect_vec() {
                 let is_alike = former.registration.state_format == registration.state_format;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use millrace_model::{Problem, definition::Output};
+use millrace_model::{Problem, Region, Times, definition::Output};
 use millrace_postgres::{
     Connection, Transaction,
     sink::{Fit, Table, TableUse, Widening},
@@ -24,8 +24,8 @@ use crate::{
 };
 
 /// All of a plan's tables in one transaction, which holds up only those who register one of the same.
-pub(in crate::sink) async fn register(request: &Request<'_>) -> Result<Vec<OpenOutput>> {
-    let tables = request.plan.tables().collect_vec();
+pub(in crate::sink) async fn register(request: &Request<'_>, wanted: &[usize]) -> Result<Vec<OpenOutput>> {
+    let tables = request.plan.tables().filter(|(output, _)| wanted.contains(output)).collect_vec();
     let names = tables.iter().map(|(_, storage)| &storage.shape.name).collect_vec();
     let mut tx = request.cx.store.outputs().begin_registration(&names).await?;
     let mut outputs = Vec::new();
@@ -41,7 +41,7 @@ async fn register_one(tx: &mut Transaction, request: &Request<'_>, output: usize
     let plan = request.plan;
     let name = &plan.outputs[output].name;
     let storage = plan.storage(output);
-    let (table, is_new) = ready_table(request.cx, tx, plan, output).await?;
+    let Readied { table, is_new, added } = ready_table(request.cx, tx, plan, output).await?;
     let mut all = store.outputs().list_in(tx).await?;
     let is_on_it = |stored: &StoredOutput| stored.registration.sink == table.name;
     // A checkpoint says nothing about another table, or about one that was dropped and made anew.
@@ -58,7 +58,7 @@ async fn register_one(tx: &mut Transaction, request: &Request<'_>, output: usize
         key: storage.row_key(),
     };
     let mut adopted_at = ours.and_then(|ours| ours.adopted_at);
-    let mut adopted_through = None;
+    let mut adopts = false;
     match (ours.filter(|ours| ours.registration.terms != Terms::AwaitsReset), request.filled_for(output)) {
         (Some(ours), FilledSink::Replace) => registration = ours.registration.clone(),
         (Some(ours), _) => {
@@ -91,10 +91,12 @@ async fn register_one(tx: &mut Transaction, request: &Request<'_>, output: usize
             )));
         }
         (None, FilledSink::Adopt) if storage.is_idempotent() => {
-            (adopted_at, adopted_through) = (None, request.adoptable)
+            adopts = true;
+            adopted_at = None;
         }
         (None, FilledSink::Adopt) => {
             check_keys_differ(tx, &table, name).await?;
+            adopts = true;
             adopted_at = request.adoptable;
         }
         (None, FilledSink::Replace) => registration.terms = Terms::AwaitsReset,
@@ -109,17 +111,56 @@ async fn register_one(tx: &mut Transaction, request: &Request<'_>, output: usize
         None => {
             let id = store.outputs().register(tx, &plan.name, name, &registration).await?;
             store.outputs().set_adopted_at(tx, id, adopted_at).await?;
-            if let Some(position) = adopted_through {
-                store.outputs().set_adopted_through(tx, id, position).await?;
+            if adopts && !plan.recomputes() {
+                store.outputs().set_awaits_digests(tx, id, true).await?;
             }
             id
         }
     };
+    let table = note_columns(tx, request, output, id, ours, table, added).await?;
     Ok(OpenOutput { index: output, id, sink: Arc::new(TableSink::new(request.cx, table)), adopted_at })
 }
 
-/// An output's table, and whether it had to be created.
-async fn ready_table(cx: &Context, tx: &mut Transaction, plan: &Plan, output: usize) -> Result<(Table, bool)> {
+/// Records the columns that the output writes. Those that its earlier rows have missed stay null in the table that
+/// this gives, until they are filled.
+async fn note_columns(
+    tx: &mut Transaction,
+    request: &Request<'_>,
+    output: usize,
+    id: i64,
+    before: Option<&StoredOutput>,
+    table: Table,
+    added: Vec<String>,
+) -> Result<Table> {
+    let outputs = request.cx.store.outputs();
+    let plan = request.plan;
+    let storage = plan.storage(output);
+    let names = storage.shape.columns.iter().map(|column| column.field.name.clone()).collect_vec();
+    outputs.set_written(tx, id, &names, storage.time.is_some() && plan.definition.source.time.is_some()).await?;
+    // A mirror's row is written whole, and so is one that is recomputed.
+    let Some(before) = before.filter(|_| !storage.mirrors && !plan.recomputes()) else { return Ok(table) };
+    let is_new = |name: &&String| added.contains(name) || before.written.iter().any(|written| !written.contains(name));
+    let new = names.iter().filter(is_new).filter(|name| !before.unfilled.contains(name)).cloned().collect_vec();
+    let mut unfilled = before.unfilled.clone();
+    let mut until = before.unfilled_before;
+    if !new.is_empty() && !table.is_empty(tx).await? {
+        unfilled.extend(new);
+        until = None;
+        outputs.set_unfilled(tx, id, &unfilled, until).await?;
+    }
+    let region = Region { tenant: None, times: Times::between(None, until) };
+    Ok(if unfilled.is_empty() { table } else { table.with_unfilled(unfilled, &plan.extent(output, &region)) })
+}
+
+struct Readied {
+    table: Table,
+    /// Whether it had to be created.
+    is_new: bool,
+    /// The columns that it had to be given.
+    added: Vec<String>,
+}
+
+async fn ready_table(cx: &Context, tx: &mut Transaction, plan: &Plan, output: usize) -> Result<Readied> {
     let shape = &plan.storage(output).shape;
     if let Some(widening) = widening(tx, plan, output).await?
         && is_created(&cx.store.outputs().list_in(tx).await?, &widening.table)
@@ -127,12 +168,13 @@ async fn ready_table(cx: &Context, tx: &mut Transaction, plan: &Plan, output: us
         shape.widen(tx, &widening).await?;
     }
     let mut is_new = false;
+    let mut added = Vec::new();
     loop {
         let mut problems = Vec::new();
         match shape.fit(tx, &plan.place(output).at("table"), &mut problems).await?.ok_or(Error::Definition(problems))? {
             Fit::Fits(table) => match &plan.definition_of(output).gone {
                 Some(gone) if !table.all_columns.contains(gone) => table.add_gone_column(tx, gone).await?,
-                _ => return Ok((table, is_new)),
+                _ => return Ok(Readied { table, is_new, added }),
             },
             Fit::Missing => {
                 shape.create(tx).await?;
@@ -142,6 +184,7 @@ async fn ready_table(cx: &Context, tx: &mut Transaction, plan: &Plan, output: us
                 let all = cx.store.outputs().list_in(tx).await?;
                 Error::unless_empty(unalterable(plan, output, &table, &columns, &all).into_iter().collect())?;
                 shape.add_columns(tx, &columns).await?;
+                added.extend(columns.iter().map(|&column| shape.columns[column].field.name.clone()));
             }
         }
     }

@@ -1,0 +1,15 @@
+//! Figures that count rows which have left the source: how they are noticed, and which are sealed.
+//!
+//! | What has gone | By default | `deletes = "keep"` | `"follow"` |
+//! |---|---|---|---|
+//! | a tenant's oldest rows | sealed | sealed | followed |
+//! | very many others | held, and the run fails | sealed | followed |
+//! | a few others | followed | sealed | followed |
+
+mod purges;
+mod review;
+mod sealed;
+
+pub(crate) use purges::{Replaced, note_older_buckets, note_purges};
+pub(crate) use review::{Review, review};
+pub(crate) use sealed::Sealed;

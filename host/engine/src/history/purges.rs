@@ -1,0 +1,170 @@
+//! Notices that a source's oldest rows have been purged, and records how far.
+//!
+//! Each tenant's oldest counted row is remembered, and looked up again. Look after a read, so that a purge just before
+//! it is known.
+
+use std::collections::HashMap;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use itertools::Itertools;
+use millrace_postgres::{
+    Horizon,
+    sink::Extent,
+    source::{Cursor, OldestRow, Position, Tenant},
+    store::{Digest, DigestSet},
+};
+
+use crate::{
+    error::{Error, Result, show_tenant},
+    hints,
+    load::RunContext,
+    plan::{PipelineShard, TIMELESS},
+};
+
+/// What to make of counted rows that are missing from another table or database in the source's place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Replaced {
+    Refuse,
+    TakeForPurge,
+}
+
+pub(crate) async fn note_purges(live: &RunContext, replaced: Replaced) -> Result<()> {
+    let store = &live.cx.store;
+    let plan = &live.plan;
+    let source = &plan.source;
+    let Some(cursor) = source.cursor.as_ref().filter(|_| plan.has_digests()) else { return Ok(()) };
+    let known = store.history().oldest_rows(&plan.name, &plan.shard, &source.row_finders()).await?;
+    if known.is_empty() {
+        return Ok(());
+    }
+    let found = source.find_again(cursor, &known).await?.into_iter().into_group_map_by(|row| row.found_by.clone());
+    // Such a value may be that of several tenants' rows.
+    let is_unique = source.row_finders() == source.identity || cursor.ty.is_integer();
+    let as_now = |row: &OldestRow| {
+        let alike = found.get(&row.found_by).into_iter().flatten();
+        alike.filter(|now| is_unique || now.tenant == row.tenant).collect_vec()
+    };
+    let has_time = source.definition.time.is_some();
+    let is_expired = |row: &OldestRow| has_time && Some(time_of(row.age)) < source.horizon.of(&row.tenant);
+    if known.iter().all(|row| !is_expired(row) && as_now(row).contains(&row)) {
+        return Ok(());
+    }
+
+    let gone = known.iter().filter(|row| as_now(row).is_empty() && !source.definition.follows_deletes());
+    let gone = not_in_other_shards(live, cursor, gone.cloned().collect()).await?;
+    if !gone.is_empty()
+        && replaced == Replaced::Refuse
+        && source.definition.deletes.is_none()
+        && hints::is_replaced(live).await?
+    {
+        return Err(Error::Refused(format!(
+            "{} is not the one that was counted: it is another table, or in another database, and lacks the oldest rows\n  \
+             help: if that is meant, keep their figures with `deletes = \"keep\"`, or drop them with `millrace run {} \
+             --reset --allow-loss`",
+            source.label, plan.name
+        )));
+    }
+    let furthest = store.checkpoints().furthest(&plan.name, &plan.shard).await?;
+    let through = furthest.filter(|_| !plan.capabilities().updates).unwrap_or(Position(i64::MAX));
+    let left = source.oldest_rows(cursor, through).await?;
+    let counted = if gone.is_empty() { Vec::new() } else { digests_by_tenant(live).await? };
+    let known_removals = store.history().removals(&plan.name).await?;
+    for row in gone.iter().filter(|row| !is_expired(row) || !plan.recomputes()) {
+        let left = left.iter().find(|(left, _)| left.tenant == row.tenant);
+        let each = counted.iter().filter_map(|digests| Some(newest_purged(live, digests.get(&row.tenant)?, left)));
+        // The finest digests tell it best.
+        let Some(newest) = each.min().flatten() else { continue };
+        let newest = if has_time { time_of(newest) } else { Utc::now() };
+        store.history().note_removal(&plan.name, &row.tenant, newest).await?;
+        if known_removals.of(&row.tenant).is_none() && !is_expired(row) {
+            let whose = source.definition.tenant.as_ref().map(|_| format!(" of tenant {}", show_tenant(&row.tenant)));
+            let until = has_time.then(|| format!(", up to {}", newest.to_rfc3339()));
+            live.log.warn(format!(
+                "the oldest rows{} have left {}{}; their figures stay, and are sealed",
+                whose.unwrap_or_default(),
+                source.label,
+                until.unwrap_or_default()
+            ));
+        }
+    }
+    let mut tx = store.begin().await?;
+    store.history().forget_oldest_rows(&mut tx, &plan.name, &plan.shard).await?;
+    live.note_oldest_rows(&mut tx, &left.into_iter().map(|(row, _)| row).collect_vec()).await?;
+    Ok(tx.commit().await?)
+}
+
+/// The greatest age that a purged row can have had, given the oldest row that is left and the least position.
+fn newest_purged(live: &RunContext, digests: &[Digest], left: Option<&(OldestRow, Position)>) -> Option<i64> {
+    let Some((oldest, least)) = left else { return digests.iter().map(|digest| digest.latest).max() };
+    let purged = digests.iter().filter_map(|digest| {
+        // A purge by the cursor takes some rows that are younger than the oldest which it leaves.
+        if digest.least_position < least.0 && !live.plan.capabilities().updates && digest.earliest >= oldest.age {
+            return Some(digest.latest);
+        }
+        (digest.earliest < oldest.age || live.plan.definition.source.time.is_none())
+            .then(|| digest.latest.min(oldest.age - 1))
+    });
+    purged.max()
+}
+
+/// For each of the pipeline's outputs.
+async fn digests_by_tenant(live: &RunContext) -> Result<Vec<HashMap<Tenant, Vec<Digest>>>> {
+    let store = &live.cx.store;
+    let mut all = Vec::new();
+    for stored in store.outputs().list().await?.iter().filter(|stored| stored.pipeline == live.plan.name) {
+        let digests =
+            store.digests().list(DigestSet { output: stored.id, shard: &live.plan.shard, generation: None }).await?;
+        all.push(
+            digests.into_iter().filter(|it| it.starts != TIMELESS.start).into_group_map_by(|it| it.tenant.clone()),
+        );
+    }
+    Ok(all)
+}
+
+/// Where rows move between shards, those that have not.
+async fn not_in_other_shards(live: &RunContext, cursor: &Cursor, mut gone: Vec<OldestRow>) -> Result<Vec<OldestRow>> {
+    let plan = &live.plan;
+    let source = &plan.definition.source;
+    for other in PipelineShard::all(&plan.name, &plan.definition) {
+        if other.shard.name != plan.shard && !source.identity.is_empty() && !gone.is_empty() {
+            let found = other.describe(&live.cx).await?.find_again(cursor, &gone).await?;
+            gone.retain(|row| found.iter().all(|moved| moved.found_by != row.found_by));
+        }
+    }
+    Ok(gone)
+}
+
+/// For figures that were counted without digests, a purge shows only in a bucket that is older than any raw row.
+pub(crate) async fn note_older_buckets(live: &RunContext) -> Result<()> {
+    let plan = &live.plan;
+    if plan.definition.source.time.is_none()
+        || plan.definition.source.follows_deletes()
+        || plan.definition.source.is_sharded()
+    {
+        return Ok(());
+    }
+    let mut raw = None;
+    for output in live.outputs.iter().filter(|output| output.sink.is_readable()).collect_vec() {
+        let storage = plan.storage(output.index);
+        let Some(time) = storage.reach() else { continue };
+        let extent = plan.extent_by_reach(output.index, &Default::default());
+        let unexpired = Extent { skipped: extent.expired.clone(), ..extent };
+        let stored = output.sink.earliest(output.id, &unexpired, &Horizon::default()).await?;
+        if !stored.is_empty() && raw.is_none() {
+            raw = Some(plan.source.earliest(None).await?);
+        }
+        for (tenant, since) in stored {
+            let own = raw.iter().flatten().filter(|(other, _)| storage.tenant.is_none() || *other == tenant);
+            let oldest = own.map(|(_, oldest)| *oldest).min().unwrap_or_else(Utc::now);
+            if since.is_some_and(|since| since < time.floor(oldest)) {
+                live.cx.store.history().note_removal(&plan.name, &tenant, oldest - TimeDelta::microseconds(1)).await?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Times such as `infinity` count as the years 1 and 9999, whose buckets can still be worked out.
+fn time_of(age: i64) -> DateTime<Utc> {
+    DateTime::from_timestamp_micros(age.clamp(-62_135_596_800_000_000, 253_402_214_400_000_000)).expect("in range")
+}

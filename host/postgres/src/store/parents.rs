@@ -1,0 +1,84 @@
+//! The parents that rows have been joined to, with the values that they had.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use sqlx::types::Json;
+
+use super::Parents;
+use crate::{Result, Transaction, source::Position};
+
+#[derive(Clone, Debug, Serialize, sqlx::FromRow)]
+pub struct StoredParent {
+    /// The text of each part.
+    #[sqlx(json)]
+    pub key: Vec<String>,
+    /// Never empty, and in order.
+    #[sqlx(json)]
+    pub versions: Vec<ParentVersion>,
+}
+
+/// A parent as the rows past a position have it, up to the next version.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ParentVersion {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<Position>,
+    /// The text of each column, by its name in the parent. None if the parent was not there.
+    pub values: Option<BTreeMap<String, Option<String>>>,
+}
+
+impl Parents<'_> {
+    /// Those of the keys that are known.
+    pub async fn find(
+        self,
+        pipeline: &str,
+        shard: &str,
+        join: &str,
+        keys: &[Vec<String>],
+    ) -> Result<Vec<StoredParent>> {
+        // `limit` keeps the planner to one probe for each key, whatever it believes about a table that grows fast.
+        let found = sqlx::query_as(
+            "select found.* from jsonb_array_elements($5) wanted, lateral (
+                 select key, versions from millrace.parents
+                 where (project, pipeline, shard, \"join\", hash) = ($1, $2, $3, $4, md5(wanted::text)::uuid) limit 1) found",
+        );
+        let found = found.bind(self.project()).bind(pipeline).bind(shard).bind(join).bind(Json(keys));
+        Ok(found.fetch_all(&mut *self.connection().await?).await?)
+    }
+
+    /// A page of all, or of those that were missing when they were last looked for. It follows the given key.
+    pub async fn page(
+        self,
+        pipeline: &str,
+        shard: &str,
+        join: &str,
+        only_missing: bool,
+        after: Option<&[String]>,
+    ) -> Result<Vec<StoredParent>> {
+        let found = sqlx::query_as(
+            "select key, versions from millrace.parents
+             where (project, pipeline, shard, \"join\") = ($1, $2, $3, $4) and (not $5 or versions -> -1 -> 'values' = 'null')
+               and hash > coalesce(md5($6::jsonb::text), repeat('0', 32))::uuid
+             order by hash limit 20000",
+        );
+        let found = found.bind(self.project()).bind(pipeline).bind(shard).bind(join).bind(only_missing);
+        Ok(found.bind(after.map(Json)).persistent(false).fetch_all(&mut *self.connection().await?).await?)
+    }
+
+    pub async fn put(
+        self,
+        tx: &mut Transaction,
+        pipeline: &str,
+        shard: &str,
+        join: &str,
+        parents: &[StoredParent],
+    ) -> Result<()> {
+        let put = sqlx::query(
+            "insert into millrace.parents
+             select $1, $2, $3, $4, md5(key::text)::uuid, key, versions from jsonb_to_recordset($5) new (key jsonb, versions jsonb)
+             order by 5 on conflict (project, pipeline, shard, \"join\", hash) do update set versions = excluded.versions",
+        );
+        let put = put.bind(self.project()).bind(pipeline).bind(shard).bind(join).bind(Json(parents));
+        Ok(put.execute(&mut **tx).await.map(drop)?)
+    }
+}

@@ -1,0 +1,59 @@
+//! Parents that change, come late or go.
+
+use serde_json::json;
+
+use super::{BY_ID, Sales};
+
+const PLANS: &str = "[pipelines.sales.outputs.plans]\ntable = 'plans'
+    steps = [{ plugin = 'rollup', with.by = ['plan', 'day(at) as day'], with.columns = { total = 'sum(n)' } }]";
+
+fn joined(settings: &str) -> Sales {
+    let join = format!("joins = [{{ table = 'customers', on.customer = 'id', columns = ['plan'], {settings} }}]");
+    Sales::loaded(&format!("{BY_ID}\n{join}"), PLANS)
+}
+
+#[track_caller]
+fn assert_plans(sales: &Sales, plan: &str) {
+    let expected = format!(
+        "select {plan}, date_trunc('day', at, 'UTC'), sum(n) from sales left join customers c on c.id = customer group by 1, 2"
+    );
+    sales.assert_same("select plan, day, total from plans", &expected);
+}
+
+#[test]
+fn the_figures_follow_the_columns_in_use_and_a_late_parent() {
+    let sales = joined("missing = 'null'");
+    assert_eq!(sales.sql("update customers set note = 'unused'").run()["repairs"], json!([]));
+    let run = sales.sql("update customers set plan = 'gold' where id = 1").run();
+    assert!(run["repairs"][0]["cause"].as_str().unwrap().contains("parents changed"), "{run:#}");
+    assert_plans(&sales, "plan");
+
+    sales.sql("insert into sales (at, customer, n) values ('2020-01-02Z', 9, 5)").run();
+    sales.sql("insert into customers values (9, 'late')").run();
+    assert_plans(&sales, "plan");
+}
+
+#[test]
+fn rows_stay_counted_when_their_parent_goes() {
+    let sales = joined("missing = 'wait'");
+    sales.sql("delete from customers where id = 0; update sales set n = 0 where id = 100").run();
+    assert_plans(&sales, "coalesce(plan, 'free')");
+    sales.millrace("run --reset").success();
+    assert_plans(&sales, "coalesce(plan, 'free')");
+}
+
+#[test]
+fn with_history_each_row_keeps_the_values_that_it_was_loaded_with() {
+    let sales = joined("history = true");
+    let add = "insert into sales (at, customer, n) values ('2020-01-05Z', 1, 1000)";
+    sales.sql("update customers set plan = 'gold' where id = 1").sql(add).run();
+    sales.sql("update customers set plan = 'trial' where id = 1").sql(add).run();
+    let then = "case when customer <> 1 then plan when sales.id <= 240 then 'paid' when sales.id = 241 then 'gold' else 'trial' end";
+    assert_plans(&sales, then);
+
+    sales.sql("delete from customers where id = 1; update sales set n = n + 1").run();
+    assert_plans(&sales, then);
+    sales.millrace("run --reset").success();
+    assert_plans(&sales, then);
+    sales.millrace("verify").success();
+}
