@@ -1,6 +1,8 @@
 //! The metrics follow the source, and history stays. Every figure is held against plain SQL.
 
+mod as_of;
 mod backfill;
+mod dedupe;
 mod history;
 mod notice;
 mod parents;

@@ -22,7 +22,9 @@ fn a_reset_replaces_just_the_files_of_its_tenant_and_range() {
     it.run(&["verify", "--tenant", "b"]).success();
     it.run(&["verify", "--to", "2020-01-03"]).success();
     it.run(&["verify", "--tenant", "a"]).failure(1).says("folder lake");
-    it.run(&["run", "--reset", "--output", "lake", "--from", "2020-01-03T12:00"]).failure(1).says("is inside one day of output `lake`");
+    it.run(&["run", "--reset", "--output", "lake", "--from", "2020-01-03T12:00"])
+        .failure(1)
+        .says("is inside one day of output `lake`");
     it.run(&["run", "--reset", "--tenant", "a", "--from", "2020-01-03"]).success();
     assert_eq!(replaced(), 1);
     it.assert_exported("lake");

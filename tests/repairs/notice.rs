@@ -108,7 +108,10 @@ fn a_tenant_whose_enum_label_is_renamed_counts_once() {
     let sales = Sales::new("table = 'sales'\ncursor = 'changed'\ntime = 'at'\ntenant = 'shop'", DAILY);
     sales.sql("create type shop as enum ('s0', 's1'); alter table sales alter shop type shop using shop::shop");
     sales.sql("insert into sales (at, shop, n) select '2020-01-05Z', 's0', 1 from generate_series(1, 1500)").run();
-    sales.sql("alter type shop rename value 's0' to 'first'").sql("insert into sales (at, shop, n) values (now(), 'first', 1)").run();
+    sales
+        .sql("alter type shop rename value 's0' to 'first'")
+        .sql("insert into sales (at, shop, n) values (now(), 'first', 1)")
+        .run();
     sales.assert_daily("sales");
 }
 

@@ -34,6 +34,21 @@ fn the_figures_follow_the_columns_in_use_and_a_late_parent() {
 }
 
 #[test]
+fn wide_parents_are_joined_a_few_rows_at_a_time_with_the_same_result() {
+    let sales = joined("missing = 'wait'");
+    sales.project.write(
+        "millrace.toml",
+        sales.project.read("millrace.toml").replace("tuning.", "tuning.batch_bytes = '64KiB'\ntuning."),
+    );
+    sales.sql(
+        "insert into customers select i, repeat(md5(i::text), 300) from generate_series(3, 200) i;
+         insert into sales (at, customer, n) select '2020-01-12Z', i, i from generate_series(3, 200) i",
+    );
+    sales.run();
+    assert_plans(&sales, "plan");
+}
+
+#[test]
 fn rows_stay_counted_when_their_parent_goes() {
     let sales = joined("missing = 'wait'");
     sales.sql("delete from customers where id = 0; update sales set n = 0 where id = 100").run();

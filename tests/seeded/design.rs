@@ -31,6 +31,9 @@ pub struct Design {
     has_replica_identity_full: bool,
     commit_rows: u32,
     batch_rows: u32,
+    workers: u32,
+    /// Whether only the first row of each customer and number counts.
+    pub dedupes: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -202,8 +205,14 @@ impl Design {
             has_replica_identity_full: random.random_bool(0.7),
             commit_rows: one_of(&[15, 100_000], random),
             batch_rows: one_of(&[7, 1000], random),
+            workers: if seed.is_multiple_of(2) { 1 } else { 4 },
+            dedupes: false,
             outputs,
         };
+        design.dedupes = feed == Feed::Append(Cursor::Sequence)
+            && !design.has_shards
+            && !design.has_bad_rows
+            && seed.is_multiple_of(3);
         design.keeps_parent_history = design.remembers_parents() && random.random_bool(0.5);
         design
     }
@@ -269,10 +278,10 @@ impl Design {
 
     /// The text of `millrace.toml`. Rust's debug form of a list of plain texts is also TOML's.
     pub fn project_file(&self) -> String {
-        let Self { commit_rows, batch_rows, .. } = self;
+        let Self { commit_rows, batch_rows, workers, .. } = self;
         let mut lines = vec![
             "version = 1\nname = 'seeded'".to_owned(),
-            format!("[tuning]\ncommit_rows = {commit_rows}\nbatch_rows = {batch_rows}"),
+            format!("[tuning]\ncommit_rows = {commit_rows}\nbatch_rows = {batch_rows}\nworkers = {workers}"),
             "writer_wait = '${WRITER_WAIT:-1m}'\n[pipelines.events.source]\ntime = 'at'".to_owned(),
             self.feed.settings().to_owned(),
         ];
@@ -284,6 +293,9 @@ impl Design {
             }
         };
         lines.extend((self.feed != Feed::Files).then(|| relation.to_owned()));
+        lines.extend(self.dedupes.then(|| {
+            "dedupe = ['customer', 'n', 'repeats']\ncomputed.repeats = \"nullif(path = '/oldest', true)\"".to_owned()
+        }));
         lines.extend(self.has_tenants.then(|| "tenant = 'org'".to_owned()));
         lines.extend(self.has_shards.then(|| "shards = ['${DATABASE_URL}', '${SHARD_URL}']".to_owned()));
         lines.extend(self.has_bad_rows.then(|| format!("computed.n = 'n + 0 / (n - {BAD_NUMBER})'")));

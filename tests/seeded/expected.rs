@@ -18,6 +18,12 @@ pub fn counted(design: &Design) -> String {
     let is_good = format!("n is distinct from {BAD_NUMBER}");
     let mut conditions = vec![if design.has_bad_rows { &is_good } else { "true" }];
     conditions.extend(design.condition);
+    let is_first = format!(
+        "not exists (select from events earlier where (earlier.customer, earlier.n) = (events.customer, events.n)
+                     and earlier.id < events.id and earlier.path <> '/oldest' and events.path <> '/oldest' and {})",
+        design.condition.unwrap_or("true")
+    );
+    conditions.extend(design.dedupes.then_some(is_first.as_str()));
     if matches!(design.join, Some(Missing::Wait | Missing::Drop)) {
         conditions.push("(customer is null or customers.id is not null)");
     }

@@ -149,7 +149,7 @@ impl Draw<'_> {
                      select least(0, (select min(id) from events)) - row_number() over (), 0, day(0), * from ({rows}) r"
                 ));
             }
-            12 | 13 if !self.is_purged && has_table => {
+            12 | 13 if !self.is_purged && has_table && !self.design.dedupes => {
                 self.catch_up();
                 self.steps.push(Step::Purge { ends_at_noon: self.random.random_bool(0.3) });
                 self.is_purged = true;
@@ -195,6 +195,7 @@ impl Draw<'_> {
             && (feed.can_have_shards() || !design.has_shards)
             && !design.flags_gone_rows
             && !design.keeps_parent_history
+            && !design.dedupes
             && !self.has_earlier_parents;
         let promise = match self.random.random_range(0..10) {
             0..4 if can_switch && !self.is_purged => {

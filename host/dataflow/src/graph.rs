@@ -50,6 +50,9 @@ pub trait Step: Send {
 
     /// Combines an aggregator's own columns, row by row.
     fn merge(&mut self, stored: &Batch, fresh: &Batch) -> Result<Batch, PluginError>;
+
+    /// What it takes now, or for an aggregator the most before it is flushed.
+    fn memory_bytes(&self) -> usize;
 }
 
 impl StepFactory {

@@ -3,7 +3,11 @@
 //! An aggregator that fails has lost what it held, so a bad row cannot simply be skipped. To find one, a batch is
 //! passed through and flushed on its own, and split again and again with fresh instances where that fails.
 
-use std::{ops::ControlFlow, sync::Arc};
+use std::{
+    ops::ControlFlow,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use arrow::{
     array::{AsArray, Int64Array},
@@ -11,13 +15,18 @@ use arrow::{
 };
 use itertools::Itertools;
 use millrace_codec::conform;
-use millrace_model::{Batch, Column, Field, StepKind, Type};
+use millrace_model::{Batch, Column, Field, StepKind, Type, definition::OnError};
 use millrace_sandbox::PluginError;
 
 use crate::{Branch, Error, Graph, Result, Step, StepFactory};
 
 /// The hidden column that numbers a batch's rows, so that any row which a step yields can be traced to one.
 const ROW: &str = "#row";
+
+/// A step gets this many rows until its pace is known, and then as many as it takes [`CALL_TIME`] for. So a slow one
+/// stays far from its time limit.
+const FIRST_CALL_ROWS: usize = 1024;
+const CALL_TIME: Duration = Duration::from_secs(1);
 
 pub(crate) struct StepRunner<'a> {
     graph: &'a Graph,
@@ -40,9 +49,9 @@ type Emit<'a> = &'a mut dyn FnMut(Batch) -> Result<(), Fault>;
 
 /// A failure, and the source row that caused it, if that is known.
 #[derive(Clone)]
-struct Fault {
-    error: Error,
-    row: Option<usize>,
+pub(crate) struct Fault {
+    pub error: Error,
+    pub row: Option<usize>,
 }
 
 impl From<Error> for Fault {
@@ -62,6 +71,10 @@ struct OpenBranch<'a> {
 struct OpenStep<'a> {
     factory: &'a StepFactory,
     step: Box<dyn Step>,
+    /// The most rows that it is given at once.
+    rows_per_call: usize,
+    /// How long its calls for the last rows took.
+    busy: Duration,
 }
 
 impl<'a> StepRunner<'a> {
@@ -70,8 +83,21 @@ impl<'a> StepRunner<'a> {
         Ok(Self { graph, shared: open(&graph.shared)?, branches })
     }
 
-    /// Passes a batch on; aggregators keep it. A failure names the row at fault, if one is.
-    pub fn stream(&mut self, source: &Batch, accept: Accept<'_>, show_row: impl Fn(usize) -> String) -> Result<()> {
+    /// Passes a batch on, and follows `on_error` for the rows that fail.
+    pub fn pass(&mut self, source: &Batch, accept: Accept<'_>) -> Result<(), Fault> {
+        match self.graph.on_error {
+            OnError::Fail => self.stream(source, accept),
+            OnError::SetAside => Ok(self.bisect(&numbered(source), accept, ControlFlow::Continue(())).map(drop)?),
+        }
+    }
+
+    /// What its instances may come to take.
+    pub fn memory_bytes(&self) -> usize {
+        memory_bytes(&self.shared, &self.branches)
+    }
+
+    /// Aggregators keep the rows.
+    fn stream(&mut self, source: &Batch, accept: Accept<'_>) -> Result<(), Fault> {
         let source = numbered(source);
         self.branches.iter_mut().for_each(OpenBranch::begin_batch);
         let emit = &mut |rows| self.branches.iter_mut().try_for_each(|branch| branch.push(&rows, accept));
@@ -80,20 +106,12 @@ impl<'a> StepRunner<'a> {
             let search = |mut fresh: Self| fresh.bisect(&source, &mut |_, _| Ok(()), ControlFlow::Break(()));
             row = Self::open(self.graph).and_then(search).ok().flatten();
         }
-        Err(match row {
-            Some(row) => error.at_row(&show_row(row)),
-            None => error,
-        })
-    }
-
-    /// Passes a batch through to the end, refusing the rows that fail.
-    pub fn isolate_bad_rows(&mut self, source: &Batch, accept: Accept<'_>) -> Result<()> {
-        self.bisect(&numbered(source), accept, ControlFlow::Continue(())).map(drop)
+        Err(Fault { error, row })
     }
 
     /// Yields all that aggregators hold.
-    pub fn flush(&mut self, accept: Accept<'_>) -> Result<()> {
-        self.branches.iter_mut().try_for_each(|branch| branch.flush(accept)).map_err(|fault| fault.error)
+    pub fn flush(&mut self, accept: Accept<'_>) -> Result<(), Fault> {
+        self.branches.iter_mut().try_for_each(|branch| branch.flush(accept))
     }
 
     /// Gives the first row that fails, if `on_refusal` breaks there.
@@ -211,8 +229,16 @@ fn deliver(branch: &Branch, fed: &mut [OpenBranch<'_>], rows: &Batch, accept: Ac
 }
 
 fn open(factories: &[StepFactory]) -> Result<Vec<OpenStep<'_>>> {
-    let open = |factory| Ok(OpenStep { factory, step: (factory.open)().map_err(|cause| factory.failed(cause))? });
+    let open = |factory| {
+        let opened = |step| OpenStep { factory, step, rows_per_call: FIRST_CALL_ROWS, busy: Duration::ZERO };
+        (factory.open)().map(opened).map_err(|cause| factory.failed(cause))
+    };
     factories.iter().map(open).collect()
+}
+
+fn memory_bytes(steps: &[OpenStep<'_>], branches: &[OpenBranch<'_>]) -> usize {
+    let fed = branches.iter().map(|branch| memory_bytes(&branch.steps, &branch.branches));
+    steps.iter().map(|open| open.step.memory_bytes()).chain(fed).sum()
 }
 
 fn push(steps: &mut [OpenStep<'_>], rows: &Batch, emit: Emit<'_>) -> Result<(), Fault> {
@@ -220,8 +246,17 @@ fn push(steps: &mut [OpenStep<'_>], rows: &Batch, emit: Emit<'_>) -> Result<(), 
         return Ok(());
     }
     let Some((open, rest)) = steps.split_first_mut() else { return emit(rows.clone()) };
-    open.step.push(rows).map_err(|cause| open.fault(cause, Some(rows)))?;
-    open.drain(Some(rows), rest, emit)
+    let mut start = 0;
+    while start < rows.rows() {
+        let count = open.rows_per_call.min(rows.rows() - start);
+        let part = if count == rows.rows() { rows.clone() } else { rows.slice(start, count).compact() };
+        open.busy = Duration::ZERO;
+        open.timed(|step| step.push(&part)).map_err(|cause| open.fault(cause, Some(&part)))?;
+        open.drain(Some(&part), rest, emit)?;
+        open.rows_per_call = ((count as f64 * CALL_TIME.div_duration_f64(open.busy)) as usize).max(1);
+        start += count;
+    }
+    Ok(())
 }
 
 fn flush(steps: &mut [OpenStep<'_>], emit: Emit<'_>) -> Result<(), Fault> {
@@ -234,8 +269,15 @@ fn flush(steps: &mut [OpenStep<'_>], emit: Emit<'_>) -> Result<(), Fault> {
 }
 
 impl OpenStep<'_> {
+    fn timed<T>(&mut self, call: impl FnOnce(&mut dyn Step) -> T) -> T {
+        let started = Instant::now();
+        let answer = call(&mut *self.step);
+        self.busy += started.elapsed();
+        answer
+    }
+
     fn drain(&mut self, pushed: Option<&Batch>, rest: &mut [Self], emit: Emit<'_>) -> Result<(), Fault> {
-        while let Some(rows) = self.step.next().map_err(|cause| self.fault(cause, pushed))? {
+        while let Some(rows) = self.timed(|step| step.next()).map_err(|cause| self.fault(cause, pushed))? {
             push(rest, &rows, emit)?;
         }
         Ok(())

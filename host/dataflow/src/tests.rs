@@ -1,6 +1,9 @@
 //! The runner, with native steps over rows in memory.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering},
+};
 
 use arrow::{
     array::{AsArray, Int64Array},
@@ -10,7 +13,7 @@ use millrace_codec::Target;
 use millrace_model::{Batch, Column, Field, StepKind, Type, definition::OnError};
 use millrace_sandbox::{Limit, PluginError};
 
-use crate::{Branch, Error, Graph, Output, Result, SinkColumns, Sorting, Source, Step, StepFactory, run};
+use crate::{Branch, Error, Graph, Output, Result, SinkColumns, Sorting, Source, Step, StepFactory, Workers, run};
 
 fn batch(values: &[i64]) -> Batch {
     let column = Column::plain(Arc::new(Int64Array::from(values.to_vec())));
@@ -55,6 +58,10 @@ impl Step for Native {
     fn merge(&mut self, _: &Batch, _: &Batch) -> Result<Batch, PluginError> {
         unreachable!("no column's rule is `plugin`")
     }
+
+    fn memory_bytes(&self) -> usize {
+        100
+    }
 }
 
 fn step(kind: StepKind, judge: Judge) -> StepFactory {
@@ -98,11 +105,20 @@ impl Source for Numbers {
 }
 
 /// For each sink, the sum of what it got and how many source rows passed.
+/// That, and what is set aside, must not depend on the number of workers.
 fn totals(graph: &Graph, source: &mut Numbers) -> Result<Vec<(i64, u64)>> {
+    let mut shared = Numbers::default();
+    let together = totals_on(graph, &mut shared, Workers { most: 3, memory_bytes: usize::MAX });
+    let alone = totals_on(graph, source, Workers::ONE);
+    assert_eq!(format!("{together:?} {:?}", shared.set_aside), format!("{alone:?} {:?}", source.set_aside));
+    alone
+}
+
+fn totals_on(graph: &Graph, source: &mut Numbers, workers: Workers) -> Result<Vec<(i64, u64)>> {
     let sorting = Sorting { output: "o".into(), batch_rows: 100, memory_bytes: 1 << 24, spill_dir: "unused".into() };
     let output = |_| Output { rows: sorting.queue(batch(&[]).fields().clone()), sorting: sorting.clone(), passed: 0 };
     let mut outputs: Vec<Output> = graph.branches.iter().flat_map(Branch::sinks).map(output).collect();
-    run(graph, source, &mut outputs)?;
+    run(graph, source, &mut outputs, workers)?;
     let sum = |rows| sorting.batches(rows).unwrap().flat_map(|rows| values(&rows.unwrap())).sum();
     Ok(outputs.into_iter().map(|output| (sum(output.rows), output.passed)).collect())
 }
@@ -142,4 +158,18 @@ fn a_limit_is_blamed_on_no_row() {
     let mut source = Numbers::default();
     assert!(matches!(totals(&graph, &mut source), Err(Error::Plugin { cause: PluginError::Limit(_), .. })));
     assert_eq!(source.set_aside, []);
+}
+
+#[test]
+fn there_are_no_more_workers_than_their_memory_allows() {
+    for (memory_bytes, instances) in [(199, 1), (200, 2)] {
+        let opened = Arc::new(AtomicUsize::new(0));
+        let plain = step(StepKind::Filter, |_| Ok(true));
+        let counter = opened.clone();
+        let open = move || (plain.open)().inspect(|_| _ = counter.fetch_add(1, Ordering::Relaxed));
+        let shared = vec![StepFactory { label: String::new(), kind: StepKind::Filter, open: Box::new(open) }];
+        let graph = Graph { shared, branches: vec![branch(0, vec![], vec![])], on_error: OnError::Fail };
+        let totals = totals_on(&graph, &mut Numbers::default(), Workers { most: 8, memory_bytes }).unwrap();
+        assert_eq!((totals, opened.load(Ordering::Relaxed)), (vec![(210, 20)], instances));
+    }
 }

@@ -109,7 +109,7 @@ async fn compare_parents(live: &RunContext, look: &mut Look) -> Result<()> {
     let started = Instant::now();
     let plan = &live.plan;
     let Some(history) = live.parent_history().await? else { return Ok(()) };
-    let keys = plan.source.joins.iter().flat_map(|join| join.key.iter().flatten().cloned());
+    let keys = plan.source.joins.iter().flat_map(|join| join.reads().cloned());
     let wanted = plan.columns_for(plan.stored().map(|(output, _)| output)).into_iter().chain(keys).collect_vec();
     for (index, join) in plan.source.joins.iter().enumerate() {
         if let Some(change) = look.parent_change(index) {
@@ -126,6 +126,8 @@ async fn scan(live: &RunContext, look: &Look, depth: Depth) -> Result<Vec<Review
         return exports::note_parent_change(live, look).await.map(|()| Vec::new());
     }
     let since = match depth {
+        // Only the oldest rows show whether a new one is the duplicate of one that was purged.
+        Depth::Recent if !live.plan.definition.source.dedupe.is_empty() => return Ok(Vec::new()),
         Depth::Recent => match recent_age(live).await? {
             None => return Ok(Vec::new()),
             since => since,

@@ -94,15 +94,15 @@ async fn retain_raw(cx: &Context, plan: &Plan, request: &RetainRequest, report: 
     let writable = writable(cx, plan).await?;
     for target in targets {
         let mut expiry = target.describe(plan.source.database()).await?;
-        let mut readers = hold_for_readers(cx, &mut expiry, plan.source.database(), &target).await?;
-        let removal = remove(Period::Raw, &target, &expiry, &writable, &readers, request);
+        let readers = hold_for_readers(cx, &mut expiry, plan.source.database(), &target).await?;
+        let removal = remove(Period::Raw, &target, &expiry, &writable, &readers.each, request);
         let removed = match request.dry_run {
             true => removal.await?,
             false => unwatched(cx, plan, &expiry.table, removal).await?,
         };
         report.extend(removed.into_iter().map(|expired| Expired { shard: plan.shard.clone(), ..expired }));
-        while let Some(reader) = readers.pop() {
-            reader.locks.release().await?;
+        for locks in readers.locks {
+            locks.release().await?;
         }
     }
     Ok(())

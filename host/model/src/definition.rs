@@ -172,6 +172,11 @@ pub struct Tuning {
     /// About how many source rows one commit covers. Rows with the same cursor value are never split.
     #[schemars(range(min = 1))]
     pub commit_rows: u64,
+    /// How many instances of each step work on one read. Default: one for each core.
+    #[schemars(range(min = 1))]
+    pub workers: Option<usize>,
+    /// How much memory those of one read may take together. There are fewer workers where more would pass it.
+    pub worker_memory: Size,
     /// How much an aggregator's memory may grow before it is flushed.
     pub aggregate_memory: Size,
     /// How many rows an aggregator may take before it is flushed. Default: no limit.
@@ -218,6 +223,8 @@ impl Default for Tuning {
             batch_bytes: Size::mib(8),
             read_ahead_rows: 65_536,
             commit_rows: 5_000_000,
+            workers: None,
+            worker_memory: Size::mib(256),
             aggregate_memory: Size::mib(48),
             aggregate_rows: None,
             sort_memory: Size::mib(32),

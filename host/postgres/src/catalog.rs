@@ -108,7 +108,8 @@ impl SqlType {
 
     /// The condition that a column of this type has one of the values. An enum's label may have been renamed.
     pub(crate) fn is_one_of(&self, column: &str, values: &[Option<String>]) -> String {
-        let exists = |value: &&Option<String>| self.labels.is_empty() || value.iter().all(|it| self.labels.contains(it));
+        let exists =
+            |value: &&Option<String>| self.labels.is_empty() || value.iter().all(|it| self.labels.contains(it));
         sql::one_of(column, &self.name, &values.iter().filter(exists).cloned().collect::<Vec<_>>())
     }
 

@@ -1,8 +1,10 @@
 //! A pipeline's source: what it is, how far it is safe to read, and its rows.
 
+mod as_of;
 mod changed;
 mod clock;
 mod cursor;
+mod dedupe;
 mod failing;
 mod hints;
 mod join;
@@ -131,11 +133,21 @@ impl Source {
         if source.identity.is_empty() {
             source.identity = source.natural_identity();
         }
+        source.check_dedupe(place, problems);
         let placing = source.select_with(|name, value| source.places_rows(name).then_some(value));
         source.outline = format!("(select {placing} from {from}) as s");
         for (index, join) in definition.joins.iter().enumerate() {
             let known: Vec<SqlColumn> = source.all_columns().cloned().collect();
-            match Join::describe(&mut connection, join, &known, &place.at("joins").at(index), problems).await? {
+            match Join::describe(
+                &mut connection,
+                join,
+                &known,
+                definition.zone.unwrap_or_default(),
+                &place.at("joins").at(index),
+                problems,
+            )
+            .await?
+            {
                 Some(join) => source.joins.push(join),
                 // Later joins may use this one's columns, and would be blamed for lacking them.
                 None => break,
@@ -144,6 +156,7 @@ impl Source {
         Ok((problems.len() == before).then_some(source))
     }
 
+    #[expect(clippy::misnamed_getters, reason = "only the source's own SQL runs in its zone")]
     pub fn database(&self) -> &Database {
         &self.database_in_utc
     }
@@ -259,7 +272,10 @@ impl Source {
         });
         let own =
             own.map(|(relation, cursor)| format!("create index on {} ({})", relation.name, sql::name(&cursor.name)));
-        own.into_iter().chain(self.joins.iter().filter_map(|join| join.missing_index.clone())).collect()
+        own.into_iter()
+            .chain(self.missing_dedupe_index())
+            .chain(self.joins.iter().filter_map(|join| join.missing_index.clone()))
+            .collect()
     }
 }
 

@@ -48,7 +48,7 @@ pub use migrations::RELEASE;
 pub use nodes::{Lease, NodeConnection, NodeStatus, Renewal};
 pub use outbox::{DestinationLease, Unsent};
 pub use outputs::{Registration, RowKey, SourceSignature, StoredOutput, Terms};
-pub use parents::{ParentVersion, StoredParent};
+pub use parents::{ParentPage, ParentVersion, StoredParent};
 pub use pipelines::StoredPipeline;
 pub use plugins::{PluginVersion, StoredPlugin};
 pub use rebuilds::StoredRebuild;

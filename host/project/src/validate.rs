@@ -217,6 +217,11 @@ impl Check {
             let message = "in this mode the figures follow every delete";
             self.fail(&place.at("deletes"), message, "remove `deletes`, or read the source by a `cursor`");
         }
+        if !source.dedupe.is_empty() && (source.mode != Mode::Append || source.files.is_some() || source.is_sharded()) {
+            let message = "`dedupe` is for one table or query in mode `append`";
+            self.fail(&place.at("dedupe"), message, "load the rows into a table, and read that in another pipeline");
+        }
+        self.distinct(source.dedupe.iter().map(String::as_str), &place.at("dedupe"));
         self.distinct(source.identity.iter().map(String::as_str), &place.at("identity"));
         for (index, join) in source.joins.iter().enumerate() {
             let place = place.at("joins").at(index);
@@ -224,6 +229,17 @@ impl Check {
             if join.history && source.capabilities().deletes {
                 let message = "in this mode no cursor says when a row was loaded";
                 self.fail(&place.at("history"), message, "remove `history`, or read the source by a `cursor`");
+            }
+            if join.as_of.len() > 1 {
+                self.fail(
+                    &place.at("as_of"),
+                    "`as_of` has more than one pair",
+                    "keep one, as in `{ at = \"valid_from\" }`",
+                );
+            }
+            if join.history && !join.as_of.is_empty() {
+                let message = "with `as_of`, the parent's own rows are its history";
+                self.fail(&place.at("history"), message, "remove `history`");
             }
             if join.on.is_empty() {
                 let help = "pair a column of the row with one of the parent, as in `on = { customer_id = \"id\" }`";

@@ -83,7 +83,7 @@ impl Review {
                 changes.push(group);
             }
         }
-        Ok(Self {
+        let mut review = Self {
             live: live.clone(),
             output: output.clone(),
             sealed: Sealed::of(live, output).await?,
@@ -94,7 +94,20 @@ impl Review {
             held: Sealed::nothing(live, output),
             held_rows: 0,
             reported: Vec::new(),
-        })
+        };
+        if !plan.definition.source.dedupe.is_empty() {
+            review.seal_uncovered_duplicates();
+        }
+        Ok(review)
+    }
+
+    /// A purge makes first rows of the duplicates that it leaves. Their ranges count them already, through purged rows.
+    fn seal_uncovered_duplicates(&mut self) {
+        let is_purged = |group: &Compared| self.sealed.explains_loss(&group.tenant, &self.times(group));
+        if self.is_comparable && self.changes.iter().any(|group| group.lost_rows() > 0 && is_purged(group)) {
+            self.new_seals = self.changes.iter().filter(|it| it.lost_rows() < 0).map(|it| self.seal(it)).collect();
+            self.sealed.add(self.new_seals.clone());
+        }
     }
 
     /// The same review of just these changes.
@@ -133,7 +146,11 @@ impl Review {
     pub fn missed_edits(&self) -> Vec<Tenant> {
         let missed = self.changes.iter().filter(|group| {
             let is_loss = group.lost_rows() > 0 && self.sealed.explains_loss(&group.tenant, &self.times(group));
-            self.is_comparable && group.is_exact() && self.is_sealed(group) && !is_loss
+            self.is_comparable
+                && group.is_exact()
+                && self.is_sealed(group)
+                && !is_loss
+                && !self.new_seals.contains(&self.seal(group))
         });
         missed.map(|group| &group.tenant).chain(&self.reported).unique().cloned().collect()
     }
@@ -174,6 +191,7 @@ impl Review {
         let is_emptied = |group: &Compared, lost: i64| lost * 10 > group.stored_rows();
         let groups = self.unexplained().filter(|group| is_emptied(group, group.lost_rows())).collect_vec();
         let may_filter = source.definition.condition.is_some()
+            || !source.definition.dedupe.is_empty()
             || source.joins.iter().any(|it| it.definition.missing != Missing::Null);
         let is_many = groups.iter().map(|group| group.lost_rows()).sum::<i64>() > MANY_ROWS;
         let mut emptied = Vec::new();
@@ -232,8 +250,8 @@ pub(crate) async fn review(shards: &mut [Review], has_grown: bool) -> Result<()>
     };
     if keeps && net != 0 {
         for shard in &mut *shards {
-            shard.new_seals =
-                shard.unexplained().filter(|group| group.lost_rows() > 0).map(|it| shard.seal(it)).collect();
+            let lost = shard.unexplained().filter(|group| group.lost_rows() > 0).map(|it| shard.seal(it)).collect_vec();
+            shard.new_seals.extend(lost);
         }
         let seals = shards.iter().flat_map(|shard| shard.new_seals.clone()).collect_vec();
         shards.iter_mut().for_each(|shard| shard.sealed.add(seals.clone()));

@@ -33,6 +33,9 @@ pub(super) struct RowFilter<'a> {
     kept: &'a [String],
     now: DateTime<Utc>,
     read: Work,
+    first_output: Option<i64>,
+    /// The checkpoints whose ledger has the rows that were seen. Those of the other outputs have the same.
+    window: Vec<i64>,
 }
 
 impl<'a> RowFilter<'a> {
@@ -45,7 +48,17 @@ impl<'a> RowFilter<'a> {
         now: DateTime<Utc>,
     ) -> Self {
         let moves = Moves::of(run, outputs.iter().map(|output| output.id).collect(), unit.is_scan);
-        Self { run, unit, joiner, moves, kept, now, read: Work::default() }
+        Self {
+            run,
+            unit,
+            joiner,
+            moves,
+            kept,
+            now,
+            read: Work::default(),
+            first_output: outputs.first().map(|output| output.id),
+            window: Vec::new(),
+        }
     }
 
     /// Stops early if `filtered` is closed.
@@ -54,10 +67,17 @@ impl<'a> RowFilter<'a> {
         mut chunks: mpsc::Receiver<Chunk>,
         filtered: &mpsc::Sender<Option<Filtered>>,
     ) -> Result<()> {
-        while let Some(chunk) = chunks.recv().await {
+        if self.unit.looks_back {
+            let own = self.run.only(|output| Some(output.id) == self.first_output);
+            self.window = own.checkpoints().await?.iter().map(|checkpoint| checkpoint.id).collect();
+        }
+        while let Some(mut chunk) = chunks.recv().await {
             fault::point("source.batch").await?;
-            if filtered.send(Some(self.admit(chunk).await?)).await.is_err() {
-                break;
+            while chunk.batch.rows() > 0 {
+                let part = chunk.split_to(self.joiner.rows_at_a_time(self.run.cx.tuning.batch_bytes.0));
+                if filtered.send(Some(self.admit(part).await?)).await.is_err() {
+                    return Ok(());
+                }
             }
         }
         Ok(())
@@ -72,7 +92,7 @@ impl<'a> RowFilter<'a> {
     async fn admit(&mut self, Chunk { batch, bytes, errors }: Chunk) -> Result<Filtered> {
         let plan = &self.run.plan;
         let mut filtered = Filtered { batch, balance: Balance::default(), entries: Vec::new(), changed: None };
-        let mut goes_on = self.unseen(&mut filtered)?;
+        let mut goes_on = self.unseen(&mut filtered).await?;
         filtered.balance.rows_read = goes_on.iter().filter(|&&new| new).count() as u64;
         self.run.log.read(filtered.balance.rows_read as usize, bytes);
         self.read.rows += filtered.balance.rows_read;
@@ -118,25 +138,27 @@ impl<'a> RowFilter<'a> {
     }
 
     /// For each row, whether no earlier run has read it. Notes the rows that the next run's window will cover.
-    fn unseen(&self, filtered: &mut Filtered) -> Result<Vec<bool>> {
+    async fn unseen(&mut self, filtered: &mut Filtered) -> Result<Vec<bool>> {
         let plan = &self.run.plan;
         let unit = self.unit;
         let mut unseen = vec![true; filtered.batch.rows()];
         // Overwriting a row with itself does no harm, and a row that was seen may have changed since.
-        if plan.capabilities().updates
-            || unit.retried.is_empty() && unit.seen.is_empty() && unit.settled == unit.position
-        {
+        if plan.capabilities().updates || unit.retried.is_empty() && !unit.looks_back && unit.settled == unit.position {
             return Ok(unseen);
         }
+        let batch = filtered.batch.clone();
+        let seen_as = |row| plan.identity_of(&batch, row).map(|it| Entry::seen_as(&it, plan.position_of(&batch, row)));
+        let asked = (0..batch.rows()).filter(|_| unit.looks_back).map(seen_as).collect::<Result<Vec<_>>>()?;
+        let seen = self.run.cx.store.ledger().seen_among(&self.window, &asked).await?;
         for (row, unseen) in unseen.iter_mut().enumerate() {
             let position = plan.position_of(&filtered.batch, row);
             if !unit.retried.is_empty() {
                 // A row that was written anew further on is counted when the cursor reaches it.
                 let due = unit.retried.get(&plan.identity_of(&filtered.batch, row)?);
                 *unseen = due.is_none_or(|due| position <= due.position);
-            } else if !unit.seen.is_empty() || position > unit.settled {
-                let identity = Entry::seen_as(&plan.identity_of(&filtered.batch, row)?, position);
-                *unseen = !unit.seen.contains(&identity);
+            } else if unit.looks_back || position > unit.settled {
+                let identity = seen_as(row)?;
+                *unseen = !seen.contains(&identity);
                 if *unseen && position > unit.settled {
                     filtered.entries.push(Entry { identity, ..plan.entry(&filtered.batch, row, EntryKind::Seen)? });
                 }

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Instant};
 
 use itertools::Itertools;
-use millrace_dataflow::{Branch, Graph, Merger, SinkColumns, Step, StepFactory};
+use millrace_dataflow::{Branch, Graph, Merger, SinkColumns, Step, StepFactory, Workers};
 use millrace_model::{Batch, Field, MergeRule, Tenant};
 use millrace_sandbox::PluginError;
 
@@ -28,6 +28,16 @@ impl Steps<'_> {
         let plan = &self.run.plan;
         let shared = plan.shared.iter().map(|step| self.factory(step, None)).collect();
         Graph { shared, branches: self.branches(outputs, None), on_error: plan.definition.on_error }
+    }
+
+    /// `first` and `last` need one instance to see all rows in order.
+    pub fn workers(&self, outputs: &[OpenOutput]) -> Workers {
+        let tuning = &self.run.cx.tuning;
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        match outputs.iter().any(|output| self.run.plan.storage(output.index).ordered) {
+            true => Workers::ONE,
+            false => Workers { most: tuning.workers.unwrap_or_else(cores), memory_bytes: tuning.worker_memory.0 },
+        }
     }
 
     /// Gives `None` if no column's rule is `plugin`.
@@ -99,6 +109,10 @@ impl Step for Sandboxed {
 
     fn merge(&mut self, stored: &Batch, fresh: &Batch) -> Result<Batch, PluginError> {
         self.instance.merge(stored, fresh)
+    }
+
+    fn memory_bytes(&self) -> usize {
+        self.instance.memory_bytes()
     }
 }
 

@@ -86,8 +86,13 @@ impl RunContext {
                 checkpoints.iter().filter(|c| c.output_id == output.id).map(|c| (&c.tenant, c.position)).collect();
             // By the invariant a new tenant has no earlier rows, unless rows can come late.
             // An enum's new label may be an old tenant's, whose rows a repair then moves.
-            let is_enum = self.plan.tenant().and_then(|name| source.column(name)).is_some_and(|it| !it.sql_type.labels.is_empty());
-            let punctual = (cursor.guarantee == Guarantee::Sequence || is_enum && self.plan.has_digests()) && cursor.window == 0;
+            let is_enum = self
+                .plan
+                .tenant()
+                .and_then(|name| source.column(name))
+                .is_some_and(|it| !it.sql_type.labels.is_empty());
+            let punctual =
+                (cursor.guarantee == Guarantee::Sequence || is_enum && self.plan.has_digests()) && cursor.window == 0;
             let skipped = own.values().copied().min().flatten().filter(|_| punctual);
             let start = skipped.or(output.adopted_at.filter(|_| self.generation.is_none()));
             new.extend(
@@ -132,10 +137,7 @@ impl RunContext {
                 tenants: Some(tenants.clone()),
                 position: Some(through),
                 settled: cursor.look_back(Some(through)).max(group.settled),
-                seen: match after < group.position {
-                    true => self.cx.store.ledger().seen(&group.members[0].ids()).await?,
-                    false => Default::default(),
-                },
+                looks_back: after < group.position,
                 ..CommitUnit::default()
             };
             if self.commit_or_bisect(&mut group, unit).await?.is_break() {

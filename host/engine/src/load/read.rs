@@ -8,7 +8,7 @@ use millrace_dataflow::{self as dataflow, Merger, Sorting};
 use millrace_model::{Batch, Column, Field, Fields, Tenant, definition::OnError};
 use millrace_postgres::{
     Error as DatabaseError,
-    source::{FailingRows, Joiner, OldestRow, Reading, Rows, Selection},
+    source::{FailingRows, Join, Joiner, OldestRow, Reading, Rows, Selection},
     store::{Balance, Digest, Entry},
 };
 use millrace_sort::Sorter;
@@ -104,7 +104,7 @@ impl RunContext {
         let tuning = &self.cx.tuning;
         let started = Instant::now();
         let kept = plan.columns_for(outputs.iter().map(|output| output.index)).into_iter().collect_vec();
-        let keys = plan.source.joins.iter().flat_map(|join| join.key.iter().flatten());
+        let keys = plan.source.joins.iter().flat_map(Join::reads);
         let reading = Reading {
             columns: kept.iter().chain(keys).cloned().collect(),
             ordered: !unit.is_scan && outputs.iter().any(|output| plan.storage(output.index).ordered),
@@ -199,7 +199,8 @@ impl ChannelSource {
             let rows = bookkeeping.sorting.sorter(output.sink.layout(), steps.merger(output.index)?);
             sorted.push(dataflow::Output { rows, sorting: bookkeeping.sorting.clone(), passed: 0 });
         }
-        dataflow::run(&steps.graph(&self.outputs), &mut self, &mut sorted)?;
+        let workers = steps.workers(&self.outputs);
+        dataflow::run(&steps.graph(&self.outputs), &mut self, &mut sorted, workers)?;
         if let Some(Digested { digests, oldest }) = self.digester.take().map(Digester::finish) {
             for (bookkeeping, digests) in self.bookkeeping.iter_mut().zip(digests) {
                 bookkeeping.digests = digests;

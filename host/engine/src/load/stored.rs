@@ -61,7 +61,7 @@ impl RunContext {
             let steps = Steps { run: &run, tenants: None, started: Instant::now() };
             let rows = sort.sorter(own.sink.layout(), steps.merger(own.index)?);
             let mut sorted = [dataflow::Output { rows, sorting: sort, passed: 0 }];
-            dataflow::run(&graph, &mut StoredRows(chunks), &mut sorted)?;
+            dataflow::run(&graph, &mut StoredRows(chunks), &mut sorted, dataflow::Workers::ONE)?;
             let [sorted] = sorted;
             Ok::<_, Error>((sorted.rows, steps.merger(own.index)?))
         });

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, sync::Arc};
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use millrace_model::Tenant;
 use millrace_postgres::{
     source::{Position, Rows},
@@ -20,8 +20,8 @@ pub(super) struct CommitUnit {
     pub tenants: Option<Vec<Tenant>>,
     pub position: Option<Position>,
     pub settled: Option<Position>,
-    /// The rows in the window that were read before.
-    pub seen: HashSet<String>,
+    /// Whether it covers a window, some of whose rows were read before.
+    pub looks_back: bool,
     /// Rows that are read again, by identity.
     pub retried: HashMap<String, DueRow>,
     /// Whether the rows are only compared with their digests.

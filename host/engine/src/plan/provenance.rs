@@ -62,7 +62,14 @@ impl Plan {
         let source = &self.definition.source;
         let joins: Vec<_> =
             source.joins.iter().map(|j| (&j.table, &j.query, &j.on, &j.columns, j.missing, j.expired)).collect();
-        fingerprint(&(&source.query, &source.condition, &source.computed, joins))
+        let basics = fingerprint(&(&source.query, &source.condition, &source.computed, joins));
+        // A key that is not set must leave the stored fingerprints as they are.
+        let as_of: Vec<_> = source.joins.iter().flat_map(|join| &join.as_of).collect();
+        if as_of.is_empty() && source.dedupe.is_empty() {
+            basics
+        } else {
+            fingerprint(&(basics, as_of, &source.dedupe))
+        }
     }
 
     /// Fails with [`Error::Superseded`] if planning again would use another definition or other code.

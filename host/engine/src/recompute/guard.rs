@@ -157,7 +157,8 @@ async fn review(live: &[RunContext], tables: &ShadowTables, may_lose: bool, has_
             let mut review = Review::new(own, output, found, i64::MIN).await?;
             // A reset that goes on may have begun without digests.
             let begun = shadow.only(|it| it.id == output.id && tables.is_resumed).checkpoints().await?;
-            review.is_comparable &= begun.iter().flat_map(|it| &it.digested).all(|it| *it == own.plan.digest_basis(output.index));
+            review.is_comparable &=
+                begun.iter().flat_map(|it| &it.digested).all(|it| *it == own.plan.digest_basis(output.index));
             reviews.push(review);
         }
     }

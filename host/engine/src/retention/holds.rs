@@ -28,8 +28,13 @@ pub(super) struct Reader {
     pub at: PipelineShard,
     pub source: Source,
     pub reach: Reach,
-    /// Keeps rebuilds from starting while rows are removed under them.
-    pub locks: PipelineLocks,
+}
+
+/// All of them, and for each project the locks that keep rebuilds from starting while rows are removed under them.
+#[derive(Default)]
+pub(super) struct Readers {
+    pub each: Vec<Reader>,
+    pub locks: Vec<PipelineLocks>,
 }
 
 /// Adds every hold on a table of `database`.
@@ -38,11 +43,12 @@ pub(super) async fn hold_for_readers(
     expiry: &mut Expiry,
     database: &Database,
     target: &Target,
-) -> Result<Vec<Reader>> {
+) -> Result<Readers> {
     let identity = database.identity().await?;
-    let mut readers = Vec::new();
+    let mut readers = Readers::default();
     for store in cx.store.projects().await? {
         let registered = store.outputs().list().await?;
+        let mut locks = store.locks().await?;
         for pipeline in store.pipelines().list().await? {
             let has_run = registered.iter().any(|stored| stored.pipeline == pipeline.name && stored.has_run());
             if !pipeline.definition.enabled && !has_run {
@@ -71,11 +77,18 @@ pub(super) async fn hold_for_readers(
                 source.hold_parents(expiry, format!("rows of {} still join to them in {who}", source.label), index);
             }
             if reach != Reach::Not {
-                let locks = store.locks().await?;
-                let mut reader = Reader { store: store.clone(), at, source, reach, locks };
-                hold_unconsumed(cx, expiry, &mut reader, &who, target).await?;
-                readers.push(reader);
+                let reader = Reader { store: store.clone(), at, source, reach };
+                if locks.try_rebuild(std::slice::from_ref(&pipeline.name)).await? {
+                    hold_unconsumed(cx, expiry, &reader, &who, target).await?;
+                } else {
+                    expiry.hold_all(format!("{who} is being rebuilt"));
+                }
+                readers.each.push(reader);
             }
+        }
+        match readers.each.last().is_some_and(|reader| reader.store.project() == store.project()) {
+            true => readers.locks.push(locks),
+            false => locks.release().await?,
         }
     }
     Ok(readers)
@@ -107,19 +120,9 @@ async fn shard_in(
     Ok(found.pop())
 }
 
-async fn hold_unconsumed(
-    cx: &Context,
-    expiry: &mut Expiry,
-    reader: &mut Reader,
-    who: &str,
-    target: &Target,
-) -> Result<()> {
-    let Reader { store, at, source, reach, locks } = reader;
-    let PipelineShard { pipeline: name, definition, shard } = &*at;
-    if !locks.try_rebuild(std::slice::from_ref(name)).await? {
-        expiry.hold_all(format!("{who} is being rebuilt"));
-        return Ok(());
-    }
+async fn hold_unconsumed(cx: &Context, expiry: &mut Expiry, reader: &Reader, who: &str, target: &Target) -> Result<()> {
+    let Reader { store, at, source, reach } = reader;
+    let PipelineShard { pipeline: name, definition, shard } = at;
     let resets = store.rebuilds().list().await?;
     if resets.iter().any(|reset| reset.is_reset_of(name)) {
         expiry.hold_all(format!("{who} has an interrupted reset; finish it, or drop it with `millrace abort --reset`"));

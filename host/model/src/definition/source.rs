@@ -58,6 +58,9 @@ pub struct Source {
     /// An SQL condition that rows must meet.
     #[serde(default, rename = "where")]
     pub condition: Option<String>,
+    /// Of the rows that agree in these columns, only the first by the cursor counts. One with a null in them always does.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dedupe: Vec<String>,
     /// Further columns, each an SQL expression over the table's. One with a column's name replaces it.
     #[serde(default)]
     pub computed: IndexMap<String, String>,
@@ -162,7 +165,7 @@ pub enum Window {
     Time(Span),
 }
 
-/// A parent table. It must have at most one row for each key.
+/// A parent table. It must have at most one row for each key, or with `as_of` for each key and time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Join {
@@ -175,6 +178,10 @@ pub struct Join {
     /// Pairs of a row's column, or `coalesce(a, b)` of several, and the parent's column that must equal it.
     /// A row with a null here names no parent, and goes on with nulls.
     pub on: IndexMap<String, String>,
+    /// One pair of a row's time and the parent's column that says from when it holds. A row gets the parent with the
+    /// greatest value there that is not after its own.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub as_of: IndexMap<String, String>,
     /// The parent's columns to add, each `name` or `name as other`.
     #[serde(default)]
     pub columns: Vec<Selection>,

@@ -3,10 +3,10 @@
 use futures::TryStreamExt;
 use itertools::Itertools;
 use millrace_codec::Decoder;
-use millrace_model::{Batch, Place, Problem, definition};
+use millrace_model::{Batch, Place, Problem, Zone, definition};
 use sqlx::{AssertSqlSafe, PgConnection, Row};
 
-use super::{Origin, no_column, parents::Parents};
+use super::{Origin, as_of::AsOf, no_column, parents::Parents};
 use crate::{
     Database, Doing, Error, Result, SqlColumn,
     query::{decode_row, finish_whole},
@@ -23,10 +23,11 @@ pub struct Join {
     pub columns: Vec<SqlColumn>,
     /// For each part of the key, the row's columns of which the first that is not null gives it.
     pub key: Vec<Vec<String>>,
+    pub(super) as_of: Option<AsOf>,
     /// What reads each of `columns`.
-    select: Vec<String>,
+    pub(super) select: Vec<String>,
     /// The numbered keys, `k`, joined to the parent, `p`.
-    from: String,
+    pub(super) from: String,
     pub(super) parent: Origin,
     /// For each part of the key, the parent's column and the type that a value is cast to for it.
     parent_key: Vec<(String, String)>,
@@ -38,6 +39,7 @@ impl Join {
         connection: &mut PgConnection,
         definition: &definition::Join,
         known: &[SqlColumn],
+        zone: Zone,
         place: &Place,
         problems: &mut Vec<Problem>,
     ) -> Result<Option<Self>> {
@@ -120,8 +122,14 @@ impl Join {
         let name = parent.relation.as_ref().map_or(&unnamed, |table| &table.name);
         let label = format!("{name} ({})", definition.on.values().join(", "));
         let definition = definition.clone();
-        let join = Self { definition, label, columns, key, select, from, parent, parent_key, missing_index };
+        let as_of = AsOf::describe(&definition, known, &parent, zone, place, problems);
+        let join = Self { definition, label, columns, key, as_of, select, from, parent, parent_key, missing_index };
         Ok((problems.len() == before).then_some(join))
+    }
+
+    /// The row's columns that find its parent.
+    pub fn reads(&self) -> impl Iterator<Item = &String> {
+        self.key.iter().flatten().chain(self.definition.as_of.keys())
     }
 
     /// The indexes of those of its columns that are wanted.
@@ -138,6 +146,9 @@ impl Join {
     /// The positions in `keys` of those whose parent is there now. If the parent's query fails at some row, that is all
     /// of them, so that a read of their rows finds out which.
     pub async fn existing(&self, database: &Database, keys: &[Vec<String>]) -> Result<Vec<usize>> {
+        if self.as_of.is_some() {
+            return self.in_force(database, keys).await;
+        }
         let keys: Vec<String> = keys.iter().map(|parts| parts.join(SEPARATOR)).collect();
         let mut read = database.short_read(self.definition.allow_row_security).await?;
         loop {

@@ -23,6 +23,7 @@ pub struct Joined {
 
 /// The rows that name one parent which is not there.
 pub struct Unmatched {
+    /// With `as_of`, its last part is the rows' time.
     pub key: Vec<String>,
     pub rows: Vec<u32>,
 }
@@ -34,6 +35,9 @@ pub struct Joiner<'a> {
     /// For each join, the columns that are in use and the parents fetched so far.
     caches: Vec<(Vec<usize>, Parents)>,
     history: Option<ParentHistory>,
+    /// How many rows were last asked for, and how much of their parents has been fetched since.
+    rows_at_a_time: usize,
+    fetched_bytes: usize,
 }
 
 impl<'a> Joiner<'a> {
@@ -50,7 +54,32 @@ impl<'a> Joiner<'a> {
             let fields = used.iter().map(|&index| join.columns[index].field()).collect();
             (used, Parents::new(fields, cache_rows))
         };
-        Self { source, transaction: snapshot.parents.take(), caches: source.joins.iter().map(cache).collect(), history }
+        Self {
+            source,
+            transaction: snapshot.parents.take(),
+            caches: source.joins.iter().map(cache).collect(),
+            history,
+            rows_at_a_time: 1,
+            fetched_bytes: 0,
+        }
+    }
+
+    /// How many rows to join next, so that their parents take about `bytes`. It rises while they take less.
+    pub fn rows_at_a_time(&mut self, bytes: usize) -> usize {
+        const MOST_GROWTH: usize = 32;
+        let used = self
+            .source
+            .joins
+            .iter()
+            .zip(&self.caches)
+            .flat_map(|(join, (used, _))| used.iter().map(|&it| &join.columns[it]));
+        let may_be_wide = |ty: &Type| matches!(ty, Type::Text | Type::Bytes | Type::Json | Type::Bits | Type::Array(_));
+        if !used.into_iter().any(|column| may_be_wide(&column.sql_type.ty)) {
+            return usize::MAX;
+        }
+        let fetched = std::mem::take(&mut self.fetched_bytes).max(bytes / MOST_GROWTH).max(1);
+        self.rows_at_a_time = (self.rows_at_a_time.saturating_mul(bytes) / fetched).clamp(1, 1 << 20);
+        self.rows_at_a_time
     }
 
     /// Does the join with the given index. A row with a null in its key names no parent, and is not unmatched.
@@ -68,31 +97,51 @@ impl<'a> Joiner<'a> {
             .collect();
         if !parents.unknown().is_empty() {
             let transaction = self.transaction.as_mut().expect("a source with joins shares its snapshot");
-            join.fetch_unknown(transaction, parents, wanted).await?;
-            if let Some(history) = &self.history {
-                history.reconcile(join, wanted, parents).await?;
+            let before = parents.bytes();
+            if join.as_of.is_some() {
+                transaction.allow_row_security(join.definition.allow_row_security).await?;
+                let mut timelines = join.timelines(&mut transaction.session, parents.unknown(), wanted).await?;
+                if let Some(history) = &self.history {
+                    let keys = parents.unknown().iter().map(|key| key.split(SEPARATOR).map(str::to_owned).collect());
+                    timelines = history.reconcile_timelines(join, keys.collect(), timelines).await?;
+                }
+                for (position, versions) in timelines.into_iter().enumerate() {
+                    join.learn_versions(wanted, parents, position, versions)?;
+                }
+            } else {
+                join.fetch_unknown(transaction, parents, wanted).await?;
+                if let Some(history) = &self.history {
+                    history.reconcile(join, wanted, parents).await?;
+                }
             }
+            self.fetched_bytes += parents.bytes() - before;
         }
 
         let mut keys: Vec<u32> = group_of_row.iter().map(|&group| entries[group as usize]).collect();
+        let time = join.as_of.as_ref().and_then(|as_of| batch.get(&as_of.time.name));
         let cursor = self.source.cursor.as_ref().and_then(|cursor| batch.get(&cursor.name));
-        if let Some((field, cursor)) = cursor.filter(|_| parents.has_versions()) {
+        if let Some((field, column)) = time.or(cursor).filter(|_| parents.has_versions()) {
             for (row, entry) in keys.iter_mut().enumerate() {
-                *entry = parents.version_at(*entry, || Position::of(cursor, &field.ty, row));
+                *entry = match time.is_some() && column.is_null(row) {
+                    true => Parents::NONE,
+                    false => parents.version_at(*entry, || Position::of(column, &field.ty, row)),
+                };
             }
         }
         let keys = ScalarBuffer::from(keys);
-        let mut unmatched: HashMap<u32, Vec<u32>> = HashMap::new();
+        let time_of = |row| time.and_then(|(field, column)| Position::of(column, &field.ty, row));
+        let mut unmatched: HashMap<_, Vec<u32>> = HashMap::new();
         let mut failed = Vec::new();
         for (row, &entry) in keys.iter().enumerate().filter(|&(_, &entry)| parents.is_missing(entry)) {
             match parents.failure(entry) {
                 Some(cause) => failed.push(RowError { row, cause: cause.to_owned() }),
-                None => unmatched.entry(entry).or_default().push(row as u32),
+                None => unmatched.entry((entry, time_of(row))).or_default().push(row as u32),
             }
         }
         let unmatched = unmatched.into_values().map(|rows| {
             write_key(&mut text, &key, rows[0] as usize);
-            Unmatched { key: text.split(SEPARATOR).map(str::to_owned).collect(), rows }
+            let time = time_of(rows[0] as usize).map(|time| time.0.to_string());
+            Unmatched { key: text.split(SEPARATOR).map(str::to_owned).chain(time).collect(), rows }
         });
         Ok(Joined { unmatched: unmatched.collect(), failed, batch: batch.with_columns(&parents.columns(&keys)) })
     }

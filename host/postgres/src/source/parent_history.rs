@@ -12,8 +12,12 @@ use millrace_model::definition::{self, Missing};
 use super::{Join, Position, Source, join::SEPARATOR, parents::Parents};
 use crate::{
     Error, Result,
-    store::{ParentVersion, Sign, Store, StoredParent},
+    store::{ParentPage, ParentVersion, Sign, Store, StoredParent},
 };
+
+/// How many parents are compared before their size is known, and about how much of them from then on.
+const FIRST_PAGE: usize = 16;
+const PAGE_BYTES: usize = 8 << 20;
 
 type Values = Option<BTreeMap<String, Option<String>>>;
 
@@ -45,31 +49,59 @@ impl ParentHistory {
         self.record(join, used, &mut known, cells).await?;
 
         for (index, parent) in indexes.into_iter().zip(known).filter(|(_, parent)| parent.versions.len() > 1) {
-            let row = |values: BTreeMap<String, Option<String>>| {
-                let cell = |&column: &usize| {
-                    let value = values.get(join.definition.columns[column].source()).and_then(Option::as_deref);
-                    text::parse(&join.columns[column].sql_type.ty, [value])
-                };
-                let unfit = |error| Error::Data(format!("an earlier value of a parent in {}: {error}", join.label));
-                used.iter().map(cell).collect::<Result<Vec<_>, _>>().map_err(unfit)
-            };
-            let versions =
-                parent.versions.into_iter().map(|it| Ok::<_, Error>((it.after, it.values.map(row).transpose()?)));
-            parents.learn_versions(index, versions.try_collect()?);
+            join.learn_versions(used, parents, index, parent.versions)?;
         }
         Ok(())
+    }
+
+    /// Records the timelines of a join with `as_of`. Gives them back with their earlier versions that have been purged.
+    pub(super) async fn reconcile_timelines(
+        &self,
+        join: &Join,
+        keys: Vec<Vec<String>>,
+        timelines: Vec<Vec<ParentVersion>>,
+    ) -> Result<Vec<Vec<ParentVersion>>> {
+        let stored = self.store.parents().find(&self.pipeline, &self.shard, &self.name_of(join), &keys).await?;
+        let mut stored: HashMap<_, _> = stored.into_iter().map(|parent| (parent.key, parent.versions)).collect();
+        let mut changed = Vec::new();
+        let mut affects_rows = false;
+        let mut whole = Vec::new();
+        for (key, mut versions) in keys.into_iter().zip(timelines) {
+            let before = stored.remove(&key).unwrap_or_default();
+            let first = versions.get(1).map(|version| version.after);
+            let is_purged = |it: &&ParentVersion| !self.follows_deletes && first.is_none_or(|first| it.after < first);
+            versions.splice(1..1, before.iter().skip(1).take_while(is_purged).cloned());
+            if versions != before {
+                affects_rows |= !before.is_empty();
+                changed.push(StoredParent { key, versions: versions.clone() });
+            }
+            whole.push(versions);
+        }
+        if !changed.is_empty() {
+            self.put(join, &changed, affects_rows).await?;
+        }
+        Ok(whole)
     }
 
     /// Looks again at a join's parents, or only at those that were missing, and records what has changed.
     pub async fn refresh(&self, source: &Source, join: &Join, wanted: &[String], only_missing: bool) -> Result<()> {
         let used = join.used(wanted);
         let name = self.name_of(join);
-        let mut after = None;
+        let only_missing = only_missing && join.as_of.is_none();
+        let mut page = ParentPage { only_missing, after: None, limit: FIRST_PAGE };
         loop {
-            let page = self.store.parents().page(&self.pipeline, &self.shard, &name, only_missing, after.as_deref());
-            let mut known = page.await?;
+            let mut known = self.store.parents().page(&self.pipeline, &self.shard, &name, &page).await?;
             let Some(last) = known.last() else { return Ok(()) };
-            after = Some(last.key.clone());
+            page.after = Some(last.key.clone());
+            let values = known.iter().flat_map(|it| &it.versions).flat_map(|it| &it.values).flat_map(BTreeMap::values);
+            let bytes_each = 400 + values.flatten().map(String::len).sum::<usize>() / known.len();
+            page.limit = (PAGE_BYTES / bytes_each).max(1);
+            if join.as_of.is_some() {
+                let keys = known.into_iter().map(|parent| parent.key).collect_vec();
+                let timelines = join.timelines_now(&source.database, &keys, &used).await?;
+                self.reconcile_timelines(join, keys, timelines).await?;
+                continue;
+            }
             let keys = known.iter().map(|parent| parent.key.join(SEPARATOR)).collect_vec();
             let mut read = source.database.short_read(join.definition.allow_row_security).await?;
             let (found, rows) = loop {
@@ -161,5 +193,28 @@ impl ParentHistory {
     fn name_of(&self, join: &Join) -> String {
         let cursor = self.cursor.as_ref().map_or(String::new(), |cursor| format!(" by {cursor}"));
         format!("{} on {}{cursor}", join.label, join.definition.on.keys().join(", "))
+    }
+}
+
+impl Join {
+    /// Gives the cache the versions of the key at a position of [`Parents::unknown`].
+    pub(super) fn learn_versions(
+        &self,
+        used: &[usize],
+        parents: &mut Parents,
+        position: usize,
+        versions: Vec<ParentVersion>,
+    ) -> Result<()> {
+        let row = |values: BTreeMap<String, Option<String>>| {
+            let cell = |&column: &usize| {
+                let value = values.get(self.definition.columns[column].source()).and_then(Option::as_deref);
+                text::parse(&self.columns[column].sql_type.ty, [value])
+            };
+            let unfit = |error| Error::Data(format!("an earlier value of a parent in {}: {error}", self.label));
+            used.iter().map(cell).collect::<Result<Vec<_>, _>>().map_err(unfit)
+        };
+        let versions = versions.into_iter().map(|it| Ok::<_, Error>((it.after, it.values.map(row).transpose()?)));
+        parents.learn_versions(position, versions.try_collect()?);
+        Ok(())
     }
 }

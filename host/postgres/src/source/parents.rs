@@ -102,6 +102,10 @@ impl Parents {
         next
     }
 
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     pub fn unknown(&self) -> &[String] {
         &self.unknown.0
     }

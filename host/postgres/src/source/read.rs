@@ -184,7 +184,7 @@ impl Source {
         });
         match reading.unfiltered {
             true => format!("(select {select}, {keep} as {} from {origin}) as s", sql::name(KEEP)),
-            false => format!("(select {select} from {origin} where {keep}) as s"),
+            false => format!("(select {select} from {origin} where {keep} and {}) as s", self.is_first()),
         }
     }
 
@@ -297,6 +297,19 @@ async fn copy(
 }
 
 impl Chunk {
+    /// Takes up to so many rows off its front.
+    pub fn split_to(&mut self, rows: usize) -> Self {
+        let all = self.batch.rows();
+        let rows = rows.min(all);
+        let batch = if rows == all { self.batch.clone() } else { self.batch.slice(0, rows).compact() };
+        let bytes = self.bytes * rows / all.max(1);
+        let errors = self.errors.extract_if(.., |error| error.row < rows).collect();
+        self.errors.iter_mut().for_each(|error| error.row -= rows);
+        self.batch = self.batch.slice(rows, all - rows);
+        self.bytes -= bytes;
+        Self { batch, bytes, errors }
+    }
+
     fn cut(decoder: &mut Decoder) -> Self {
         let bytes = decoder.bytes();
         let batch = decoder.finish();

@@ -59,9 +59,7 @@ impl Source {
     pub(super) fn of_tenants(&self, tenants: Option<&[Tenant]>) -> String {
         let column = self.definition.tenant.as_deref().and_then(|name| self.column(name));
         match column.zip(tenants) {
-            Some((column, tenants)) => {
-                column.sql_type.is_one_of(&format!("s.{}", sql::name(&column.name)), tenants)
-            }
+            Some((column, tenants)) => column.sql_type.is_one_of(&format!("s.{}", sql::name(&column.name)), tenants),
             None => "true".to_owned(),
         }
     }

@@ -180,12 +180,23 @@ impl Ledger<'_> {
         Ok(delete.bind(checkpoints).bind(through).execute(&mut **tx).await.map(drop)?)
     }
 
-    /// The [`Entry::seen_as`] of rows that were read although the window still covers them.
-    pub async fn seen(self, checkpoints: &[i64]) -> Result<hashbrown::HashSet<String>> {
+    /// Those of some [`Entry::seen_as`] whose rows were read although the window still covers them.
+    pub async fn seen_among(self, checkpoints: &[i64], rows: &[String]) -> Result<hashbrown::HashSet<String>> {
+        if rows.is_empty() {
+            return Ok(Default::default());
+        }
+        // `limit` keeps the planner to one probe for each row, whatever it believes about the ledger.
         let found = sqlx::query_scalar::<_, String>(
-            "select identity from millrace.ledger where checkpoint_id = any($1) and kind = 'seen'",
+            "select asked from unnest($2::text[]) asked, lateral (
+                 select from millrace.ledger where checkpoint_id = any($1) and kind = 'seen' and identity = asked limit 1) found",
         );
-        Ok(found.bind(checkpoints).fetch(&mut *self.connection().await?).try_collect().await?)
+        Ok(found
+            .bind(checkpoints)
+            .bind(rows)
+            .persistent(false)
+            .fetch(&mut *self.connection().await?)
+            .try_collect()
+            .await?)
     }
 
     /// One page of the parents that rows wait for.
@@ -216,11 +227,13 @@ impl Ledger<'_> {
         after: &str,
         limit: usize,
     ) -> Result<Vec<(String, DueRow)>> {
+        // A full join is never a nested loop, which a ledger that has grown since it was analysed would get.
         let found = sqlx::query_as(
-            "select identity, position, case when due_at <= now() then parent end from millrace.ledger
-             where checkpoint_id = any($1) and kind in ('waiting', 'replay') and identity > $5
-               and (kind = 'replay' or parent = any($4) and due_at <= now()
-                    or (parent, parent_key) in (select * from unnest($2::text[], $3::text[])))
+            "select identity, position, case when due_at <= now() then parent end
+             from (select * from millrace.ledger
+                   where checkpoint_id = any($1) and kind in ('waiting', 'replay') and identity > $5) pending
+             full join unnest($2::text[], $3::text[]) with ordinality arrived (parent, parent_key, found) using (parent, parent_key)
+             where coalesce(identity, '') <> '' and (kind = 'replay' or parent = any($4) and due_at <= now() or found > 0) is true
              order by identity limit $6",
         );
         let (parents, keys): (Vec<_>, Vec<_>) = arrived.iter().map(|found| (&found.parent, &found.parent_key)).unzip();

@@ -27,6 +27,15 @@ pub struct ParentVersion {
     pub values: Option<BTreeMap<String, Option<String>>>,
 }
 
+/// Some of a join's parents, in an order of their own.
+pub struct ParentPage {
+    /// Whether to list only those that were missing when they were last looked for.
+    pub only_missing: bool,
+    /// The key that it follows.
+    pub after: Option<Vec<String>>,
+    pub limit: usize,
+}
+
 impl Parents<'_> {
     /// Those of the keys that are known.
     pub async fn find(
@@ -46,23 +55,16 @@ impl Parents<'_> {
         Ok(found.fetch_all(&mut *self.connection().await?).await?)
     }
 
-    /// A page of all, or of those that were missing when they were last looked for. It follows the given key.
-    pub async fn page(
-        self,
-        pipeline: &str,
-        shard: &str,
-        join: &str,
-        only_missing: bool,
-        after: Option<&[String]>,
-    ) -> Result<Vec<StoredParent>> {
+    pub async fn page(self, pipeline: &str, shard: &str, join: &str, page: &ParentPage) -> Result<Vec<StoredParent>> {
         let found = sqlx::query_as(
             "select key, versions from millrace.parents
              where (project, pipeline, shard, \"join\") = ($1, $2, $3, $4) and (not $5 or versions -> -1 -> 'values' = 'null')
                and hash > coalesce(md5($6::jsonb::text), repeat('0', 32))::uuid
-             order by hash limit 20000",
+             order by hash limit $7",
         );
-        let found = found.bind(self.project()).bind(pipeline).bind(shard).bind(join).bind(only_missing);
-        Ok(found.bind(after.map(Json)).persistent(false).fetch_all(&mut *self.connection().await?).await?)
+        let found = found.bind(self.project()).bind(pipeline).bind(shard).bind(join).bind(page.only_missing);
+        let found = found.bind(page.after.as_ref().map(Json)).bind(page.limit as i64);
+        Ok(found.persistent(false).fetch_all(&mut *self.connection().await?).await?)
     }
 
     pub async fn put(

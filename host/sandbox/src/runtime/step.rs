@@ -180,6 +180,11 @@ impl Step {
         })
     }
 
+    /// What it has taken at most, or for an aggregator the most before it is flushed.
+    pub fn memory_bytes(&self) -> usize {
+        if self.plan.kind == StepKind::Aggregator { self.full_at_bytes } else { self.usage().peak_memory }
+    }
+
     pub fn usage(&self) -> Usage {
         self.instance.as_ref().map_or(self.retired, |instance| Usage {
             time: self.retired.time + instance.time(),
