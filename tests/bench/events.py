@@ -7,14 +7,17 @@ from harness import Database, Results, require
 PROJECT = Path(__file__).parent / "events.toml"
 ROWS = 10_000_000
 
-GENERATE = f"""
+
+def generate(rows: int) -> str:
+    return f"""
 create table events (id bigint generated always as identity primary key, at timestamptz not null, kind text not null,
                      user_id integer not null, bytes integer not null, ms float8 not null);
 insert into events (at, kind, user_id, bytes, ms)
 select timestamptz '2026-11-01 00:00Z' + n * interval '250 ms',
        (array['view', 'click', 'search', 'cart', 'buy'])[1 + h % 5],
        h / 5 % 200000, h % 9000, 1 + (h % 1000) ^ 2 / 1000
-from generate_series(1, {ROWS}) n, lateral (select hashint4(n) & 2147483647) hashed (h)"""
+from generate_series(1, {rows}) n, lateral (select hashint4(n) & 2147483647) hashed (h)"""
+
 
 IN_SQL = """
 drop table if exists expected;
@@ -24,17 +27,11 @@ select date_trunc('hour', at) as hour, kind, count(*) as n, sum(bytes) as bytes,
 from events group by 1, 2;
 create unique index on expected (hour, kind)"""
 
-# The value at the position that `quantile` promises, which may be one before that of `percentile_disc`.
-POSITIONS = """
-create table positions as
-select date_trunc('hour', at) as hour, kind, (array_agg(ms order by ms))[1 + floor(0.95 * (count(*) - 1))] as ms
-from events group by 1, 2"""
-
 # Counts and sums are exact; the sketches keep to their documented error.
 WRONG_ROWS = """
-select count(*) from expected e join positions p using (hour, kind) full join hourly h using (hour, kind)
+select count(*) from expected e full join hourly h using (hour, kind)
 where (e.n = h.n and e.bytes = h.bytes and abs(h.users - e.users) <= 0.05 * e.users + 1
-       and abs(h.p95 - p.ms) <= 0.0101 * p.ms) is not true"""
+       and abs(h.p95 - e.p95) <= 0.0101 * e.p95) is not true"""
 
 WRONG_KEYS = """
 select count(*) from (select md5(id::text) as name, kind, bytes from events where id <= 2000000) e
@@ -43,8 +40,7 @@ full join by_id b using (name, kind) where (b.n = 1 and b.bytes = e.bytes) is no
 
 def measure(server_url: str, millrace: Path, rounds: int, results: Results) -> None:
     database = Database.create(server_url, "events")
-    database.sql(GENERATE)
-    database.sql(POSITIONS)
+    database.sql(generate(ROWS))
     database.sql("vacuum analyze")
 
     def run(pipeline: str) -> tuple[float, float]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import drill4j
 import events
 import flights
+import repairs
 import service
 import soak
 import wasm
@@ -18,6 +19,7 @@ PARTS = {
     "flights": flights.measure,
     "wasm": wasm.measure,
     "service": service.measure,
+    "repairs": repairs.measure,
     "large": drill4j.measure_large,
     "soak": soak.measure,
 }
@@ -39,6 +41,8 @@ TARGETS: list[tuple[str, str | None, float]] = [
     ("Wasm rollup of events, ms", "native rollup of events, ms", 1.5),
     ("events, s", "events in SQL, s", 1),
     ("idle run, ms", None, 50),
+    *((f"{size}: idle run, ms", None, 50) for size in repairs.SIZES),
+    *((f"{size}: digests, % of the source", None, 1) for size in repairs.SIZES),
     ("idle run of 1,000 tenants, ms", None, 1000),
     ("commit to metrics p99, ms", None, 1000),
     ("slowest of 100 swaps, ms", None, 1000),
