@@ -101,3 +101,34 @@ fn a_sources_own_sql_runs_in_its_zone() {
         assert_same(&db, "table copy", expected);
     }
 }
+
+#[test]
+fn local_days_survive_a_ranged_reset_a_purge_and_retention() {
+    let db = table();
+    db.execute("update ev set at = at + (date_trunc('day', now()) - '2026-10-30Z')");
+    let source = "source = { table = 'ev', cursor = 'id', time = 'at' }\n";
+    let days = output("days", "", "by = ['day(at, tz) as day'], columns.n = 'sum(n)'");
+    let pipeline = project(&db, &format!("{source}{days}"));
+    let expected = "select (at at time zone tz)::date as day, sum(n) from counted group by 1";
+    pipeline.millrace(&["run"]).success();
+    db.execute("create table counted as table ev; update days set n = 0 where day = current_date - 4");
+    let [from, to] = [4, 3].map(|ago| db.value(&format!("select current_date - {ago}")));
+    pipeline.millrace(&["run", "--reset", "--from", &from, "--to", &to]).success();
+    assert_same(&db, "table days", expected);
+
+    // The day that Auckland has begun at the purge counts purged rows, though in UTC it lies after all of them.
+    db.execute("delete from ev where at < current_date - 8 + time '20:00'");
+    pipeline.millrace(&["run"]).success();
+    let edit = "set n = 5 where at between current_date - 2 and current_date - 1";
+    db.execute(&format!("update ev {edit}; update counted {edit}"));
+    pipeline.millrace(&["run"]).success();
+    assert_same(&db, "table days", expected);
+    pipeline.millrace(&["run", "--reset", "--keep-history"]).success();
+    assert_same(&db, "table days", expected);
+
+    let expiring = project(&db, &format!("{source}retention.metrics = '3d'\n{days}"));
+    for command in [&["run"][..], &["retention"], &["run", "--reset", "--keep-history"]] {
+        expiring.millrace(command).success();
+    }
+    assert_same(&db, "table days", &format!("select * from ({expected}) days where day >= current_date - 4"));
+}

@@ -203,7 +203,7 @@ impl Plan {
             export if self.overwrites() || export.as_ref().map_or(storage.mirrors, is_by_identity) => {
                 UpdateStrategy::ByKey
             }
-            _ if storage.time.is_none() || self.definition.source.time.is_none() => UpdateStrategy::Whole,
+            _ if !storage.has_ranges() || self.definition.source.time.is_none() => UpdateStrategy::Whole,
             Some(_) => UpdateStrategy::BySpan,
             None => UpdateStrategy::ByTime,
         }

@@ -102,12 +102,17 @@ impl Sealed {
     /// Whether all stored rows are sealed that count a tenant's rows of these times.
     pub fn covers(&self, tenant: &Tenant, times: &TimeRange) -> bool {
         matches!(self.unit, Unit::Bucket)
-            && self.of_tenant(tenant).any(|sealed| self.time.is_none() || sealed.contains(times))
+            && self.of_tenant(tenant).any(|sealed| self.time.is_none() || sealed.contains(&self.stored_times(times)))
     }
 
     /// Whether any of them is.
     pub fn touches(&self, tenant: &Tenant, times: &TimeRange) -> bool {
-        self.of_tenant(tenant).any(|sealed| self.time.is_none() || sealed.overlaps(times))
+        self.of_tenant(tenant).any(|sealed| self.time.is_none() || sealed.overlaps(&self.stored_times(times)))
+    }
+
+    /// Where rows of some times are counted, which in each row's own zone reaches beyond those times.
+    fn stored_times(&self, times: &TimeRange) -> TimeRange {
+        self.time.filter(TimeColumn::is_local).map_or(*times, |time| time.round_out(*times))
     }
 
     /// Whether a tenant is known to have lost source rows of these times.

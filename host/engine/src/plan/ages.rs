@@ -32,6 +32,7 @@ impl Plan {
         let source = &self.definition.source;
         let cut_by = |grain| TimeColumn::new(Some(grain), source.zone.unwrap_or_default());
         match (&source.time, &self.storage(output).time, &self.source.cursor) {
+            (Some(_), Some((_, buckets)), _) if buckets.is_local() => Axis::Time(cut_by(Grain::Day)),
             (Some(_), Some((_, buckets)), _) if buckets.width.is_some() => Axis::Time(*buckets),
             (Some(_), Some(_), _) => Axis::Time(cut_by(Grain::Hour)),
             (Some(_), None, _) => Axis::Time(cut_by(Grain::Day)),

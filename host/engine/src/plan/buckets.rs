@@ -7,6 +7,8 @@ use millrace_model::{Grain, Zone};
 
 /// Buckets are counted from this day, which began both a year and a week.
 const ORIGIN: NaiveDateTime = NaiveDate::from_ymd_opt(2001, 1, 1).expect("a date").and_time(chrono::NaiveTime::MIN);
+/// No clock has ever been further from UTC.
+const MAX_OFFSET: TimeDelta = TimeDelta::hours(16);
 const TICK: TimeDelta = TimeDelta::microseconds(1);
 
 pub(super) const GRAINS: [Grain; 8] =
@@ -28,6 +30,9 @@ pub(crate) enum Clock {
     Instant,
     /// It holds what the zone's clocks show.
     Wall,
+    /// It holds what the clocks of each row's own zone show, which is read as if that were UTC. An instant can then be
+    /// in several buckets: `floor` gives the start of the first, and `next` the end of the last.
+    Local,
 }
 
 /// The length of a bucket.
@@ -50,6 +55,9 @@ impl TimeColumn {
     /// Where the bucket of an instant begins. Buckets that a repeated hour interleaves count as one.
     pub(crate) fn floor(&self, instant: DateTime<Utc>) -> DateTime<Utc> {
         let Some(width) = self.width else { return instant };
+        if self.is_local() {
+            return width.floor(instant.checked_sub_signed(MAX_OFFSET).unwrap_or(instant).naive_utc()).and_utc();
+        }
         let wall = self.wall(instant);
         let mut start = width.floor(wall);
         if self.repeats_buckets(width) {
@@ -64,6 +72,9 @@ impl TimeColumn {
     /// Where the bucket after an instant's begins.
     pub(crate) fn next(&self, instant: DateTime<Utc>) -> DateTime<Utc> {
         let Some(width) = self.width else { return instant + TICK };
+        if self.is_local() {
+            return width.next(instant.checked_add_signed(MAX_OFFSET).unwrap_or(instant).naive_utc()).and_utc();
+        }
         let wall = self.wall(instant);
         let mut end = width.next(wall);
         if self.repeats_buckets(width) {
@@ -73,6 +84,15 @@ impl TimeColumn {
             end = width.next(Width::from(Grain::Minute).next(end) - TICK);
         }
         self.first_instant(end)
+    }
+
+    /// The earliest time of a row that shares a bucket with one of this instant or later.
+    pub(crate) fn earliest_row(&self, instant: DateTime<Utc>) -> DateTime<Utc> {
+        self.floor(instant) - if self.is_local() { MAX_OFFSET } else { TimeDelta::zero() }
+    }
+
+    pub(crate) fn is_local(&self) -> bool {
+        self.clock == Clock::Local
     }
 
     fn wall(&self, instant: DateTime<Utc>) -> NaiveDateTime {

@@ -84,7 +84,7 @@ impl Plan {
     /// Before this no output keeps a bucket, so that every bucket which stays is read whole.
     pub(crate) fn read_horizon(&self) -> Horizon {
         let times = || self.stored().filter_map(|(_, storage)| Some(storage.time.as_ref()?.1));
-        self.cutoffs.metrics.map(|cutoff| times().map(|time| time.floor(cutoff)).fold(cutoff, Ord::min))
+        self.cutoffs.metrics.map(|cutoff| times().map(|time| time.earliest_row(cutoff)).fold(cutoff, Ord::min))
     }
 
     /// The buckets of an output that ended before the cutoff.

@@ -8,11 +8,14 @@ use super::{Plan, TimeColumn};
 use crate::error::{Error, Result};
 
 impl Plan {
-    /// The region in whole buckets of an output.
+    /// The region in whole buckets of an output. Buckets in each row's own zone overlap, so that is all of time.
     pub fn round_out(&self, output: usize, region: &Region) -> Region {
         let (Some((_, time)), Times::Only(ranges)) = (&self.storage(output).time, &region.times) else {
             return region.clone();
         };
+        if time.is_local() {
+            return Region::of_tenant(region.tenant.clone());
+        }
         let rounded = ranges.iter().map(|range| time.round_out(*range));
         let apart = rounded.coalesce(|one, next| match one.to.zip(next.from).is_some_and(|(to, from)| to < from) {
             true => Err((one, next)),
@@ -56,8 +59,10 @@ impl Plan {
                         "leave out the range; or group by a time bucket, or declare the output's `time` and `grain`",
                     );
                 };
-                let mut all = outputs.iter().filter_map(|&other| self.storage(other).time.as_ref());
-                if let Some(width) = time.width.filter(|_| all.all(|(_, other)| other.floor(limit) != limit)) {
+                let all = outputs.iter().filter_map(|&other| Some(self.storage(other).time.as_ref()?.1));
+                let mut in_one_zone = all.filter(|other| !other.is_local());
+                let is_inside = !time.is_local() && in_one_zone.all(|other| other.floor(limit) != limit);
+                if let Some(width) = time.width.filter(|_| is_inside) {
                     let before = time.floor(limit).to_rfc3339();
                     let after = time.next(limit).to_rfc3339();
                     return refuse(

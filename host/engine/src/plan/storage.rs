@@ -165,11 +165,19 @@ impl Storage {
                 key,
             },
         };
+        if output.table.is_none() && !storage.has_ranges() {
+            storage.time = None;
+        }
         if problems.len() == before {
             storage.plan_export(output, plan, place, problems);
             storage.plan_earliest(output, plan, place, problems);
         }
         (problems.len() == before).then_some(storage)
+    }
+
+    /// Whether a range of time can be recomputed on its own.
+    pub fn has_ranges(&self) -> bool {
+        self.time.as_ref().is_some_and(|(_, time)| !time.is_local())
     }
 
     /// Whether loading rows that the table already holds leaves it as it is.

@@ -159,10 +159,9 @@ impl StreamColumn {
         let wall_zone = self.property("zone").and_then(|zone| zone.parse().ok()).or(time.map(|time| time.zone));
         let (clock, zone) = match self.field.ty {
             Type::Timestamptz => (Clock::Instant, bucket.zone),
+            _ if self.property("zone") == Some("*") => (Clock::Local, Default::default()),
             _ => (Clock::Wall, wall_zone.unwrap_or_default()),
         };
-        // Buckets in each row's own zone overlap, so no range of time holds them whole.
-        let time = time.filter(|_| self.property("zone") != Some("*"));
         self.time = time.map(|_| TimeColumn { width: Some(width), zone, clock });
         let length = match width {
             Width::Microseconds(length) => format!("{length}us"),

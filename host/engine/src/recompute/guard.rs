@@ -227,7 +227,7 @@ async fn refuse_loss(live: &[RunContext], request: &RebuildRequest, read: Option
         let found = if is_safe { Vec::new() } else { losses_of(live, own, output).await? };
         let goes_on = sink::can_go_on(&own.cx, &own.plan, std::slice::from_ref(output)).await?;
         can_keep &= goes_on && (is_table || found.is_empty());
-        can_narrow &= goes_on && own.plan.storage(output.index).time.is_some();
+        can_narrow &= goes_on && own.plan.storage(output.index).has_ranges();
         is_certain |= !found.is_empty() && !is_digested_mirror(own, output);
         losses.extend(found);
     }
@@ -296,7 +296,9 @@ async fn losses_of(all: &[RunContext], live: &RunContext, output: &OpenOutput) -
 
     let loss = |(tenant, since): (Tenant, Option<DateTime<Utc>>)| {
         let whose = tenant_column.as_ref().map_or(String::new(), |_| format!(" for tenant {}", show_tenant(&tenant)));
-        if let Some(newest) = removed.of(&tenant).filter(|newest| since.is_none_or(|since| since <= *newest)) {
+        if let Some(newest) = removed.of(&tenant).filter(|newest| {
+            since.is_none_or(|since| since <= *newest || time.is_some_and(|time| since < time.next(*newest)))
+        }) {
             let until = plan
                 .definition
                 .source
