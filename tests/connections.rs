@@ -75,7 +75,11 @@ fn a_read_that_a_standby_cancels_is_tried_again() {
     sums.add(5000).db.execute(GATE_FUNCTION);
     let standby = primary.standby(&[("max_standby_streaming_delay", "0")]);
     let copy = sums.db.on(&standby);
-    sums.project.env("STANDBY", copy.url()).millrace(&["check"]).success().says("at most once: a standby cannot see");
+    sums.project
+        .env("STANDBY", copy.url())
+        .millrace(&["check"])
+        .success()
+        .says("and repairs that: a standby cannot see");
 
     let gate = copy.session();
     gate.execute("select pg_advisory_lock(1)");

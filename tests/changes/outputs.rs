@@ -47,7 +47,7 @@ fn an_aggregate_rebuilds_the_old_and_the_new_buckets() {
     for (change, read) in [
         ("select", 100),
         ("insert into orders values (101, '2027-01-03 12:00', 't1', 5)", 11),
-        ("update orders set at = '2027-01-10' where id = 101", 101),
+        ("update orders set at = '2027-01-10' where id = 101", 21),
         (&format!("{FULL}; update orders set at = '2027-01-01' where id = 101"), 21),
         ("delete from orders where at::date = '2027-01-05'", 0),
         ("update orders set at = null where id = 101", 91),
@@ -56,7 +56,7 @@ fn an_aggregate_rebuilds_the_old_and_the_new_buckets() {
         assert_eq!(captured.after(change), format!("daily {read}"), "{change}");
         captured.assert_summed();
     }
-    captured.millrace("check").success().never_says("rebuilt whole");
+    captured.millrace("check").success().never_says("whole source checked");
 }
 
 #[test]

@@ -117,3 +117,12 @@ fn long_and_reserved_names_load_under_others() {
     inbox.project.millrace(&["run", "--reset"]).success();
     assert_eq!(inbox.rows(), ["1|2|3|NULL", "4|5|6|NULL", "7|8|9|ten"]);
 }
+
+#[test]
+fn a_step_does_not_read_a_column_whose_type_nothing_shows() {
+    let most = "outputs.t.steps = [{ plugin = 'rollup', with.by = ['k'], with.columns.most = 'max(v)' }]";
+    let inbox = Inbox::new("'inbox/*.csv'", most);
+    inbox.put("a.csv", "k,v\na,\n").project.millrace(&["run"]).failure(1).says("`v` is empty in the first files");
+    inbox.put("b.csv", "k,v\na,9\na,10\n").run();
+    assert_eq!(inbox.db.rows("select most from t"), ["10"]);
+}

@@ -20,7 +20,7 @@ fn every_kind_of_pipeline_goes_on_from_what_a_release_stored() {
     for release in releases() {
         let kept = Kept::restore(&release.join("pipelines"));
         kept.assert_right(&FINISHED);
-        kept.assert_clean_but_for_resets(&["resetting"]);
+        kept.assert_clean_but_for(Unclean { interrupted: &["resetting"], stale: &[] });
         assert_eq!(kept.set_aside().matches("40000").count(), 2);
 
         // Nothing is read again, or counted twice. The killed run's files are published.
@@ -41,7 +41,8 @@ fn every_kind_of_pipeline_goes_on_from_what_a_release_stored() {
         assert_eq!(rows_read(&report, "resetting"), 24);
         kept.assert_right(&FINISHED);
         kept.assert_right(&["exported", "resetting"]);
-        kept.assert_clean_but_for_resets(&[]);
+        // An export cannot take in the row that came late.
+        kept.assert_clean_but_for(Unclean { interrupted: &[], stale: &["exported"] });
         kept.millrace("verify --skip exported");
 
         kept.db.execute("alter table small alter ms type integer");
@@ -55,6 +56,13 @@ fn every_kind_of_pipeline_goes_on_from_what_a_release_stored() {
         kept.millrace("run appended");
         assert_eq!(kept.millrace("status appended")["pipelines"][0]["stale"], true);
     }
+}
+
+/// Names of pipelines.
+struct Unclean<'a> {
+    /// Their reset has not finished.
+    interrupted: &'a [&'a str],
+    stale: &'a [&'a str],
 }
 
 struct Kept {
@@ -111,15 +119,16 @@ impl Kept {
     }
 
     #[track_caller]
-    fn assert_clean_but_for_resets(&self, interrupted: &[&str]) {
+    fn assert_clean_but_for(&self, Unclean { interrupted, stale }: Unclean) {
         let status = self.millrace("status");
         let pipelines = status["pipelines"].as_array().unwrap();
         assert_eq!(pipelines.len(), FINISHED.len() + 2);
         for pipeline in pipelines {
             let slots_work = pipeline["slots"].as_array().unwrap().iter().all(|slot| slot["problem"].is_null());
-            assert!(pipeline["stale"] == false && pipeline["problem"].is_null() && slots_work, "{pipeline:#}");
-            let is_interrupted = interrupted.contains(&pipeline["name"].as_str().unwrap());
-            assert_eq!(!pipeline["reset"].is_null(), is_interrupted, "{pipeline:#}");
+            assert!(pipeline["problem"].is_null() && slots_work, "{pipeline:#}");
+            let name = pipeline["name"].as_str().unwrap();
+            assert_eq!(pipeline["stale"], stale.contains(&name), "{pipeline:#}");
+            assert_eq!(!pipeline["reset"].is_null(), interrupted.contains(&name), "{pipeline:#}");
         }
     }
 

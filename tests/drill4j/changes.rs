@@ -97,3 +97,32 @@ fn a_deletion_through_the_backend_takes_out_the_share_of_the_oldest_build_or_ses
     }
     drill.project.millrace(&["run", "--reset"]).success();
 }
+
+#[test]
+fn deleting_a_build_takes_nothing_from_another_that_shared_its_instance_and_leaves_nothing_of_its_own() {
+    let delete = |build: &str| {
+        let instances = format!("select id from instances where build_id = '{build}'");
+        let tables = ["instances", "build_methods", "test_session_builds"]
+            .into_iter()
+            .flat_map(|it| [it.to_owned(), format!("metrics.{it}")]);
+        let coverage = ["", "test_session_", "test_definition_"].map(|it| format!("metrics.build_method_{it}coverage"));
+        let tables = tables.filter(|it| it != "metrics.instances").chain(coverage).chain(["metrics.builds".to_owned()]);
+        let others: String = tables.map(|table| format!("delete from {table} where build_id = '{build}';")).collect();
+        format!(
+            "delete from method_coverage where instance_id in ({instances}); delete from builds where id = '{build}'; {others}"
+        )
+    };
+    let drill = Drill::made();
+    drill.run();
+    drill.raw("update instances set build_id = replace(build_id, ':2', ':3') where id in ('bank:orders:2/1', 'shop:cart:2/1')");
+    let stays =
+        "select count(*), sum(bit_count(probes)) from metrics.build_method_coverage where build_id = 'bank:orders:2'";
+    let before = drill.db.value(stays);
+    drill.raw(&delete("bank:orders:3")).raw(&delete("shop:cart:2")).run();
+    assert_eq!(drill.db.value(stays), before);
+    assert_eq!(
+        drill.count("metrics.method_daily_coverage where group_id = 'bank' and created_at_day > current_date - 15"),
+        0
+    );
+    assert_eq!(drill.count("metrics.build_method_coverage where build_id = 'shop:cart:2'"), 0);
+}

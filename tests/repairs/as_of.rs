@@ -39,6 +39,7 @@ fn a_backdated_price_repairs_the_rows_that_it_covers() {
             "insert into prices values ('free', '2020-01-02', 0.5)",
             "update prices set price = 3 where price = 2",
             "delete from prices where price = 7",
+            "update prices set valid_from = '2020-01-04' where price = 1.5",
             "update customers set plan = 'free' where id = 2",
         ];
         for edit in edits {

@@ -27,6 +27,54 @@ fn a_purge_seals_its_buckets_and_the_others_go_on_following() {
 }
 
 #[test]
+fn a_purge_is_noticed_although_an_old_row_is_spared_or_comes_late() {
+    let late = "insert into sales (at, shop, n) values ('2020-01-01Z', 's0', 5)";
+    let sources = [BY_ID, "table = 'sales'\nmode = 'updated'\ncursor = 'changed'\ntime = 'at'"];
+    for source in sources {
+        let sales = Sales::loaded(source, DAILY);
+        sales.purge("id between 2 and 72").run();
+        sales.assert_daily("ever");
+    }
+    let sales = Sales::loaded(&format!("{BY_ID}\nwhere = 'n % 2 = 1'"), DAILY);
+    sales.purge("n % 2 = 1 and id <= 72").run();
+    sales.assert_daily("ever where n % 2 = 1");
+
+    let sales = Sales::loaded(BY_ID, DAILY);
+    sales.purge("id <= 48").sql(late).run();
+    sales.assert_daily("ever");
+    sales.purge("id <= 96").run();
+    sales.assert_daily("ever");
+}
+
+#[test]
+fn old_rows_that_move_cease_to_count_or_are_loaded_anew_are_no_purge() {
+    let sales = Sales::loaded(&format!("{BY_ID}\nwhere = 'n >= 0'"), DAILY);
+    let edits = [
+        "update sales set n = -1 where id <= 24",
+        "update sales set at = at + interval '20 days' where id <= 48",
+        "with gone as (delete from sales where id between 49 and 72 returning *) insert into sales (at, shop, n) select at, shop, n from gone",
+        "create table copied as table sales; truncate sales; insert into sales (at, shop, n) select at, shop, n + 1 from copied where n > 0",
+    ];
+    for edit in edits {
+        sales.sql(edit).run();
+        sales.assert_daily("sales where n >= 0");
+    }
+}
+
+#[test]
+fn a_later_change_in_a_sealed_bucket_does_not_pass_for_part_of_the_purge() {
+    let monthly = DAILY.replace("day(at)", "month(at)");
+    let changes =
+        [(&*monthly, "delete from sales where id = 100"), (DAILY, "update sales set at = '2020-01-08Z' where id = 70")];
+    for (output, change) in changes {
+        let sales = Sales::loaded(BY_ID, output);
+        sales.purge(TO_NOON).run();
+        assert_eq!(sales.status()["stale"], false);
+        sales.sql(change).millrace("run").success().says("not repaired");
+    }
+}
+
+#[test]
 fn a_reset_keeps_history_or_loses_it_as_asked() {
     let sales = Sales::loaded(BY_ID, DAILY);
     sales.purge(TO_NOON).define(&format!("{BY_ID}\nwhere = 'n % 5 > 0'"), DAILY);
@@ -50,6 +98,16 @@ fn totals_of_a_purged_tenant_stay_and_those_of_the_others_are_repaired() {
 
     sales.sql("update sales set n = 0 where id = 101").millrace("run").success().says("not repaired");
     assert_eq!(sales.status()["stale"], true);
+}
+
+#[test]
+fn without_a_time_a_later_delete_does_not_pass_for_part_of_the_purge() {
+    let sales = Sales::new("table = 'sales'\ncursor = 'id'", TOTALS);
+    sales.sql(MANY).run();
+    sales.purge("id < 5").run();
+    sales.assert_totals("ever");
+    assert_eq!(sales.status()["stale"], false);
+    sales.sql("delete from sales where id = 1500").millrace("run").success().says("not repaired");
 }
 
 #[test]

@@ -116,6 +116,16 @@ fn a_tenant_whose_enum_label_is_renamed_counts_once() {
 }
 
 #[test]
+fn a_longer_metrics_period_loads_the_rows_that_it_now_covers() {
+    let retention = "[pipelines.sales.retention]\nquery = 'select null::text, null::int, days from period'";
+    let sales = Sales::new(BY_ID, &format!("{DAILY}{retention}"));
+    sales.sql("create table period as select 7 as days; insert into sales (at, shop, n) values (now(), 's0', 1)").run();
+    sales.assert_daily("sales where id > 240");
+    sales.sql("update period set days = 90000").run();
+    sales.assert_daily("sales");
+}
+
+#[test]
 fn an_emptied_table_is_filled_again() {
     let sales = Sales::loaded(BY_ID, DAILY);
     sales.sql("truncate daily; insert into sales (at, shop, n) values ('2020-01-02Z', 's0', 5)").run();

@@ -55,6 +55,13 @@ fn rows_stay_counted_when_their_parent_goes() {
     assert_plans(&sales, "coalesce(plan, 'free')");
     sales.millrace("run --reset").success();
     assert_plans(&sales, "coalesce(plan, 'free')");
+    sales.millrace("status").success().says("1 parent(s) have gone");
+
+    sales
+        .project
+        .write("millrace.toml", sales.project.read("millrace.toml").replace("joins =", "deletes = 'follow'\njoins ="));
+    sales.run();
+    sales.assert_same("select sum(total) from plans", "select sum(n) from sales where customer > 0");
 }
 
 #[test]

@@ -106,6 +106,11 @@ async fn check_shard(
     let usage = StoreUse { rebuilds: plan.recomputes(), keeps_ledger: plan.reason_for_ledger().is_some() };
     let mut connection = cx.store.database().connection().await?;
     findings.errors.extend(usage.obstacles(&mut connection, &Place::pipeline(&plan.name)).await?);
+    if plan.has_digests() {
+        findings.add_repair_obstacles(
+            StoreUse { rebuilds: true, ..usage }.obstacles(&mut connection, &Place::pipeline(&plan.name)).await?,
+        );
+    }
     drop(connection);
     sink::check(cx, &plan, options, &mut findings).await?;
     // Several outputs can lack one right.

@@ -46,8 +46,9 @@ pub(crate) struct CheckState {
     /// The source's identity and the pipeline's definition at the last whole check.
     identity: Option<String>,
     definition: Option<String>,
-    /// Its counters then.
+    /// Its counters then, and how far it had been read.
     checked: Option<Counters>,
+    checked_through: Option<Position>,
     /// The parents' counters when they were last compared.
     parent_counters: Vec<Option<Counters>>,
     whole: Effort,
@@ -126,6 +127,7 @@ pub(crate) async fn look(
         is_sign = !look.is_first;
         check.checked_at = look.is_first.then(Utc::now);
         state.counted_through = through.max(furthest);
+        state.checked_through = state.counted_through;
         state.definition = Some(look.definition.clone());
         state.identity = Some(look.hints.identity.clone());
         state.checked = look.hints.rows.clone().filter(|_| look.is_first);
@@ -188,6 +190,16 @@ pub(crate) async fn expects_removals(live: &RunContext) -> Result<bool> {
     Ok(stored(&live.cx, &live.plan.name, &live.plan.shard).await?.expects_removals())
 }
 
+pub(crate) async fn checked_through(live: &RunContext) -> Result<Option<Position>> {
+    Ok(stored(&live.cx, &live.plan.name, &live.plan.shard).await?.state.checked_through)
+}
+
+/// How many deletes the counters show since the last whole check, if there are counters.
+pub(crate) async fn deleted_since_check(live: &RunContext) -> Result<Option<i64>> {
+    let then = stored(&live.cx, &live.plan.name, &live.plan.shard).await?.state.checked;
+    Ok(then.zip(live.plan.source.hints().await?.rows).map(|(then, now)| now.deleted - then.deleted))
+}
+
 /// How many of the rows that are missing since the last whole check can have been deleted. A row whose cursor was raised
 /// has been counted twice, and is missing once.
 pub(crate) async fn deleted_at_most(live: &RunContext, missing: i64) -> Result<i64> {
@@ -210,6 +222,18 @@ pub(crate) async fn stored(cx: &Context, pipeline: &str, shard: &str) -> Result<
     Ok(checks.into_iter().find(|check| check.shard == shard).unwrap_or_default())
 }
 
+/// A longer metrics period lets rows count that were passed over.
+async fn definition_with_periods(cx: &Context, at: &PipelineShard, source: &Source) -> Result<String> {
+    let settings = cx.store.retention().settings(&at.pipeline).await?;
+    let mut periods = settings.into_iter().map(|setting| (setting.tenant, setting.periods.metrics)).collect_vec();
+    if let Some(query) = at.definition.retention.as_ref().and_then(|retention| retention.query.as_ref()) {
+        // If it fails, so does the plan, which says why.
+        let own = source.database().periods(query).await.unwrap_or_default();
+        periods.extend(own.into_iter().map(|(tenant, periods)| (tenant, periods.metrics)));
+    }
+    Ok(fingerprint(&(&at.definition, periods)))
+}
+
 /// A counter falls when the server has lost its statistics.
 fn is_changed(seen: &Counters, now: &Counters) -> bool {
     *seen != Counters { inserted: seen.inserted, ..now.clone() } || now.inserted < seen.inserted
@@ -230,7 +254,7 @@ impl Look {
         Ok(Some(Self {
             hints,
             check: stored(cx, &at.pipeline, &at.shard.name).await?,
-            definition: fingerprint(&at.definition),
+            definition: definition_with_periods(cx, at, source).await?,
             tuning: cx.tuning.clone(),
             checks_rows,
             is_unhinted: is_unhinted && checks_rows,
@@ -259,7 +283,7 @@ impl Look {
 
     /// How much of the source is to be checked now.
     pub fn depth(&self) -> Option<Depth> {
-        let Check { signs, checked_at, state, .. } = &self.check;
+        let Check { checked_at, state, .. } = &self.check;
         let is_suspect = self.check.has_unchecked_signs() || state.failure.is_some();
         if !self.checks_rows || self.is_first {
             return is_suspect.then_some(Depth::Whole);
@@ -276,8 +300,13 @@ impl Look {
         {
             return Some(Depth::Whole);
         }
-        let is_recent_due = (*signs > state.recent_signs || self.is_unhinted) && state.recent.is_allowed();
-        (is_recent_due && state.whole.reading > WORTH_SPLITTING).then_some(Depth::Recent)
+        self.is_recent_due().then_some(Depth::Recent)
+    }
+
+    pub fn is_recent_due(&self) -> bool {
+        let Check { signs, state, .. } = &self.check;
+        let is_suspect = *signs > state.recent_signs || self.is_unhinted;
+        is_suspect && state.recent.is_allowed() && state.whole.reading > WORTH_SPLITTING && self.emptied.is_empty()
     }
 
     pub fn are_parents_due(&self) -> bool {
@@ -292,6 +321,7 @@ impl Look {
         let state = &self.check.state;
         match state.parent_counters.get(join).and_then(Option::as_ref).zip(self.hints.parents[join].as_ref()) {
             _ if self.may_lag && self.is_quick(state.parents) => Some(ParentChange::Any),
+            _ if state.definition.as_ref() != Some(&self.definition) => Some(ParentChange::Any),
             Some((seen, now)) if seen == now => None,
             Some((seen, now)) if !is_changed(seen, now) => Some(ParentChange::Inserts),
             _ => Some(ParentChange::Any),
@@ -335,6 +365,7 @@ impl Look {
         let effort = self.effort(reading, took, share);
         let signs = self.check.signs;
         let identity = self.hints.identity.clone();
+        let furthest = live.cx.store.checkpoints().furthest(&live.plan.name, &live.plan.shard).await?;
         let counters = self.hints.rows.clone();
         let definition = self.definition.clone();
         self.update(live, |check| {
@@ -350,6 +381,7 @@ impl Look {
                 check.checked_at = Some(began_at);
                 check.state.identity = Some(identity);
                 check.state.checked = counters;
+                check.state.checked_through = furthest;
             }
             check.state.failure = failure;
         })

@@ -58,31 +58,39 @@ pub(crate) async fn check(run: &RunContext, mut look: Look, attempt: &Attempt) -
         let Some(depth) = due(&look, is_comparable) else {
             return look.check.state.failure.map_or(Ok(()), |failure| Err(Error::Refused(failure)));
         };
-        run.log.doing("checking the source");
-        let began_at = Utc::now();
-        let started = Instant::now();
-        let mut reading = None;
-        let result = async {
-            let reviews = scan(live, &look, depth).await?;
-            reading = Some(started.elapsed());
-            run.log.stage(None, "check", Work::since(started, live.log.progress().rows_read as u64));
-            fault::point("repair.scanned").await?;
-            run.log.doing("repairing");
-            repair(live, reviews, &look, attempt).await
-        };
-        let result = result.await;
-        let is_lasting = |error: &Error| matches!(error.retry_policy(), RetryPolicy::GiveUp | RetryPolicy::Isolate);
-        if live.region.is_whole()
-            && result.as_ref().err().is_none_or(|it| is_lasting(it) && !matches!(it, Error::Aborted))
-        {
-            let failure = result.as_ref().err().map(Error::to_string);
-            let reading = reading.unwrap_or_else(|| started.elapsed());
-            look.note_check(live, Checked { depth, began_at, reading, failure }).await?;
+        // Most edits are to recent rows, and need not wait for a slow scan.
+        if depth == Depth::Whole && is_comparable && look.is_recent_due() {
+            check_to(Depth::Recent, run, live, &mut look, attempt).await?;
         }
-        result
+        check_to(depth, run, live, &mut look, attempt).await
     };
     let result = Box::pin(result).await;
     run.log.take_notes(&live.log);
+    result
+}
+
+async fn check_to(depth: Depth, run: &RunContext, live: &RunContext, look: &mut Look, attempt: &Attempt) -> Result<()> {
+    run.log.doing("checking the source");
+    let began_at = Utc::now();
+    let started = Instant::now();
+    let read_before = live.log.progress().rows_read;
+    let mut reading = None;
+    let result = async {
+        let reviews = scan(live, look, depth).await?;
+        reading = Some(started.elapsed());
+        run.log.stage(None, "check", Work::since(started, (live.log.progress().rows_read - read_before) as u64));
+        fault::point("repair.scanned").await?;
+        run.log.doing("repairing");
+        repair(live, reviews, look, attempt).await
+    };
+    let result = Box::pin(result).await;
+    let is_lasting = |error: &Error| matches!(error.retry_policy(), RetryPolicy::GiveUp | RetryPolicy::Isolate);
+    if live.region.is_whole() && result.as_ref().err().is_none_or(|it| is_lasting(it) && !matches!(it, Error::Aborted))
+    {
+        let failure = result.as_ref().err().map(Error::to_string);
+        let reading = reading.unwrap_or_else(|| started.elapsed());
+        look.note_check(live, Checked { depth, began_at, reading, failure }).await?;
+    }
     result
 }
 
@@ -198,8 +206,7 @@ async fn repair_table(review: &Review, look: Option<&Look>, attempt: &Attempt) -
     let store = &live.cx.store;
     let is_emptied = look.is_some_and(|look| look.emptied.contains(&output.id));
     // Purged rows that lie between two buckets call for no recompute.
-    let is_purged =
-        |group: &Compared| group.found.is_empty() && sealed.explains_loss(&group.tenant, &review.times(group));
+    let is_purged = |group: &Compared| group.found.is_empty() && review.explains_loss(group);
     let (kept, open): (Vec<_>, Vec<_>) =
         review.changes.iter().cloned().partition(|it| review.is_sealed(it) || is_purged(it));
     if !kept.is_empty() || is_emptied {

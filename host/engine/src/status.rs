@@ -41,6 +41,8 @@ pub struct PipelineStatus {
     /// Whether there are signs of changes that no check has covered.
     pub has_unchecked_changes: bool,
     pub sealed: Vec<SealedHistory>,
+    /// How many parents have gone whose rows stay counted.
+    pub gone_parents: i64,
     /// The open transactions that kept the last run from the newest rows.
     pub held_by: Option<String>,
     /// How many rows are left out for their null cursor.
@@ -179,6 +181,7 @@ pub(crate) async fn status(cx: &Context, pipeline: &StoredPipeline) -> Result<Pi
         checked_at: checks.iter().map(|check| check.checked_at).min().flatten(),
         has_unchecked_changes: checks.iter().any(Check::has_unchecked_signs),
         sealed,
+        gone_parents: store.parents().count_gone(name).await?,
         held_by: sources.iter().find_map(|source| source.state.held_by.clone()),
         null_cursors: sources.iter().map(|source| source.state.null_cursors).sum(),
         reset: store.rebuilds().list().await?.into_iter().find(|rebuild| rebuild.is_reset_of(name)),

@@ -133,6 +133,10 @@ fn explain(error: &sqlx::Error) -> String {
              or watch",
             server.message()
         ),
+        (Some(server), _) if server.code() == "53300" => format!(
+            "{}\n  help: allow more, or lower `store_connections`, `source_connections` and `parallel_pipelines`",
+            server.message()
+        ),
         (Some(server), _) => match server.hint() {
             Some(hint) => format!("{} ({hint})", server.message()),
             None => server.message().to_owned(),

@@ -30,7 +30,7 @@ pub use log::{Layout, Log, LogSegment, Slot, SlotState, Traces};
 pub use millrace_model::Tenant;
 use millrace_model::{Place, Problem, Type, closest_name, definition};
 pub use needs::{Consumed, Reach};
-pub use oldest::OldestRow;
+pub use oldest::{OldestLeft, OldestRow};
 pub use parent_history::ParentHistory;
 pub use read::{Chunk, KEEP, Reading, RowError, Rows, Selection, Snapshot, TENANT};
 use sqlx::PgConnection;

@@ -226,9 +226,11 @@ impl Check {
         for (index, join) in source.joins.iter().enumerate() {
             let place = place.at("joins").at(index);
             self.relation("join", &join.table, &join.query, &place);
-            if join.history && source.capabilities().deletes {
-                let message = "in this mode no cursor says when a row was loaded";
-                self.fail(&place.at("history"), message, "remove `history`, or read the source by a `cursor`");
+            if join.history && source.capabilities().updates {
+                let message = "in this mode no cursor says when a row was first loaded";
+                let help =
+                    "use mode `append` with a cursor that stays as it is, such as an id; edits are then repaired";
+                self.fail(&place.at("history"), message, help);
             }
             if join.as_of.len() > 1 {
                 self.fail(

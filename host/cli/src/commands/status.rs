@@ -150,7 +150,7 @@ fn remarks(status: &PipelineStatus) -> Vec<String> {
     let reset = format!(
         "millrace run {} --reset{}",
         status.name,
-        if status.sealed.is_empty() { "" } else { " --keep-history" }
+        if status.sealed.is_empty() { "` rebuilds" } else { " --keep-history` rebuilds what is not sealed" }
     );
     let unfilled = status.outputs.iter().flat_map(|output| &output.unfilled).unique().join("`, `");
     let checked =
@@ -161,7 +161,14 @@ fn remarks(status: &PipelineStatus) -> Vec<String> {
     }));
     remarks.extend(sealed(status));
     let others = [
-        (!causes.is_empty(), format!("stale, because {causes}; `{reset}` rebuilds")),
+        (!causes.is_empty(), format!("stale, because {causes}; `{reset}")),
+        (
+            status.gone_parents > 0,
+            format!(
+                "{} parent(s) have gone, and their rows stay counted; `deletes = \"follow\"` takes those out",
+                count(status.gone_parents)
+            ),
+        ),
         (!unfilled.is_empty(), format!("`{unfilled}` is null in the earlier rows; `--reset --column NAME` fills it")),
         (overdue > 0, format!("{} row(s) are overdue, and still wait for a parent", count(overdue))),
         (status.null_cursors > 0, format!("{} row(s) are left out for their null cursor", count(status.null_cursors))),

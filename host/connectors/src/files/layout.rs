@@ -46,7 +46,7 @@ impl Layout {
         }
         rivals.sort_by_key(|layout| Reverse(layout.fit));
         if let [best, second, ..] = &rivals[..]
-            && best.fit == second.fit
+            && best.is_as_fit_as(second)
         {
             let a = char::from(best.separator);
             let b = char::from(second.separator);
@@ -54,6 +54,12 @@ impl Layout {
             return Err(FileError::on_line(best.header.line, message));
         }
         Ok(rivals.swap_remove(0))
+    }
+
+    /// Where the header and every row are split evenly by both, more columns are no proof.
+    fn is_as_fit_as(&self, other: &Self) -> bool {
+        let (known, has_several, is_even, _) = self.fit;
+        self.fit == other.fit || known == 0 && has_several && is_even && matches!(other.fit, (0, true, true, _))
     }
 
     fn with_separator(input: &Input, separator: u8, declared: &Declared) -> Result<Self, FileError> {

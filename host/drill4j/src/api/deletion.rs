@@ -36,7 +36,8 @@ const BUILD: Kind = Kind {
     raw: &[
         "delete from raw_data.method_coverage
          where group_id = $1
-           and (build_id = $2 or instance_id in (select id from raw_data.instances where (group_id, build_id) = ($1, $2)))",
+           and (build_id = $2
+                or build_id is null and instance_id in (select id from raw_data.instances where (group_id, build_id) = ($1, $2)))",
         "delete from raw_data.instances where (group_id, build_id) = ($1, $2)",
         "delete from raw_data.build_methods where (group_id, build_id) = ($1, $2)",
         "delete from raw_data.test_session_builds where (group_id, build_id) = ($1, $2)",
@@ -131,10 +132,12 @@ impl Deletion {
             let delete = format!("delete from metrics.{table} where (group_id, {}) = ($1, $2)", kind.column);
             sqlx::query(AssertSqlSafe(delete)).bind(group).bind(id).execute(&mut *metrics).await.doing(deleting)?;
         }
-        expect_deletes(engine, &api.installation, &mut metrics, group).await?;
         // In this order, so that the request can be repeated if it fails in between.
         metrics.commit().await?;
         raw.commit().await?;
+        let mut metrics = engine.database().begin().await?;
+        expect_deletes(engine, &api.installation, &mut metrics, group).await?;
+        metrics.commit().await?;
         locks.release().await?;
 
         if let Err(error) = catch_up(engine, Some(group.clone()), call).await {

@@ -2,9 +2,9 @@
 //!
 //! In `raw_data` the two look alike. Only a deletion also takes the build or the session out of the metrics.
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveDateTime, TimeDelta, Utc};
 use millrace_engine::{Engine, Result};
-use millrace_postgres::{Doing, Transaction};
+use millrace_postgres::{Connection, Doing, Transaction};
 
 use super::WRITING;
 use crate::{Installation, installation::PER_TEST};
@@ -17,7 +17,8 @@ pub(super) async fn notice(engine: &Engine, installation: &Installation, groups:
     let counting = || "counting Drill4J's builds and sessions".to_owned();
     let mut tx = engine.database().begin().await?;
     let exist = sqlx::query_scalar(
-        "select num_nulls(to_regclass('metrics.builds'), to_regclass('metrics.test_sessions')) = 0
+        "select num_nulls(to_regclass('metrics.builds'), to_regclass('metrics.test_sessions'),
+                          to_regclass('metrics.build_method_coverage')) = 0
          from pg_advisory_xact_lock($1)",
     );
     if !exist.bind(WRITING).fetch_one(&mut *tx).await.doing(counting)? {
@@ -56,8 +57,53 @@ pub(crate) async fn expect_deletes(
     let mut raw = installation.raw(engine).await?.connection().await?;
     let cutoff = cutoff.bind(group).bind(installation.zone.to_string()).fetch_optional(&mut *raw);
     let cutoff: Option<DateTime<Utc>> = cutoff.await.doing(|| "reading raw_data.group_settings".to_owned())?;
+    let tenant = Some(group.to_owned());
+    let deleting = || "following a deletion".to_owned();
+    if let Some(day) = last_day_of_collateral(engine, &mut raw, tx, group).await.doing(deleting)? {
+        let end = (day + TimeDelta::days(1)).and_local_timezone(installation.zone.0).earliest();
+        let newest = end.map_or_else(Utc::now, |end| end.to_utc() - TimeDelta::microseconds(1));
+        for pipeline in ["coverage", PER_TEST] {
+            engine.history().note_removal(pipeline, &tenant, newest).await?;
+        }
+    }
+    // Coverage of a deleted build stays in raw_data if its instance has moved on, and must not keep its parent.
+    let forget = sqlx::query(
+        "delete from millrace.parents
+         where project = $1 and pipeline = any($2) and \"join\" like 'raw_data.builds %' and key ->> 0 = $3
+           and key ->> 2 not in (select build_id from metrics.builds where group_id = $3)",
+    );
+    forget.bind(engine.project()).bind(FOLLOWING).bind(group).execute(&mut **tx).await.doing(deleting)?;
     for pipeline in FOLLOWING {
-        engine.history().expect_deletes(tx, pipeline, Some(&Some(group.to_owned())), cutoff).await?;
+        engine.history().expect_deletes(tx, pipeline, Some(&tenant), cutoff).await?;
     }
     Ok(())
+}
+
+/// The backend deletes coverage by instance, and so also that of the builds which the instance ran before. Gives the
+/// last day on which a build that is still there had coverage from an instance that has none left.
+async fn last_day_of_collateral(
+    engine: &Engine,
+    raw: &mut Connection,
+    tx: &mut Transaction,
+    group: &str,
+) -> sqlx::Result<Option<NaiveDateTime>> {
+    let ran = sqlx::query_as(
+        "select key ->> 1, key ->> 2, version -> 'values' ->> 'build_id' as build
+         from millrace.parents, jsonb_array_elements(versions) version
+         where (project, pipeline) = ($1, 'coverage') and \"join\" like 'raw_data.instances %' and key ->> 0 = $2
+           and version -> 'values' ->> 'build_id' in (select build_id from metrics.builds where group_id = $2)",
+    );
+    let ran: Vec<(String, String, String)> = ran.bind(engine.project()).bind(group).fetch_all(&mut **tx).await?;
+    let (apps, (instances, builds)): (Vec<_>, (Vec<_>, Vec<_>)) =
+        ran.into_iter().map(|(app, instance, build)| (app, (instance, build))).unzip();
+    let robbed = sqlx::query_scalar(
+        "select distinct build from unnest($2::text[], $3::text[], $4::text[]) ran (app, instance, build)
+         where not exists (select from raw_data.instances where id = instance)
+           and not exists (select from raw_data.method_coverage where (instance_id, app_id, group_id) = (instance, app, $1))",
+    );
+    let robbed: Vec<String> = robbed.bind(group).bind(apps).bind(instances).bind(builds).fetch_all(raw).await?;
+    let last = sqlx::query_scalar(
+        "select max(updated_at_day) from metrics.build_method_coverage where group_id = $1 and build_id = any($2)",
+    );
+    last.bind(group).bind(robbed).fetch_one(&mut **tx).await
 }

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use millrace_postgres::{
     Horizon,
     sink::Extent,
-    source::{Cursor, OldestRow, Position, Tenant},
+    source::{Cursor, OldestLeft, OldestRow, Position, Tenant},
     store::{Digest, DigestSet},
 };
 
@@ -68,37 +68,57 @@ pub(crate) async fn note_purges(live: &RunContext, replaced: Replaced) -> Result
     let through = furthest.filter(|_| !plan.capabilities().updates).unwrap_or(Position(i64::MAX));
     let left = source.oldest_rows(cursor, through).await?;
     let counted = if gone.is_empty() { Vec::new() } else { digests_by_tenant(live).await? };
-    let known_removals = store.history().removals(&plan.name).await?;
+    let checked = hints::checked_through(live).await?;
     for row in gone.iter().filter(|row| !is_expired(row) || !plan.recomputes()) {
-        let left = left.iter().find(|(left, _)| left.tenant == row.tenant);
-        let each = counted.iter().filter_map(|digests| Some(newest_purged(live, digests.get(&row.tenant)?, left)));
+        let left = left.iter().find(|left| left.row.tenant == row.tenant);
+        let each =
+            counted.iter().filter_map(|digests| Some(newest_purged(live, digests.get(&row.tenant)?, left, checked)));
         // The finest digests tell it best.
         let Some(newest) = each.min().flatten() else { continue };
-        let newest = if has_time { time_of(newest) } else { Utc::now() };
-        store.history().note_removal(&plan.name, &row.tenant, newest).await?;
-        if known_removals.of(&row.tenant).is_none() && !is_expired(row) {
-            let whose = source.definition.tenant.as_ref().map(|_| format!(" of tenant {}", show_tenant(&row.tenant)));
-            let until = has_time.then(|| format!(", up to {}", newest.to_rfc3339()));
-            live.log.warn(format!(
-                "the oldest rows{} have left {}{}; their figures stay, and are sealed",
-                whose.unwrap_or_default(),
-                source.label,
-                until.unwrap_or_default()
-            ));
+        match is_expired(row) {
+            true => store.history().note_removal(&plan.name, &row.tenant, time_of(newest)).await?,
+            false => note_purge(live, &row.tenant, newest).await?,
         }
     }
     let mut tx = store.begin().await?;
     store.history().forget_oldest_rows(&mut tx, &plan.name, &plan.shard).await?;
-    live.note_oldest_rows(&mut tx, &left.into_iter().map(|(row, _)| row).collect_vec()).await?;
+    live.note_oldest_rows(&mut tx, &left.into_iter().map(|left| left.row).collect_vec()).await?;
     Ok(tx.commit().await?)
 }
 
-/// The greatest age that a purged row can have had, given the oldest row that is left and the least position.
-fn newest_purged(live: &RunContext, digests: &[Digest], left: Option<&(OldestRow, Position)>) -> Option<i64> {
-    let Some((oldest, least)) = left else { return digests.iter().map(|digest| digest.latest).max() };
+/// Records that a tenant's rows have been purged up to an age, and says so the first time.
+pub(super) async fn note_purge(live: &RunContext, tenant: &Tenant, newest: i64) -> Result<()> {
+    let history = live.cx.store.history();
+    let plan = &live.plan;
+    let source = &plan.definition.source;
+    let newest = source.time.as_ref().map(|_| time_of(newest));
+    if history.removals(&plan.name).await?.of(tenant).is_none() {
+        let whose = source.tenant.as_ref().map(|_| format!(" of tenant {}", show_tenant(tenant)));
+        live.log.warn(format!(
+            "the oldest rows{} have left {}{}; their figures stay, and are sealed",
+            whose.unwrap_or_default(),
+            plan.source.label,
+            newest.map(|newest| format!(", up to {}", newest.to_rfc3339())).unwrap_or_default()
+        ));
+    }
+    Ok(history.note_removal(&plan.name, tenant, newest.unwrap_or_else(Utc::now)).await?)
+}
+
+/// The greatest age that a purged row can have had. The last whole check covered the rows up to `checked`.
+fn newest_purged(
+    live: &RunContext,
+    digests: &[Digest],
+    left: Option<&OldestLeft>,
+    checked: Option<Position>,
+) -> Option<i64> {
+    let Some(OldestLeft { row: oldest, position, least }) = left else {
+        return digests.iter().map(|digest| digest.latest).max();
+    };
+    // If the oldest row has come since, those that have gone from its time on were loaded anew.
+    let may_be_by_cursor = !live.plan.capabilities().updates && checked.is_none_or(|checked| *position <= checked);
     let purged = digests.iter().filter_map(|digest| {
         // A purge by the cursor takes some rows that are younger than the oldest which it leaves.
-        if digest.least_position < least.0 && !live.plan.capabilities().updates && digest.earliest >= oldest.age {
+        if digest.least_position < least.0 && may_be_by_cursor && digest.earliest >= oldest.age {
             return Some(digest.latest);
         }
         (digest.earliest < oldest.age || live.plan.definition.source.time.is_none())
@@ -157,6 +177,9 @@ pub(crate) async fn note_older_buckets(live: &RunContext) -> Result<()> {
             let own = raw.iter().flatten().filter(|(other, _)| storage.tenant.is_none() || *other == tenant);
             let oldest = own.map(|(_, oldest)| *oldest).min().unwrap_or_else(Utc::now);
             if since.is_some_and(|since| since < time.floor(oldest)) {
+                // Whatever removed them is taken to have kept to the raw period.
+                let cutoff = plan.cutoffs.raw.of(&tenant).filter(|cutoff| since < Some(*cutoff));
+                let oldest = cutoff.map_or(oldest, |cutoff| cutoff.min(oldest));
                 live.cx.store.history().note_removal(&plan.name, &tenant, oldest - TimeDelta::microseconds(1)).await?;
             }
         }

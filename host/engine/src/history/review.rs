@@ -1,18 +1,16 @@
 //! Sets what an output has counted against what the source gives now, and decides what may follow from that.
 
-use std::ops::Range;
+use std::{collections::HashMap, ops::Range};
 
+use chrono::{DateTime, TimeDelta, Utc};
 use itertools::Itertools;
-use millrace_model::{
-    Tenant, TimeRange,
-    definition::{Deletes, Missing},
-};
+use millrace_model::{Tenant, TimeRange, definition::Deletes};
 use millrace_postgres::{
     Transaction,
     store::{Digest, Seal},
 };
 
-use super::Sealed;
+use super::{Sealed, spared};
 use crate::{
     digest::{Compared, compare},
     error::Result,
@@ -46,6 +44,10 @@ pub(crate) struct Review {
     pub held_rows: i64,
     /// The tenants for which the feed has reported a row in a sealed bucket.
     reported: Vec<Tenant>,
+    /// Whether any range has gained rows, which may then have left another.
+    may_have_moved: bool,
+    /// Where the source has no time, the position of each tenant's oldest row.
+    oldest: HashMap<Tenant, i64>,
 }
 
 impl Review {
@@ -59,13 +61,19 @@ impl Review {
         let stored = live.cx.store.digests().list(live.digest_set(output)).await?;
         let mut changes = Vec::new();
         let mut cut = Vec::new();
-        for group in compare(stored, found) {
+        let mut groups = compare(stored, found);
+        groups.retain(|group| live.region.tenant.iter().all(|only| *only == group.tenant));
+        if is_comparable && since == i64::MIN && !live.region.is_ranged() {
+            let horizon = |group: &Compared| plan.source.horizon.of(&group.tenant).map(|at| at.timestamp_micros());
+            let read = groups.iter().filter(|group| horizon(group) <= Some(group.ages.start)).cloned().collect_vec();
+            spared::note_purges_among(live, &read).await?;
+        }
+        for group in groups {
             let times = plan.times_of(&group.ages);
             let is_dated = times != TimeRange::default();
             let horizon = plan.source.horizon.of(&group.tenant).filter(|_| is_dated);
             let region = live.region.times.ranges();
-            let is_outside = live.region.tenant.iter().any(|only| *only != group.tenant)
-                || group.ages.start < since
+            let is_outside = group.ages.start < since
                 || live.region.is_ranged() && !(is_dated && region.iter().any(|range| range.overlaps(&times)))
                 || horizon.is_some_and(|horizon| times.to <= Some(horizon));
             let is_behind =
@@ -87,6 +95,7 @@ impl Review {
             live: live.clone(),
             output: output.clone(),
             sealed: Sealed::of(live, output).await?,
+            may_have_moved: !plan.capabilities().updates && changes.iter().any(|group| group.lost_rows() < 0),
             changes,
             cut,
             is_comparable,
@@ -94,7 +103,12 @@ impl Review {
             held: Sealed::nothing(live, output),
             held_rows: 0,
             reported: Vec::new(),
+            oldest: HashMap::new(),
         };
+        if matches!(plan.axis(output.index), Axis::Position(_)) && review.sealed.purged.is_set() {
+            let rows = live.cx.store.history().oldest_rows(&plan.name, &plan.shard, &plan.source.row_finders()).await?;
+            review.oldest = rows.into_iter().map(|row| (row.tenant, row.age)).collect();
+        }
         if !plan.definition.source.dedupe.is_empty() {
             review.seal_uncovered_duplicates();
         }
@@ -103,8 +117,7 @@ impl Review {
 
     /// A purge makes first rows of the duplicates that it leaves. Their ranges count them already, through purged rows.
     fn seal_uncovered_duplicates(&mut self) {
-        let is_purged = |group: &Compared| self.sealed.explains_loss(&group.tenant, &self.times(group));
-        if self.is_comparable && self.changes.iter().any(|group| group.lost_rows() > 0 && is_purged(group)) {
+        if self.is_comparable && self.changes.iter().any(|group| group.lost_rows() > 0 && self.explains_loss(group)) {
             self.new_seals = self.changes.iter().filter(|it| it.lost_rows() < 0).map(|it| self.seal(it)).collect();
             self.sealed.add(self.new_seals.clone());
         }
@@ -124,6 +137,19 @@ impl Review {
         self.live.plan.times_of(&group.ages)
     }
 
+    /// Whether what is on record explains that the range has lost rows. A purge does so once, and reaches no further
+    /// than the oldest row that is left.
+    pub fn explains_loss(&self, group: &Compared) -> bool {
+        let times = self.times(group);
+        let is_purged = |newest: DateTime<Utc>| match times.from {
+            Some(_) => group.stored.iter().any(|digest| digest.earliest <= newest.timestamp_micros()),
+            None => self.oldest.get(&group.tenant).is_none_or(|oldest| group.ages.start <= *oldest),
+        };
+        let is_kept = |seal: &Seal| seal.tenant == group.tenant && seal.times.overlaps(&times);
+        self.sealed.purged.of(&group.tenant).is_some_and(is_purged)
+            || !self.may_have_moved && self.sealed.ranges.iter().any(is_kept)
+    }
+
     pub fn is_sealed(&self, group: &Compared) -> bool {
         self.sealed.covers(&group.tenant, &self.times(group))
     }
@@ -136,7 +162,7 @@ impl Review {
         let own = self.live.only(|output| output.id == self.output.id).checkpoints().await?;
         let Some(after) = own.iter().filter_map(|checkpoint| checkpoint.position).min() else { return Ok(()) };
         for (tenant, time) in source.earliest_past(cursor, after).await? {
-            let times = TimeRange { from: time, to: time.map(|time| time + chrono::TimeDelta::microseconds(1)) };
+            let times = TimeRange { from: time, to: time.map(|time| time + TimeDelta::microseconds(1)) };
             self.reported.extend(self.sealed.covers(&tenant, &times).then_some(tenant));
         }
         Ok(())
@@ -145,12 +171,12 @@ impl Review {
     /// The tenants with changes in sealed buckets that the loss of rows does not explain.
     pub fn missed_edits(&self) -> Vec<Tenant> {
         let missed = self.changes.iter().filter(|group| {
-            let is_loss = group.lost_rows() > 0 && self.sealed.explains_loss(&group.tenant, &self.times(group));
+            let is_loss = group.lost_rows() > 0 && self.explains_loss(group);
             self.is_comparable
                 && group.is_exact()
                 && self.is_sealed(group)
                 && !is_loss
-                && !self.new_seals.contains(&self.seal(group))
+                && !(group.lost_rows() < 0 && self.new_seals.contains(&self.seal(group)))
         });
         missed.map(|group| &group.tenant).chain(&self.reported).unique().cloned().collect()
     }
@@ -181,8 +207,7 @@ impl Review {
 
     /// The ranges that have lost rows without that being on record.
     fn unexplained(&self) -> impl Iterator<Item = &Compared> {
-        let is_explained = |group: &Compared| self.sealed.explains_loss(&group.tenant, &self.times(group));
-        self.changes.iter().filter(move |group| self.is_comparable && !is_explained(group))
+        self.changes.iter().filter(|group| self.is_comparable && !self.explains_loss(group))
     }
 
     /// Those that have lost over a tenth of their rows, each with how many.
@@ -190,9 +215,7 @@ impl Review {
         let source = &self.live.plan.source;
         let is_emptied = |group: &Compared, lost: i64| lost * 10 > group.stored_rows();
         let groups = self.unexplained().filter(|group| is_emptied(group, group.lost_rows())).collect_vec();
-        let may_filter = source.definition.condition.is_some()
-            || !source.definition.dedupe.is_empty()
-            || source.joins.iter().any(|it| it.definition.missing != Missing::Null);
+        let may_filter = spared::may_filter(&source.definition);
         let is_many = groups.iter().map(|group| group.lost_rows()).sum::<i64>() > MANY_ROWS;
         let mut emptied = Vec::new();
         for own in groups.chunk_by(|one, other| one.tenant == other.tenant).collect_vec() {

@@ -115,12 +115,6 @@ impl Sealed {
         self.time.filter(TimeColumn::is_local).map_or(*times, |time| time.round_out(*times))
     }
 
-    /// Whether a tenant is known to have lost source rows of these times.
-    pub fn explains_loss(&self, tenant: &Tenant, times: &TimeRange) -> bool {
-        self.purged.of(tenant).is_some_and(|newest| times.from <= Some(newest))
-            || self.ranges.iter().any(|seal| seal.tenant == *tenant && seal.times.overlaps(times))
-    }
-
     /// Keeps a recompute of an extent from the sealed rows.
     pub fn narrow(&self, extent: &mut Extent, purpose: Purpose) {
         let (others, may_change) = match &self.unit {

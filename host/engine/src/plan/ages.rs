@@ -33,6 +33,12 @@ impl Plan {
         let cut_by = |grain| TimeColumn::new(Some(grain), source.zone.unwrap_or_default());
         match (&source.time, &self.storage(output).time, &self.source.cursor) {
             (Some(_), Some((_, buckets)), _) if buckets.is_local() => Axis::Time(cut_by(Grain::Day)),
+            // An edit to one day of a month must not hide behind the purge of another.
+            (Some(_), Some((_, buckets)), _)
+                if matches!(buckets.grain(), Some(Grain::Week | Grain::Month | Grain::Quarter | Grain::Year)) =>
+            {
+                Axis::Time(TimeColumn::new(Some(Grain::Day), buckets.zone))
+            }
             (Some(_), Some((_, buckets)), _) if buckets.width.is_some() => Axis::Time(*buckets),
             (Some(_), Some(_), _) => Axis::Time(cut_by(Grain::Hour)),
             (Some(_), None, _) => Axis::Time(cut_by(Grain::Day)),

@@ -1,4 +1,4 @@
-//! Gives a table's columns of numbers the wider types that its output has come to give.
+//! Gives a table's columns the wider types that its output has come to give.
 
 use itertools::Itertools;
 use millrace_model::Type;
@@ -58,6 +58,7 @@ fn is_wider(wanted: &Type, stored: &Type) -> bool {
     matches!(
         (stored, wanted),
         (Type::Int64, Type::Float64)
+            | (Type::Date, Type::Timestamp)
             | (Type::Int64 | Type::Float64, Type::Numeric)
             | (Type::Int64 | Type::Float64 | Type::Numeric, Type::Text)
     )

@@ -17,6 +17,16 @@ pub struct OldestRow {
     pub age: i64,
 }
 
+/// A tenant's oldest row that is still there.
+#[derive(sqlx::FromRow)]
+pub struct OldestLeft {
+    #[sqlx(flatten)]
+    pub row: OldestRow,
+    pub position: Position,
+    /// The least position of any of its rows.
+    pub least: Position,
+}
+
 impl Source {
     /// The columns that find a row again after it has changed.
     pub fn row_finders(&self) -> Vec<String> {
@@ -33,14 +43,8 @@ impl Source {
         }
     }
 
-    /// Each tenant's oldest row up to a position, with its least position there. Rows behind the horizon are left out.
-    pub async fn oldest_rows(&self, cursor: &Cursor, through: Position) -> Result<Vec<(OldestRow, Position)>> {
-        #[derive(sqlx::FromRow)]
-        struct Found {
-            #[sqlx(flatten)]
-            row: OldestRow,
-            least: Position,
-        }
+    /// Each tenant's oldest row up to a position. Rows behind the horizon are left out.
+    pub async fn oldest_rows(&self, cursor: &Cursor, through: Position) -> Result<Vec<OldestLeft>> {
         let (tenant, _) = self.by_tenant();
         let finders = self.row_finders().into_iter().map(|name| format!("s.{} is not null", sql::name(&name)));
         let rows = format!(
@@ -54,14 +58,14 @@ impl Source {
             sql::all(finders),
         );
         // Two scans, where one would have to sort the table.
-        let found = self.ask::<Found>(format!(
-            "select distinct on (1) r.tenant, r.found_by, {} as age, ends.least from {rows} r
+        self.ask(format!(
+            "select distinct on (1) r.tenant, r.found_by, {} as age, r.position, ends.least from {rows} r
              join (select tenant, min(age) as age, min(position) as least from {rows} r group by 1) ends
                on array[r.tenant] = array[ends.tenant] and r.age = ends.age
-             order by 1, 2",
+             order by 1, r.position, 2",
             self.age_as_number(cursor, "r.age"),
-        ));
-        Ok(found.await?.into_iter().map(|found| (found.row, found.least)).collect())
+        ))
+        .await
     }
 
     /// How many rows a tenant has in each range of ages, whether they meet `where` or not.

@@ -69,7 +69,9 @@ impl ParentHistory {
         for (key, mut versions) in keys.into_iter().zip(timelines) {
             let before = stored.remove(&key).unwrap_or_default();
             let first = versions.get(1).map(|version| version.after);
-            let is_purged = |it: &&ParentVersion| !self.follows_deletes && first.is_none_or(|first| it.after < first);
+            // If the first is new, it is a correction.
+            let keeps = !self.follows_deletes && first.is_none_or(|first| before.iter().any(|it| it.after == first));
+            let is_purged = |it: &&ParentVersion| keeps && first.is_none_or(|first| it.after < first);
             versions.splice(1..1, before.iter().skip(1).take_while(is_purged).cloned());
             if versions != before {
                 affects_rows |= !before.is_empty();

@@ -37,11 +37,14 @@ pub struct FileColumn {
     /// The decimal mark of the files so far.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mark_use: Option<MarkUse>,
+    /// Whether the first files had no value to guess from. It is known only until the columns are kept.
+    #[serde(skip)]
+    pub is_blank: bool,
 }
 
 impl FileColumn {
     pub fn declared(field: Field) -> Self {
-        Self { field, inferred: false, mark_use: None }
+        Self { field, inferred: false, mark_use: None, is_blank: false }
     }
 }
 

@@ -67,6 +67,15 @@ impl Parents<'_> {
         Ok(found.persistent(false).fetch_all(&mut *self.connection().await?).await?)
     }
 
+    /// How many have gone whose last values are still given to rows.
+    pub async fn count_gone(self, pipeline: &str) -> Result<i64> {
+        let count = sqlx::query_scalar(
+            "select count(*) from millrace.parents
+             where (project, pipeline) = ($1, $2) and versions -> -1 -> 'values' = 'null' and jsonb_array_length(versions) > 1",
+        );
+        Ok(count.bind(self.project()).bind(pipeline).fetch_one(&mut *self.connection().await?).await?)
+    }
+
     pub async fn put(
         self,
         tx: &mut Transaction,

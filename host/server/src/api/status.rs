@@ -43,6 +43,8 @@ pub struct PipelineStatus {
     unchecked_changes: bool,
     /// The figures that count rows which have left the source, and so are not recomputed.
     sealed: Vec<Sealed>,
+    /// How many parents have gone whose rows stay counted.
+    gone_parents: i64,
     /// The open transactions that kept the last run from the newest rows.
     held_by: Option<String>,
     /// How many rows are left out for their null cursor.
@@ -159,6 +161,7 @@ impl PipelineStatus {
             checked_at: status.checked_at,
             unchecked_changes: status.has_unchecked_changes,
             sealed: status.sealed.into_iter().map(Into::into).collect(),
+            gone_parents: status.gone_parents,
             held_by: status.held_by,
             null_cursors: status.null_cursors,
             reset: status.reset.map(|it| Reset { started_at: it.started_at, pipelines: it.pipelines, scope: it.scope }),

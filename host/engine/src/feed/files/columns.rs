@@ -93,7 +93,15 @@ impl Inbox {
     pub(super) async fn keep_columns(&self, stored: &StoredInbox, columns: &[FileColumn]) -> Result<StoredInbox> {
         if stored.columns.is_none() {
             let at = PipelineShard::all(&self.name, &self.definition).remove(0);
-            Plan::new(&self.cx, &at, self.source(None, columns).await?, &Default::default()).await?;
+            let plan = Plan::new(&self.cx, &at, self.source(None, columns).await?, &Default::default()).await?;
+            let is_read = |name: &String| plan.steps().any(|step| step.plan.reads.contains(name));
+            if let Some(blank) = columns.iter().find(|column| column.is_blank && is_read(&column.field.name)) {
+                return Err(Error::Refused(format!(
+                    "column `{}` is empty in the first files, so its type is not known, and a step reads it\n  \
+                     help: declare it in `files.columns`",
+                    blank.field.name
+                )));
+            }
         }
         self.cx.store.inboxes().shape_landing(stored, columns).await.map_err(|error| match error.is_data() {
             true => Error::Refused(format!(
@@ -155,6 +163,12 @@ impl Inbox {
         }
         let described = |field: Field| FileColumn {
             inferred: known.iter().all(|column| column.field != field),
+            is_blank: field.ty == Type::Text
+                && known.iter().all(|column| column.field != field)
+                && !headers
+                    .iter()
+                    .flatten()
+                    .any(|(it, has_values)| *has_values && letters(&kept_name(&it.name)) == letters(&field.name)),
             mark_use: with_commas.contains(&letters(&field.name)).then_some(MarkUse::Comma),
             field,
         };

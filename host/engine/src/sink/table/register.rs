@@ -231,6 +231,11 @@ pub(in crate::sink) async fn check(
     let removes_rows = plan.recomputes() || !storage.found_by.is_empty();
     let usage = TableUse { removes_rows, gone: plan.definition_of(output).gone.as_deref() };
     findings.errors.extend(storage.shape.obstacles(&mut connection, usage, &place).await?);
+    if plan.has_digests() && !removes_rows {
+        findings.add_repair_obstacles(
+            storage.shape.obstacles(&mut connection, TableUse { removes_rows: true, ..usage }, &place).await?,
+        );
+    }
     let widening = widening(&mut connection, plan, output).await?.filter(|it| is_created(all, &it.table));
     let shape = widening.map_or_else(|| storage.shape.clone(), |widening| storage.shape.before(&widening));
     let table = match shape.fit(&mut connection, &place, &mut findings.errors).await? {
