@@ -6,7 +6,8 @@ use crate::support::{Db, Project};
 const ITEMS: &str = "CREATE TABLE items (id serial PRIMARY KEY, shop text, at timestamptz, n int DEFAULT 1,
                                          changed timestamptz NOT NULL DEFAULT now());
     INSERT INTO items (shop, at) SELECT 's' || i % 2, '2020-01-01'::timestamptz + i / 2 * interval '12 hours'
-    FROM generate_series(0, 39) i";
+    FROM generate_series(0, 39) i;
+    UPDATE items SET changed = at";
 const DAILY: &str = r#"outputs.o.table = "o"
     outputs.o.steps = [{ plugin = "rollup", with = { by = ["shop", "day(at) as day"], columns.n = "sum(n)" } }]"#;
 const TOTALS: &str = r#"outputs.o.table = "o"

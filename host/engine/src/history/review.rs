@@ -7,7 +7,7 @@ use itertools::Itertools;
 use millrace_model::{Tenant, TimeRange, definition::Deletes};
 use millrace_postgres::{
     Transaction,
-    store::{Digest, Seal},
+    store::{Checkpoint, Digest, Seal},
 };
 
 use super::{Sealed, spared};
@@ -53,9 +53,26 @@ pub(crate) struct Review {
 impl Review {
     /// `found` are the digests of the rows from the age `since` on.
     pub async fn new(live: &RunContext, output: &OpenOutput, found: Vec<Digest>, since: i64) -> Result<Self> {
+        Self::among(live.checkpoints().await?, live, output, found, since).await
+    }
+
+    /// Sets the digests of a recompute against the live ones. A reset that goes on may have begun without digests.
+    pub async fn of_shadow(live: &RunContext, shadow: &RunContext, output: &OpenOutput) -> Result<Self> {
+        let found = live.cx.store.digests().list(shadow.digest_set(output)).await?;
+        let checkpoints = [live.checkpoints().await?, shadow.checkpoints().await?].concat();
+        Self::among(checkpoints, live, output, found, i64::MIN).await
+    }
+
+    /// The `checkpoints` say what the digests on both sides cover.
+    async fn among(
+        checkpoints: Vec<Checkpoint>,
+        live: &RunContext,
+        output: &OpenOutput,
+        found: Vec<Digest>,
+        since: i64,
+    ) -> Result<Self> {
         let plan = &live.plan;
         let basis = plan.digest_basis(output.index);
-        let checkpoints = live.checkpoints().await?;
         let mut own = checkpoints.iter().filter(|checkpoint| checkpoint.output_id == output.id);
         let is_comparable = own.all(|checkpoint| checkpoint.digested.iter().all(|digested| *digested == basis));
         let stored = live.cx.store.digests().list(live.digest_set(output)).await?;

@@ -153,13 +153,7 @@ async fn review(live: &[RunContext], tables: &ShadowTables, may_lose: bool, has_
     let mut reviews = Vec::new();
     for (own, shadow) in live.iter().zip(&tables.shadows).filter(|(own, _)| own.plan.has_digests()).collect_vec() {
         for output in &own.outputs {
-            let found = own.cx.store.digests().list(shadow.digest_set(output)).await?;
-            let mut review = Review::new(own, output, found, i64::MIN).await?;
-            // A reset that goes on may have begun without digests.
-            let begun = shadow.only(|it| it.id == output.id && tables.is_resumed).checkpoints().await?;
-            review.is_comparable &=
-                begun.iter().flat_map(|it| &it.digested).all(|it| *it == own.plan.digest_basis(output.index));
-            reviews.push(review);
+            reviews.push(Review::of_shadow(own, shadow, output).await?);
         }
     }
     reviews.sort_by_key(|review| review.output.id);
