@@ -4,6 +4,7 @@ mod c_and_go;
 mod cases;
 mod commands;
 mod flaws;
+mod guides;
 mod interpreters;
 mod languages;
 mod pipeline;

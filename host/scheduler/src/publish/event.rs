@@ -1,4 +1,4 @@
-//! What a destination is sent. This is a public format, described in `docs/operating.md`.
+//! What a destination is sent. This is a public format, described in `docs/monitoring.md`.
 
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
