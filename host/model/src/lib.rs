@@ -17,7 +17,9 @@ mod variables;
 
 pub use batch::Batch;
 pub use column::Column;
-pub use plan::{Grain, LookupTable, MergeRule, Properties, StepKind, StepPlan, TimeBucket};
+pub use plan::{
+    Grain, Grouping, LookupTable, MergeRule, Properties, Reach, STARTS_GROUP, StepKind, StepPlan, TimeBucket,
+};
 pub use problem::{Place, Problem, closest_name};
 pub use region::{Region, Tenant, TimeRange, Times};
 pub use secrets::Secret;

@@ -18,6 +18,8 @@ pub struct StepPlan {
     pub key: Vec<String>,
     pub merge: IndexMap<String, MergeRule>,
     pub time: Option<TimeBucket>,
+    /// Given exactly when the step is ordered.
+    pub grouping: Option<Grouping>,
     pub state_format: String,
     pub older_state_formats: Vec<String>,
     pub behaviour: String,
@@ -31,7 +33,7 @@ pub type Properties = BTreeMap<String, String>;
 impl StepPlan {
     /// The columns that leave the step when `input` enters it.
     pub fn fields_after(&self, input: &[Field]) -> Vec<Field> {
-        if self.kind == StepKind::Aggregator {
+        if matches!(self.kind, StepKind::Aggregator | StepKind::Ordered) {
             return self.output.clone();
         }
         let made = |name: &str| self.output.iter().find(|field| field.name == name);
@@ -53,6 +55,52 @@ pub enum StepKind {
     Map,
     Transform,
     Aggregator,
+    Ordered,
+}
+
+impl StepKind {
+    /// What a sentence calls a step of this kind.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Filter => "filter",
+            Self::Map => "map",
+            Self::Transform => "transform",
+            Self::Aggregator => "aggregator",
+            Self::Ordered => "ordered step",
+        }
+    }
+}
+
+/// The `bool` column of an ordered step's batches that is true on the first row of each group, or piece of one.
+pub const STARTS_GROUP: &str = "#starts_group";
+
+/// How an ordered step is to be given its rows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Grouping {
+    /// The input columns in which a group's rows agree. The output has them too. With none, all rows are one group.
+    pub by: Vec<String>,
+    /// The input columns that order a group's rows, ascending with nulls last. There is at least one.
+    pub order: Vec<String>,
+    /// The output column that holds the first `order` column of one of the rows that its row was made from.
+    pub time: Option<String>,
+    pub reach: Reach,
+    /// Rows with a null in any of these input columns are left out. If there is a `time`, the first `order` column
+    /// is among them.
+    pub not_null: Vec<String>,
+}
+
+/// Which rows of a group can affect the same output row. Anything less than the group needs a [`Grouping::time`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    Group,
+    /// A group may be cut between consecutive rows that are further apart than this.
+    Gap {
+        microseconds: i64,
+    },
+    /// An output row has the time of one input row, and depends only on that row and this many before it.
+    Preceding {
+        rows: u32,
+    },
 }
 
 /// How two values of a column combine when their rows have the same key.

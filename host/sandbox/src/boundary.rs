@@ -6,6 +6,7 @@
 mod assemble;
 mod decode;
 mod encode;
+mod grouping;
 mod plan;
 pub mod records;
 mod size;

@@ -33,6 +33,7 @@ fn made(rows: Batch, key: Option<&str>) -> Result<Made> {
         key: key.into_iter().map(String::from).collect(),
         merge: Default::default(),
         time: None,
+        grouping: None,
         state_format: String::new(),
         older_state_formats: Vec::new(),
         behaviour: String::new(),

@@ -153,6 +153,9 @@ impl StepPlanner<'_> {
 
 /// Whether the step's result would depend on how rows are split over batches and runs.
 fn misplaced(plan: &StepPlan, stream: &Stream, in_output: bool, place: &Place, label: &str) -> Option<Problem> {
+    if plan.kind == StepKind::Ordered {
+        return Some(place.problem(format!("{label} is an ordered step, which pipelines cannot run yet")));
+    }
     if plan.kind == StepKind::Aggregator {
         let problem = place.problem(format!("{label} is an aggregator, which the shared steps cannot have"));
         return (!in_output).then(|| problem.help("move it to an output, and feed others from that one with `from`"));

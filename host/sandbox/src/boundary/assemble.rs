@@ -48,9 +48,8 @@ impl Assembler {
     /// `pushed` is the whole batch, with the columns that the guest does not read. For a flush it is empty.
     pub fn new(plan: &StepPlan, pushed: &Batch, limits: &Limits) -> Self {
         let replaced = |name: &String| plan.output.iter().any(|field| field.name == *name);
-        let carried = pushed.retain(|field| {
-            plan.kind != StepKind::Aggregator && !plan.drops.contains(&field.name) && !replaced(&field.name)
-        });
+        let carries = !matches!(plan.kind, StepKind::Aggregator | StepKind::Ordered);
+        let carried = pushed.retain(|field| carries && !plan.drops.contains(&field.name) && !replaced(&field.name));
         Self {
             kind: plan.kind,
             output: plan.output.as_slice().into(),
@@ -88,14 +87,14 @@ impl Assembler {
                 self.check_origins(&origins, data.rows())?;
                 Ready::Derived { data, origins: origins.into() }
             }
-            (StepKind::Aggregator, Output::Rows(rows)) => Ready::Whole(self.decode(rows)?),
+            (StepKind::Aggregator | StepKind::Ordered, Output::Rows(rows)) => Ready::Whole(self.decode(rows)?),
             (kind, piece) => {
                 let case = match piece {
                     Output::Mask(_) => "mask",
                     Output::Rows(_) => "rows",
                     Output::Derived(_) => "derived",
                 };
-                return Err(malformed(format!("it yielded `{case}`, which no {kind} may")));
+                return Err(malformed(format!("it yielded `{case}`, which no {} may", kind.noun())));
             }
         });
         Ok(())

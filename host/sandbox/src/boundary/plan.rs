@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, HashSet};
 use indexmap::IndexMap;
 use millrace_model::{Field, MergeRule, Properties, StepKind, StepPlan, TimeBucket, Type, closest_name};
 
-use super::records::{self, Kind};
+use super::{
+    grouping,
+    records::{self, Kind},
+};
 use crate::{PluginError, error::malformed, text};
 
 /// The most entries in any list of a plan: as many as a PostgreSQL table has columns.
@@ -34,18 +37,21 @@ pub fn check_plan(raw: records::Plan, input: &[Field]) -> Result<StepPlan, Plugi
         Kind::Filter => StepKind::Filter,
         Kind::Map => StepKind::Map,
         Kind::Transform => StepKind::Transform,
+        Kind::Aggregator if grouping::is_stated(&raw.extensions) => StepKind::Ordered,
         Kind::Aggregator => StepKind::Aggregator,
     };
+    let ordered = kind == StepKind::Ordered;
     let aggregates = kind == StepKind::Aggregator;
     let forbidden = [
         ("output", !raw.output.is_empty() && kind == StepKind::Filter),
         ("drops", !raw.drops.is_empty() && !matches!(kind, StepKind::Map | StepKind::Transform)),
-        ("key", !raw.key.is_empty() && !aggregates),
+        ("key", !raw.key.is_empty() && !aggregates && !ordered),
         ("merge", !raw.merge.is_empty() && !aggregates),
         ("time", raw.time.is_some() && !aggregates),
+        ("ordered.*", grouping::is_stated(&raw.extensions) && !ordered),
     ];
     if let Some((part, _)) = forbidden.into_iter().find(|(_, found)| *found) {
-        return Err(malformed(format!("the plan has `{part}`, which no {kind} may have")));
+        return Err(malformed(format!("the plan has `{part}`, which no {} may have", kind.noun())));
     }
     if let Some(hidden) = raw.drops.iter().chain(raw.output.iter().map(|f| &f.name)).find(|name| name.starts_with('#'))
     {
@@ -55,6 +61,7 @@ pub fn check_plan(raw: records::Plan, input: &[Field]) -> Result<StepPlan, Plugi
     let output = raw.output.into_iter().map(field).collect::<Result<Vec<_>, _>>()?;
     let merge = if aggregates { merge_rules(&output, &raw.key, &raw.merge)? } else { IndexMap::new() };
     let time = raw.time.map(|time| time_bucket(time, input, &output, &raw.key)).transpose()?;
+    let grouping = ordered.then(|| grouping::check(&raw.extensions, input, &output, &raw.key)).transpose()?;
     let properties = properties(raw.extensions, &output)?;
     Ok(StepPlan {
         kind,
@@ -64,6 +71,7 @@ pub fn check_plan(raw: records::Plan, input: &[Field]) -> Result<StepPlan, Plugi
         key: raw.key,
         merge,
         time,
+        grouping,
         state_format: raw.state_format,
         older_state_formats: raw.older_state_formats,
         behaviour: raw.behaviour,
@@ -94,7 +102,7 @@ fn properties(
 }
 
 /// Names that pass can be shown and stored as they are.
-fn check_names<'a>(part: &str, names: impl Iterator<Item = &'a String>) -> Result<(), PluginError> {
+pub(super) fn check_names<'a>(part: &str, names: impl Iterator<Item = &'a String>) -> Result<(), PluginError> {
     let mut seen = HashSet::new();
     for name in names {
         check_label(part, name)?;
@@ -121,7 +129,7 @@ fn check_label(part: &str, label: &str) -> Result<(), PluginError> {
     Ok(())
 }
 
-fn check_input_has(input: &[Field], name: &str) -> Result<(), PluginError> {
+pub(super) fn check_input_has(input: &[Field], name: &str) -> Result<(), PluginError> {
     let names = input.iter().map(|field| field.name.as_str());
     if names.clone().any(|known| known == name) {
         return Ok(());

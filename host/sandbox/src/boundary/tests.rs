@@ -1,7 +1,9 @@
 //! Whatever a guest returns, the host gives an error or sound batches.
 
 use arrow::array::Array;
-use millrace_model::{Batch, Field, Fields, MergeRule, Size, StepPlan, Type, definition::Limits};
+use millrace_model::{
+    Batch, Field, Fields, Grouping, MergeRule, Reach, Size, StepKind, StepPlan, Type, definition::Limits,
+};
 use proptest::{
     collection::vec,
     option,
@@ -260,6 +262,57 @@ fn a_plan_must_be_consistent() {
     refused(|p| p.time.as_mut().unwrap().grain = "eon".into(), "unknown variant `eon`");
     refused(|p| p.time.as_mut().unwrap().zone = "Mars".into(), "not a time zone");
     refused(|p| p.time.as_mut().unwrap().source = "when".into(), "needs a column `when`");
+}
+
+fn sessions(change: fn(&mut records::Plan)) -> Result<StepPlan, PluginError> {
+    let user = Field::new("user", Type::Text);
+    let stated = [("by", r#"["user"]"#), ("order", r#"["at", "id"]"#), ("time", "start"), ("gap", "60")];
+    let mut raw = records::Plan {
+        key: vec!["user".into(), "start".into()],
+        merge: Vec::new(),
+        extensions: stated.map(|(name, value)| (format!("ordered.{name}"), value.into())).into(),
+        ..plan(Kind::Aggregator, &[user.clone(), Field::new("start", Type::Timestamptz)])
+    };
+    change(&mut raw);
+    check_plan(raw, &[user, Field::new("at", Type::Timestamptz), Field::new("id", Type::Int64)])
+}
+
+#[test]
+fn an_ordered_plan_must_be_consistent() {
+    let plan = sessions(|_| {}).unwrap();
+    let expected = Grouping {
+        by: vec!["user".into()],
+        order: vec!["at".into(), "id".into()],
+        time: Some("start".into()),
+        reach: Reach::Gap { microseconds: 60 },
+        not_null: vec!["at".into()],
+    };
+    assert_eq!((plan.kind, plan.grouping), (StepKind::Ordered, Some(expected)));
+    let reach = |change| sessions(change).unwrap().grouping.unwrap().reach;
+    assert_eq!(reach(|p| p.extensions[3].0 = "ordered.preceding".into()), Reach::Preceding { rows: 60 });
+    assert_eq!(reach(|p| p.extensions.truncate(2)), Reach::Group);
+    assert!(sessions(|p| p.key.clear()).is_ok());
+
+    let refused = |change, fault: &str| {
+        let message = sessions(change).unwrap_err().to_string();
+        assert!(message.contains(fault), "{message}");
+    };
+    refused(|p| p.extensions[0].1 = "user".into(), "`ordered.by` is not a JSON array of names");
+    refused(|p| p.extensions[0].1 = r#"["usr"]"#.into(), "column `usr`, which its input does not have");
+    refused(|p| p.extensions[0].1 = r#"["user", "user"]"#.into(), "`ordered.by` has `user` twice");
+    refused(|p| p.extensions[1].1 = "[]".into(), "`ordered.order` names no column");
+    refused(|p| p.extensions[1].1 = r#"["id"]"#.into(), "`id` is int64");
+    refused(|p| p.extensions[2].1 = "user".into(), "`user`, which is not an output column of type timestamptz");
+    refused(|p| p.extensions[2].0 = "other".into(), "needs `ordered.time`");
+    refused(|p| p.extensions[3].1 = "-1".into(), "`ordered.gap` is `-1`");
+    refused(|p| p.extensions.push(("ordered.preceding".into(), "1".into())), "both");
+    refused(|p| p.extensions.push(("ordered.gap".into(), "1".into())), "`ordered.gap` twice");
+    refused(|p| p.extensions.push(("ordered.not-null".into(), r#"["n"]"#.into())), "needs a column `n`");
+    refused(|p| p.output[0].type_name = "bytes".into(), "no output column `user` of type text");
+    refused(|p| p.key = vec!["start".into()], "its key lacks `user`");
+    refused(|p| p.key.push("n".into()), "`n` is a key, but is not an output column");
+    refused(|p| p.merge.push(("start".into(), "min".into())), "`merge`, which no ordered step may have");
+    refused(|p| (p.kind, p.key) = (Kind::Map, Vec::new()), "`ordered.*`, which no map may have");
 }
 
 #[test]

@@ -76,11 +76,13 @@ impl Instance {
             fields: lookup.data.fields().iter().map(Into::into).collect(),
             data: table.record(),
         });
+        let mut extensions = opening.extensions.clone();
+        extensions.push(("host.ordered".into(), "1".into()));
         let request = records::Request {
             settings: rmp_serde::to_vec(&opening.settings).expect("MessagePack holds any JSON"),
             input: opening.input.iter().map(Into::into).collect(),
             lookups: lookups.collect(),
-            extensions: &opening.extensions,
+            extensions: &extensions,
         };
         let open = self.exports.open;
         self.call("open", 0, async |store| open.call_async(store, (request,)).await)

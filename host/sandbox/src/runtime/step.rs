@@ -2,7 +2,9 @@
 
 use std::{fmt, time::Duration};
 
-use millrace_model::{Batch, Field, Fields, LookupTable, MergeRule, StepKind, StepPlan, definition::Limits};
+use millrace_model::{
+    Batch, Field, Fields, LookupTable, MergeRule, STARTS_GROUP, StepKind, StepPlan, Type, definition::Limits,
+};
 use tokio_util::sync::CancellationToken;
 
 use super::{instance::Instance, log::GuestLog, sandbox::Plugin};
@@ -87,9 +89,10 @@ impl Step {
         let (instance, plan) = start(&plugin, &opening)?;
         let room = opening.limits.memory.0.saturating_sub(instance.memory_bytes());
         let reads = plan.reads.iter().filter_map(|name| opening.input.iter().find(|field| field.name == *name));
+        let starts = plan.grouping.as_ref().map(|_| Field::new(STARTS_GROUP, Type::Bool));
         let merged = plan.output.iter().filter(|field| plan.merge.get(&field.name) == Some(&MergeRule::Plugin));
         Ok(Self {
-            reads: reads.cloned().collect(),
+            reads: reads.cloned().chain(starts).collect(),
             merged: merged.cloned().collect(),
             full_at_bytes: instance.memory_bytes() + opening.flush_after.memory_growth.min(room / 4),
             instance: Some(instance),
@@ -108,6 +111,8 @@ impl Step {
     }
 
     /// Hands the guest the columns that it reads, found by name. Any others are carried round it.
+    ///
+    /// An ordered step also reads [`STARTS_GROUP`]. It is never flushed unasked, since that would end a group.
     pub fn push(&mut self, batch: &Batch) -> Result<(), PluginError> {
         self.ask(|step| {
             if batch.rows() > 0 {
@@ -152,9 +157,13 @@ impl Step {
         })
     }
 
-    /// Has an aggregator yield, through `next`, all that it holds. Other steps hold nothing.
+    /// Has an aggregator yield, through `next`, all that it holds, and an ordered step end its last group. Other
+    /// steps hold nothing.
     pub fn flush(&mut self) -> Result<(), PluginError> {
-        self.ask(|step| if step.plan.kind == StepKind::Aggregator { step.begin_flush() } else { Ok(()) })
+        self.ask(|step| match step.plan.kind {
+            StepKind::Aggregator | StepKind::Ordered => step.begin_flush(),
+            StepKind::Filter | StepKind::Map | StepKind::Transform => Ok(()),
+        })
     }
 
     /// Combines two equally long partial results row by row.
