@@ -2,6 +2,7 @@
 
 mod expressions;
 mod ignore_rules;
+mod ordered;
 mod patterns;
 mod rollup;
 mod sketches;

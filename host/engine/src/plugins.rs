@@ -14,8 +14,12 @@ use crate::{
 };
 
 /// The plugins that the binary embeds. A stored plugin of the same name takes one's place.
-pub const STANDARD_PLUGINS: [(&str, &[u8]); 2] =
-    [("ignore-rules", include_bytes!("../dist/ignore-rules.wasm")), ("rollup", include_bytes!("../dist/rollup.wasm"))];
+pub const STANDARD_PLUGINS: [(&str, &[u8]); 4] = [
+    ("ignore-rules", include_bytes!("../dist/ignore-rules.wasm")),
+    ("rollup", include_bytes!("../dist/rollup.wasm")),
+    ("sessions", include_bytes!("../dist/sessions.wasm")),
+    ("deltas", include_bytes!("../dist/deltas.wasm")),
+];
 
 /// Code to use in place of the active version, by the plugin's name.
 pub type Candidates = BTreeMap<String, Resolved>;

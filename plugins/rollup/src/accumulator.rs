@@ -13,9 +13,10 @@ pub use variance::Spread;
 
 use std::{fmt::Display, ops::Range};
 
+use exact::Exact;
 use millrace_plugin::{Column, Error, Result, Type};
 
-use crate::{exact::Exact, groups::Hits, kernel::Kernel, order::has_ordinal};
+use crate::{groups::Hits, kernel::Kernel, order::has_ordinal};
 
 pub trait Accumulator {
     /// Gathers the rows' values of `inputs` into their groups.

@@ -10,7 +10,6 @@ mod bucket;
 mod calendar;
 mod column_type;
 mod derived;
-mod exact;
 mod expression;
 mod function;
 mod groups;

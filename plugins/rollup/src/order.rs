@@ -27,11 +27,6 @@ pub fn compare(ty: Type, a: &[u8], b: &[u8]) -> Ordering {
     by_value.then_with(|| a.cmp(b))
 }
 
-/// As SQL does: -0 equals 0, and NaN equals itself and is the greatest.
-pub fn compare_floats(a: f64, b: f64) -> Ordering {
-    float_ordinal(a + 0.0).cmp(&float_ordinal(b + 0.0))
-}
-
 /// Whether [`ordinal`] reads it.
 pub fn has_ordinal(ty: Type) -> bool {
     is_integral(ty) || matches!(ty, Type::Float32 | Type::Float64)

@@ -9,13 +9,13 @@ mod parse;
 mod times;
 
 pub use call::Call;
+use exact::{Exact, Rounding};
 use millrace_plugin::{Error, Result, Type};
 pub use parse::{parse, parse_aliased};
 use sqlparser::ast::{self, CastKind, CeilFloorKind, DateTimeField, Expr, Ident, InTarget, UnaryOperator};
 
 use crate::{
     calendar::Zone,
-    exact::{Exact, Rounding},
     expression::{Comparison, Expression, Node, Operation, Value},
 };
 

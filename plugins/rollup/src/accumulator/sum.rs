@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
+use exact::Exact;
 use millrace_plugin::{
     Column, Error, IntervalValue, Result, Type,
     types::{Float64, Int64, Interval, Numeric},
 };
 
 use super::Accumulator;
-use crate::{exact::Exact, groups::Hits, order::float};
+use crate::{groups::Hits, order::float};
 
 #[derive(Default)]
 pub struct Count(Vec<i64>);

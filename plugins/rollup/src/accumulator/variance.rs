@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
+use exact::Exact;
 use millrace_plugin::{
     Column, Error, Result,
     types::{Float64, Int64, Numeric},
 };
 
 use super::{Accumulator, damaged_state};
-use crate::{exact::Exact, groups::Hits, order::float};
+use crate::{groups::Hits, order::float};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Spread {

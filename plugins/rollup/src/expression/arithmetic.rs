@@ -1,9 +1,9 @@
 //! Arithmetic, which fails where PostgreSQL's does.
 
+use exact::Rounding;
 use millrace_plugin::{IntervalValue, Type};
 
 use super::{Fault, Value};
-use crate::exact::Rounding;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Arithmetic {

@@ -1,13 +1,11 @@
 //! Casts that need no zone.
 
+use exact::Exact;
 use jiff::{fmt::temporal::Pieces, tz::Offset};
 use millrace_plugin::Type;
 
 use super::{Fault, Value, arithmetic::integer};
-use crate::{
-    calendar::{DAY, SECOND, Zone, civil, is_infinite, parse_interval},
-    exact::Exact,
-};
+use crate::calendar::{DAY, SECOND, Zone, civil, is_infinite, parse_interval};
 
 const NO_NUMBER: Fault = Fault::Invalid("the value is not a number of the type that it is cast to");
 

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use exact::Rounding;
 use millrace_plugin::Type;
 
 use super::{
@@ -13,7 +14,6 @@ use crate::{
     bucket::{Bucket, Width},
     calendar::Zone,
     column_type::Labels,
-    exact::Rounding,
 };
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,12 +1,10 @@
 //! Arithmetic on times, and their fields.
 
+use exact::Exact;
 use millrace_plugin::{IntervalValue, Type};
 
 use super::{Fault, Value, cast::midnight};
-use crate::{
-    calendar::{DAY, HOUR, MINUTE, SECOND, Zone, civil, first_day, is_infinite, month_of},
-    exact::Exact,
-};
+use crate::calendar::{DAY, HOUR, MINUTE, SECOND, Zone, civil, first_day, is_infinite, month_of};
 
 /// Months, then days, on the zone's clock; then the rest. A month that is too short gives its last day.
 pub fn add(mut time: i64, interval: &Value, zone: &Zone) -> Option<i64> {

@@ -2,12 +2,10 @@
 
 use std::{borrow::Cow, cmp::Ordering};
 
+use exact::{Exact, compare_floats};
 use millrace_plugin::{Column, IntervalValue, Type};
 
-use crate::{
-    exact::Exact,
-    order::{compare_floats, float, is_integral},
-};
+use crate::order::{float, is_integral};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value<'a> {

@@ -1,12 +1,12 @@
 //! Casts, and the type that several values have in common.
 
+use exact::Rounding;
 use millrace_plugin::{Error, Result, Type};
 use sqlparser::ast::{DataType, ExactNumberInfo, ObjectNamePart, TimezoneInfo};
 
 use super::{Binder, apply, constant, unsupported};
 use crate::{
     column_type::SourceType,
-    exact::Rounding,
     expression::{Expression, Node, Operation, Value},
 };
 

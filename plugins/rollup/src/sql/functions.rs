@@ -1,5 +1,6 @@
 //! The functions that are not aggregates.
 
+use exact::Rounding;
 use millrace_plugin::{Error, Grain, Result, Type, closest};
 
 use super::{
@@ -11,7 +12,6 @@ use super::{
 };
 use crate::{
     bucket::Width,
-    exact::Rounding,
     expression::{Comparison, Expression, Node, Operation, Value},
     function::Function,
 };

@@ -88,7 +88,8 @@ fn open(request: wit::Request, open: fn(Setup) -> Result<Step>) -> Result<wit::P
     let plan = step.plan().clone();
     let read = plan.reads.iter().filter_map(|name| input.iter().find(|field| field.name == *name));
     let merged = plan.merged_by_plugin().into_iter().map(|index| plan.output[index].ty).collect();
-    OPENED.set(Some(Opened { step, read: read.map(|field| field.ty).collect(), merged }));
+    let starts = (plan.kind == Kind::Ordered).then_some(Type::Bool);
+    OPENED.set(Some(Opened { step, read: read.map(|field| field.ty).chain(starts).collect(), merged }));
     Ok(lower_plan(plan))
 }
 
@@ -127,7 +128,7 @@ fn lower_plan(plan: Plan) -> wit::Plan {
             Kind::Filter => wit::Kind::Filter,
             Kind::Map => wit::Kind::Map,
             Kind::Transform => wit::Kind::Transform,
-            Kind::Aggregator => wit::Kind::Aggregator,
+            Kind::Aggregator | Kind::Ordered => wit::Kind::Aggregator,
         },
         reads: plan.reads,
         output: plan.output.into_iter().map(|f| wit::Field { name: f.name, type_name: f.ty.to_string() }).collect(),

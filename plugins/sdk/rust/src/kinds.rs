@@ -1,4 +1,6 @@
-//! The four kinds of plugin.
+//! The five kinds of plugin.
+
+use std::ops::Range;
 
 use crate::{Batch, Error, Result, Rows, Setup};
 
@@ -48,5 +50,31 @@ pub trait Aggregator: Sized + 'static {
     fn merge(&mut self, stored: &Rows, fresh: &Rows, out: &mut Rows) -> Result<()> {
         let _ = (stored, fresh, out);
         Err(Error::other("a column has the rule `plugin`, but the plugin does not implement `merge`"))
+    }
+}
+
+/// Is given each group's rows whole and in order, and makes final rows from them.
+///
+/// ```text
+/// open -> ( begin_group -> push ... -> end_group )*
+/// ```
+///
+/// Write a row as soon as it is known, and keep no more of a group than you need: it can be of any size.
+pub trait Ordered: Sized + 'static {
+    /// Checks the settings and declares the [groups](Setup::group_by), their [order](Setup::order_by), and the
+    /// columns to read and [write](Setup::write). Those declared as a [key](Setup::key) identify a row in its group.
+    fn open(setup: &mut Setup) -> Result<Self>;
+
+    /// Forgets the previous group.
+    fn begin_group(&mut self) {}
+
+    /// Takes the group's next rows, which are those of `batch` in `rows`. For each row made, writes one value to
+    /// each output column but those that it groups by.
+    fn push(&mut self, batch: &Batch, rows: Range<usize>, out: &mut Rows) -> Result<()>;
+
+    /// Writes the group's remaining rows.
+    fn end_group(&mut self, out: &mut Rows) -> Result<()> {
+        let _ = out;
+        Ok(())
     }
 }

@@ -1,8 +1,8 @@
 //! Write Millrace plugins in Rust.
 //!
-//! Implement one of [`Filter`], [`Map`], [`Transform`] and [`Aggregator`], and name it in [`export!`]. The crate
-//! is a `cdylib` for `wasm32-unknown-unknown` or `wasm32-wasip2`. It also compiles natively, where [`Step`] runs
-//! it in unit tests.
+//! Implement one of [`Filter`], [`Map`], [`Transform`], [`Aggregator`] and [`Ordered`], and name it in [`export!`].
+//! The crate is a `cdylib` for `wasm32-unknown-unknown` or `wasm32-wasip2`. It also compiles natively, where
+//! [`Step`] runs it in unit tests.
 //!
 //! ```
 //! use millrace_plugin::{Batch, Column, Filter, Input, Result, Setup, Step, types::Text};
@@ -50,6 +50,7 @@ mod equality;
 mod error;
 mod kinds;
 mod log;
+mod ordered;
 mod plan;
 mod reader;
 mod setup;
@@ -60,7 +61,7 @@ mod values;
 pub use batch::{Batch, Input, Lookup, Output, Rows};
 pub use column::Column;
 pub use error::{Error, Result, closest};
-pub use kinds::{Aggregator, Filter, Map, Transform};
+pub use kinds::{Aggregator, Filter, Map, Ordered, Transform};
 #[doc(hidden)]
 pub use log::write_line;
 pub use plan::{Field, Grain, Kind, Merge, Plan, TimeBucket};
@@ -72,7 +73,7 @@ pub use values::{BitString, Decimal, IntervalValue, Items};
 
 /// Makes a type the plugin of this crate: `export!(filter: MyFilter)`.
 ///
-/// The kinds are `filter`, `map`, `transform` and `aggregator`.
+/// The kinds are `filter`, `map`, `transform`, `aggregator` and `ordered`.
 #[macro_export]
 macro_rules! export {
     ($kind:ident: $plugin:ty) => {

@@ -36,6 +36,7 @@ pub enum Kind {
     Map,
     Transform,
     Aggregator,
+    Ordered,
 }
 
 /// A column's name and type.

@@ -2,7 +2,10 @@
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Column, ColumnType, Error, Field, Input, Lookup, Merge, Output, Plan, Result, TimeBucket, Type, closest};
+use crate::{
+    Column, ColumnType, Error, Field, Input, Lookup, Merge, Output, Plan, Result, TimeBucket, Type, closest,
+    ordered::Grouping,
+};
 
 /// A step's settings, input columns and lookups. It also records what the plugin reads and writes.
 #[derive(Clone, Debug)]
@@ -12,6 +15,7 @@ pub struct Setup {
     pub(crate) lookups: Vec<Lookup>,
     pub(crate) extensions: Vec<(String, String)>,
     pub(crate) plan: Plan,
+    pub(crate) grouping: Grouping,
 }
 
 /// What the step is given.
@@ -79,7 +83,7 @@ impl Setup {
         Ok((Input::new(index), ty))
     }
 
-    /// Declares a column of a map or a transform. It replaces an input column of the same name.
+    /// Declares an output column. That of a map or a transform replaces an input column of the same name.
     pub fn write<T: ColumnType>(&mut self, name: &str) -> Output<T> {
         Output::new(self.write_any(name, T::TYPE).0)
     }
@@ -97,7 +101,7 @@ impl Setup {
         Ok(())
     }
 
-    /// Declares a column of an aggregator that is part of what identifies a row.
+    /// Declares a column of an aggregator or an ordered step that is part of what identifies a row.
     pub fn key<T: ColumnType>(&mut self, name: &str) -> Output<T> {
         Output::new(self.key_any(name, T::TYPE).0)
     }
@@ -147,7 +151,14 @@ impl Setup {
     /// With the given input, and no settings or lookups.
     pub fn new(input: Vec<Field>) -> Self {
         const EMPTY_MAP: u8 = 0x80;
-        Self { settings: vec![EMPTY_MAP], input, lookups: Vec::new(), extensions: Vec::new(), plan: Plan::default() }
+        Self {
+            settings: vec![EMPTY_MAP],
+            input,
+            lookups: Vec::new(),
+            extensions: vec![("host.ordered".into(), "1".into())],
+            plan: Plan::default(),
+            grouping: Grouping::default(),
+        }
     }
 
     /// With the names and types of the given columns as its input.

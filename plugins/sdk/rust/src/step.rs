@@ -2,7 +2,10 @@
 
 use std::collections::VecDeque;
 
-use crate::{Aggregator, Batch, Column, Error, Field, Filter, Kind, Map, Plan, Result, Rows, Setup, Transform};
+use crate::{
+    Aggregator, Batch, Column, Error, Field, Filter, Kind, Map, Ordered, Plan, Result, Rows, Setup, Transform,
+    ordered::{AsOrdered, Grouping},
+};
 
 /// The most rows in one piece, so that no call returns an unbounded amount.
 const MAX_PIECE_ROWS: usize = 32_768;
@@ -10,6 +13,7 @@ const MAX_PIECE_ROWS: usize = 32_768;
 /// An opened plugin. The component drives it for the host, and a native test can do the same.
 pub struct Step {
     plan: Plan,
+    grouping: Grouping,
     plugin: Box<dyn Plugin>,
     ready: VecDeque<Piece>,
     flushing: bool,
@@ -59,14 +63,28 @@ impl Step {
         Self::open(setup, Kind::Aggregator, |setup| Ok(Box::new(AsAggregator(P::open(setup)?))))
     }
 
+    /// Opens an ordered step.
+    pub fn ordered<P: Ordered>(setup: Setup) -> Result<Self> {
+        Self::open(setup, Kind::Ordered, |setup| Ok(Box::new(AsOrdered::<P>::open(setup)?)))
+    }
+
     fn open(mut setup: Setup, kind: Kind, open: fn(&mut Setup) -> Result<Box<dyn Plugin>>) -> Result<Self> {
         let plugin = open(&mut setup).map_err(Error::settings)?;
+        if kind != Kind::Ordered && setup.grouping.is_declared() {
+            return Err(Error::settings("only an ordered step may call `group_by`, `order_by` or `not_null`"));
+        }
         let output = &setup.plan.output;
         let mut fields = output.iter().enumerate();
         if let Some((_, field)) = fields.find(|(index, field)| output[..*index].iter().any(|f| f.name == field.name)) {
             return Err(Error::settings(format_args!("two output columns are named `{}`", field.name)));
         }
-        Ok(Self { plan: Plan { kind, ..setup.plan }, plugin, ready: VecDeque::new(), flushing: false })
+        Ok(Self {
+            plan: Plan { kind, ..setup.plan },
+            grouping: setup.grouping,
+            plugin,
+            ready: VecDeque::new(),
+            flushing: false,
+        })
     }
 
     /// What the plugin declared.
@@ -74,13 +92,15 @@ impl Step {
         &self.plan
     }
 
-    /// Takes one batch of the columns in the plan's `reads`.
+    /// Takes one batch of the columns in the plan's `reads`. That of an ordered step ends with a `bool` column,
+    /// which is true on the first row of each group.
     pub fn push(&mut self, batch: &Batch) -> Result<()> {
         match self.plugin.push(batch, &self.plan.output)? {
             Some(Piece::Mask(mask)) if mask.len() != batch.rows => {
                 Err(Error::other(format_args!("`keep` gave {} answers for {} rows", mask.len(), batch.rows)))
             }
             Some(Piece::Rows(rows)) if self.plan.kind == Kind::Transform => self.queue(rows.origins.len(), rows),
+            Some(Piece::Rows(rows)) if self.plan.kind == Kind::Ordered => self.queue(rows.rows(), rows),
             Some(Piece::Rows(rows)) => self.queue(batch.rows, rows),
             mask => {
                 self.ready.extend(mask);
@@ -100,7 +120,7 @@ impl Step {
         Ok(self.ready.pop_front())
     }
 
-    /// Has an aggregator yield all that it holds through [`next_piece`](Self::next_piece).
+    /// Has an aggregator or an ordered step yield all that it holds through [`next_piece`](Self::next_piece).
     pub fn flush(&mut self) {
         self.flushing = true;
     }
@@ -122,13 +142,19 @@ impl Step {
     }
 
     /// For tests: pushes the named columns as one batch, flushes, and collects every piece.
+    ///
+    /// Give an ordered step its rows as the host would: by group, in order, and without those that it leaves out.
     pub fn run(&mut self, columns: &[(&str, Column)]) -> Result<Vec<Piece>> {
         let find = |name: &String| match columns.iter().find(|(known, _)| known == name) {
             Some((_, column)) => Ok(column.clone()),
             None => Err(Error::other(format_args!("column `{name}` was not given"))),
         };
         let read = self.plan.reads.iter().map(find).collect::<Result<_>>()?;
-        self.push(&Batch::new(columns.first().map_or(0, |(_, column)| column.rows()), read))?;
+        let mut batch = Batch::new(columns.first().map_or(0, |(_, column)| column.rows()), read);
+        if self.plan.kind == Kind::Ordered {
+            batch.columns.push(self.grouping.starts(&batch));
+        }
+        self.push(&batch)?;
         self.flush();
         std::iter::from_fn(|| self.next_piece().transpose()).collect()
     }
@@ -161,8 +187,8 @@ fn check(field: &Field, column: &Column, rows: usize) -> Result<()> {
     Ok(())
 }
 
-/// What the four kinds have in common.
-trait Plugin {
+/// What the kinds have in common.
+pub(crate) trait Plugin {
     fn push(&mut self, batch: &Batch, output: &[Field]) -> Result<Option<Piece>>;
 
     fn flush(&mut self, _out: &mut Rows) -> Result<()> {

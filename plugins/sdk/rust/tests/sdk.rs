@@ -180,3 +180,59 @@ fn columns_survive_arrow() {
         assert!(Column::from_arrow(Type::Date, &column.to_arrow()).is_err());
     }
 }
+
+/// Numbers each group's rows, and ends the group with a row for their count.
+struct Numbered {
+    n: Output<Int64>,
+    seen: i64,
+}
+
+impl Ordered for Numbered {
+    fn open(setup: &mut Setup) -> Result<Self> {
+        setup.group_by("user")?;
+        setup.order_by("at")?;
+        Ok(Self { n: setup.key("n"), seen: 0 })
+    }
+
+    fn begin_group(&mut self) {
+        self.seen = 0;
+    }
+
+    fn push(&mut self, _: &Batch, rows: std::ops::Range<usize>, out: &mut Rows) -> Result<()> {
+        for _ in rows {
+            self.seen += 1;
+            out.push(self.n, self.seen);
+        }
+        Ok(())
+    }
+
+    fn end_group(&mut self, out: &mut Rows) -> Result<()> {
+        out.push(self.n, -self.seen);
+        Ok(())
+    }
+}
+
+#[test]
+fn an_ordered_step_follows_groups_across_batches_and_writes_their_values() {
+    let users = |names: &[Option<&str>]| Column::of::<Text>(names.iter().copied());
+    let input = [("user", users(&[Some("a"), Some("a"), None])), ("at", Column::of::<Int32>([1, 2, 1]))];
+    let mut step = Step::ordered::<Numbered>(Setup::for_columns(&input)).unwrap();
+    assert_eq!(step.plan().key, ["user", "n"]);
+    assert_eq!(step.plan().reads, ["user"]);
+    let shown = |pieces: Vec<Piece>| {
+        let rows = pieces.iter().flat_map(|piece| {
+            let [user, n] = piece.rows().columns() else { panic!("there are two columns") };
+            user.reader::<Text>().unwrap().iter().zip(n.reader::<Int64>().unwrap().iter())
+        });
+        rows.map(|(user, n)| format!("{}{}", user.unwrap_or("_"), n.unwrap())).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(shown(step.run(&input).unwrap()), "a1 a2 a-2 _1 _-1");
+
+    // The marks decide, not the values: `A` continues a group, and the second `b` starts one.
+    step.push(&Batch::new(1, vec![users(&[Some("a")]), Column::of::<Bool>([true])])).unwrap();
+    let marks = Column::of::<Bool>([true, false]).with_keys(vec![1, 0, 0]);
+    step.push(&Batch::new(3, vec![users(&[Some("A"), Some("b"), Some("b")]), marks])).unwrap();
+    step.flush();
+    let pieces = std::iter::from_fn(|| step.next_piece().unwrap()).collect();
+    assert_eq!(shown(pieces), "a1 a2 a-2 b1 b-1 b1 b-1");
+}

@@ -5,8 +5,6 @@ use std::{cmp::Ordering, fmt};
 use millrace_plugin::Decimal;
 use num_bigint::{BigInt, BigUint, Sign};
 
-use crate::order::compare_floats;
-
 /// PostgreSQL's limits on the digits before and after the point.
 const MAX_WHOLE_DIGITS: i64 = 131_072;
 const MAX_SCALE: i64 = 16_383;
@@ -230,6 +228,12 @@ impl fmt::Display for Exact {
         let (whole, fraction) = digits.split_at(digits.len().saturating_sub(scale));
         write!(f, "{sign}{whole:0>1}.{fraction:0>scale$}")
     }
+}
+
+/// As SQL does: -0 equals 0, and NaN equals itself and is the greatest.
+#[inline]
+pub fn compare_floats(a: f64, b: f64) -> Ordering {
+    a.partial_cmp(&b).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()))
 }
 
 fn small_shift(units: i128, digits: u32) -> Option<i128> {
