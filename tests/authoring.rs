@@ -7,6 +7,7 @@ mod flaws;
 mod guides;
 mod interpreters;
 mod languages;
+mod ordered;
 mod pipeline;
 mod tutorial;
 

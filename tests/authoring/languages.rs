@@ -24,6 +24,11 @@ macro_rules! languages {
             }
 
             #[test]
+            fn the_ordered_starter_gives_what_sql_gives() {
+                crate::authoring::ordered::the_starter_gives_what_sql_gives(stringify!($language));
+            }
+
+            #[test]
             fn the_tutorial_holds() {
                 super::the_tutorial_holds(stringify!($language));
             }
@@ -34,7 +39,7 @@ macro_rules! languages {
 languages!(rust, python, js, c, go);
 
 fn every_starter_builds_and_passes(language: &str) {
-    for kind in ["filter", "map", "transform", "aggregator"] {
+    for kind in ["filter", "map", "transform", "aggregator", "ordered"] {
         if starter(language, kind).is_none() {
             return;
         }

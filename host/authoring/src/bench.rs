@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use crate::{
     case::{Case, Expect},
-    check::{dictionary_encoded, full_batch_rows, plain},
+    check::{Groups, dictionary_encoded, full_batch_rows, plain},
     count, usage,
 };
 
@@ -43,12 +43,19 @@ pub(crate) fn measure(plugin: &Plugin, cases: &[PathBuf], time: Duration, dictio
     }
     let case = largest.ok_or_else(|| usage!("measuring needs a case that has input rows and expects no error"))?;
 
-    let rows = case.input.rows();
-    let batch_rows = full_batch_rows(&case.input);
+    let with_case = || format!("with the rows of {}", case.path.display());
+    let input = pushed_rows(plugin, &case).with_context(with_case)?;
+    let rows = input.rows();
+    if rows == 0 {
+        return Err(usage!(
+            "the plugin leaves out every row of {}, so there is nothing to measure",
+            case.path.display()
+        ));
+    }
+    let batch_rows = full_batch_rows(&input);
     let encode = if dictionary { dictionary_encoded } else { plain };
     let batch = |start: usize| (start..start + batch_rows).map(|row| (row % rows) as u32).collect::<Vec<_>>();
-    let batches: Vec<Batch> =
-        (0..rows).step_by(batch_rows).map(|start| encode(&case.input.take(batch(start)))).collect();
+    let batches: Vec<Batch> = (0..rows).step_by(batch_rows).map(|start| encode(&input.take(batch(start)))).collect();
 
     let run = || {
         let opened = Instant::now();
@@ -79,7 +86,15 @@ pub(crate) fn measure(plugin: &Plugin, cases: &[PathBuf], time: Duration, dictio
             peak_memory_bytes: step.usage().peak_memory,
         })
     };
-    run().with_context(|| format!("with the rows of {}", case.path.display()))
+    run().with_context(with_case)
+}
+
+/// For an ordered step they are sorted and marked, so that each repetition is another set of groups.
+fn pushed_rows(plugin: &Plugin, case: &Case) -> Result<Batch> {
+    let step = plugin.open(case.opening())?;
+    let Some(grouping) = &step.plan().grouping else { return Ok(case.input.clone()) };
+    let groups = Groups::new(&case.input, grouping)?;
+    Ok(groups.marked(groups.all()))
 }
 
 fn drain(step: &mut Step) -> Result<usize, PluginError> {

@@ -1,6 +1,7 @@
 //! Runs one case against a plugin, in every way that a pipeline might.
 
 mod compare;
+mod groups;
 #[cfg(test)]
 mod tests;
 mod ways;
@@ -18,6 +19,7 @@ use serde::Serialize;
 use self::ways::{Made, Way};
 pub(crate) use self::{
     compare::Pair,
+    groups::Groups,
     ways::{dictionary_encoded, full_batch_rows, plain},
 };
 use crate::{

@@ -98,7 +98,8 @@ pub struct Subject {
 }
 
 fn kinds() -> impl TypedValueParser<Value = StepKind> {
-    PossibleValuesParser::new(["filter", "map", "transform", "aggregator"]).try_map(|kind| kind.parse::<StepKind>())
+    PossibleValuesParser::new(["filter", "map", "transform", "aggregator", "ordered"])
+        .try_map(|kind| kind.parse::<StepKind>())
 }
 
 impl Command {

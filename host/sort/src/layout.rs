@@ -42,7 +42,7 @@ impl Layout {
     }
 
     /// Bytes that compare as the row's key does. Too slow to make for every row.
-    pub(crate) fn key_of(&self, batch: &Batch, row: usize) -> Result<Vec<u8>, SortError> {
+    pub fn key_of(&self, batch: &Batch, row: usize) -> Result<Vec<u8>, SortError> {
         let mut bytes = Vec::with_capacity(256);
         for &key in &self.key {
             let field = &self.fields[key.index];

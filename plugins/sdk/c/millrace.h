@@ -1,7 +1,7 @@
 // Write a Millrace plugin in C.
 //
-// Define mr_open. It reads the settings, names the columns, and picks a kind with mr_filter, mr_map, mr_transform or
-// mr_aggregate, whose callback then gets each row:
+// Define mr_open. It reads the settings, names the columns, and picks a kind with mr_filter, mr_map, mr_transform,
+// mr_aggregate or mr_ordered, whose callback then gets each row:
 //
 //     static const mr_input *path;
 //     static mr_text prefix;
@@ -174,7 +174,7 @@ mr_array mr_get_array(const mr_input *column, mr_row row);
 // A column that the plugin yields, or an item of one.
 typedef struct mr_output mr_output;
 
-// Declares a column of a map or a transform, in mr_open. It replaces an input column of the same name.
+// Declares an output column, in mr_open. That of a map or a transform replaces an input column of the same name.
 mr_output *mr_write(const char *name, mr_type type);
 // Removes an input column from the rows that leave a map or a transform.
 void mr_drop(const char *name);
@@ -249,6 +249,31 @@ void mr_merge(void (*merge)(mr_row row), const char *state_format);
 void mr_older_state_format(const char *state_format);
 const mr_input *mr_stored(const mr_output *column);
 const mr_input *mr_fresh(const mr_output *column);
+
+// ---- Ordered steps ----
+
+// `add` is given each group's rows whole and in order, and then `finish` is called unless it is NULL. Both may set the
+// columns of mr_write and mr_write_key and call mr_emit. A group's state starts as zeros; `finish` frees what it points
+// to. Keep no more of a group than you need: it can be of any size.
+//
+// mr_group_by names the columns in which a group's rows agree, which are written for you. With none, all rows are one
+// group. The columns of mr_write_key identify a row in its group.
+void mr_ordered(size_t state_size, void (*add)(void *state, mr_row row), void (*finish)(void *state));
+
+// Adds a column to those that order a group's rows, ascending with nulls last. One is needed.
+void mr_order_by(const mr_input *column);
+// Leaves out the rows with a null in a column.
+void mr_not_null(const mr_input *column);
+// Declares that a group gives at most one row, so that the columns of mr_group_by alone are the key.
+void mr_one_row_per_group(void);
+
+// Names the column that holds the time of one of the rows that its row was made from. That time is the first column of
+// mr_order_by, and rows without it are left out. The next two need it, and spare the host recomputing whole groups.
+void mr_time_column(const mr_output *column);
+// Promises that consecutive rows further apart in time than this never affect the same output row.
+void mr_gap_microseconds(int64_t microseconds);
+// Promises instead that an output row has the time of one input row, and depends only on it and so many before it.
+void mr_preceding_rows(uint32_t rows);
 
 #ifdef __cplusplus
 }

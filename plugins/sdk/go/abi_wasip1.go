@@ -28,12 +28,17 @@ const (
 const answerWords = 29
 
 //go:wasmexport millrace:plugin/step@1.0.0#open
-func exportOpen(settings, settingsLen, input, inputLen, lookups, lookupsLen, _, _ uint32) unsafe.Pointer {
+func exportOpen(
+	settings, settingsLen, input, inputLen, lookups, lookupsLen, extensions, extensionsLen uint32,
+) unsafe.Pointer {
 	return respond(failureSettings, func() (err error) {
 		r := request{settings: span{settings, settingsLen}.bytes(), input: liftFields(span{input, inputLen})}
 		for _, raw := range view[rawLookup](span{lookups, lookupsLen}) {
 			fields := liftFields(raw.fields)
 			r.lookups = append(r.lookups, lookup{string(raw.name.bytes()), fields, raw.data.lift(fields)})
+		}
+		for _, extension := range view[rawExtension](span{extensions, extensionsLen}) {
+			r.runsOrderedSteps = r.runsOrderedSteps || string(extension.name.bytes()) == "host.ordered"
 		}
 		var p plan
 		opened, p, err = open(r)
@@ -75,8 +80,8 @@ func exportNext() unsafe.Pointer {
 //go:wasmexport millrace:plugin/step@1.0.0#flush
 func exportFlush() unsafe.Pointer {
 	return respond(failureOther, func() error {
-		if aggregator, combines := opened.(combiner); combines {
-			aggregator.flush()
+		if holder, holds := opened.(flusher); holds {
+			holder.flush()
 		}
 		return nil
 	})
@@ -117,9 +122,10 @@ func respond(errorCase uint32, call func() error) unsafe.Pointer {
 }
 
 type (
-	span      struct{ address, length uint32 }
-	rawField  struct{ name, typeName span }
-	rawColumn struct {
+	span         struct{ address, length uint32 }
+	rawField     struct{ name, typeName span }
+	rawExtension struct{ name, value span }
+	rawColumn    struct {
 		length                    uint32
 		validity, offsets, values span
 		hasKeys                   bool
@@ -230,7 +236,7 @@ func (w *words) plan(p plan) {
 	w.text(p.stateFormat)
 	w.texts(p.olderStateFormats, 1)
 	w.text(p.behaviour)
-	w.texts(nil, 2)
+	w.texts(p.extensions, 2)
 }
 
 func (w *words) batch(b batch) {

@@ -47,6 +47,10 @@ func (c *column) valid(i int) bool {
 	return len(c.validity) == 0 || c.validity[i>>3]>>(i&7)&1 != 0
 }
 
+func (c *column) bitAt(i int) bool {
+	return c.values[i>>3]>>(i&7)&1 != 0
+}
+
 func (c *column) bytesAt(i int) []byte {
 	return c.values[c.offsets[i]:c.offsets[i+1]]
 }
@@ -110,6 +114,24 @@ func (c *column) end(valid bool) {
 	} else if c.offsets != nil {
 		c.offsets = append(c.offsets, uint32(len(c.values)))
 	}
+}
+
+// appendFrom appends value number i, or its null, from another column of the type.
+func (c *column) appendFrom(from *column, i int, columnType string) {
+	item, isArray := strings.CutSuffix(columnType, "[]")
+	switch width := widths[item]; {
+	case isArray:
+		for at := from.offsets[i]; at < from.offsets[i+1]; at++ {
+			c.items.appendFrom(from.items, int(at), item)
+		}
+	case width == varying:
+		c.values = append(c.values, from.bytesAt(i)...)
+	case width == oneBit:
+		c.values = appendBit(c.values, c.length, from.bitAt(i))
+	default:
+		c.values = append(c.values, from.values[i*width:][:width]...)
+	}
+	c.end(from.valid(i))
 }
 
 func appendBit(bits []byte, length int, set bool) []byte {

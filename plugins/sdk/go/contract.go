@@ -8,6 +8,8 @@ type (
 		settings []byte
 		input    []Field
 		lookups  []lookup
+		// runsOrderedSteps is the extension `host.ordered`.
+		runsOrderedSteps bool
 	}
 
 	lookup struct {
@@ -27,6 +29,7 @@ type (
 		stateFormat       string
 		olderStateFormats []string
 		behaviour         string
+		extensions        []string // a name, its value, the next name, and so on
 	}
 
 	// output is a filter's mask, or rows, which a transform gives origins.
@@ -55,9 +58,13 @@ type runner interface {
 	next() (*output, error)
 }
 
+// flusher is an opened aggregator or ordered step.
+type flusher interface {
+	flush()
+}
+
 // combiner is an opened aggregator.
 type combiner interface {
-	flush()
 	// mergedFields are the columns of the batches that merge takes.
 	mergedFields() []Field
 	merge(stored, fresh batch) (batch, error)
@@ -81,7 +88,8 @@ func register(k kind, open func(step *Step) (runner, error)) {
 func open(r request) (runner, plan, error) {
 	if registered == nil {
 		return nil, plan{}, errors.New(
-			"no plugin is registered; call millrace.Filter, Map, Transform or Aggregate in init, since main never runs")
+			"no plugin is registered; call millrace.Filter, Map, Transform, Aggregate or Ordered in init, " +
+				"since main never runs")
 	}
 	step := &Step{request: r}
 	opened, err := registered(step)

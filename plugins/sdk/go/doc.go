@@ -14,7 +14,7 @@
 //
 //	func main() {}
 //
-// [Filter], [Map], [Transform] and [Aggregate] register the four kinds. Any of them may also be an [Opener].
+// [Filter], [Map], [Transform], [Aggregate] and [Ordered] register the five kinds. Any of them may also be an [Opener].
 //
 // # Rows
 //

@@ -18,10 +18,12 @@ type Opener interface {
 // tag or in snake case. A mistake in a call is reported when Open returns.
 type Step struct {
 	request
-	plan     plan
-	reads    []*member
-	writes   []*member
-	bucket   *Bucket
+	plan   plan
+	reads  []*member
+	writes []*member
+	bucket *Bucket
+	// grouping is nil unless the step is ordered.
+	grouping *grouping
 	problems []error
 	// opened is set once the host may have reused the memory of the request.
 	opened bool

@@ -51,8 +51,9 @@ class Step(exports.Step):
 
     def open(self, request: wit.Request) -> wit.Plan:
         lookups = {each.name: (_fields(each.fields), _lift(each.data)) for each in request.lookups}
+        lifted = _wire.Request(request.settings, _fields(request.input), lookups, dict(request.extensions))
         with _failures():
-            Step._opened = _session.Session(_plugin, _wire.Request(request.settings, _fields(request.input), lookups))
+            Step._opened = _session.Session(_plugin, lifted)
         plan = self._opened.plan
         return wit.Plan(
             kind=wit.Kind[plan.kind.upper()],
@@ -65,7 +66,7 @@ class Step(exports.Step):
             state_format=plan.state_format,
             older_state_formats=plan.older_state_formats,
             behaviour=plan.behaviour,
-            extensions=[],
+            extensions=list(plan.extensions.items()),
         )
 
     def push(self, input: wit.Batch) -> None:

@@ -1,12 +1,13 @@
 //! Matches the rows that a plugin made with those that a case expects.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, VecDeque},
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, ensure};
 use bigdecimal::BigDecimal;
+use itertools::Itertools;
 use millrace_codec::{json, text};
 use millrace_model::{Batch, Column, Field, StepKind, StepPlan, Type};
 use serde_json::{Value as Json, value::RawValue};
@@ -52,11 +53,11 @@ pub(super) fn check_columns(checks: &ColumnChecks, output: &Batch) -> Result<()>
     checks.ignore.iter().try_for_each(|name| find(name).map(drop))
 }
 
-/// Pairs every row of two batches with the same fields, in the expected order. An aggregator's rows are paired by
-/// key, since their order means nothing.
+/// Pairs every row of two batches with the same fields, in the expected order. The order of an aggregator's or an
+/// ordered step's rows means nothing, so they are paired by key, or by their values if they have none.
 pub(super) fn pair_up(expected: &Batch, actual: &Batch, plan: &StepPlan, checks: &ColumnChecks) -> Vec<Pair> {
     let tolerances: Vec<f64> = actual.fields().iter().map(|field| tolerance(field, checks)).collect();
-    let keyed = plan.kind == StepKind::Aggregator;
+    let keyed = plan.kind == StepKind::Aggregator || !plan.key.is_empty();
     let identifies = |place: usize| match keyed {
         true => plan.key.contains(&actual.fields()[place].name),
         false => tolerances[place] == 0.0,
@@ -70,10 +71,13 @@ pub(super) fn pair_up(expected: &Batch, actual: &Batch, plan: &StepPlan, checks:
     });
 
     let mut matched = Vec::new();
-    if keyed {
-        let mut unmatched: HashMap<_, usize> = new.iter().zip(0..).collect();
-        matched.extend(old.iter().enumerate().map(|(row, key)| (Some(row), unmatched.remove(key))));
-        matched.extend((0..new.len()).filter(|&row| unmatched.contains_key(&new[row])).map(|row| (None, Some(row))));
+    if keyed || plan.kind == StepKind::Ordered {
+        let mut unmatched: HashMap<_, VecDeque<usize>> = HashMap::new();
+        new.iter().enumerate().for_each(|(row, key)| unmatched.entry(key).or_default().push_back(row));
+        for (row, key) in old.iter().enumerate() {
+            matched.push((Some(row), unmatched.get_mut(key).and_then(VecDeque::pop_front)));
+        }
+        matched.extend(unmatched.into_values().flatten().sorted().map(|row| (None, Some(row))));
     } else {
         for change in capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(Instant::now() + ALIGNING_TIME)) {
             let mut old = change.old_range();

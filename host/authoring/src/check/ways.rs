@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashMap,
+    convert::identity,
     fmt,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
@@ -9,9 +10,11 @@ use std::{
 use anyhow::Result;
 use arrow::{array::UInt32Array, compute::take};
 use millrace_codec::text;
-use millrace_model::{Batch, Column, MergeRule, StepKind, StepPlan};
+use millrace_model::{Batch, Column, MergeRule, Reach, StepKind, StepPlan};
 use millrace_sandbox::{Opening, Plugin, PluginError, Step};
 use millrace_sort::{KeyColumn, Layout, PluginMerge, SortError, Sorter, concat};
+
+use super::groups::Groups;
 
 /// The most rows and about the most bytes in a batch, as in a pipeline.
 const BATCH_ROWS: usize = 8192;
@@ -42,6 +45,11 @@ enum Between {
     /// The results so far are merged while the plugin holds the batch's rows, and then it is flushed.
     MergeAndFlush,
     Restart,
+    /// An ordered step is flushed, and the batches hold whole groups.
+    FlushGroups,
+    RestartGroups,
+    /// An ordered step is flushed, and its groups are cut where its plan allows.
+    CutGroups,
 }
 
 /// What a plugin made of a case's rows. An aggregator's partial results are merged.
@@ -61,7 +69,7 @@ impl Way {
         let whole = Self::whole(input);
         let rows = input.rows();
         let split = |batch_rows: usize, between| {
-            let costly = matches!(between, Between::Restart | Between::MergeAndFlush);
+            let costly = matches!(between, Between::Restart | Between::RestartGroups | Between::MergeAndFlush);
             let least = rows.div_ceil(if costly { MOST_COSTLY_BATCHES } else { MOST_BATCHES });
             Self { batch_rows: batch_rows.max(least).min(whole.batch_rows), between, ..whole }
         };
@@ -77,7 +85,14 @@ impl Way {
                 ways.push(split(1, Between::MergeAndFlush));
             }
         }
-        ways.push(split(1, Between::Restart));
+        if let Some(grouping) = plan.and_then(|plan| plan.grouping.as_ref()) {
+            ways.extend([Between::FlushGroups, Between::RestartGroups].map(|between| split(1, between)));
+            if grouping.reach != Reach::Group {
+                ways.extend([1, 3].map(|size| split(size, Between::CutGroups)));
+            }
+        } else {
+            ways.push(split(1, Between::Restart));
+        }
 
         let differs = |way: &Self| way.batch_rows < rows || (rows > 0 && way.dictionary);
         let fresh = |&(place, way): &(usize, &Self)| differs(way) && !ways[..place].contains(way);
@@ -88,23 +103,64 @@ impl Way {
     pub fn run(self, plugin: &Plugin, opening: &Opening, input: &Batch) -> Result<Made> {
         let guest = Guest { step: Arc::new(Mutex::new(plugin.open(opening.clone())?)), swapped: self.swapped };
         let plan = guest.step().plan().clone();
-        let input = if self.dictionary { dictionary_encoded(input) } else { plain(input) };
+        if let Some(grouping) = &plan.grouping {
+            let groups = Groups::new(input, grouping)?;
+            let rows = self.run_ordered(&mut guest.step(), &groups, || plugin.open(opening.clone()))?;
+            groups.check(&plan, &rows)?;
+            return Ok(Made { plan, rows });
+        }
+        let input = self.encoded(input);
         let mut parts = Parts { batches: vec![Batch::empty(plan.fields_after(input.fields()))], bytes: 0 };
         for start in (0..input.rows()).step_by(self.batch_rows) {
             if self.between == Between::Restart && start > 0 {
                 *guest.step() = plugin.open(opening.clone())?;
             }
             let batch = input.slice(start, self.batch_rows.min(input.rows() - start));
-            parts.collect(&mut guest.step(), |step| step.push(&batch), start)?;
+            parts.collect(&mut guest.step(), |step| step.push(&batch), |row| start + row)?;
             if self.between == Between::MergeAndFlush {
                 parts.batches = vec![guest.combine(&plan, &parts.batches)?];
             }
             if self.between != Between::Nothing {
-                parts.collect(&mut guest.step(), Step::flush, start)?;
+                parts.collect(&mut guest.step(), Step::flush, |row| start + row)?;
             }
         }
-        parts.collect(&mut guest.step(), Step::flush, 0)?;
+        parts.collect(&mut guest.step(), Step::flush, identity)?;
         Ok(Made { rows: guest.combine(&plan, &parts.batches)?, plan })
+    }
+
+    fn run_ordered(
+        self,
+        step: &mut Step,
+        groups: &Groups,
+        open: impl Fn() -> Result<Step, PluginError>,
+    ) -> Result<Batch> {
+        let all = groups.marked(groups.all());
+        let (pieces, batch_rows) = match self.between {
+            Between::Nothing => (groups.cut_between(all.rows()), self.batch_rows),
+            Between::CutGroups => (groups.cut_within(self.batch_rows), full_batch_rows(&all)),
+            _ => (groups.cut_between(self.batch_rows), full_batch_rows(&all)),
+        };
+        let mut parts = Parts { batches: vec![Batch::empty(step.plan().output.as_slice())], bytes: 0 };
+        for piece in pieces {
+            if matches!(self.between, Between::Restart | Between::RestartGroups) && piece.rows.start > 0 {
+                *step = open()?;
+            }
+            let earlier = parts.batches.len();
+            let rows = self.encoded(&groups.marked(piece.rows.clone()));
+            for start in (0..rows.rows()).step_by(batch_rows) {
+                let batch = rows.slice(start, batch_rows.min(rows.rows() - start));
+                parts.collect(step, |step| step.push(&batch), |row| groups.origin(piece.rows.start + start + row))?;
+            }
+            parts.collect(step, Step::flush, identity)?;
+            for made in &mut parts.batches[earlier..] {
+                *made = groups.counted(&piece, made);
+            }
+        }
+        Ok(concat(&parts.batches))
+    }
+
+    fn encoded(self, rows: &Batch) -> Batch {
+        if self.dictionary { dictionary_encoded(rows) } else { plain(rows) }
     }
 
     /// What is probably wrong with a plugin that fails only in this way.
@@ -116,6 +172,11 @@ impl Way {
             Between::Flush => "`flush` must forget what it yields, and partial results must merge to the whole",
             Between::MergeAndFlush => "`merge` must be associative, and leave alone what `push` has gathered",
             Between::Restart => "no state outlives a checkpoint, so a result must not depend on earlier rows",
+            Between::FlushGroups => "`flush` must end the last group, and the next row begins another",
+            Between::RestartGroups => "a group's result must not depend on the groups before it",
+            Between::CutGroups => {
+                "a row reaches further than the gap, or the number of preceding rows, that is declared"
+            }
         }
     }
 }
@@ -124,12 +185,17 @@ impl Way {
 impl fmt::Display for Way {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let encoded = if self.dictionary { "dictionary-encoded " } else { "" };
-        write!(f, "in {encoded}batches of {}", crate::count(self.batch_rows, "row"))?;
+        if !matches!(self.between, Between::FlushGroups | Between::RestartGroups | Between::CutGroups) {
+            write!(f, "in {encoded}batches of {}", crate::count(self.batch_rows, "row"))?;
+        }
         f.write_str(match self.between {
             Between::Nothing => "",
             Between::Flush => ", flushed after each and merged",
             Between::MergeAndFlush => ", with `merge` called between each `push` and `flush`",
             Between::Restart => ", each given to a new instance",
+            Between::FlushGroups => "with a flush between groups",
+            Between::RestartGroups => "in batches of whole groups, each given to a new instance",
+            Between::CutGroups => "with groups cut where the plan allows",
         })?;
         f.write_str(if self.swapped { " in the opposite order" } else { "" })
     }
@@ -141,15 +207,15 @@ struct Parts {
 }
 
 impl Parts {
-    /// Makes a call, and keeps what it yields.
+    /// Makes a call, and keeps what it yields. `input_row` says which row of the case a pushed row is.
     fn collect(
         &mut self,
         step: &mut Step,
         call: impl FnOnce(&mut Step) -> Result<(), PluginError>,
-        first_row: usize,
+        input_row: impl Fn(usize) -> usize,
     ) -> Result<()> {
         let renumber = |error| match error {
-            PluginError::Row { row, message } => PluginError::Row { row: first_row + row, message },
+            PluginError::Row { row, message } => PluginError::Row { row: input_row(row), message },
             other => other,
         };
         call(step).map_err(renumber)?;

@@ -33,7 +33,7 @@ static mr_output *declare_key(const char *function, const char *name, mr_type ty
 mr_output *mr_write_key(const char *name, mr_type type) { return declare_key(__func__, name, type, (key_column){0}); }
 
 void mr_group_by(const mr_input *column) {
-    declare_key(__func__, column->name, column->type, (key_column){.source = column});
+    mri_note_group_column(column, declare_key(__func__, column->name, column->type, (key_column){.source = column}));
 }
 
 void mr_group_by_time(const char *name, const mr_input *time, mr_grain grain) {

@@ -49,12 +49,15 @@ EXPORT("open")
 const wit_result *mri_export_open(const uint8_t *settings, size_t settings_length, wit_field *input, size_t input_count,
                                   wit_lookup *lookups, size_t lookup_count, const wit_pair *extensions,
                                   size_t extension_count) {
-    (void)settings_length, (void)extensions, (void)extension_count;
+    (void)settings_length;
     // A line printed just before a trap must still reach the log.
     setvbuf(stdout, NULL, _IOLBF, 0);
     mri_opening = true;
     mri_step.input = (wit_fields){input, input_count};
     mri_step.lookups = (wit_lookups){lookups, lookup_count};
+    for (size_t i = 0; i < extension_count; i++) {
+        mri_step.runs_ordered_steps |= mr_equals(extensions[i].first, mr_text_of("host.ordered"));
+    }
     mri_load_settings(settings);
     mri_open();
     result.plan = mri_step.plan;
@@ -81,7 +84,11 @@ EXPORT("next") const wit_result *mri_export_next(void) {
 }
 
 EXPORT("flush") const wit_result *mri_export_flush(void) {
-    mri_flush();
+    if (mri_is_ordered()) {
+        mri_flush_group();
+    } else {
+        mri_flush();
+    }
     return respond();
 }
 

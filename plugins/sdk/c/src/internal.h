@@ -152,6 +152,7 @@ bool mri_take_chunk(wit_output *output);
 typedef struct {
     wit_fields input;
     wit_lookups lookups;
+    bool runs_ordered_steps;
     wit_plan plan;
     WIT_LIST(mr_input *) reads;
     mri_outputs outputs;
@@ -193,5 +194,15 @@ int64_t mri_bucket_of(const mr_input *time, mr_row row, mr_grain grain);
 void mri_check_aggregator(void);
 void mri_flush(void);
 wit_batch mri_merge(wit_batch stored, wit_batch fresh);
+
+// ---- ordered.c ----
+
+bool mri_is_ordered(void);
+// Remembers a call of mr_group_by, which may come before the kind is chosen.
+void mri_note_group_column(const mr_input *source, mr_output *column);
+// Checks what was declared of groups and their order, and adds it to the plan.
+void mri_plan_grouping(void);
+void mri_emit_in_group(void);
+void mri_flush_group(void);
 
 #endif

@@ -99,6 +99,10 @@ void mr_map(void (*callback)(mr_row row)) {
 }
 
 void mr_emit(void) {
+    if (mri_is_ordered()) {
+        mri_emit_in_group();
+        return;
+    }
     if (mri_step.plan.kind != WIT_TRANSFORM || mri_row == NO_ROW) {
         mri_abort("only the callback of mr_transform may call mr_emit");
     }

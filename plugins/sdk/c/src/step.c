@@ -13,16 +13,19 @@ void mri_open(void) {
         mri_report_unknown_settings();
     }
     if (!mri_failed && !mri_step.next) {
-        mri_problem("mr_open must call mr_filter, mr_map, mr_transform or mr_aggregate");
+        mri_problem("mr_open must call mr_filter, mr_map, mr_transform, mr_aggregate or mr_ordered");
     }
-    if (!mri_failed && mri_step.plan.kind == WIT_AGGREGATOR) {
+    if (!mri_failed) {
+        mri_plan_grouping();
+    }
+    if (!mri_failed && mri_step.plan.kind == WIT_AGGREGATOR && !mri_is_ordered()) {
         mri_check_aggregator();
     }
 }
 
 void mri_choose_kind(uint8_t kind, void (*push)(void), bool (*next)(wit_output *output)) {
     if (mri_step.next) {
-        mri_abort("a plugin calls only one of mr_filter, mr_map, mr_transform and mr_aggregate, once");
+        mri_abort("a plugin calls only one of mr_filter, mr_map, mr_transform, mr_aggregate and mr_ordered, once");
     }
     mri_step.plan.kind = kind;
     mri_step.push = push;

@@ -68,6 +68,10 @@ export class Opening {
     }
   }
 
+  get runsOrderedSteps(): boolean {
+    return this.#request.extensions.some(([name]) => name === "host.ordered");
+  }
+
   get lookups(): string[] {
     return this.#request.lookups.map(({ name }) => name);
   }

@@ -4,7 +4,7 @@ import { decode } from "./columns.ts";
 import { Misuse, kindOf, toFailure } from "./errors.ts";
 import { Opening } from "./opening.ts";
 import { OPEN, type OpenStep, type Step } from "./steps.ts";
-import type { Batch, Field, Output, Plan, Request } from "./wire.ts";
+import { STARTS_GROUP, type Batch, type Field, type Output, type Plan, type Request } from "./wire.ts";
 
 /** An opened plugin. The constructor and each method throw only a `Failure`. */
 export class Session {
@@ -19,7 +19,11 @@ export class Session {
       const step = plugin[OPEN](opening);
       opening.refuseUnknownSettings();
       const plan = complete(step.plan);
-      return [step, plan, plan.reads.map((name) => ({ name, typeName: opening.typeOf(name) }))] as const;
+      const fields = plan.reads.map((name) => ({ name, typeName: opening.typeOf(name) }));
+      if (plan.extensions.some(([name]) => name === "ordered.order")) {
+        fields.push({ name: STARTS_GROUP, typeName: "bool" });
+      }
+      return [step, plan, fields] as const;
     });
   }
 
@@ -56,7 +60,7 @@ function reporting<T>(during: "open" | "rows" | "other", call: () => T): T {
 /** Fills in a plan, and checks what a plugin put there, since the bindings trap without a word on a wrong type. */
 function complete(given: OpenStep["plan"]): Plan {
   const { kind, reads, output = [], drops = [], key = [], merge = [], time = null } = given;
-  const { stateFormat = "", olderStateFormats = [], behaviour = "" } = given;
+  const { stateFormat = "", olderStateFormats = [], behaviour = "", extensions = [] } = given;
   if (!Array.isArray(drops) || !Array.isArray(olderStateFormats)) {
     throw new Misuse("`drops` and `olderStateFormats` want arrays");
   }
@@ -64,5 +68,5 @@ function complete(given: OpenStep["plan"]): Plan {
   for (const each of strings as unknown[]) {
     if (typeof each !== "string") throw new Misuse(`names, rules and versions are strings: got ${kindOf(each)}`);
   }
-  return { kind, reads, output, drops, key, merge, time, stateFormat, olderStateFormats, behaviour, extensions: [] };
+  return { kind, reads, output, drops, key, merge, time, stateFormat, olderStateFormats, behaviour, extensions };
 }

@@ -15,7 +15,7 @@ export interface Context<D extends Defaults = Defaults> {
 }
 
 /**
- * Runs `open` once, before any row, to make a filter, map, transform or aggregator.
+ * Runs `open` once, before any row, to make a step of any kind.
  *
  * Use it to prepare lookups, to check settings, or when the columns depend on them.
  */
@@ -40,5 +40,5 @@ export function setup<D extends Defaults = Defaults>(options: {
 
 export function checkStep(step: unknown, what: string): Step {
   if (typeof step === "object" && step !== null && OPEN in step) return step as Step;
-  throw new Misuse(`${what} must be made by filter, map, transform, aggregator or setup`);
+  throw new Misuse(`${what} must be made by filter, map, transform, aggregator, ordered or setup`);
 }

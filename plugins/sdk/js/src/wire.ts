@@ -1,5 +1,8 @@
 /** The types of `plugin.wit`, as componentize-qjs passes them. */
 
+/** Names the column that ends an ordered step's batches, and is true on the first row of each group. */
+export const STARTS_GROUP = "#starts_group";
+
 export interface Field {
   name: string;
   typeName: string;
@@ -22,6 +25,7 @@ export interface Request {
   settings: Uint8Array;
   input: Field[];
   lookups: { name: string; fields: Field[]; data: Batch }[];
+  extensions: [string, string][];
 }
 
 export interface Plan {

@@ -39,7 +39,8 @@ export function open(plugin, input, settings = {}, lookups = {}) {
     fields: fields(types),
     data: batch(types, rows),
   }));
-  return new Session(plugin, { settings: encode(settings), input: fields(input), lookups: tables });
+  const extensions = [["host.ordered", "1"]];
+  return new Session(plugin, { settings: encode(settings), input: fields(input), lookups: tables, extensions });
 }
 
 export function drain(session) {

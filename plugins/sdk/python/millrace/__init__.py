@@ -12,6 +12,7 @@ from ._aggregator import Key, Rule, aggregator
 from ._buckets import Bucket, Grain
 from ._columns import Column, Lookup, Row
 from ._errors import SettingsError
+from ._ordered import ordered
 from ._session import setup
 from ._settings import Context
 from ._steps import filter, map, transform
@@ -36,6 +37,7 @@ __all__ = [
     "aggregator",
     "filter",
     "map",
+    "ordered",
     "setup",
     "transform",
 ]

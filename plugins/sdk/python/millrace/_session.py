@@ -11,13 +11,13 @@ from ._columns import Lookup, Table
 from ._errors import Misuse, reporting
 from ._settings import Binder, Context, parameters
 from ._steps import MARK, F, Step, marking
-from ._wire import Batch, Output, Request
+from ._wire import STARTS_GROUP, Batch, Output, Request
 
 _SETUP = "__millrace_setup__"
 
 
 def setup(function: F) -> F:
-    """Marks a function that runs once, before any row, and returns a filter, map, transform or aggregator.
+    """Marks a function that runs once, before any row, and returns a step of any kind.
 
     Use it to prepare lookups, to check settings, or when the columns depend on them. It takes settings and lookups as
     keyword-only parameters, and a `Context` if it has a positional one.
@@ -32,7 +32,7 @@ def _run_setup(binder: Binder, function: Callable[..., Any]) -> Step:
     bound = binder.bind(function)
     made = bound(binder.context) if takes_context else bound()
     if not hasattr(made, MARK):
-        raise Misuse(f"`{function.__name__}` must return a decorated filter, map, transform or aggregator")
+        raise Misuse(f"`{function.__name__}` must return a decorated step, such as a filter or a map")
     return _open(binder, made)
 
 
@@ -48,7 +48,7 @@ def find(module: ModuleType) -> object:
     if len(found) != 1:
         raise Misuse(
             f"{module.__name__}.py has {len(found)} steps, but needs one: a function or class under "
-            "@millrace.filter, map, transform, aggregator or setup"
+            "@millrace.filter, map, transform, aggregator, ordered or setup"
         )
     return found[0]
 
@@ -71,12 +71,16 @@ class Session:
             lookups = {
                 name: Lookup(Table(fields, data).rows(list(fields))) for name, (fields, data) in request.lookups.items()
             }
-            binder = Binder(Context(request.input, lookups), _msgpack.decode(request.settings))
+            context = Context(request.input, lookups)
+            settings = _msgpack.decode(request.settings)
+            binder = Binder(context, settings, runs_ordered_steps="host.ordered" in request.extensions)
             self._step = _open(binder, plugin)
             binder.refuse_unknown()
             _check_strings(astuple(self._step.plan))
         self.plan = self._step.plan
         self._fields = {name: request.input[name] for name in self.plan.reads}
+        if "ordered.order" in self.plan.extensions:
+            self._fields[STARTS_GROUP] = "bool"
         self._pending: Iterator[Output] = iter(())
 
     def push(self, batch: Batch) -> None:

@@ -28,8 +28,9 @@ class Context:
 class Binder:
     """Gives each function the settings that it asks for, and remembers which those were."""
 
-    def __init__(self, context: Context, settings: dict[str, Any]) -> None:
+    def __init__(self, context: Context, settings: dict[str, Any], *, runs_ordered_steps: bool) -> None:
         self.context, self._settings = context, settings
+        self.runs_ordered_steps = runs_ordered_steps
         self._known: dict[str, None] = {}
 
     def bind(self, function: Callable[..., Any]) -> Callable[..., Any]:

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+STARTS_GROUP = "#starts_group"
+"""Names the column that ends an ordered step's batches, and is true on the first row of each group."""
+
 
 @dataclass
 class Buffers:
@@ -26,7 +29,7 @@ class Derived:
 
 
 Output = bytes | Batch | Derived
-"""A filter's mask, the rows of a map or an aggregator, or those of a transform."""
+"""A filter's mask, the rows of a transform, or those of any other step."""
 
 
 @dataclass
@@ -34,6 +37,7 @@ class Request:
     settings: bytes
     input: dict[str, str]
     lookups: dict[str, tuple[dict[str, str], Batch]]
+    extensions: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -49,6 +53,7 @@ class Plan:
     """Column, grain, zone and source."""
     state_format: str = ""
     older_state_formats: list[str] = field(default_factory=list)
+    extensions: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass

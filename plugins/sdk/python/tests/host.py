@@ -24,7 +24,7 @@ def rows_of(fields, data):
 
 def open_step(plugin, input, settings=None, lookups=None):
     tables = {name: (fields, batch(fields, rows)) for name, (fields, rows) in (lookups or {}).items()}
-    return Session(plugin, Request(msgpack.packb(settings or {}), input, tables))
+    return Session(plugin, Request(msgpack.packb(settings or {}), input, tables, {"host.ordered": "1"}))
 
 
 def push(session, data):
