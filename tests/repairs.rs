@@ -5,6 +5,7 @@ mod backfill;
 mod dedupe;
 mod history;
 mod notice;
+mod ordered;
 mod parents;
 
 use serde_json::Value;

@@ -18,6 +18,8 @@ pub struct Design {
     pub join: Option<Missing>,
     /// Whether that join has `history`.
     pub keeps_parent_history: bool,
+    /// Whether `prices` are joined as of each row's time.
+    pub has_prices: bool,
     /// The source's `where`.
     pub condition: Option<&'static str>,
     pub ignore: Option<Rules>,
@@ -90,6 +92,8 @@ pub enum Output {
     FolderDaily,
     FolderMirror,
     FolderCopy,
+    Sessions,
+    Deltas,
 }
 
 impl Feed {
@@ -142,7 +146,7 @@ impl Missing {
 }
 
 impl Output {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 11] = [
         Self::Daily,
         Self::Totals,
         Self::Sums,
@@ -152,11 +156,17 @@ impl Output {
         Self::FolderDaily,
         Self::FolderMirror,
         Self::FolderCopy,
+        Self::Sessions,
+        Self::Deltas,
     ];
 
     /// Of the output, and of its table in schema `metrics` or its folder in `lake`.
     pub fn name(self) -> String {
         format!("{self:?}").to_lowercase()
+    }
+
+    pub fn is_ordered(self) -> bool {
+        matches!(self, Self::Sessions | Self::Deltas)
     }
 
     pub fn is_folder(self) -> bool {
@@ -197,6 +207,7 @@ impl Design {
             has_window: random.random_bool(0.2),
             join,
             keeps_parent_history: false,
+            has_prices: random.random_bool(0.3),
             condition: random.random_bool(0.4).then(|| one_of(&CONDITIONS, random)),
             ignore: random.random_bool(0.3).then(|| one_of(&[Rules::Settings, Rules::Lookup], random)),
             daily_key: vec!["org", if join.is_some() { "plan" } else { "path" }],
@@ -239,6 +250,7 @@ impl Design {
     pub fn has_time(&self, output: Output) -> bool {
         match output {
             Output::Daily | Output::Copy | Output::Fed | Output::FolderDaily | Output::FolderCopy => true,
+            Output::Sessions | Output::Deltas => true,
             Output::Mirror => self.feed != Feed::Files,
             Output::Totals | Output::Sums | Output::FolderMirror => false,
         }
@@ -313,6 +325,11 @@ impl Design {
                 self.keeps_parent_history
             )
         }));
+        lines.extend(self.has_prices.then(|| {
+            "[[pipelines.events.source.joins]]\ntable = 'prices'\non.org = 'org'\nas_of.at = 'valid_from'\n\
+             columns = ['price']\nmissing = 'null'"
+                .to_owned()
+        }));
         lines.extend(self.has_bad_rows.then(|| "[pipelines.events]\non_error = 'set_aside'".to_owned()));
         lines.extend(self.ignore.map(|rules| {
             let settings = match rules {
@@ -347,8 +364,13 @@ impl Design {
         let settings = match output {
             Output::Daily => {
                 let by = [self.daily_key.as_slice(), &["day(at) as day"]].concat();
-                let columns = "rows = 'count', total = 'sum(n)', least = 'min(n)', customers = 'distinct(customer)'";
-                vec![table, rollup(&by, columns)]
+                let columns = format!(
+                    "rows = 'count', total = 'sum(n)', least = 'min(n)', customers = 'distinct(customer)', \
+                     high = 'count(*) filter (where n >= 20)', share = 'high::float8 / rows', \
+                     paths = 'count(distinct path)', spread = 'stddev(n)', billed = 'sum(n * {})'",
+                    if self.has_prices { "price" } else { "2" }
+                );
+                vec![table, rollup(&by, &columns)]
             }
             Output::Totals => vec![table, rollup(&["org", "path"], "rows = 'count', mean = 'avg(n)'")],
             Output::Sums => {
@@ -369,6 +391,15 @@ impl Design {
                 vec![format!("files = {{ folder = 'lake/{name}', format = 'jsonl' }}"), self.mirror()]
             }
             Output::FolderCopy => vec![folder("at"), columns],
+            Output::Sessions => vec![
+                table,
+                "steps = [{ plugin = 'sessions', with = { by = ['org', 'customer'], time = 'at', gap = '17h' } }]"
+                    .into(),
+            ],
+            Output::Deltas => vec![
+                table,
+                "steps = [{ plugin = 'deltas', with = { by = ['org', 'path'], time = 'at', value = 'n' } }]".into(),
+            ],
         };
         format!("[pipelines.events.outputs.{name}]\n{}", settings.join("\n"))
     }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::design::{BAD_NUMBER, Design, Missing, Output};
+use super::design::{BAD_NUMBER, Design, Feed, Missing, Output};
 use crate::support::{Project, Session, read_exported};
 
 /// Two queries that must give the same rows.
@@ -31,7 +31,8 @@ pub fn counted(design: &Design) -> String {
         conditions.push("not exists (select from rules where path ~ pattern)");
     }
     format!(
-        "select events.id, at, org, path, n, customer, plan
+        "select events.id, at, org, path, n, customer, plan,
+                (select price from prices where prices.org = events.org and valid_from <= at order by valid_from desc limit 1)
          from (select id, at, org, customer, path, n from events union all table shard_events) events
          left join lateral (
              select * from (table earlier_customers union all select id, null, plan from customers) versions
@@ -78,10 +79,16 @@ fn comparison(design: &Design, output: Output) -> Comparison {
         Output::Daily => {
             let key = design.daily_key.join(", ");
             Comparison {
-                found: format!("select {key}, day, rows, total, \"least\", customers from metrics.daily"),
+                found: format!(
+                    "select {key}, day, rows, total, \"least\", customers, high, share, paths, round(spread, 9), billed
+                     from metrics.daily"
+                ),
                 expected: format!(
-                    "select {key}, date_trunc('day', at) as day, count(*), sum(n), min(n), count(distinct customer)
-                     from counted group by {key}, day"
+                    "select {key}, date_trunc('day', at) as day, count(*), sum(n), min(n), count(distinct customer),
+                            count(*) filter (where n >= 20), count(*) filter (where n >= 20)::float8 / count(*),
+                            count(distinct path), round(stddev(n), 9), sum(n * {})
+                     from counted group by {key}, day",
+                    if design.has_prices { "price" } else { "2" }
                 ),
             }
         }
@@ -107,6 +114,23 @@ fn comparison(design: &Design, output: Output) -> Comparison {
             same_rows(design, &format!("({versions}) t where rank = 1 and _deleted is not true"))
         }
         Output::FolderCopy => same_rows(design, "exported"),
+        Output::Sessions => Comparison {
+            found: "select org, customer, started_at, ended_at, events from metrics.sessions".into(),
+            expected: "select org, customer, min(at), max(at), count(*) from (
+                           select *, count(*) filter (where pause > '17 h') over (partition by org, customer order by at) as session
+                           from (select *, at - lag(at) over (partition by org, customer order by at) as pause from counted) t
+                       ) t group by org, customer, session"
+                .into(),
+        },
+        Output::Deltas => Comparison {
+            found: "select org, path, at, delta from metrics.deltas".into(),
+            expected: format!(
+                "select org, path, at, case when n >= lag(n) over w then n - lag(n) over w when n < lag(n) over w then n end
+                 from counted where n is not null window w as (partition by org, path order by at, {})",
+                // The rows of files have no identity.
+                if design.feed == Feed::Files { "n" } else { "id" }
+            ),
+        },
     }
 }
 

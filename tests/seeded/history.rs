@@ -149,6 +149,12 @@ impl Draw<'_> {
                      select least(0, (select min(id) from events)) - row_number() over (), 0, day(0), * from ({rows}) r"
                 ));
             }
+            21 | 22 if self.design.has_prices => self.change(format!(
+                "insert into prices values ('{}', day({FIRST_KEPT_DAY}) + {} * interval '15 h', {number})
+                 on conflict (org, valid_from) do update set price = excluded.price",
+                if number < 500 { "a" } else { "b" },
+                number % 5
+            )),
             12 | 13 if !self.is_purged && has_table && !self.design.dedupes => {
                 self.catch_up();
                 self.steps.push(Step::Purge { ends_at_noon: self.random.random_bool(0.3) });
@@ -289,6 +295,9 @@ impl Draw<'_> {
         }
         if design.outputs.iter().any(|output| output.is_folder()) {
             points.extend(["export.staged", "export.published", "export.delivered"]);
+        }
+        if design.outputs.iter().any(|output| output.is_ordered()) {
+            points.extend(["ordered.before_commit"; 2]);
         }
         let point = one_of(&points, self.random);
         let action = one_of(&["kill", "kill", "kill", "lose"], self.random);

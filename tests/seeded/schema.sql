@@ -3,6 +3,8 @@ create table customers (id int primary key, plan text, spare int default 0);
 insert into customers values (1, 'free'), (2, 'paid'), (3, null);
 -- The rows up to the id `through` keep these values.
 create table earlier_customers (id int, through bigint, plan text);
+create table prices (org text, valid_from timestamptz, price numeric, primary key (org, valid_from));
+insert into prices values ('a', '-infinity', 1.5), ('a', '2026-02-01 06:00Z', 2), ('b', '2026-01-30 00:00Z', 0.25);
 create table rules (pattern text, spare int default 0);
 insert into rules values ('^/health');
 create view event_view as select id, version, stamp, at, org, customer, path, n from events;
@@ -11,7 +13,7 @@ create view event_view as select id, version, stamp, at, org, customer, path, n 
 create table shard_events (id bigint, at timestamptz, org text, customer int, path text, n int);
 
 -- Rows that have left `events`, as they were counted.
-create table purged (id bigint, at timestamptz, org text, path text, n int, customer int, plan text);
+create table purged (id bigint, at timestamptz, org text, path text, n int, customer int, plan text, price numeric);
 
 create function day(number int) returns timestamptz return timestamptz '2026-01-29 00:00Z' + number * interval '24 h';
 create function pick(choices int, salt text) returns int return abs(hashtext(salt) % choices);

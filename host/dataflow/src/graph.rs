@@ -45,7 +45,7 @@ pub trait Step: Send {
 
     fn next(&mut self) -> Result<Option<Batch>, PluginError>;
 
-    /// Has an aggregator yield all that it holds.
+    /// Has an aggregator or an ordered step yield all that it holds.
     fn flush(&mut self) -> Result<(), PluginError>;
 
     /// Combines an aggregator's own columns, row by row.

@@ -261,7 +261,7 @@ fn push(steps: &mut [OpenStep<'_>], rows: &Batch, emit: Emit<'_>) -> Result<(), 
 
 fn flush(steps: &mut [OpenStep<'_>], emit: Emit<'_>) -> Result<(), Fault> {
     let Some((open, rest)) = steps.split_first_mut() else { return Ok(()) };
-    if open.factory.kind == StepKind::Aggregator {
+    if matches!(open.factory.kind, StepKind::Aggregator | StepKind::Ordered) {
         open.step.flush().map_err(|cause| open.fault(cause, None))?;
         open.drain(None, rest, emit)?;
     }

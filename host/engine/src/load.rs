@@ -16,6 +16,7 @@ mod graph;
 mod groups;
 mod moves;
 mod new_rows;
+mod ordered;
 mod probe;
 mod read;
 mod replace;

@@ -7,6 +7,7 @@ mod declared_time;
 mod earliest;
 mod export;
 mod lookups;
+mod ordered;
 mod periods;
 mod provenance;
 mod region;
@@ -25,6 +26,8 @@ use millrace_model::{
     definition::{Capabilities, Missing, OnError, Output, Pipeline},
 };
 use millrace_postgres::source::{Position, Source};
+use ordered::OrderedOutput;
+pub(crate) use ordered::OrderedPlan;
 pub(crate) use periods::{Cutoffs, lists, retention_place};
 pub(crate) use provenance::source_signature;
 pub(crate) use shard::PipelineShard;
@@ -112,10 +115,29 @@ impl Plan {
             for (name, output) in definition.outputs.iter().filter(|(_, output)| output.from == feeder) {
                 let place = place.at("outputs").at(name);
                 let mut stream = parent.map_or(&shared, |index| &streams[index]).clone();
+                if let Some(ordered) = &stream.ordered {
+                    let problem =
+                        place.at("from").problem(format!("{} is ordered, and feeds no output", ordered.label));
+                    problems
+                        .push(problem.help("read its table in a pipeline `after` this one, with `mode = \"full\"`"));
+                    continue;
+                }
                 let planned = planner.plan(&output.steps, Some(name), &plan.source, &mut stream, &place, &mut problems);
                 let Some(steps) = planned.await? else { continue };
                 let time = declared_time::check(output, &stream, &plan.source, &place, &mut problems).await?;
-                let storage = Storage::plan(output, &stream, time, &plan, &place, &mut problems);
+                let storage = match &stream.ordered {
+                    Some(step) => {
+                        let fed_by = parent.into_iter().flat_map(|parent| plan.steps_to(parent));
+                        let mut before = steps.iter().chain(fed_by).chain(&plan.shared);
+                        let multiplies = before.any(|step| step.plan.kind == StepKind::Transform);
+                        OrderedOutput { output, step, stream: &stream, multiplies }.storage(
+                            &plan,
+                            &place,
+                            &mut problems,
+                        )
+                    }
+                    None => Storage::plan(output, &stream, time, &plan, &place, &mut problems),
+                };
                 feeders.push_back(Some(plan.outputs.len()));
                 plan.outputs.push(PlannedOutput { name: name.clone(), parent, steps, storage });
                 streams.push(stream);
@@ -240,7 +262,7 @@ impl Plan {
         let mut needed = BTreeSet::new();
         for output in outputs {
             let mut wanted: BTreeSet<&String> = self.storage(output).taken.iter().collect();
-            for step in self.steps_to(output) {
+            for step in self.steps_to(output).filter(|step| step.plan.kind != StepKind::Ordered) {
                 let made = |name: &String| step.plan.output.iter().any(|field| field.name == *name);
                 wanted.retain(|name| step.plan.kind != StepKind::Aggregator && !made(name));
                 wanted.extend(&step.plan.reads);
@@ -266,7 +288,8 @@ impl Plan {
             let keyed = self.outputs[feeder].storage.as_ref().filter(|storage| storage.shape.key.is_some());
             keyed.is_some_and(|storage| !storage.is_by_identity) && !self.steps_to(feeder).any(aggregates)
         };
-        for (index, output) in self.outputs.iter().enumerate().filter(|(_, it)| it.steps.iter().any(aggregates)) {
+        let counts = |step: &Arc<PlannedStep>| aggregates(step) || step.plan.kind == StepKind::Ordered;
+        for (index, output) in self.outputs.iter().enumerate().filter(|(_, it)| it.steps.iter().any(counts)) {
             let Some(feeder) = self.lineage(index).skip(1).find(combines_rows) else { continue };
             let problem = self.place(index).at("from").problem(format!(
                 "output `{}` would count every row that reaches `{}`, whose table keeps one for each key",

@@ -109,6 +109,11 @@ async fn rebuild(cx: &Context, request: &RebuildRequest, call: &Call) -> Rebuilt
     let guarded =
         Guarded { pipelines: &pipelines, kind: request.purpose.run_kind(), region: &request.region, tasks: None };
     let outcome = supervise(cx, guarded, None, call, &work).await;
+    if outcome.result.is_ok()
+        && let Err(error) = cx.store.outputs().drop_unused_inputs().await
+    {
+        tracing::warn!("the former input of an ordered step is left for the next rebuild to remove: {error}");
+    }
     if outcome.result.is_err()
         && let Err(error) = sweep(cx).await
     {
@@ -296,7 +301,8 @@ async fn check_reset(cx: &Context, live: &[RunContext], request: &RebuildRequest
         others.retain(|name, _| !is_rebuilt(name));
         Error::unless_empty(check::check(cx, &others, &request.candidates, CheckOptions::default()).await?.errors)?;
     }
-    let tables = live.iter().flat_map(|live| &live.outputs).filter_map(|output| Some(&output.sink.table()?.name));
+    let tables =
+        live.iter().flat_map(|live| &live.outputs).filter_map(|output| output.sink.table().map(|_| output.sink.name()));
     for table in tables.unique().collect_vec() {
         let Some(project) = cx.store.outputs().other_writers(table).await?.pop() else { continue };
         // A registration that was made just for this reset would keep that project from its own.

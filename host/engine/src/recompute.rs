@@ -12,6 +12,7 @@
 mod baseline;
 mod difference;
 mod guard;
+mod ordered;
 mod promote;
 mod shadow;
 
@@ -30,6 +31,7 @@ use crate::{
     load::RunContext,
     request::{Purpose, RebuildRequest},
     run_log::Work,
+    sink::OpenOutput,
 };
 
 pub(crate) struct Recompute<'a> {
@@ -136,13 +138,36 @@ impl<'a> Recompute<'a> {
                 .await
                 .map(|()| TableDifference::default());
         }
+        let (live, output) = own[0];
+        if output.sink.ordered_table().is_none() {
+            return self.compare_tables(tx, pair, &own).await;
+        }
+        let Some(made) = ordered::remake(tx, pair, live, output, self.request).await? else {
+            return Ok(TableDifference { table: pair.name.clone(), ..TableDifference::default() });
+        };
+        let found = self.compare_tables(tx, &made, &own).await?;
+        made.shadow.drop_table(tx).await?;
+        if self.request.purpose.writes() {
+            // A change within the region may reach beyond it.
+            live.replace_changed_groups(tx, output).await?;
+        }
+        Ok(found)
+    }
+
+    async fn compare_tables(
+        &self,
+        tx: &mut Transaction,
+        pair: &TablePair,
+        own: &[(&RunContext, &OpenOutput)],
+    ) -> Result<TableDifference> {
         let mut emptied = 0;
         if self.request.purpose == Purpose::Reset {
             let registered = self.cx.store.outputs().list_in(tx).await?;
             let rekeyed = own.iter().find_map(|(live, output)| {
                 let stored = &registered.iter().find(|stored| stored.id == output.id)?.registration;
                 let storage = live.plan.storage(output.index);
-                (stored.key.is_some() && stored.key != storage.row_key()).then_some((&storage.shape, stored.created))
+                (stored.key.is_some() && stored.key != storage.row_key())
+                    .then_some((storage.output_shape(), stored.created))
             });
             if let Some((shape, created)) = rekeyed {
                 emptied = pair.live.change_key(tx, shape, created).await?;
@@ -151,7 +176,7 @@ impl<'a> Recompute<'a> {
         let found = difference::compare(tx, pair, self, own[0].0).await.doing(|| format!("comparing {}", pair.name))?;
         if self.request.purpose.writes() {
             let has_rows = !pair.live.is_empty(tx).await?;
-            for (_, output) in &own {
+            for (_, output) in own {
                 self.cx.store.outputs().set_had_rows(tx, output.id, has_rows).await?;
             }
         }

@@ -243,7 +243,7 @@ async fn repair_table(review: &Review, look: Option<&Look>, attempt: &Attempt) -
 async fn note_lost_history(review: &Review, sealed: &Sealed, tx: &mut millrace_postgres::Transaction) -> Result<()> {
     const LOST: &str = "its table was emptied, and the figures of purged rows cannot be made again";
     let Review { live, output, .. } = review;
-    if !sealed.is_empty() && !live.plan.cutoffs.metrics.is_set() {
+    if !sealed.is_empty() && !live.plan.cutoffs.metrics.is_set() && output.sink.ordered_table().is_none() {
         live.log.warn(format!("{} is incomplete: {LOST}", output.sink.label()));
         live.cx.store.checkpoints().mark_unrepaired(tx, output.id, &[None], LOST).await?;
     }

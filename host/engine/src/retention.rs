@@ -1,6 +1,7 @@
 //! Removes raw rows and metrics that are older than their tenant's period.
 
 mod holds;
+mod ordered;
 mod run;
 
 use std::collections::BTreeMap;
@@ -15,6 +16,7 @@ use millrace_model::{
 use millrace_postgres::{
     Database, Doing, Horizon, Role,
     expiry::{Age, Expiry},
+    sink::Extent,
     source::{Reach, Tenant},
     sql,
     store::StoredOutput,
@@ -270,6 +272,12 @@ fn metrics_targets(plan: &Plan, registered: &[StoredOutput]) -> Vec<Target> {
             .iter()
             .find(|stored| stored.pipeline == plan.name && stored.name == *name && stored.table_exists);
         let table = stored.map(|stored| stored.registration.sink.clone()).filter(|table| !lists(listed, table))?;
+        if storage.ordered_step.is_some() {
+            let Extent { time, tenant_column, expired, .. } = plan.ordered_extent(output, &Default::default());
+            let (time, zone) = time?;
+            let age = Age { tenant: tenant_column.as_deref().map(sql::name), time: sql::name(&time.name), zone };
+            return Some(Target { table, age, keep: None, horizon: expired, place });
+        }
         let (time, zone, horizon) = match &plan.definition.outputs[name].retain_by {
             Some(column) => {
                 let horizon = plan.for_rows_of(storage, &plan.cutoffs.metrics, Horizon::earliest);

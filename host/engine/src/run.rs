@@ -195,6 +195,7 @@ async fn load(
     repair::digest_before_load(&live).await?;
     let loaded = update::catch_up(feed, &live).await;
     drop(permit);
+    let ordered = live.update_ordered().await;
     backfill.mark_incomplete(&live).await?;
     // Tenants that have failed hold back no repair of the others.
     if let Some(mut look) = look.filter(|_| matches!(loaded, Ok(()) | Err(Error::Tenants(_)))) {
@@ -210,6 +211,10 @@ async fn load(
         loaded.and(checked)?;
     } else {
         loaded?;
+    }
+    // A repair may have mended the row at which a step failed.
+    if ordered.is_err() {
+        live.update_ordered().await?;
     }
     Box::pin(backfill.fill(&live, attempt)).await?;
     if let Some(age) = at.definition.source.moves_within {

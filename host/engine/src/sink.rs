@@ -2,6 +2,7 @@
 
 mod export;
 mod folder;
+mod ordered;
 mod protocol;
 mod registration;
 mod table;
@@ -76,7 +77,7 @@ pub(crate) async fn registered(cx: &Context, plan: &Plan, log: &RunLog) -> Resul
                 continue;
             }
             Some(export) => Some(export),
-            None => table::as_it_is(cx, plan, index).await?.map(|table| Arc::new(table) as _),
+            None => table::as_it_is(cx, plan, index).await?,
         };
         let stored =
             registration::of(&all, plan, index).filter(|it| it.registration.reads(&source_signature(&plan.source)));
@@ -124,10 +125,12 @@ pub(crate) async fn readiness(cx: &Context, at: &PipelineShard, source: &Source)
         let is_defined = targets.iter().any(|(name, target)| stored.name == **name && stored.is_on(target));
         is_defined && stored.table_exists && stored.registration.reads(&signature)
     });
-    let ids = holding.map(|stored| stored.id).collect_vec();
+    let holding = holding.collect_vec();
+    let ids = holding.iter().map(|stored| stored.id).collect_vec();
     let exports = own.iter().filter(|stored| stored.is_export).map(|stored| stored.id).collect_vec();
-    let is_ready =
-        ids.len() == targets.len() && (exports.is_empty() || !cx.store.deliveries().has_undelivered(&exports).await?);
+    let is_ready = ids.len() == targets.len()
+        && (exports.is_empty() || !cx.store.deliveries().has_undelivered(&exports).await?)
+        && !cx.store.outputs().has_changed_groups(&holding).await?;
     Ok(Readiness { outputs: targets.len(), ids, is_ready })
 }
 

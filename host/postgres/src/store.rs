@@ -83,6 +83,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/13_replica_identity.sql"),
     include_str!("../migrations/14_sketches.sql"),
     include_str!("../migrations/15_digests.sql"),
+    include_str!("../migrations/16_ordered_steps.sql"),
 ];
 
 /// The advisory lock under which migrations run and definitions change.

@@ -206,15 +206,18 @@ impl Definitions<'_> {
             // A swap may be the cure for a pipeline that cannot be planned as it is.
             let Ok(before) = feed::plan_any(self.0, name, definition, &PlanOptions::default()).await else { continue };
             let after = feed::plan_any(self.0, name, definition, &options).await?;
-            let aggregates = |step: &PlannedStep| step.plan.kind == StepKind::Aggregator;
+            let combining = |step: &PlannedStep| {
+                Some(step.plan.kind).filter(|kind| matches!(kind, StepKind::Aggregator | StepKind::Ordered))
+            };
             if let Some((old, new)) =
-                before.steps().zip(after.steps()).find(|(old, new)| aggregates(old) != aggregates(new))
+                before.steps().zip(after.steps()).find(|(old, new)| combining(old) != combining(new))
             {
                 let problem = Place::pipeline(name).problem(format!(
-                    "{} is {} aggregator, but this version is {}",
+                    "{} is {} {}, but this version is {}",
                     old.label,
-                    if aggregates(old) { "an" } else { "no" },
-                    if aggregates(new) { "one" } else { "not" },
+                    if combining(old).is_some() { "an" } else { "no" },
+                    combining(old).unwrap_or(new.plan.kind).noun(),
+                    if combining(old).is_some() { "not" } else { "one" },
                 ));
                 let help = "check that this is the right file; if it is, activate it together with a reset";
                 return Err(Error::Definition(vec![problem.help(help)]));

@@ -86,7 +86,8 @@ impl RunContext {
             if self.plan.has_digests() {
                 self.record_digests(&mut tx, member, digests, &oldest).await?;
             }
-            if self.generation.is_none() && balance.rows_written > 0 && output.sink.table().is_some() {
+            let fills_table = output.sink.table().is_some() && output.sink.ordered_table().is_none();
+            if self.generation.is_none() && balance.rows_written > 0 && fills_table {
                 store.outputs().set_had_rows(&mut tx, output.id, true).await?;
             }
             if self.log.counts_rows() {

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Instant};
 
 use itertools::Itertools;
 use millrace_dataflow::{Branch, Graph, Merger, SinkColumns, Step, StepFactory, Workers};
-use millrace_model::{Batch, Field, MergeRule, Tenant};
+use millrace_model::{Batch, Field, MergeRule, StepKind, Tenant};
 use millrace_sandbox::PluginError;
 
 use super::context::RunContext;
@@ -50,12 +50,18 @@ impl Steps<'_> {
         Ok(Some(Merger::open(self.factory(step, Some(output)), fields)?))
     }
 
+    /// They end before an ordered step, which is given its rows from a table.
     pub fn branches(&self, outputs: &[OpenOutput], parent: Option<usize>) -> Vec<Branch> {
         let plan = &self.run.plan;
         let fed = plan.outputs.iter().positions(|output| output.parent == parent);
         let branch = |index: usize| Branch {
             name: plan.outputs[index].name.clone(),
-            steps: plan.outputs[index].steps.iter().map(|step| self.factory(step, Some(index))).collect(),
+            steps: plan.outputs[index]
+                .steps
+                .iter()
+                .filter(|step| step.plan.kind != StepKind::Ordered)
+                .map(|step| self.factory(step, Some(index)))
+                .collect(),
             sink: outputs.iter().find_position(|output| output.index == index).map(|(sink, output)| SinkColumns {
                 sink,
                 taken: plan.storage(index).taken.clone(),
@@ -66,7 +72,7 @@ impl Steps<'_> {
         fed.map(branch).filter(|branch| branch.sink.is_some() || !branch.branches.is_empty()).collect()
     }
 
-    fn factory(&self, planned: &Arc<PlannedStep>, output: Option<usize>) -> StepFactory {
+    pub fn factory(&self, planned: &Arc<PlannedStep>, output: Option<usize>) -> StepFactory {
         let output = output.map(|output| self.run.plan.outputs[output].name.clone());
         let step = planned.clone();
         let log = self.run.log.clone();

@@ -32,7 +32,8 @@ impl RunContext {
         let stored = plan.storage(feeder.index);
         let keeps_stream = plan.definition_of(feeder.index).key.is_empty() || stored.mirrors;
         let has_all = needed.iter().all(|name| stored.taken.contains(name));
-        (feeder.sink.table().is_some() && keeps_stream && has_all && !plan.storage(output.index).ordered)
+        let storage = plan.storage(output.index);
+        (feeder.sink.table().is_some() && keeps_stream && has_all && !storage.ordered && storage.ordered_step.is_none())
             .then_some(feeder)
     }
 

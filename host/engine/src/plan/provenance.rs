@@ -30,10 +30,12 @@ impl Plan {
     pub fn made_with(&self, output: usize, tenant: Option<&Tenant>) -> MadeWith {
         let source = &self.definition.source;
         let storage = self.storage(output);
-        let columns: Vec<_> = storage.shape.columns.iter().map(|column| (&column.field.name, column.rule)).collect();
+        let taken = storage.ordered_step.as_ref().map_or(&storage.taken, |ordered| &ordered.taken);
+        let columns: Vec<_> =
+            storage.output_shape().columns.iter().map(|column| (&column.field.name, column.rule)).collect();
         let mut made = MadeWith::from([
             ("the source's definition".to_owned(), self.source_fingerprint()),
-            ("the output's columns".to_owned(), fingerprint(&(&storage.taken, columns))),
+            ("the output's columns".to_owned(), fingerprint(&(taken, columns))),
         ]);
         made.extend(self.source.telling_zone().map(|zone| ("the source's zone".to_owned(), fingerprint(&zone))));
         made.extend(

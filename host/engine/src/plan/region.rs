@@ -81,11 +81,13 @@ impl Plan {
             region: region.clone(),
             tenant_column: storage.tenant.clone(),
             time: storage.time.as_ref().map(|(field, time)| (field.clone(), time.zone)),
-            skipped: Default::default(),
+            // Later rows may depend on an ordered step's expired input, so only retention removes that.
+            skipped: storage.ordered_step.as_ref().map(|_| self.expired_buckets(storage)).unwrap_or_default(),
             sealed: Vec::new(),
             sealed_rows: None,
             expired: self.expired_buckets(storage),
             gone: self.definition_of(output).gone.clone(),
+            condition: None,
         }
     }
 }

@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     PlanOptions, Stream,
     lookups::{Fetched, fetch_lookup},
+    ordered,
 };
 use crate::{
     context::Context,
@@ -144,7 +145,10 @@ impl StepPlanner<'_> {
             }
             let step =
                 Arc::new(PlannedStep { label, definition: definition.clone(), code, lookups, plan, input, extensions });
-            stream.pass_through(&step);
+            match step.plan.kind {
+                StepKind::Ordered => stream.ordered = Some(step.clone()),
+                _ => stream.pass_through(&step),
+            }
             planned.push(step);
         }
         Ok(Some(planned))
@@ -153,8 +157,8 @@ impl StepPlanner<'_> {
 
 /// Whether the step's result would depend on how rows are split over batches and runs.
 fn misplaced(plan: &StepPlan, stream: &Stream, in_output: bool, place: &Place, label: &str) -> Option<Problem> {
-    if plan.kind == StepKind::Ordered {
-        return Some(place.problem(format!("{label} is an ordered step, which pipelines cannot run yet")));
+    if let Some(problem) = ordered::misplaced(plan.kind, stream, in_output, place, label) {
+        return Some(problem);
     }
     if plan.kind == StepKind::Aggregator {
         let problem = place.problem(format!("{label} is an aggregator, which the shared steps cannot have"));

@@ -13,7 +13,7 @@ use millrace_postgres::{
     store::RowKey,
 };
 
-use super::{ExportPlan, Form, Plan, PlannedStep, Stream, TimeColumn, stream::StreamColumn};
+use super::{ExportPlan, Form, OrderedPlan, Plan, PlannedStep, Stream, TimeColumn, stream::StreamColumn};
 
 pub(crate) struct Storage {
     /// The stream's name for each column of `shape`.
@@ -39,12 +39,14 @@ pub(crate) struct Storage {
     pub leaves_rows: bool,
     /// Set if the rows go to a folder or a topic. The name in `shape` is then that of no table.
     pub export: Option<ExportPlan>,
+    /// Set if the last step is ordered. All else here is then about the table that keeps that step's input.
+    pub ordered_step: Option<OrderedPlan>,
 }
 
 /// A column that is stored, under its stored name.
-struct Stored<'a> {
+pub(super) struct Stored<'a> {
     name: &'a str,
-    column: &'a StreamColumn,
+    pub column: &'a StreamColumn,
 }
 
 impl Storage {
@@ -159,6 +161,7 @@ impl Storage {
             found_by,
             leaves_rows: capabilities.keys && (capabilities.deletes || !always_replaced),
             export: None,
+            ordered_step: None,
             shape: Shape {
                 name,
                 columns: stored.iter().zip(&rules).map(|(stored, rule)| stored.shape(*rule, output)).collect(),
@@ -175,6 +178,11 @@ impl Storage {
         (problems.len() == before).then_some(storage)
     }
 
+    /// That of what the output's readers see.
+    pub fn output_shape(&self) -> &Shape {
+        self.ordered_step.as_ref().map_or(&self.shape, |ordered| &ordered.shape)
+    }
+
     /// Whether a range of time can be recomputed on its own.
     pub fn has_ranges(&self) -> bool {
         self.time.as_ref().is_some_and(|(_, time)| !time.is_local())
@@ -188,10 +196,9 @@ impl Storage {
 
     /// None for an export, whose readers choose how to tell rows apart.
     pub fn row_key(&self) -> Option<RowKey> {
-        let names = |key: &Vec<usize>| key.iter().map(|&index| self.shape.columns[index].field.name.clone()).collect();
-        self.export
-            .is_none()
-            .then(|| self.shape.key.as_ref().map_or(RowKey::Unkeyed, |key| RowKey::Columns(names(key))))
+        let shape = self.output_shape();
+        let names = |key: &Vec<usize>| key.iter().map(|&index| shape.columns[index].field.name.clone()).collect();
+        self.export.is_none().then(|| shape.key.as_ref().map_or(RowKey::Unkeyed, |key| RowKey::Columns(names(key))))
     }
 
     /// What later rows must agree on with those that are stored.
@@ -199,13 +206,16 @@ impl Storage {
         match self.export.as_ref().map(|export| &export.form) {
             Some(Form::Files(layout)) => &layout.signature,
             Some(Form::Messages(_)) => "",
-            None => self.merger.as_ref().map_or("", |merger| &merger.plan.state_format),
+            None => match &self.ordered_step {
+                Some(ordered) => ordered.input.name(),
+                None => self.merger.as_ref().map_or("", |merger| &merger.plan.state_format),
+            },
         }
     }
 }
 
 impl Stored<'_> {
-    fn shape(&self, rule: Option<MergeRule>, output: &Output) -> ShapeColumn {
+    pub fn shape(&self, rule: Option<MergeRule>, output: &Output) -> ShapeColumn {
         let ty = &self.column.field.ty;
         // As in SQL, a sum has more room than its terms.
         let wider =
@@ -222,7 +232,12 @@ impl Stored<'_> {
     }
 }
 
-fn select<'a>(output: &'a Output, stream: &'a Stream, place: &Place, problems: &mut Vec<Problem>) -> Vec<Stored<'a>> {
+pub(super) fn select<'a>(
+    output: &'a Output,
+    stream: &'a Stream,
+    place: &Place,
+    problems: &mut Vec<Problem>,
+) -> Vec<Stored<'a>> {
     let mut stored = Vec::new();
     for (index, selection) in output.columns.iter().flatten().enumerate() {
         match stream.column(selection.source()) {

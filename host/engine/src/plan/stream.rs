@@ -15,6 +15,8 @@ pub(super) struct Stream {
     pub columns: Vec<StreamColumn>,
     /// The last aggregator so far. After one, rows are partial results.
     pub aggregator: Option<Arc<PlannedStep>>,
+    /// The ordered step that the rows have reached. They go no further, so all else here is about its input.
+    pub ordered: Option<Arc<PlannedStep>>,
     /// Whether each source row is still exactly one row.
     pub one_to_one: bool,
 }
@@ -53,7 +55,7 @@ impl Stream {
                 properties: properties_of(column, source),
             }
         });
-        Self { columns: columns.collect(), aggregator: None, one_to_one: true }
+        Self { columns: columns.collect(), aggregator: None, ordered: None, one_to_one: true }
     }
 
     pub fn column(&self, name: &str) -> Option<&StreamColumn> {
@@ -138,6 +140,10 @@ impl StreamColumn {
 
     pub fn is_in_text_order(&self) -> bool {
         matches!(self.property("type"), None | Some("bpchar"))
+    }
+
+    pub fn is_equal_as_text(&self) -> bool {
+        self.property("type") != Some("citext")
     }
 
     /// As [`millrace_postgres::sink::ShapeColumn::sum_scale`].

@@ -45,7 +45,7 @@ pub(crate) async fn sweep(cx: &Context) -> Result<()> {
         };
         if is_left { remove(cx, rebuild.id, locks).await? } else { locks.release().await? }
     }
-    Ok(())
+    Ok(cx.store.outputs().drop_unused_inputs().await?)
 }
 
 async fn remove(cx: &Context, rebuild: i64, locks: PipelineLocks) -> Result<()> {

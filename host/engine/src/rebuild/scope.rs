@@ -46,7 +46,7 @@ pub(super) async fn settle(all: &[&RunContext], request: &RebuildRequest) -> Res
 /// For each context, the outputs that were named or have a column that was, and all others that write the same tables.
 pub(super) fn choose_outputs(all: &[&RunContext], request: &RebuildRequest) -> Result<Vec<Vec<usize>>> {
     let has_column =
-        |storage: &Storage| storage.shape.columns.iter().any(|it| request.columns.contains(&it.field.name));
+        |storage: &Storage| storage.output_shape().columns.iter().any(|it| request.columns.contains(&it.field.name));
     let mut sinks = Vec::new();
     for RunContext { plan, .. } in all {
         for (output, storage) in plan.stored() {
@@ -56,8 +56,9 @@ pub(super) fn choose_outputs(all: &[&RunContext], request: &RebuildRequest) -> R
                 continue;
             }
             let is_key = |column: &usize| request.columns.contains(&storage.shape.columns[*column].field.name);
-            let finds_rows =
-                storage.export.is_none() && storage.shape.key.as_ref().is_some_and(|key| !key.iter().any(is_key));
+            let finds_rows = storage.export.is_none()
+                && storage.ordered_step.is_none()
+                && storage.shape.key.as_ref().is_some_and(|key| !key.iter().any(is_key));
             if !request.columns.is_empty() && !finds_rows {
                 return Err(Error::Refused(format!(
                     "a column can be rebuilt on its own only in a table that has a key without it, unlike output `{name}`\n  \

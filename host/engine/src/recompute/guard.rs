@@ -141,7 +141,8 @@ async fn whole_mirrors(reviews: &[Review], tables: &ShadowTables) -> Result<Vec<
 }
 
 fn is_digested_mirror(live: &RunContext, output: &OpenOutput) -> bool {
-    live.plan.has_digests() && live.plan.storage(output.index).is_plain_mirror()
+    let storage = live.plan.storage(output.index);
+    live.plan.has_digests() && storage.is_plain_mirror() && storage.ordered_step.is_none()
 }
 
 fn keeps_history(request: &RebuildRequest) -> bool {

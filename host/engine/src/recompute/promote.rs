@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
+    hints::signal_readers,
     load::RunContext,
     plan::source_signature,
     request::{Purpose, RebuildRequest},
@@ -75,7 +76,9 @@ impl Promotion<'_> {
         if spares_rows || !replaces_all {
             self.note_mixture(tx, checkpoints).await?;
         }
-        self.signal_followers(tx, differences).await?;
+        for found in differences.iter().filter(|found| found.removed + found.changed > 0).collect_vec() {
+            signal_readers(store, tx, &found.table, found.removed > 0).await?;
+        }
         if request.purpose != Purpose::Reset {
             return Ok(());
         }
@@ -234,7 +237,7 @@ impl Promotion<'_> {
         let store = self.store();
         let registered = store.outputs().list_in(tx).await?;
         let is_ours = |id: i64| self.live.iter().any(|live| live.output_ids().contains(&id));
-        let is_replaced = |table: &String| self.tables.pairs.iter().any(|pair| pair.live.name == *table);
+        let is_replaced = |table: &String| self.tables.pairs.iter().any(|pair| pair.name == *table);
         let void = registered.iter().filter(|stored| {
             !is_ours(stored.id)
                 && is_replaced(&stored.registration.sink)
@@ -266,22 +269,6 @@ impl Promotion<'_> {
                 ..SourceState::default()
             };
             store.sources().put_state_in(tx, &plan.name, &plan.shard, &state).await?;
-        }
-        Ok(())
-    }
-
-    /// Tells the pipelines that read a table that its rows have changed behind their cursors.
-    async fn signal_followers(&self, tx: &mut Transaction, differences: &[TableDifference]) -> Result<()> {
-        let store = self.store();
-        let registered = store.outputs().list_in(tx).await?;
-        for found in differences.iter().filter(|found| found.removed + found.changed > 0).collect_vec() {
-            let followers = registered.iter().filter(|stored| stored.registration.reads_table(&found.table));
-            for name in followers.map(|stored| &stored.pipeline).unique().sorted().collect_vec() {
-                match found.removed {
-                    0 => store.checks().signal(tx, name, None, Sign::Change).await?,
-                    _ => store.history().expect_deletes(tx, name, None, None).await?,
-                }
-            }
         }
         Ok(())
     }

@@ -34,7 +34,7 @@ pub(super) struct ShadowTables {
 
 /// A live table and its shadow, each with every column that any output writes.
 pub(super) struct TablePair {
-    /// That of `live`, or of the folder that it stands in for.
+    /// That of the sink. `live` may stand in for a folder, or keep the input of an ordered step.
     pub name: String,
     pub live: Table,
     pub shadow: Table,
@@ -65,7 +65,8 @@ impl ShadowTables {
         for rebuild in earlier {
             store.rebuilds().remove(&mut tx, rebuild.id).await?;
         }
-        let tables = writers(live).into_iter().filter_map(|(_, output)| Some(&output.sink.table()?.name));
+        let tables =
+            writers(live).into_iter().filter_map(|(_, output)| output.sink.table().map(|_| output.sink.name()));
         let tables = tables.unique().collect_vec();
         let is_resumed = resumed.is_some();
         let rebuild = match resumed {
@@ -88,7 +89,7 @@ impl ShadowTables {
             for output in &live.outputs {
                 let shadow = match output.sink.table() {
                     Some(table) => {
-                        let number = tables.iter().position(|name| **name == table.name).expect("listed above");
+                        let number = tables.iter().position(|name| *name == output.sink.name()).expect("listed above");
                         Some(prepared.pair_table(&mut tx, live, output, table, rebuild.table(number)).await?)
                     }
                     None if purpose.writes() => None,
@@ -127,7 +128,7 @@ impl ShadowTables {
             let name = &table.name;
             return Err(Error::Refused(format!("the outputs that write `{name}` disagree about its key or types")));
         };
-        match self.pairs.iter_mut().find(|pair| pair.name == table.name) {
+        match self.pairs.iter_mut().find(|pair| pair.name == output.sink.name()) {
             Some(pair) if pair.extent.region != live.region => {
                 let name = &table.name;
                 return Err(Error::Refused(format!(
@@ -140,7 +141,7 @@ impl ShadowTables {
                 pair.shadow = pair.shadow.merged_with(&shadow);
             }
             None => self.pairs.push(TablePair {
-                name: table.name.clone(),
+                name: output.sink.name().to_owned(),
                 live: table.clone(),
                 shadow: shadow.clone(),
                 extent: live.plan.extent(output.index, &live.region),

@@ -7,12 +7,13 @@ use itertools::Itertools;
 use millrace_model::{Region, definition::Pipeline};
 use millrace_postgres::store::{Run, RunKind, StoredPipeline};
 
-use super::{Expired, RetainRequest, retain_exports, retain_metrics, retain_raw};
+use super::{Expired, RetainRequest, ordered::retain_ordered, retain_exports, retain_metrics, retain_raw};
 use crate::{
     context::Context,
     error::{Error, Result},
     feed,
     guard::Guarded,
+    load::RunContext,
     plan::PipelineShard,
     run_log::{RunLog, Work},
     supervisor::{Attempt, Call, Outcome, supervise},
@@ -74,6 +75,9 @@ async fn try_retain(cx: &Context, pipeline: &str, request: &RetainRequest, attem
     }
     retain_metrics(cx, &plan, request, &mut report).await?;
     retain_exports(cx, &plan, request, &mut report).await?;
+    let planned =
+        RunContext::new(cx, plan, Region::default(), &attempt.logs[0], attempt.plugin_env(cx, &attempt.logs[0]));
+    Box::pin(retain_ordered(planned, request, &mut report)).await?;
     if failures.is_empty() { Ok(report.expired) } else { Err(Error::Shards(failures)) }
 }
 

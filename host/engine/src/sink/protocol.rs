@@ -38,6 +38,11 @@ pub(crate) trait Sink: Send + Sync {
         None
     }
 
+    /// The table that an ordered step makes from the rows in [`Self::table`]. The sink has that table's name.
+    fn ordered_table(&self) -> Option<&Table> {
+        None
+    }
+
     /// Whether what it holds can be read, and so compared.
     fn is_readable(&self) -> bool {
         true
@@ -99,6 +104,14 @@ pub(crate) struct OpenOutput {
     pub sink: Arc<dyn Sink>,
     /// Where a new tenant starts.
     pub adopted_at: Option<Position>,
+}
+
+impl OpenOutput {
+    /// The table of its ordered step's input, and its own.
+    pub fn ordered_tables(&self) -> (&Table, &Table) {
+        let input = self.sink.table().map(|input| &**input);
+        input.zip(self.sink.ordered_table()).expect("the output has an ordered step")
+    }
 }
 
 /// One output's rows of one commit.

@@ -71,6 +71,10 @@ pub(super) fn obstacle(plan: &Plan, output: usize, stored: &StoredOutput) -> Opt
         format!("output `{name}` has counted rows that can change, and would count them again if it took them as new")
     } else if let Some((was, now)) = was.key.as_ref().zip(storage.row_key()).filter(|(was, now)| *was != now) {
         format!("table `{sink}` has {was}, but output `{name}` now gives {now}")
+    } else if was.terms != Terms::Reserved
+        && was.ordered_input() != storage.ordered_step.as_ref().map(|it| it.input.name())
+    {
+        format!("table `{sink}` was made from other columns or groups than output `{name}` now gives its ordered step")
     } else if is_table {
         let merger = storage.merger.as_ref()?;
         let is_readable =

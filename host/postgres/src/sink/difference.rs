@@ -32,6 +32,8 @@ pub struct Extent {
     pub expired: Horizon,
     /// The column that marks a row as removed, in place of deleting it.
     pub gone: Option<String>,
+    /// A further condition for its rows, over `t`.
+    pub condition: Option<String>,
 }
 
 /// The rows in which two tables differ. It lasts until the transaction that found it ends.
@@ -78,7 +80,7 @@ pub struct Sample {
 
 impl Extent {
     /// The condition for rows of `t` that are not behind a horizon.
-    fn ahead_of(&self, horizon: &Horizon) -> String {
+    pub(super) fn ahead_of(&self, horizon: &Horizon) -> String {
         let older = |cutoff| match &self.time {
             Some((field, zone)) => format!("t.{} < {}", sql::name(&field.name), sql::time(cutoff, &field.ty, *zone)),
             None => "true".to_owned(),
@@ -109,7 +111,7 @@ impl Table {
         });
         let times = sql::any(extent.region.times.ranges().iter().map(during));
         let unsealed = format!("({}) is not true", sql::any(sealed));
-        sql::all(tenant.chain([times, extent.ahead_of(&extent.skipped), unsealed]))
+        sql::all(tenant.chain([times, extent.ahead_of(&extent.skipped), unsealed]).chain(extent.condition.clone()))
     }
 
     /// Adds the column that marks rows which have gone, unless it is there.
@@ -202,6 +204,22 @@ impl Table {
             counted.persistent(false).fetch_one(&mut **tx).await?;
         let [added, removed, changed] = [added, removed, changed].map(|rows| rows as u64);
         Ok(Difference { live: self, rebuilt, found, within, gone, added, removed, changed, changed_columns })
+    }
+
+    /// Makes `rebuilt` what all of this table would be with the difference of an extent written.
+    pub async fn complete(&self, tx: &mut Transaction, rebuilt: &Table, extent: &Extent) -> Result<()> {
+        let within = self.within(extent);
+        tx.run(format!(
+            "delete from {rebuilt} as t where ({within}) is not true;
+             insert into {rebuilt} ({columns}) select {columns} from {} as t
+             where ({within}) is not true or {} on conflict do nothing",
+            self.name,
+            self.is_sealed(extent),
+            rebuilt = rebuilt.name,
+            columns = self.column_list(),
+        ))
+        .await
+        .map(drop)
     }
 
     /// Whether nothing keeps two rows from having one identity.

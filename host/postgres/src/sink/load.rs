@@ -314,7 +314,7 @@ impl<'a> Load<'a> {
 
 impl Table {
     /// Keeps other commits from the table until the transaction ends.
-    pub(super) async fn lock(&self, tx: &mut Transaction) -> Result<()> {
+    pub async fn lock(&self, tx: &mut Transaction) -> Result<()> {
         let lock = sqlx::query("select pg_advisory_xact_lock($1, $2)").bind(TABLE_LOCKS).bind(self.oid.0 as i32);
         lock.execute(&mut **tx).await?;
         if self.chunked_by.is_some() {

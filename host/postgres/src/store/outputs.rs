@@ -8,7 +8,12 @@ use serde::{Deserialize, Serialize};
 use sqlx::{PgConnection, types::Json};
 
 use super::Outputs;
-use crate::{Result, Transaction, source::Position, sql::TableName};
+use crate::{
+    Result, Transaction,
+    sink::INPUT_PREFIX,
+    source::Position,
+    sql::{self, TableName},
+};
 
 /// A registered output. Any other may only start on a table that is empty.
 #[derive(Clone, Debug, sqlx::FromRow)]
@@ -109,6 +114,11 @@ impl Registration {
 
     pub fn reads_table(&self, table: &str) -> bool {
         matches!(&self.terms, Terms::Reads(read) if read.0.starts_with(&format!("table `{table}`")))
+    }
+
+    /// The table of its ordered step's input, if it has such a step.
+    pub fn ordered_input(&self) -> Option<&str> {
+        Some(self.state_format.as_str()).filter(|format| format.starts_with(INPUT_PREFIX))
     }
 
     /// For a sink that holds state in a further format.
@@ -229,6 +239,39 @@ impl Outputs<'_> {
             return Ok(Vec::new());
         }
         Ok(sqlx::query_scalar(sqlx::AssertSqlSafe(question)).fetch_all(&mut *self.connection().await?).await?)
+    }
+
+    /// Whether the input table of any of these outputs' ordered steps has changes that its output lacks.
+    pub async fn has_changed_groups(self, outputs: &[&StoredOutput]) -> Result<bool> {
+        let inputs = outputs.iter().filter_map(|stored| stored.registration.ordered_input()).collect_vec();
+        if inputs.is_empty() {
+            return Ok(false);
+        }
+        let found = sqlx::query_scalar("select exists (select from millrace.changed_groups where input = any($1))");
+        Ok(found.bind(inputs).fetch_one(&mut *self.connection().await?).await?)
+    }
+
+    /// Drops the input tables of ordered steps that no output with a table has, in any project. A rebuild may be filling
+    /// one that is not yet registered, so none goes while there is any.
+    pub async fn drop_unused_inputs(self) -> Result<()> {
+        let unused = sqlx::query_scalar(
+            "select relname::text from pg_class
+             where relnamespace = 'millrace'::regnamespace and relkind = 'r' and starts_with(relname::text, $1)
+               and pg_has_role(relowner, 'usage') and not exists (select from millrace.rebuilds)
+               and not exists (select from millrace.outputs where case when state_format = relname::text collate \"default\"
+                                                                       then to_regclass(table_name) is not null end)",
+        );
+        let mut connection = self.connection().await?;
+        let unused: Vec<String> = unused.bind(INPUT_PREFIX).fetch_all(&mut *connection).await?;
+        for input in unused {
+            let remove = format!(
+                "delete from millrace.changed_groups where input = {}; drop table if exists millrace.{}",
+                sql::literal(&input),
+                sql::name(&input)
+            );
+            sqlx::raw_sql(sqlx::AssertSqlSafe(remove)).execute(&mut *connection).await?;
+        }
+        Ok(())
     }
 
     pub async fn set_awaits_digests(self, tx: &mut Transaction, output: i64, awaits: bool) -> Result<()> {

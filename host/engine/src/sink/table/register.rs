@@ -18,7 +18,8 @@ use crate::{
     findings::Findings,
     plan::{Plan, source_signature},
     sink::{
-        protocol::OpenOutput,
+        ordered::{self, OrderedSink},
+        protocol::{OpenOutput, Sink},
         registration::{self, FilledSink, Request},
     },
 };
@@ -26,7 +27,7 @@ use crate::{
 /// All of a plan's tables in one transaction, which holds up only those who register one of the same.
 pub(in crate::sink) async fn register(request: &Request<'_>, wanted: &[usize]) -> Result<Vec<OpenOutput>> {
     let tables = request.plan.tables().filter(|(output, _)| wanted.contains(output)).collect_vec();
-    let names = tables.iter().map(|(_, storage)| &storage.shape.name).collect_vec();
+    let names = tables.iter().map(|(_, storage)| &storage.output_shape().name).collect_vec();
     let mut tx = request.cx.store.outputs().begin_registration(&names).await?;
     let mut outputs = Vec::new();
     for (output, _) in tables {
@@ -42,11 +43,15 @@ async fn register_one(tx: &mut Transaction, request: &Request<'_>, output: usize
     let name = &plan.outputs[output].name;
     let storage = plan.storage(output);
     let Readied { table, is_new, added } = ready_table(request.cx, tx, plan, output).await?;
+    let ordered = ready_input(tx, request, output, &table, is_new).await?;
     let mut all = store.outputs().list_in(tx).await?;
     let is_on_it = |stored: &StoredOutput| stored.registration.sink == table.name;
+    let lost_input = ordered.as_ref().filter(|sink| sink.is_new).map(|_| storage.state_format());
+    let has_lost_input = |it: &StoredOutput| lost_input.is_some() && it.registration.ordered_input() == lost_input;
     // A checkpoint says nothing about another table, or about one that was dropped and made anew.
-    let is_void =
-        |it: &mut StoredOutput| if is_on_it(it) { is_new } else { it.pipeline == plan.name && it.name == *name };
+    let is_void = |it: &mut StoredOutput| {
+        if is_on_it(it) { is_new || has_lost_input(it) } else { it.pipeline == plan.name && it.name == *name }
+    };
     store.outputs().remove(tx, &all.extract_if(.., is_void).map(|stored| stored.id).collect_vec()).await?;
 
     let ours = registration::of(&all, plan, output);
@@ -70,14 +75,24 @@ async fn register_one(tx: &mut Transaction, request: &Request<'_>, output: usize
             registration.state_format = ours.registration.with_format(added).state_format;
         }
         (None, _) if table.is_empty(tx).await? => {
+            if let Some(ordered) = &storage.ordered_step {
+                ordered.input.clear(tx).await?;
+            }
             // The table's other writers may start later, when it is no longer empty.
             let reserved =
                 Registration { terms: Terms::Reserved, state_format: String::new(), key: None, ..registration.clone() };
-            for (pipeline, other) in writers_of(request, &storage.shape.name) {
+            for (pipeline, other) in writers_of(request, &storage.output_shape().name) {
                 if !all.iter().any(|stored| stored.pipeline == *pipeline && stored.name == *other) {
                     store.outputs().register(tx, pipeline, other, &reserved).await?;
                 }
             }
+        }
+        (None, FilledSink::Refuse | FilledSink::ReplacePart | FilledSink::Adopt) if ordered.is_some() => {
+            return Err(Error::Refused(format!(
+                "table `{}` already has rows, but output `{name}` lacks the input that they were made from\n  \
+                 help: `--reset` replaces them",
+                table.name
+            )));
         }
         (None, FilledSink::Refuse | FilledSink::ReplacePart) => {
             let adopting = match storage.is_idempotent() {
@@ -118,7 +133,36 @@ async fn register_one(tx: &mut Transaction, request: &Request<'_>, output: usize
         }
     };
     let table = note_columns(tx, request, output, id, ours, table, added).await?;
-    Ok(OpenOutput { index: output, id, sink: Arc::new(TableSink::new(request.cx, table)), adopted_at })
+    let sink: Arc<dyn Sink> = match ordered {
+        Some(sink) => Arc::new(sink),
+        None => Arc::new(TableSink::new(request.cx, table)),
+    };
+    Ok(OpenOutput { index: output, id, sink, adopted_at })
+}
+
+/// Gives the sink of an output that has an ordered step. Such a step replaces rows, so it must be its table's only writer.
+async fn ready_input(
+    tx: &mut Transaction,
+    request: &Request<'_>,
+    output: usize,
+    table: &Table,
+    is_new: bool,
+) -> Result<Option<OrderedSink>> {
+    let Request { cx, plan, .. } = request;
+    let Some(ordered) = &plan.storage(output).ordered_step else { return Ok(None) };
+    if writers_of(request, &ordered.shape.name).len() > 1
+        || !cx.store.outputs().other_writers(&table.name).await?.is_empty()
+    {
+        return Err(Error::Refused(format!(
+            "{} replaces rows of table `{}`, which another output also writes\n  help: give each its own table, and join \
+             them in a view",
+            ordered.step.label, table.name
+        )));
+    }
+    if is_new {
+        ordered.input.index_output(tx, table).await?;
+    }
+    OrderedSink::open(cx, tx, plan, output, table.clone()).await.map(Some)
 }
 
 /// Records the columns that the output writes. Those that its earlier rows have missed stay null in the table that
@@ -135,10 +179,13 @@ async fn note_columns(
     let outputs = request.cx.store.outputs();
     let plan = request.plan;
     let storage = plan.storage(output);
-    let names = storage.shape.columns.iter().map(|column| column.field.name.clone()).collect_vec();
+    let names = storage.output_shape().columns.iter().map(|column| column.field.name.clone()).collect_vec();
     outputs.set_written(tx, id, &names, storage.time.is_some() && plan.definition.source.time.is_some()).await?;
     // A mirror's row is written whole, and so is one that is recomputed.
-    let Some(before) = before.filter(|_| !storage.mirrors && !plan.recomputes()) else { return Ok(table) };
+    let Some(before) = before.filter(|_| !storage.mirrors && storage.ordered_step.is_none() && !plan.recomputes())
+    else {
+        return Ok(table);
+    };
     let is_new = |name: &&String| added.contains(name) || before.written.iter().any(|written| !written.contains(name));
     let new = names.iter().filter(is_new).filter(|name| !before.unfilled.contains(name)).cloned().collect_vec();
     let mut unfilled = before.unfilled.clone();
@@ -161,7 +208,7 @@ struct Readied {
 }
 
 async fn ready_table(cx: &Context, tx: &mut Transaction, plan: &Plan, output: usize) -> Result<Readied> {
-    let shape = &plan.storage(output).shape;
+    let shape = plan.storage(output).output_shape();
     if let Some(widening) = widening(tx, plan, output).await?
         && is_created(&cx.store.outputs().list_in(tx).await?, &widening.table)
     {
@@ -195,7 +242,7 @@ async fn widening(connection: &mut Connection, plan: &Plan, output: usize) -> Re
     if plan.definition.source.files.is_none() {
         return Ok(None);
     }
-    Ok(plan.storage(output).shape.widening(connection).await?)
+    Ok(plan.storage(output).output_shape().widening(connection).await?)
 }
 
 fn is_created(all: &[StoredOutput], table: &str) -> bool {
@@ -203,13 +250,21 @@ fn is_created(all: &[StoredOutput], table: &str) -> bool {
 }
 
 /// The table without the columns that it lacks, which a comparison reports by name. `None` if it is missing.
-pub(in crate::sink) async fn as_it_is(cx: &Context, plan: &Plan, output: usize) -> Result<Option<TableSink>> {
-    let mut shape = plan.storage(output).shape.clone();
+pub(in crate::sink) async fn as_it_is(cx: &Context, plan: &Plan, output: usize) -> Result<Option<Arc<dyn Sink>>> {
+    let storage = plan.storage(output);
+    let mut shape = storage.output_shape().clone();
     let mut problems = Vec::new();
     let mut connection = cx.store.database().connection().await?;
     loop {
         match shape.fit(&mut connection, &plan.place(output).at("table"), &mut problems).await? {
-            Some(Fit::Fits(table)) => return Ok(Some(TableSink::new(cx, table))),
+            Some(Fit::Fits(table)) if storage.ordered_step.is_some() => {
+                drop(connection);
+                let mut tx = cx.store.outputs().begin_registration(&[&shape.name]).await?;
+                let sink = OrderedSink::open(cx, &mut tx, plan, output, table).await?;
+                tx.commit().await?;
+                return Ok(Some(Arc::new(sink)));
+            }
+            Some(Fit::Fits(table)) => return Ok(Some(Arc::new(TableSink::new(cx, table)))),
             Some(Fit::Lacks { columns, .. }) => shape = shape.without(&columns),
             Some(Fit::Missing) => return Ok(None),
             None => return Err(Error::Definition(problems)),
@@ -228,16 +283,17 @@ pub(in crate::sink) async fn check(
     let place = plan.place(output).at("table");
     let mut connection = cx.store.database().connection().await?;
     let storage = plan.storage(output);
-    let removes_rows = plan.recomputes() || !storage.found_by.is_empty();
+    let shape = storage.output_shape();
+    let removes_rows = plan.recomputes() || !storage.found_by.is_empty() || storage.ordered_step.is_some();
     let usage = TableUse { removes_rows, gone: plan.definition_of(output).gone.as_deref() };
-    findings.errors.extend(storage.shape.obstacles(&mut connection, usage, &place).await?);
+    findings.errors.extend(shape.obstacles(&mut connection, usage, &place).await?);
     if plan.has_digests() && !removes_rows {
         findings.add_repair_obstacles(
-            storage.shape.obstacles(&mut connection, TableUse { removes_rows: true, ..usage }, &place).await?,
+            shape.obstacles(&mut connection, TableUse { removes_rows: true, ..usage }, &place).await?,
         );
     }
     let widening = widening(&mut connection, plan, output).await?.filter(|it| is_created(all, &it.table));
-    let shape = widening.map_or_else(|| storage.shape.clone(), |widening| storage.shape.before(&widening));
+    let shape = widening.map_or_else(|| shape.clone(), |widening| shape.before(&widening));
     let table = match shape.fit(&mut connection, &place, &mut findings.errors).await? {
         Some(Fit::Fits(table)) => table,
         Some(Fit::Lacks { table, columns }) => {
@@ -246,6 +302,7 @@ pub(in crate::sink) async fn check(
         }
         Some(Fit::Missing) | None => return Ok(None),
     };
+    findings.errors.extend(storage.ordered_step.iter().flat_map(|it| ordered::misfits(plan, output, it, &table)));
     let name = &table.name;
     if table.key.as_ref().is_some_and(|key| !key.is_empty()) && !table.indexed {
         let problem = format!("table `{name}` has no unique index on the output's key, so each run scans it");
@@ -281,7 +338,7 @@ fn writers_of<'a>(request: &Request<'a>, table: &TableName) -> Vec<(&'a String, 
 /// Why a table cannot be given the `columns` that it lacks, if it cannot.
 fn unalterable(plan: &Plan, output: usize, table: &str, columns: &[usize], all: &[StoredOutput]) -> Option<Problem> {
     let is_ours = all.iter().any(|stored| stored.registration.sink == table && stored.registration.created);
-    let shape = &plan.storage(output).shape;
+    let shape = plan.storage(output).output_shape();
     let in_key = columns.iter().any(|column| shape.key.iter().flatten().contains(column));
     let names = columns.iter().map(|&column| &shape.columns[column].field.name).join("`, `");
     let problem = plan.place(output).at("table").problem(format!("table `{table}` has no column `{names}`"));
