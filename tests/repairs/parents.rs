@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{BY_ID, Sales};
+use super::{BY_ID, DAILY, Sales};
 
 const PLANS: &str = "[pipelines.sales.outputs.plans]\ntable = 'plans'
     steps = [{ plugin = 'rollup', with.by = ['plan', 'day(at) as day'], with.columns = { total = 'sum(n)' } }]";
@@ -78,4 +78,22 @@ fn with_history_each_row_keeps_the_values_that_it_was_loaded_with() {
     sales.millrace("run --reset").success();
     assert_plans(&sales, then);
     sales.millrace("verify").success();
+}
+
+#[test]
+fn a_waiting_row_is_counted_when_an_edit_gives_it_another_parent() {
+    for source in [BY_ID, "table = 'sales'\nmode = 'updated'\ncursor = 'changed'\ntime = 'at'"] {
+        let join = "joins = [{ table = 'customers', on.customer = 'id', columns = ['plan'] }]";
+        let sales = Sales::new(&format!("{source}\n{join}"), DAILY);
+        sales.sql("update sales set customer = 7 where id in (50, 150)").run();
+        let edits = [
+            "update sales set customer = 1 where id = 50",
+            "update sales set customer = 8 where id = 150",
+            "insert into customers values (8, 'paid')",
+        ];
+        for edit in edits {
+            sales.sql(edit).run();
+            sales.assert_daily("sales join customers c on c.id = customer");
+        }
+    }
 }

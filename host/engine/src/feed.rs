@@ -8,6 +8,7 @@ mod log;
 mod protocol;
 mod ranges;
 
+pub(crate) use changed_rows::due_rows;
 pub use files::InboxStatus;
 pub(crate) use files::{awaits_files, inbox_status};
 use futures::{FutureExt, future::select_ok};

@@ -205,7 +205,13 @@ async fn load(
         }
         let checked = async {
             Box::pin(repair::digest_after_load(&live, attempt)).await?;
-            repair::check(&live, look, attempt).await
+            let scans = look.is_due();
+            repair::check(&live, look, attempt).await?;
+            if scans && live.has_due_rows().await? {
+                Box::pin(update::load_due_rows(feed, &live)).await?;
+                live.update_ordered().await?;
+            }
+            Ok(())
         };
         let checked = checked.await;
         loaded.and(checked)?;

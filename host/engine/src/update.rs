@@ -19,17 +19,32 @@ pub(crate) async fn catch_up(feed: &mut dyn ChangeFeed, live: &RunContext) -> Re
     if live.plan.recomputes() {
         check_sole_writer(live).await?;
     }
-    while let Some(Update { outputs, changes }) = feed.next(live).await? {
-        let actions_of = |index| choose(live.plan.strategy(index), &changes);
-        let mut failures = Vec::new();
-        // Outputs that do the same share a read, and one that fails holds back no other.
-        for actions in outputs.outputs.iter().map(|output| actions_of(output.index)).unique().collect_vec() {
-            let alike = outputs.only(|output| actions_of(output.index) == actions);
-            failures.extend(apply(feed, &alike, actions, changes.through).await.err());
-        }
-        failures.into_iter().next().map_or(Ok(()), Err)?;
+    while let Some(update) = feed.next(live).await? {
+        take_in(feed, update).await?;
     }
     Ok(())
+}
+
+/// Takes in the rows of the ledger that have become due since.
+pub(crate) async fn load_due_rows(feed: &mut dyn ChangeFeed, live: &RunContext) -> Result<()> {
+    if !live.plan.recomputes() {
+        return live.load_new_rows(&Goal::Through(None)).await;
+    }
+    for update in feed::due_rows(live).await? {
+        take_in(feed, update).await?;
+    }
+    Ok(())
+}
+
+async fn take_in(feed: &mut dyn ChangeFeed, Update { outputs, changes }: Update) -> Result<()> {
+    let actions_of = |index| choose(outputs.plan.strategy(index), &changes);
+    let mut failures = Vec::new();
+    // Outputs that do the same share a read, and one that fails holds back no other.
+    for actions in outputs.outputs.iter().map(|output| actions_of(output.index)).unique().collect_vec() {
+        let alike = outputs.only(|output| actions_of(output.index) == actions);
+        failures.extend(apply(feed, &alike, actions, changes.through).await.err());
+    }
+    failures.into_iter().next().map_or(Ok(()), Err)
 }
 
 #[tracing::instrument(level = "debug", skip_all, fields(?actions))]

@@ -91,7 +91,7 @@ pub(super) async fn by_digests(live: RunContext, changes: ChangeSet) -> Result<V
 }
 
 /// The rows in the outputs' ledgers that may be due, as changes: one update for each way of taking them in.
-pub(super) async fn due_rows(live: &RunContext) -> Result<Vec<Update>> {
+pub(crate) async fn due_rows(live: &RunContext) -> Result<Vec<Update>> {
     let mut updates = Vec::new();
     for strategy in live.outputs.iter().map(|output| live.plan.strategy(output.index)).unique().collect_vec() {
         let outputs = live.only(|output| live.plan.strategy(output.index) == strategy);

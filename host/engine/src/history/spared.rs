@@ -9,6 +9,9 @@ use crate::{digest::Compared, error::Result, hints, load::RunContext, plan::TIME
 /// A purge takes at least so many of the oldest rows for each that it leaves.
 const PURGED_PER_SPARED: i64 = 9;
 
+/// A row counts as so many where nothing else explains that it is left: it did not come late, and no row near it has gone.
+const UNEXPLAINED_WEIGHT: i64 = 10;
+
 /// A tenant's ranges up to some age, nearly all of whose rows have gone.
 #[derive(Debug, PartialEq)]
 struct Emptied {
@@ -59,6 +62,7 @@ fn emptied(ranges: &[Compared], purged: Option<i64>) -> Option<Emptied> {
     let mut emptied = None;
     let mut lost = 0;
     let mut spared = 0;
+    let mut intact = Vec::new();
     for range in ranges.iter().filter(|range| range.ages != TIMELESS) {
         let earliest_left = range.found.iter().map(|digest| digest.earliest).min();
         let latest = range.stored.iter().map(|digest| digest.latest).max();
@@ -70,8 +74,15 @@ fn emptied(ranges: &[Compared], purged: Option<i64>) -> Option<Emptied> {
         // Where the earliest row has gone, the purge may end just before those that are left.
         let ends_within = range.stored.iter().any(|digest| Some(digest.earliest) < earliest_left);
         let newest = if ends_within { earliest_left.map(|age| age - 1).min(latest) } else { latest };
-        let older = if ends_within { spared } else { spared + left };
-        let has_lost_enough = if ends_within { range.lost_rows() > 0 } else { range.lost_rows() > left };
+        let least_position = range.stored.iter().map(|digest| digest.least_position).min();
+        if range.lost_rows() <= 0 {
+            intact.push((least_position, left));
+            spared += left;
+            continue;
+        }
+        let unexplained: i64 = intact.iter().filter(|(least, _)| *least < least_position).map(|(_, rows)| rows).sum();
+        let older = spared + unexplained * (UNEXPLAINED_WEIGHT - 1) + if ends_within { 0 } else { left };
+        let has_lost_enough = ends_within || range.lost_rows() > left;
         if has_lost_enough && lost >= PURGED_PER_SPARED * older.max(1) && newest > purged {
             emptied = newest.map(|newest| Emptied { newest, rows: lost });
         }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use millrace_model::{Tenant, Times, definition::OnError};
 use millrace_postgres::{
     source::{Position, Rows},
-    store::Checkpoint,
+    store::{Checkpoint, Entry, EntryKind},
 };
 
 use super::{
@@ -32,7 +32,8 @@ struct Counted {
 
 impl RunContext {
     /// The digests of what each output would count if it read its rows now, from the age `since` on. It runs no step,
-    /// and the caller keeps runs of the shard away.
+    /// and the caller keeps runs of the shard away. Rows that no longer wait for the parent that the ledger names, since
+    /// their join columns have changed, become due.
     pub async fn scan(&self, since: Option<i64>) -> Result<Digested> {
         let plan = &self.plan;
         let checkpoints = self.checkpoints().await?;
@@ -48,13 +49,17 @@ impl RunContext {
             Some(through) => Rows::Range { after, through },
             None => return Ok(Digester::new(plan, self.outputs.iter().map(|output| output.index)).finish()),
         };
-        let mut run = RunContext { still_waiting: Some(Arc::default()), ..self.clone() };
+        let unfinished = checkpoints.iter().filter(|it| it.has_unfinished).map(|it| it.id).collect_vec();
+        let waiting = Arc::new(self.cx.store.ledger().pending_rows(&unfinished).await?);
+        let mut run = RunContext { still_waiting: Some(Arc::new(waiting.keys().cloned().collect())), ..self.clone() };
         run.region.times = Times::between(since.and_then(|since| plan.times_of(&(since..i64::MAX)).from), None);
         let tenants = run.region.tenant.clone().map(|tenant| vec![tenant]);
         let unit = CommitUnit { is_scan: true, tenants, ..CommitUnit::default() };
         let consumer = |mut batches: Batches| {
             let plan = plan.clone();
             let counted = counted.clone();
+            let waiting = waiting.clone();
+            let mut due = Vec::new();
             let mut digester = Digester::new(&plan, self.outputs.iter().map(|output| output.index));
             Ok(move || {
                 while let Some(filtered) = batches.blocking_recv().ok_or(Error::Aborted)? {
@@ -62,11 +67,25 @@ impl RunContext {
                     digester.add(&filtered.batch, |output, row, tenant, position| {
                         counted[output].has(tenant, position, || identity(row))
                     });
+                    if !waiting.is_empty() {
+                        due.extend((0..filtered.batch.rows()).map(identity).filter(|it| waiting.contains_key(it)));
+                    }
+                    let awaits_another = |entry: &Entry| match &entry.kind {
+                        EntryKind::Waiting { parent, .. } => {
+                            waiting.get(&entry.identity).is_some_and(|it| it != parent)
+                        }
+                        _ => false,
+                    };
+                    due.extend(filtered.entries.iter().filter(|it| awaits_another(it)).map(|it| it.identity.clone()));
                 }
-                Ok(digester.finish())
+                Ok((digester.finish(), due))
             })
         };
-        run.extract(&self.outputs, &unit, &rows, consumer).await
+        let (digested, due) = run.extract(&self.outputs, &unit, &rows, consumer).await?;
+        if !due.is_empty() {
+            self.cx.store.ledger().make_due(&unfinished, &due).await?;
+        }
+        Ok(digested)
     }
 
     async fn counted(&self, checkpoints: Vec<&Checkpoint>) -> Result<Counted> {

@@ -268,6 +268,15 @@ impl Ledger<'_> {
             .collect())
     }
 
+    /// Has waiting rows be due at once, as they are when no join has their parent.
+    pub async fn make_due(self, checkpoints: &[i64], identities: &[String]) -> Result<()> {
+        let update = sqlx::query(
+            "update millrace.ledger set (parent, parent_key) = ('', '')
+             where checkpoint_id = any($1) and kind = 'waiting' and identity in (select unnest($2::text[]))",
+        );
+        Ok(update.bind(checkpoints).bind(identities).execute(&mut *self.connection().await?).await.map(drop)?)
+    }
+
     /// The first rows, by position, that checkpoints have passed but not loaded: each one's identity and position,
     /// and whether it waits for a parent and was not set aside.
     pub async fn unloaded(self, checkpoints: &[i64], limit: usize) -> Result<Vec<(String, Option<Position>, bool)>> {
