@@ -64,3 +64,24 @@ fn starter(language: &str, kind: &str) -> Option<Vec<u8>> {
     };
     slot.get_or_init(make).clone()
 }
+
+/// A plugin of `examples/plugins` that has passed its cases.
+pub fn example(name: &str) -> Option<Vec<u8>> {
+    let project = plugin_folder();
+    copy_source(&checkout("examples/plugins").join(name), &project, Path::new(name));
+    build(&project, name)?;
+    project.millrace(&["plugin", "test", name]).success();
+    Some(fs::read(project.path(format!("{name}/{name}.wasm"))).unwrap())
+}
+
+/// Leaves out what an earlier build in the checkout made.
+fn copy_source(from: &Path, project: &Project, to: &Path) {
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        let (path, name) = (entry.path(), entry.file_name());
+        if path.is_file() {
+            project.write(to.join(name), fs::read(path).unwrap());
+        } else if !["sdk", "build", "target", "node_modules"].iter().any(|made| name == *made) {
+            copy_source(&path, project, &to.join(name));
+        }
+    }
+}

@@ -55,23 +55,7 @@ fn the_examples_build_and_pass(language: &str) {
     let examples: Vec<_> = examples.filter(|dir| in_language(dir)).collect();
     assert!(!examples.is_empty(), "there is no example in {language}");
     for example in examples {
-        let (project, name) = (plugin_folder(), example.file_name().unwrap().to_str().unwrap());
-        copy_source(&example, &project, Path::new(name));
-        if build(&project, name).is_some() {
-            project.millrace(&["plugin", "test", name]).success();
-        }
-    }
-}
-
-/// Leaves out what an earlier build in the checkout made.
-fn copy_source(from: &Path, project: &Project, to: &Path) {
-    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
-        let (path, name) = (entry.path(), entry.file_name());
-        if path.is_file() {
-            project.write(to.join(name), fs::read(path).unwrap());
-        } else if !["sdk", "build", "target", "node_modules"].iter().any(|made| name == *made) {
-            copy_source(&path, project, &to.join(name));
-        }
+        super::example(example.file_name().unwrap().to_str().unwrap());
     }
 }
 
