@@ -2,8 +2,7 @@
 
 use std::{fs, path::Path};
 
-use super::{build, checkout, plugin_folder, starter, tutorial};
-use crate::support::Project;
+use super::{checkout, starter, tutorial};
 
 macro_rules! languages {
     ($($language:ident),*) => {

@@ -7,6 +7,7 @@ from pathlib import Path
 import drill4j
 import events
 import flights
+import increments
 import repairs
 import service
 import soak
@@ -20,6 +21,7 @@ PARTS = {
     "wasm": wasm.measure,
     "service": service.measure,
     "repairs": repairs.measure,
+    "increments": increments.measure,
     "large": drill4j.measure_large,
     "soak": soak.measure,
 }
@@ -43,6 +45,7 @@ TARGETS: list[tuple[str, str | None, float]] = [
     ("idle run, ms", None, 50),
     *((f"{size}: idle run, ms", None, 50) for size in repairs.SIZES),
     *((f"{size}: digests, % of the source", None, 1) for size in repairs.SIZES),
+    *((f"10M: 1,000 more rows of {name}, s", f"1M: 1,000 more rows of {name}, s", 2) for name in increments.METRICS),
     ("idle run of 1,000 tenants, ms", None, 1000),
     ("commit to metrics p99, ms", None, 1000),
     ("slowest of 100 swaps, ms", None, 1000),
