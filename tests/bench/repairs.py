@@ -29,7 +29,8 @@ VIEW = """
 create materialized view expected as
 select date_trunc('hour', at) as hour, kind, count(*) as n, sum(bytes) as bytes from events group by 1, 2"""
 WRONG_ROWS = """
-select count(*) from expected e full join hourly h using (hour, kind) where (e.n, e.bytes) is distinct from (h.n, h.bytes)"""
+select count(*) from expected e full join hourly h using (hour, kind)
+where (e.n, e.bytes) is distinct from (h.n, h.bytes)"""
 GROW = """
 insert into events (at, kind, user_id, bytes, ms)
 select (select max(at) from events) + n * interval '250 ms', 'view', n, n, n from generate_series(1, 1000) n"""
