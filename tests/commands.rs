@@ -1,6 +1,6 @@
 //! The commands as a newcomer meets them.
 
-use crate::support::{Child, Db, Project, Sums, plugins::filter};
+use crate::support::{Child, Db, Project, Service, Sums, plugins::filter};
 
 #[test]
 fn what_init_prints_works_in_the_embedded_database() {
@@ -21,9 +21,30 @@ fn what_init_prints_works_in_the_embedded_database() {
 }
 
 #[test]
+fn the_demo_repairs_an_edited_row_in_one_screen() {
+    let demo = Project::empty().millrace(&["demo"]).success().says("skip-bots").says("repairs 1 row");
+    let search = demo.stdout.lines().filter(|line| line.contains("/search"));
+    let figures = search.map(|line| line.split_whitespace().skip(3).map(|it| it.parse().unwrap()).collect());
+    let figures: Vec<Vec<u32>> = figures.collect();
+    assert_eq!(figures[1], [figures[0][0], figures[0][1] + 1, 9000], "{demo}");
+    assert!(demo.stdout.lines().count() <= 36, "{demo}");
+}
+
+#[test]
+fn the_served_demo_has_data_arriving_and_a_version_to_diff() {
+    let project = Project::empty();
+    let mut demo = Service::of(project.spawn(&["demo", "--log", "info", "--serve", "--listen", "127.0.0.1:0"]));
+    let printed = demo.process.stdout();
+    let key = printed.split_once("#key=").unwrap().1.lines().next().unwrap();
+    let diff = demo.with_headers(&[("x-api-key", key)]).post("plugins/skip-bots/diff").expect(200);
+    assert!(diff["tables"][0]["changed"].as_u64() > Some(0), "{diff}");
+    demo.process.terminate().success();
+}
+
+#[test]
 fn the_demo_prints_coverage_and_touches_nothing_of_the_users() {
     let (db, project) = (Db::new(), Project::empty());
-    let demo = project.env("DATABASE_URL", db.url()).millrace(&["demo"]).success();
+    let demo = project.env("DATABASE_URL", db.url()).millrace(&["demo", "--preset", "drill4j"]).success();
     let report = demo.stdout.split_once("Coverage by build and package").unwrap().1;
     assert!(report.lines().filter(|line| line.contains(|c: char| c.is_ascii_digit())).count() >= 6, "{demo}");
     assert_eq!(db.value("select count(*) from pg_namespace where nspname in ('millrace', 'raw_data')"), "0");

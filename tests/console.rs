@@ -33,7 +33,7 @@ fn an_operator_works_in_the_console() {
 fn the_demo_links_to_a_console_with_data_arriving_and_a_version_to_diff() {
     let Some(mut browser) = browser("demo.js") else { return };
     let project = Project::empty();
-    let mut demo = project.spawn(&["demo", "--serve", "--listen", "127.0.0.1:0"]);
+    let mut demo = project.spawn(&["demo", "--preset", "drill4j", "--serve", "--listen", "127.0.0.1:0"]);
     wait_for("the link", || demo.stdout().contains("Ctrl-C") || !demo.is_running());
     browser.env("CONSOLE", demo.stdout().split_whitespace().find(|word| word.starts_with("http://")).unwrap());
     Child::spawn(browser).wait().success();

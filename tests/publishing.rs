@@ -329,3 +329,51 @@ fn a_destination_is_left_alone_for_as_long_as_it_asks() {
     project.millrace(&["run"]).success();
     assert_eq!(patient.fields(&["run"]), json!([[1], [1], [2], [3]]));
 }
+
+#[test]
+fn a_condition_is_told_once_when_it_begins_and_once_when_it_ends() {
+    let (db, endpoint) = (Db::new(), Endpoint::start(&[]));
+    let pager = format!("publish.pager = {{ url = '{}', when = {{ failed = true, stale = true }} }}", endpoint.url);
+    let project = publishing(&db, &[&pager, &pipeline("a", "")]);
+    let told = || endpoint.fields(&["type", "pipeline", "condition", "state"]);
+    project.millrace(&["run"]).success();
+    assert_eq!(told(), json!([]));
+
+    db.execute("alter table events rename to away");
+    project.millrace(&["run"]).failure(2);
+    project.millrace(&["run"]).failure(2);
+    let reason = endpoint.fields(&["reason"]).to_string();
+    assert!(reason.contains("there is no table `events`"), "{reason}");
+    db.execute("alter table away rename to events");
+    project.millrace(&["run"]).success();
+    let failure = [json!(["alert", "a", "failed", "firing"]), json!(["alert", "a", "failed", "resolved"])];
+    assert_eq!(told(), json!(failure));
+
+    let edited = project.read("millrace.toml").replace("cursor = 'id'", "cursor = 'id', where = 'n > 0'");
+    project.write("millrace.toml", edited).millrace(&["run"]).success();
+    project.millrace(&["run"]).success();
+    project.millrace(&["run", "--reset"]).success();
+    let staleness = [json!(["alert", "a", "stale", "firing"]), json!(["alert", "a", "stale", "resolved"])];
+    assert_eq!(told(), json!([failure, staleness].concat()));
+}
+
+#[test]
+fn lag_is_told_once_across_nodes_and_restarts() {
+    let (db, endpoint) = (Db::new(), Endpoint::start(&[]));
+    let pager = format!("publish.pager = {{ url = '{}', when.lag = '1h' }}", endpoint.url);
+    let project = publishing(&db, &[&pager, &pipeline("a", "")]);
+    project.millrace(&["apply"]).success();
+    db.execute("update millrace.pipelines set updated_at = now() - interval '2 hours'");
+    let mut nodes = [Serving::start(&project), Serving::start(&project)];
+    wait_for("the alert", || !endpoint.requests().is_empty());
+    for node in &mut nodes {
+        node.child.terminate().success();
+    }
+
+    let nodes = [Serving::start(&project), Serving::start(&project)];
+    nodes[0].ask("POST /api/v1/pipelines/a/runs?wait=true", 200);
+    wait_for("its end", || endpoint.requests().len() > 1);
+    project.millrace(&["run"]).success();
+    db.wait_until("select not exists (select from millrace.outbox)");
+    assert_eq!(endpoint.fields(&["condition", "state"]), json!([["lag", "firing"], ["lag", "resolved"]]));
+}

@@ -17,7 +17,7 @@ fn a_plugins_life_from_its_folder() {
         Child::spawn(command).wait()
     };
     plugin("push").success().says("Stored as version 2 of `gate`");
-    plugin("diff").success().says("metrics.totals (- live, + rebuilt)");
+    plugin("diff").success().says("metrics.totals (- before, + after)");
     assert_eq!(
         each(&plugin("diff gate 1 --pipeline events --json").success().json()["tables"], "added"),
         json!([0, 0])

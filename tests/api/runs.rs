@@ -72,7 +72,7 @@ fn a_scope_that_a_follower_refuses_is_refused_before_anything_is_written() {
     site.insert(3);
     site.run();
     site.db.execute("DELETE FROM metrics.kept");
-    site.api.post("reset?tenant=0").problem(409, "pipeline `copy` has no tenants");
+    site.api.post("reset?from=2020-01-01").problem(409, "pipeline `copy` does not say when its rows happened");
     assert_eq!(site.db.value("SELECT count(*) FROM metrics.kept"), "0");
 }
 

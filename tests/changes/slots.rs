@@ -3,7 +3,7 @@
 use std::thread;
 
 use super::{Captured, HUNDRED, MIRROR, ORDERS};
-use crate::support::{Server, Service};
+use crate::support::{Server, Service, wait_for};
 
 const SLOT_AT: &str = "select confirmed_flush_lsn from pg_replication_slots";
 const OTHER_WRITES: &str = "insert into other select repeat('x', 1000) from generate_series(1, 5000)";
@@ -208,4 +208,20 @@ fn a_continuous_pipeline_runs_only_for_changes_or_to_move_its_slot() {
     assert!(slot["held_bytes"].as_i64().unwrap() > 0 && slot["problem"].is_null(), "{slot}");
     service.delete("pipelines/orders").expect(204);
     assert_eq!(captured.traces(), "0|0");
+}
+
+#[test]
+fn prometheus_has_the_size_of_the_slot() {
+    let captured = Captured::new(&[ORDERS, HUNDRED], &[MIRROR]);
+    captured.millrace("run").success();
+    captured.db.execute("create table other (text text)");
+    captured.db.execute(OTHER_WRITES);
+    let held = "select pg_current_wal_lsn() - restart_lsn from pg_replication_slots";
+    let at_least: f64 = captured.db.value(held).parse().unwrap();
+    let service = Service::start(&captured.project);
+    wait_for("the slot's size", || {
+        let metrics = service.get("/metrics").text();
+        let line = metrics.lines().find(|line| line.starts_with("millrace_slot_held_bytes{"));
+        line.is_some_and(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap() >= at_least)
+    });
 }

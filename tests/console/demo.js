@@ -1,4 +1,4 @@
-// Follows the link that `millrace demo --serve` prints.
+// Follows the link that `millrace demo --preset drill4j --serve` prints.
 
 import assert from "node:assert/strict";
 import { env } from "node:process";

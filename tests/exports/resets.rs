@@ -157,7 +157,7 @@ fn a_reset_leaves_the_files_of_an_output_whose_folder_lies_within_its_own() {
 }
 
 #[test]
-fn a_plugin_version_is_compared_with_the_files_and_shows_none_of_its_own() {
+fn a_plugin_version_is_previewed_for_a_folder_and_writes_no_file() {
     let it = crate::reset::fixture::Fixture::loaded(
         "[pipelines.events]
          source = { table = 'events', cursor = 'id' }
@@ -176,6 +176,6 @@ fn a_plugin_version_is_compared_with_the_files_and_shows_none_of_its_own() {
     let pipelines = vec!["events".to_owned()];
     let request = RebuildRequest { purpose: Purpose::Diff, pipelines, candidates, ..Default::default() };
     let found = block_on(engine.rebuild(&request, &Call::default())).result.unwrap();
-    assert_eq!((&*found[0].table, found[0].added, found[0].removed, found[0].changed), ("folder lake", 0, 0, 1));
+    assert_eq!((&*found[0].table, found[0].added, found[0].removed, found[0].changed), ("folder lake", 0, 0, 0));
     assert_eq!((files(), it.tables_aside()), (before, 0));
 }

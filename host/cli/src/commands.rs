@@ -4,6 +4,8 @@ pub mod abort;
 pub mod apply;
 pub mod check;
 pub mod demo;
+pub mod diff;
+pub mod explain;
 pub mod init;
 pub mod keys;
 pub mod plugin;

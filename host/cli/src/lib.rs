@@ -15,8 +15,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use commands::{
-    abort, apply, check, demo, init, keys, plugin, retention, run, runs, schedule, serve, set_aside, sql, status,
-    verify,
+    abort, apply, check, demo, diff, explain, init, keys, plugin, retention, run, runs, schedule, serve, set_aside,
+    sql, status, verify,
 };
 use failure::Failure;
 
@@ -36,7 +36,7 @@ struct Cli {
 enum Command {
     /// Does the whole job on sample data, in a temporary database.
     Demo(demo::Demo),
-    /// Writes a project to edit.
+    /// Writes a project: for a table or a query of yours, or a sample to edit.
     Init(init::Init),
     /// Validates the project against its databases and plugins, and states each source's guarantee.
     Check(check::Check),
@@ -44,6 +44,10 @@ enum Command {
     Run(run::Run),
     /// Rebuilds aside and reports the rows that differ; exits with 1 if any do.
     Verify(verify::Verify),
+    /// Shows what the project file's edits would change in the data, without applying them.
+    Diff(diff::Diff),
+    /// Shows one row's source rows, what a recompute gives, and the values that repairs have replaced.
+    Explain(explain::Explain),
     /// Applies the project file, then serves the API until it is stopped.
     Serve(serve::Serve),
     /// Removes the raw rows and metrics that are older than their period.
@@ -82,10 +86,12 @@ pub fn main() -> ExitCode {
     logging.install(matches!(command, Command::Serve(_)) || has_runs && !progress::is_shown());
     match command {
         Command::Demo(command) => finish(command.run()),
-        Command::Init(command) => finish(async { command.run() }),
+        Command::Init(command) => finish(command.run()),
         Command::Check(command) => finish(command.run()),
         Command::Run(command) => finish(command.run()),
         Command::Verify(command) => finish(command.run()),
+        Command::Diff(command) => finish(command.run()),
+        Command::Explain(command) => finish(command.run()),
         Command::Serve(command) => finish(command.run()),
         Command::Retention(command) => finish(command.run()),
         Command::Apply(command) => finish(command.run()),

@@ -15,6 +15,9 @@ use serde::Serialize;
 
 use crate::Failure;
 
+/// The legend of a rebuild's samples.
+pub const REBUILT: &str = "- live, + rebuilt";
+
 #[derive(Clone, Copy, clap::Args)]
 pub struct Format {
     /// Prints the report as JSON.
@@ -127,24 +130,36 @@ pub fn of_shard(pipeline: &str, shard: &str) -> String {
     if shard.is_empty() { pipeline.to_owned() } else { format!("{pipeline} ({shard})") }
 }
 
-/// The counts for each table, then each table's samples.
-pub fn differences(tables: &[TableDifference]) -> String {
+/// A value for a table, cut short.
+pub fn cell(value: &Option<String>) -> String {
+    value.as_deref().unwrap_or("null").chars().take(40).collect()
+}
+
+/// The counts for each table, then each table's samples. `legend` says what their two sides are.
+pub fn differences(tables: &[TableDifference], legend: &str) -> String {
     let counts = tables.iter().map(|table| {
-        let changed = table.changed_columns.iter().map(|(column, rows)| format!("{column} ({})", count(*rows)));
-        let columns: Vec<String> =
-            changed.chain(table.added_columns.iter().map(|column| format!("{column} (new)"))).collect();
+        let is_on_both_sides =
+            |column: &String| !table.added_columns.contains(column) && !table.unwritten_columns.contains(column);
+        let mut columns = Vec::new();
+        for (column, rows) in table.changed_columns.iter().filter(|(column, _)| is_on_both_sides(column)) {
+            columns.push(format!("{column} ({})", count(*rows)));
+        }
+        columns.extend(table.added_columns.iter().map(|column| format!("{column} (new)")));
+        let dropped = table.unwritten_columns.iter().filter(|column| table.changed_columns.contains_key(*column));
+        columns.extend(dropped.map(|column| format!("{column} (no longer written)")));
         vec![table.table.clone(), count(table.added), count(table.removed), count(table.changed), columns.join(", ")]
     });
     let mut text = table(&["table", "added", "removed", "changed", "in columns"], counts);
     for difference in tables {
         let sides = difference.samples.iter().flat_map(|sample| [("-", &sample.before), ("+", &sample.after)]);
         let sides: Vec<_> = sides.filter_map(|(sign, row)| Some((sign, row.as_ref()?))).collect();
-        let Some((_, first)) = sides.first() else { continue };
-        let header: Vec<&str> = [""].into_iter().chain(first.keys().map(String::as_str)).collect();
-        let shown = |cell: &Option<String>| cell.as_deref().unwrap_or("null").chars().take(40).collect();
-        let rows =
-            sides.iter().map(|(sign, row)| [sign.to_string()].into_iter().chain(row.values().map(shown)).collect());
-        text += &format!("\n\n{} (- live, + rebuilt)\n{}", difference.table, table(&header, rows));
+        // Rows with another key have other columns.
+        for alike in sides.chunk_by(|one, other| one.1.keys().eq(other.1.keys())) {
+            let header: Vec<&str> = [""].into_iter().chain(alike[0].1.keys().map(String::as_str)).collect();
+            let rows =
+                alike.iter().map(|(sign, row)| [sign.to_string()].into_iter().chain(row.values().map(cell)).collect());
+            text += &format!("\n\n{} ({legend})\n{}", difference.table, table(&header, rows));
+        }
     }
     text
 }

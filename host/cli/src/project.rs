@@ -7,7 +7,7 @@ use std::{
 
 use millrace_drill4j::{Bookkeeping, Installation};
 use millrace_embedded::Embedded;
-use millrace_engine::{Action, Applied, ApplyOptions, Call, Engine, EngineOptions, Error, ProjectDefinitions};
+use millrace_engine::{Action, Applied, ApplyOptions, Call, Engine, EngineOptions, Error, Impact, ProjectDefinitions};
 use millrace_model::{Place, Variables};
 use millrace_project::{Input, Loaded, Preset};
 use millrace_sandbox::{MAX_PLUGIN_SIZE, Sandbox, SandboxOptions};
@@ -177,11 +177,21 @@ impl Project {
 
     /// Stores what has changed in the file.
     pub async fn apply(&self, options: ApplyOptions) -> Result<Vec<Applied>, Failure> {
+        self.store(self.to_apply().await?, options).await
+    }
+
+    /// What [`Self::apply`] would change, and what would follow.
+    pub async fn impacts(&self, options: &ApplyOptions) -> Result<Vec<Impact>, Failure> {
+        let file = self.to_apply().await?;
+        self.engine.definitions().impacts(file, options).await.map_err(|error| self.explain(error))
+    }
+
+    async fn to_apply(&self) -> Result<ProjectDefinitions, Failure> {
         let mut file = self.definitions().await?;
         if self.drill4j.as_ref().is_some_and(|drill4j| !drill4j.parked_with_the_backend().is_empty()) {
             self.keep_schedules(&mut file).await?;
         }
-        self.store(file, options).await
+        Ok(file)
     }
 
     async fn store(&self, file: ProjectDefinitions, options: ApplyOptions) -> Result<Vec<Applied>, Failure> {
@@ -215,8 +225,12 @@ impl Project {
             self.keep_schedules(&mut file).await?;
         }
         let options = ApplyOptions { before_reset: work == Work::Reset, before_run: true, ..ApplyOptions::default() };
-        for Applied { object, name, action } in self.store(file, options).await? {
+        for Applied { object, name, action, rolled_back } in self.store(file, options).await? {
             match action {
+                Action::Overridden if rolled_back.is_some() => tracing::warn!(
+                    "{object} `{name}` was changed by API, and that holds: the file's build was rolled back; \
+                     `millrace apply --force` brings it back"
+                ),
                 Action::Leave => tracing::warn!(
                     "{object} `{name}` is in force but not in the file; `millrace apply --prune` removes it"
                 ),

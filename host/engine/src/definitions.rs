@@ -1,9 +1,12 @@
 //! The pipelines and plugins in force, and changes to them.
 
 mod apply;
+mod edits;
 mod lifecycle;
+mod results;
 
 pub use apply::{Action, Applied, ApplyOptions, Object, ProjectDefinitions};
+pub use edits::{Diff, DiffRequest, Impact};
 use futures::{FutureExt, future::BoxFuture};
 use indexmap::IndexMap;
 pub use lifecycle::uses;

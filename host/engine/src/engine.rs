@@ -20,6 +20,7 @@ use crate::{
     databases::Databases,
     definitions::Definitions,
     error::Result,
+    explain::{self, ExplainRequest, Explanation},
     feed::Pending,
     guard::Guard,
     hooks::{self, Chain},
@@ -207,6 +208,11 @@ impl Engine {
 
     pub async fn task_statuses(&self, filter: &TaskFilter) -> Result<Vec<TaskStatus>> {
         status::tasks(&self.0, filter).await
+    }
+
+    /// Says what one row of a table holds, held before and would hold if it were recomputed. It changes nothing.
+    pub fn explain<'a>(&'a self, request: &'a ExplainRequest) -> BoxFuture<'a, Result<Explanation>> {
+        explain::explain(&self.0, request).boxed()
     }
 
     /// Reads up to `rows` source rows, or the one with `identity`, and passes them through the steps before the first

@@ -30,6 +30,8 @@ pub struct Resolved {
     pub name: String,
     /// None for a standard plugin, or for code that is not stored yet.
     pub version: Option<u32>,
+    /// As [`millrace_postgres::store::PluginVersion::results`]. A standard plugin goes by its `behaviour` alone.
+    pub results: Option<String>,
     pub plugin: Plugin,
 }
 
@@ -69,6 +71,7 @@ impl Plugins {
         Ok(Resolved {
             name: name.to_owned(),
             version: Some(version),
+            results: found.results.clone(),
             plugin: self.stored_code(name, &found.digest).await?,
         })
     }
@@ -109,7 +112,8 @@ impl Plugins {
                 return Ok(None);
             }
         };
-        Ok(Some(Resolved { name: name.clone(), version: found.map(|found| found.version), plugin }))
+        let results = found.and_then(|found| found.results.clone());
+        Ok(Some(Resolved { name: name.clone(), version: found.map(|found| found.version), results, plugin }))
     }
 
     async fn stored_code(&self, name: &str, digest: &str) -> Result<Plugin> {

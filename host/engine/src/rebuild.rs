@@ -26,6 +26,7 @@ use crate::{
     guard::Guarded,
     load::RunContext,
     plan::{PipelineShard, Plan, PlanOptions},
+    preview,
     recompute::{Recompute, TableDifference},
     repair,
     request::{CheckOptions, Purpose, RebuildRequest},
@@ -80,6 +81,7 @@ async fn stages_of(cx: &Context, request: &RebuildRequest) -> Result<Vec<StoredP
     let mut pipelines = cx.select(&request.pipelines, &[]).await?;
     pipelines.retain(|pipeline| request.pipelines.contains(&pipeline.name));
     scope::keep_those_with_outputs(&mut pipelines, &request.outputs)?;
+    scope::keep_those_with_tenants(&mut pipelines, request);
     for StoredPipeline { name, definition, .. } in &pipelines {
         // The table that it reads may be made only by an earlier stage.
         if pipelines.iter().any(|other| definition.after.contains(&other.name))
@@ -174,6 +176,11 @@ async fn try_rebuild(
     attempt: Attempt,
 ) -> Result<Vec<TableDifference>> {
     attempt.locks.lock().await.rebuild(names).await?;
+    if request.purpose == Purpose::Diff
+        && let Some(found) = preview::of_candidates(cx, request, &attempt.logs).await?
+    {
+        return Ok(found);
+    }
     let mut planned = Vec::new();
     for log in &attempt.logs {
         let shards = PipelineShard::all(&log.pipeline, &cx.definition_of(&log.pipeline).await?);

@@ -15,6 +15,7 @@ use itertools::Itertools;
 use millrace_model::Tenant;
 use millrace_postgres::{
     Horizon,
+    sink::Table,
     source::{Position, Source},
     store::{StoredOutput, Terms},
 };
@@ -92,6 +93,19 @@ pub(crate) async fn registered(cx: &Context, plan: &Plan, log: &RunLog) -> Resul
         outputs.push(OpenOutput { index, id: stored.id, sink, adopted_at: stored.adopted_at });
     }
     Ok(outputs)
+}
+
+/// One registered output with its table as it is, unless that is missing.
+pub(crate) async fn open_table(
+    cx: &Context,
+    plan: &Plan,
+    index: usize,
+    stored: &StoredOutput,
+) -> Result<Option<(OpenOutput, Table)>> {
+    let Some(sink) = table::as_it_is(cx, plan, index).await? else { return Ok(None) };
+    let output = OpenOutput { index, id: stored.id, sink: Arc::new(sink), adopted_at: stored.adopted_at };
+    let table = output.sink.table().map(|table| Table::clone(table));
+    Ok(table.map(|table| (output, table)))
 }
 
 /// Whether a reset of a part of each output would be let go on from its checkpoints.

@@ -32,6 +32,12 @@ pub fn can_go_stale(definition: &Pipeline) -> bool {
 
 /// Records what is outdated in one shard by a plan of what is in force.
 pub(crate) async fn review(cx: &Context, plan: &Plan) -> Result<()> {
+    cx.store.checkpoints().put_outdated(&outdated(cx, plan).await?).await?;
+    Ok(cx.store.sources().put_problem(&plan.name, &plan.shard, None).await?)
+}
+
+/// For each checkpoint of a plan's shard, how the plan differs from what its rows were made with.
+pub(crate) async fn outdated(cx: &Context, plan: &Plan) -> Result<Vec<(i64, BTreeSet<String>)>> {
     let (outputs, checkpoints) = live_checkpoints(cx, &plan.name, &plan.shard).await?;
     let ids = checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec();
     let mut outdated = Vec::new();
@@ -46,8 +52,7 @@ pub(crate) async fn review(cx: &Context, plan: &Plan) -> Result<()> {
         let changed = made_with.keys().chain(now.keys()).filter(|cause| made_with.get(*cause) != now.get(*cause));
         outdated.push((checkpoint, changed.map(|cause| has_changed(cause)).collect::<BTreeSet<_>>()));
     }
-    cx.store.checkpoints().put_outdated(&outdated).await?;
-    Ok(cx.store.sources().put_problem(&plan.name, &plan.shard, None).await?)
+    Ok(outdated)
 }
 
 pub(crate) fn has_changed(cause: &str) -> String {

@@ -18,8 +18,8 @@ pub use export::{FilesOutput, KafkaOutput, MessageFormat};
 pub use files::{Collectors, DateOrder, DecimalMark, FileFormat, Files, Inbox, MarkUse};
 use indexmap::IndexMap;
 pub use operations::{
-    ClientCertificate, Destination, EventFormat, EventKind, History, KafkaDestination, KafkaLogin, OnSuccess,
-    SaslMechanism,
+    ClientCertificate, Conditions, Destination, EventFormat, EventKind, History, KafkaDestination, KafkaLogin,
+    OnSuccess, SaslMechanism,
 };
 pub use output::{Output, Selection};
 pub use retention::{ExpiringTable, Retention};

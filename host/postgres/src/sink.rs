@@ -1,6 +1,7 @@
 //! An output's table: whether it fits, how it is made, and how rows get into it.
 
 mod difference;
+mod figure;
 mod load;
 mod long_keys;
 mod merge;
@@ -14,6 +15,7 @@ mod update;
 mod widening;
 
 pub use difference::{Change, ChangedPlace, Difference, Extent, Sample};
+pub use figure::{Cell, ReplacedRow};
 use itertools::Itertools;
 pub(crate) use load::copy_in;
 pub use load::{Encoded, Load};

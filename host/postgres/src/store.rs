@@ -1,6 +1,7 @@
 //! Millrace's own state, in schema `millrace` of the metrics database.
 
 mod access;
+mod alerts;
 mod browse;
 mod checkpoints;
 mod checks;
@@ -36,6 +37,7 @@ mod watches;
 use std::sync::Arc;
 
 pub use access::{AuditEntry, NewKey, StoredKey};
+pub use alerts::{Alert, Alerts};
 pub use checkpoints::{Advance, Checkpoint, Generation, LedgerCounts, MadeWith, Provenance};
 pub use checks::{Check, Sign};
 pub use deliveries::{DueMessages, Messages};
@@ -84,6 +86,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/14_sketches.sql"),
     include_str!("../migrations/15_digests.sql"),
     include_str!("../migrations/16_ordered_steps.sql"),
+    include_str!("../migrations/17_operating.sql"),
 ];
 
 /// The advisory lock under which migrations run and definitions change.

@@ -25,6 +25,11 @@ impl Transaction {
         self.0.end("commit").await
     }
 
+    /// Commits, and goes on with the same connection and so with its temporary tables.
+    pub async fn commit_and_begin(&mut self) -> Result<()> {
+        self.0.run("commit and chain").await.map(drop)
+    }
+
     pub async fn rollback(self) -> Result<()> {
         self.0.end("rollback").await
     }

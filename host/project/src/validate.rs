@@ -165,6 +165,9 @@ impl Check {
         } else if destination.secret.is_some() && destination.url.is_none() {
             self.fail(&place.at("secret"), "only what is sent to a `url` is signed", "remove `secret`");
         }
+        if destination.when.as_ref().is_some_and(|when| !when.failed && !when.stale && when.lag.is_none()) {
+            self.fail(&place.at("when"), "`when` names no condition", "set `failed`, `stale` or `lag`");
+        }
     }
 
     fn on_success(&mut self, hook: &OnSuccess, place: &Place) {

@@ -1,5 +1,6 @@
 //! Sends what is in the outbox: at least once, in order for each destination, and never in a run's way.
 
+mod alerts;
 mod event;
 mod kafka;
 mod rest;
@@ -17,7 +18,7 @@ use millrace_engine::{
 };
 use millrace_model::{
     Place,
-    definition::{Destination, EventFormat, EventKind},
+    definition::{Conditions, Destination, EventFormat, EventKind},
 };
 use rest::Rest;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
@@ -26,6 +27,8 @@ use tokio_util::sync::CancellationToken;
 use crate::back_off;
 
 const POLL: Duration = Duration::from_millis(250);
+/// How often a server looks whether a condition of a `when` has begun or ended.
+const ALERT_POLL: Duration = Duration::from_secs(2);
 const EVENTS_PER_LEASE: u32 = 200;
 /// How long a destination may take over one event. No event is begun later than this in a lease.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -41,6 +44,8 @@ const LAST_CALL: Duration = Duration::from_secs(3);
 pub struct Publisher {
     engine: Engine,
     receivers: IndexMap<String, Arc<Receiver>>,
+    /// For the destinations that have a `when`.
+    conditions: IndexMap<String, Conditions>,
     http: rest::Client,
 }
 
@@ -81,16 +86,21 @@ impl Publisher {
     /// Checks the destinations, and connects to none.
     pub fn new(engine: Engine, destinations: &IndexMap<String, Destination>) -> Result<Self> {
         let mut receivers = IndexMap::new();
-        for (name, Destination { url, secret, kafka, format, events }) in destinations {
+        let mut conditions = IndexMap::new();
+        for (name, destination @ Destination { url, secret, kafka, format, when, .. }) in destinations {
+            conditions.extend(when.clone().map(|when| (name.clone(), when)));
             let place = Place::default().at("publish").at(name);
             let address = match (url, kafka) {
                 (Some(url), _) => Address::Rest(Rest::new(&engine, url, secret.as_ref(), &place)?),
                 (None, Some(kafka)) => Address::Kafka(engine.producer(kafka, &place.at("kafka"))?),
                 (None, None) => return Err(Error::Definition(vec![place.problem("it has no `url` or `kafka`")])),
             };
-            receivers.insert(name.clone(), Arc::new(Receiver { address, format: *format, events: events.clone() }));
+            receivers.insert(
+                name.clone(),
+                Arc::new(Receiver { address, format: *format, events: destination.event_kinds() }),
+            );
         }
-        Ok(Self { engine, receivers, http: rest::Client::default() })
+        Ok(Self { engine, receivers, conditions, http: rest::Client::default() })
     }
 
     /// Has every process keep events for these destinations. With `prune`, no longer for any others.
@@ -109,11 +119,31 @@ impl Publisher {
     pub async fn flush(&self) {
         let stopped = CancellationToken::new();
         stopped.cancel();
-        self.run(&stopped).await;
+        self.raise_alerts().await;
+        self.send_until(&stopped).await;
     }
 
-    /// Sends events as they come until `stop`, and then as [`Self::flush`] does.
+    /// Raises alerts and sends events as they come until `stop`, and then sends what is due for a few seconds.
     pub(crate) async fn run(&self, stop: &CancellationToken) {
+        let alerting = async {
+            loop {
+                self.raise_alerts().await;
+                sleep(ALERT_POLL).await;
+            }
+        };
+        tokio::join!(stop.run_until_cancelled(alerting), self.send_until(stop));
+    }
+
+    async fn raise_alerts(&self) {
+        if !self.conditions.is_empty()
+            && let Err(error) = alerts::raise(&self.engine, &self.conditions).await
+        {
+            // The dispatcher reports an outage, and a command has met it already.
+            tracing::debug!("alerts wait for a later look: {error}");
+        }
+    }
+
+    async fn send_until(&self, stop: &CancellationToken) {
         let cut_off = CancellationToken::new();
         let sending = async {
             let names = self.names();

@@ -5,6 +5,7 @@
 pub mod access;
 pub mod difference;
 mod document;
+pub mod explain;
 mod health;
 pub mod history;
 mod inbox;
@@ -46,6 +47,7 @@ pub(crate) fn router(server: &Server) -> Router<Server> {
         (Operate, routes!(pipelines::pause_pipeline)),
         (Operate, routes!(pipelines::resume_pipeline)),
         (Read, routes!(rows::list_output_rows)),
+        (Read, routes!(explain::explain_row)),
         (Read, routes!(rows::list_set_aside_rows)),
         (Operate, routes!(rows::replay_set_aside_rows)),
         (Read, routes!(schedules::preview_schedule)),

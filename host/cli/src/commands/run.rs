@@ -202,7 +202,9 @@ impl Summary {
             shown["tables"] = json!(output::public::<api::difference::TableDifference, _>(tables));
         }
         format.print(&shown, || match &self.tables {
-            Some(tables) => format!("{}\n\n{}", output::balances(&self.runs), output::differences(tables)),
+            Some(tables) => {
+                format!("{}\n\n{}", output::balances(&self.runs), output::differences(tables, output::REBUILT))
+            }
             None => output::balances(&self.runs),
         })?;
         let codes = self.errors.into_iter().map(|(pipeline, error)| match error {

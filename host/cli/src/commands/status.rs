@@ -5,7 +5,7 @@ mod tasks;
 use bytesize::ByteSize;
 use itertools::Itertools;
 use millrace_engine::{
-    PipelineStatus,
+    CheckpointStatus, OutputStatus, PipelineStatus,
     store::{RunState, TaskFilter},
 };
 use millrace_server::api;
@@ -16,6 +16,9 @@ use crate::{
     output::{self, Format, count, printable, public},
     project::ProjectArgs,
 };
+
+/// How many tenants a remark names.
+const NAMED_TENANTS: usize = 5;
 
 #[derive(clap::Args)]
 pub struct Status {
@@ -89,29 +92,50 @@ fn table(statuses: &[PipelineStatus]) -> String {
             None if !status.enabled => format!("disabled; {last}"),
             None => last,
         };
-        let mut first = vec![status.name.clone(), state];
+        let checked = status.checked_at.map(|at| at.format("%F %T").to_string()).unwrap_or_default();
+        let held = status.slots.iter().map(|slot| slot.held_bytes as u64).reduce(|sum, bytes| sum + bytes);
+        let held = held.map(|bytes| ByteSize(bytes).to_string()).unwrap_or_default();
+        let mut first = vec![status.name.clone(), state, checked, held];
         for output in &status.outputs {
-            let lines = output.checkpoints.iter().map(|checkpoint| {
-                let stale = if checkpoint.stale.is_empty() { "" } else { "stale" };
-                let place = [&Some(checkpoint.shard.clone()), &checkpoint.tenant, &checkpoint.position]
-                    .map(|text| text.clone().unwrap_or_default());
-                [
-                    place.to_vec(),
-                    vec![count(checkpoint.ledger.waiting), count(checkpoint.ledger.set_aside), stale.to_owned()],
-                ]
-                .concat()
-            });
-            for line in lines.pad_using(1, |_| Vec::new()) {
-                rows.push(
-                    [std::mem::replace(&mut first, vec![String::new(); 2]), vec![output.table.clone()], line].concat(),
-                );
-            }
+            rows.push([std::mem::replace(&mut first, vec![String::new(); 4]), line(output)].concat());
         }
     }
-    output::sparse_table(
-        &["pipeline", "last run (UTC)", "table", "shard", "tenant", "checkpoint", "waiting", "set aside", ""],
-        rows,
-    )
+    let of_pipeline = ["pipeline", "last run (UTC)", "all checked (UTC)", "slot holds back"];
+    let of_output = ["table", "tenants", "checkpoint", "waiting", "set aside", ""];
+    output::sparse_table(&[&of_pipeline[..], &of_output[..]].concat(), rows)
+}
+
+/// All of an output's checkpoints in one line. `--tasks` and `--json` have each.
+fn line(output: &OutputStatus) -> Vec<String> {
+    let checkpoints = &output.checkpoints;
+    let tenants = checkpoints.iter().map(|checkpoint| &checkpoint.tenant).unique().collect_vec();
+    let positions = checkpoints.iter().filter_map(|checkpoint| checkpoint.position.clone()).unique().collect_vec();
+    let total = |rows: fn(&CheckpointStatus) -> i64| match checkpoints.iter().map(rows).sum::<i64>() {
+        0 => String::new(),
+        sum => count(sum),
+    };
+    let is_stale = checkpoints.iter().any(|checkpoint| !checkpoint.stale.is_empty());
+    vec![
+        output.table.clone(),
+        if tenants.iter().any(|tenant| tenant.is_some()) { count(tenants.len()) } else { String::new() },
+        if positions.len() > 1 { "several".to_owned() } else { positions.concat() },
+        total(|checkpoint| checkpoint.ledger.waiting),
+        total(|checkpoint| checkpoint.ledger.set_aside),
+        if is_stale { "stale".to_owned() } else { String::new() },
+    ]
+}
+
+/// Names the stale tenants, unless all are.
+fn stale_tenants(status: &PipelineStatus) -> String {
+    let checkpoints = || status.outputs.iter().flat_map(|output| &output.checkpoints);
+    let all = checkpoints().map(|checkpoint| &checkpoint.tenant).unique().count();
+    let stale = checkpoints().filter(|it| !it.stale.is_empty()).map(|it| &it.tenant).unique().collect_vec();
+    if stale.len() == all {
+        return String::new();
+    }
+    let named = stale.iter().take(NAMED_TENANTS).map(|tenant| tenant.as_deref().unwrap_or("null")).join("`, `");
+    let more = if stale.len() > NAMED_TENANTS { " and more" } else { "" };
+    format!(", for {} of {all} tenants: `{named}`{more}", stale.len())
 }
 
 /// What needs attention, one line each.
@@ -141,10 +165,7 @@ fn remarks(status: &PipelineStatus) -> Vec<String> {
     remarks.extend(status.reset.iter().filter(|_| status.running.is_empty()).map(|_| {
         "a reset was interrupted; the same command goes on with it, and `millrace abort --reset` drops it".to_owned()
     }));
-    remarks.extend(status.slots.iter().map(|slot| {
-        let held = || format!("replication slot {} holds back {} of log", slot.name, ByteSize(slot.held_bytes as u64));
-        slot.problem.clone().unwrap_or_else(held)
-    }));
+    remarks.extend(status.slots.iter().filter_map(|slot| slot.problem.clone()));
     let causes = checkpoints().flat_map(|checkpoint| &checkpoint.stale).unique().join("; ");
     let overdue = checkpoints().map(|checkpoint| checkpoint.ledger.overdue).max().unwrap_or_default();
     let reset = format!(
@@ -153,15 +174,14 @@ fn remarks(status: &PipelineStatus) -> Vec<String> {
         if status.sealed.is_empty() { "` rebuilds" } else { " --keep-history` rebuilds what is not sealed" }
     );
     let unfilled = status.outputs.iter().flat_map(|output| &output.unfilled).unique().join("`, `");
-    let checked =
-        status.checked_at.map(|at| format!("all of the source was last checked at {} UTC", at.format("%F %T")));
-    remarks.extend(checked.map(|checked| match status.has_unchecked_changes {
-        true => format!("{checked}; counted rows may have changed since, and a later run checks them"),
-        false => checked,
-    }));
+    if status.checked_at.is_some() && status.has_unchecked_changes {
+        remarks.push(
+            "counted rows may have changed since the source was last checked; a later run checks them".to_owned(),
+        );
+    }
     remarks.extend(sealed(status));
     let others = [
-        (!causes.is_empty(), format!("stale, because {causes}; `{reset}")),
+        (!causes.is_empty(), format!("stale, because {causes}{}; `{reset}", stale_tenants(status))),
         (
             status.gone_parents > 0,
             format!(

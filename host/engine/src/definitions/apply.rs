@@ -51,6 +51,8 @@ pub struct Applied {
     pub object: Object,
     pub name: String,
     pub action: Action,
+    /// Set if the file has a version of a plugin that was rolled back.
+    pub rolled_back: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -150,6 +152,10 @@ impl<'a> Definitions<'a> {
                     return feed::release_slots(self.0).await.map(|()| changes);
                 }
 
+                let mut results = IndexMap::new();
+                for (name, code) in &candidates {
+                    results.insert(name.clone(), self.judge_results(code).await?);
+                }
                 let mut tx = store.begin_setup().await?;
                 let (pipelines, plugins) = self.in_force().await?;
                 if compare(&file, &digests, &pipelines, &plugins, options)? != changes {
@@ -160,6 +166,7 @@ impl<'a> Definitions<'a> {
                         .plugins()
                         .add_version(&mut tx, name, &digests[name], &file.plugins[name], &options.by, false)
                         .await?;
+                    store.plugins().set_results(&mut tx, name, version, results[name].as_deref()).await?;
                     store.plugins().activate(&mut tx, name, version, None).await?;
                     store.plugins().set_applied(&mut tx, name, Some(&digests[name])).await?;
                 }
@@ -172,7 +179,7 @@ impl<'a> Definitions<'a> {
                 for name in removed(Object::Plugin) {
                     store.plugins().remove(&mut tx, name, None).await?;
                 }
-                for Applied { object, name, action } in changes.iter().filter(|change| change.action.stores()) {
+                for Applied { object, name, action, .. } in changes.iter().filter(|change| change.action.stores()) {
                     store.access().audit(&mut tx, &options.by, &format!("{action}_{object}"), name).await?;
                 }
                 tx.commit().await?;
@@ -196,7 +203,7 @@ impl<'a> Definitions<'a> {
     }
 
     /// Gives the file's pipelines the form in which they are stored, and each of its plugins' digests.
-    fn make_comparable(&self, file: &mut ProjectDefinitions) -> IndexMap<String, String> {
+    pub(super) fn make_comparable(&self, file: &mut ProjectDefinitions) -> IndexMap<String, String> {
         for pipeline in file.pipelines.values_mut() {
             self.0.databases.hide_passwords(pipeline);
         }
@@ -213,7 +220,8 @@ impl<'a> Definitions<'a> {
         for (name, wasm) in files.into_iter().collect::<Vec<_>>() {
             match self.0.plugins.compile(name, wasm.clone()).await {
                 Ok(plugin) => {
-                    drop(candidates.insert(name.clone(), Resolved { name: name.clone(), version: None, plugin }))
+                    let results = Some(plugin.digest().to_owned());
+                    candidates.insert(name.clone(), Resolved { name: name.clone(), version: None, results, plugin });
                 }
                 Err(error) => problems.push(Place::default().at("plugins").at(name).problem(error.to_string())),
             }
@@ -221,7 +229,7 @@ impl<'a> Definitions<'a> {
         Error::unless_empty(problems).map(|()| candidates)
     }
 
-    async fn in_force(&self) -> Result<(Vec<StoredPipeline>, Vec<StoredPlugin>)> {
+    pub(super) async fn in_force(&self) -> Result<(Vec<StoredPipeline>, Vec<StoredPlugin>)> {
         if !self.0.store.schema().is_current().await? {
             return Ok(Default::default());
         }
@@ -230,7 +238,7 @@ impl<'a> Definitions<'a> {
     }
 }
 
-fn compare(
+pub(super) fn compare(
     file: &ProjectDefinitions,
     digests: &IndexMap<String, String>,
     pipelines: &[StoredPipeline],
@@ -241,10 +249,13 @@ fn compare(
     let text = |pipeline: &Pipeline| serde_json::to_string(pipeline).expect("plain data");
     let mut changes = Vec::new();
     let mut conflicts = Vec::new();
-    let mut consider = |object, name: &String, forms: [Option<String>; 3]| match decide(forms, options) {
-        Ok(action) => changes.extend(action.map(|action| Applied { object, name: name.clone(), action })),
-        Err(Conflict) => conflicts.push(conflict(object, name)),
-    };
+    let mut consider =
+        |object, name: &String, forms: [Option<String>; 3], rolled_back: Option<u32>| match decide(forms, options) {
+            Ok(action) => {
+                changes.extend(action.map(|action| Applied { object, name: name.clone(), action, rolled_back }))
+            }
+            Err(Conflict) => conflicts.push(conflict(object, name)),
+        };
     for name in itertools::Itertools::unique(file.plugins.keys().chain(plugins.iter().map(|plugin| &plugin.name))) {
         let stored = plugins.iter().find(|plugin| plugin.name == *name);
         let active = stored.and_then(|plugin| Some(plugin.active()?.digest.clone()));
@@ -252,10 +263,14 @@ fn compare(
         let mut applied = stored.and_then(|plugin| plugin.applied.clone());
         // Building in place changes the file. Once that build is pushed, the API says whether it is active.
         let mut pushed = stored.iter().flat_map(|it| &it.versions).filter(|it| it.pushed);
-        if active.is_some() && active != own && pushed.any(|version| Some(&version.digest) == own.as_ref()) {
+        let is_pushed = pushed.any(|version| Some(&version.digest) == own.as_ref());
+        // So it does of one that was rolled back, whichever copy of the project was applied last.
+        let mut left = stored.iter().flat_map(|it| &it.versions).filter(|it| it.rolled_back);
+        let rolled_back = left.find(|version| Some(&version.digest) == own.as_ref()).map(|it| it.version);
+        if active.is_some() && active != own && (is_pushed || rolled_back.is_some()) {
             applied.clone_from(&own);
         }
-        consider(Object::Plugin, name, [own, applied, active]);
+        consider(Object::Plugin, name, [own, applied, active], rolled_back);
     }
     for name in
         itertools::Itertools::unique(file.pipelines.keys().chain(pipelines.iter().map(|pipeline| &pipeline.name)))
@@ -266,6 +281,7 @@ fn compare(
             Object::Pipeline,
             name,
             [file.pipelines.get(name).map(text), stored.and_then(|p| p.applied.as_ref()).map(text), in_force],
+            None,
         );
     }
     Error::unless_empty(conflicts).map(|()| changes)

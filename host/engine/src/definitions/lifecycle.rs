@@ -112,7 +112,8 @@ impl Definitions<'_> {
             }
             if let Some((_, wasm)) = standard {
                 let plugin = self.0.plugins.compile(name, *wasm).await?;
-                self.check_swap(&users, Resolved { name: name.to_owned(), version: None, plugin }).await?;
+                self.check_swap(&users, Resolved { name: name.to_owned(), version: None, results: None, plugin })
+                    .await?;
             }
             let Some(mut tx) = self.begin_if_unchanged(&seen).await? else { continue };
             self.0.store.plugins().remove(&mut tx, name, version).await?;
@@ -190,8 +191,11 @@ impl Definitions<'_> {
                 Some(version) => (None, version),
                 None => rollback_of(seen.plugin(name)?).map(|(from, to)| (Some(from), to))?,
             };
-            self.check_swap(&seen.users_of(name), self.plugin_version(name, version).await?).await?;
+            let code = self.plugin_version(name, version).await?;
+            self.check_swap(&seen.users_of(name), code.clone()).await?;
+            let results = self.judge_results(&code).await?;
             let Some(mut tx) = self.begin_if_unchanged(&seen).await? else { continue };
+            self.0.store.plugins().set_results(&mut tx, name, version, results.as_deref()).await?;
             self.0.store.plugins().activate(&mut tx, name, version, left).await?;
             tx.commit().await?;
             return self.review(|_, pipeline| uses(pipeline, name)).await.map(|()| version);

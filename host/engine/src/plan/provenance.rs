@@ -46,8 +46,12 @@ impl Plan {
         for step in self.steps_to(output) {
             let name = &step.code.name;
             let behaviour = &step.plan.behaviour;
-            let behaviour = if behaviour.is_empty() { step.code.plugin.digest() } else { behaviour };
-            add(format!("plugin `{name}`"), fingerprint(&behaviour));
+            let logic = match &step.code.results {
+                _ if behaviour.is_empty() => fingerprint(&step.code.plugin.digest()),
+                Some(results) => fingerprint(&(behaviour, results)),
+                None => fingerprint(behaviour),
+            };
+            add(format!("plugin `{name}`"), logic);
             add(format!("the settings of `{name}`"), fingerprint(&step.definition.with));
             for lookup in &step.lookups {
                 add(

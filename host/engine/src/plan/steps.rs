@@ -61,6 +61,17 @@ impl PlannedStep {
         Ok(step)
     }
 
+    /// An instance of a `rollup` that gives only its keys, and groups by one more column.
+    pub fn open_for_keys(&self, more: Field, env: &PluginEnv) -> Result<Step, PluginError> {
+        let mut opening = opening(&self.definition, &self.input, &self.extensions, &self.lookups, None, env);
+        let mut by = opening.settings.get("by").and_then(|by| by.as_array()).cloned().unwrap_or_default();
+        by.push(more.name.clone().into());
+        opening.settings.insert("by".to_owned(), by.into());
+        opening.settings.remove("columns");
+        opening.input.push(more);
+        self.code.plugin.open(opening)
+    }
+
     pub fn versioned_label(&self) -> String {
         versioned(&self.label, &self.code)
     }

@@ -22,6 +22,14 @@ pub(super) fn keep_those_with_outputs(pipelines: &mut Vec<StoredPipeline>, outpu
     Ok(())
 }
 
+/// Leaves alone the pipelines that a tenant is no part of. If that is all of them, they stay and are refused.
+pub(super) fn keep_those_with_tenants(pipelines: &mut Vec<StoredPipeline>, request: &RebuildRequest) {
+    let has_tenants = |pipeline: &StoredPipeline| pipeline.definition.source.tenant.is_some();
+    if request.region.tenant.is_some() && pipelines.iter().any(has_tenants) {
+        pipelines.retain(has_tenants);
+    }
+}
+
 /// The request as it is carried out. Where there is no history to keep, that is an ordinary reset, which can also
 /// change a key.
 pub(super) async fn settle(all: &[&RunContext], request: &RebuildRequest) -> Result<RebuildRequest> {

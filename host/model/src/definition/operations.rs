@@ -53,9 +53,30 @@ pub struct Destination {
     /// How much is said of a run.
     #[serde(default)]
     pub format: EventFormat,
-    /// What it is told of.
-    #[serde(default = "only_runs")]
-    pub events: Vec<EventKind>,
+    /// What it is told of. Default: `run`, or with `when` nothing else.
+    #[serde(default)]
+    pub events: Option<Vec<EventKind>>,
+    /// Conditions of a pipeline. It is told once when one begins, and once when it ends.
+    #[serde(default)]
+    pub when: Option<Conditions>,
+}
+
+impl Destination {
+    pub fn event_kinds(&self) -> Vec<EventKind> {
+        self.events.clone().unwrap_or_else(|| if self.when.is_some() { Vec::new() } else { vec![EventKind::Run] })
+    }
+}
+
+/// What can be wrong with a pipeline.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Conditions {
+    /// Its last run, or its retention, has failed.
+    pub failed: bool,
+    /// Its metrics are stale.
+    pub stale: bool,
+    /// It has not caught up with its source for this long, and is neither paused nor disabled.
+    pub lag: Option<Span>,
 }
 
 /// A Kafka topic for events.
@@ -137,7 +158,3 @@ pub enum EventKind {
 }
 
 crate::shown_by_name!(EventKind);
-
-fn only_runs() -> Vec<EventKind> {
-    vec![EventKind::Run]
-}

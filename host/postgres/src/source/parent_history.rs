@@ -33,6 +33,8 @@ pub struct ParentHistory {
     pub loaded: Option<Position>,
     /// Whether rows leave the figures with their parent.
     pub follows_deletes: bool,
+    /// Whether what is learnt is stored. A preview only reads.
+    pub records: bool,
 }
 
 impl ParentHistory {
@@ -145,6 +147,9 @@ impl ParentHistory {
     }
 
     async fn put(&self, join: &Join, parents: &[StoredParent], affects_rows: bool) -> Result<()> {
+        if !self.records {
+            return Ok(());
+        }
         let mut tx = self.store.begin().await?;
         self.store.parents().put(&mut tx, &self.pipeline, &self.shard, &self.name_of(join), parents).await?;
         if affects_rows {

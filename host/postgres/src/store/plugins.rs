@@ -27,6 +27,12 @@ pub struct PluginVersion {
     pub created_by: String,
     /// Whether it first came by API, and not from a project file.
     pub pushed: bool,
+    /// Versions that agree in this and in their `behaviour` are known to give the same rows.
+    #[serde(default)]
+    pub results: Option<String>,
+    /// Whether a rollback has left it, and nothing has activated it since.
+    #[serde(default)]
+    pub rolled_back: bool,
 }
 
 impl StoredPlugin {
@@ -85,8 +91,8 @@ impl Plugins<'_> {
                   plugin as (insert into millrace.plugins as p (project, name, last_version) values ($1, $2, 1)
                              on conflict (project, name) do update set last_version = p.last_version + 1
                              returning last_version)
-             insert into millrace.plugin_versions (project, name, version, digest, created_by, pushed)
-             select $1, $2, last_version, $3, $5, $6 from plugin returning version",
+             insert into millrace.plugin_versions (project, name, version, digest, created_by, pushed, results)
+             select $1, $2, last_version, $3, $5, $6, $3 from plugin returning version",
         )
         .bind(self.project())
         .bind(name)
@@ -108,7 +114,9 @@ impl Plugins<'_> {
         rolls_back_from: Option<u32>,
     ) -> Result<()> {
         let done = sqlx::query(
-            "update millrace.plugins
+            "with marked as (update millrace.plugin_versions set rolled_back = version <> $3
+                             where (project, name) = ($1, $2) and version in ($3::int, $4::int))
+             update millrace.plugins
              set activated = array_remove(array_remove(activated, $4), $3) || $3
              where (project, name, $3) in (select project, name, version from millrace.plugin_versions)
                and (project, name) = ($1, $2)",
@@ -122,6 +130,20 @@ impl Plugins<'_> {
         if done.rows_affected() == 0 {
             return Err(Error::Unsuitable(format!("version {version} of plugin `{name}` has been deleted")));
         }
+        Ok(())
+    }
+
+    pub async fn set_results(
+        self,
+        tx: &mut Transaction,
+        name: &str,
+        version: u32,
+        results: Option<&str>,
+    ) -> Result<()> {
+        let update = sqlx::query(
+            "update millrace.plugin_versions set results = $4 where (project, name, version) = ($1, $2, $3)",
+        );
+        update.bind(self.project()).bind(name).bind(version as i32).bind(results).execute(&mut **tx).await?;
         Ok(())
     }
 

@@ -21,7 +21,8 @@ impl Runs<'_> {
     /// The figures of the pipelines in force and of the destinations. It reads no source and opens no plugin.
     pub async fn figures(self) -> Result<Vec<Figure>> {
         let found = sqlx::query_as(
-            "with p as (select name as pipeline, paused, updated_at, (definition ->> 'enabled')::bool is not false as enabled
+            "with p as (select name as pipeline, paused, updated_at, (definition ->> 'enabled')::bool is not false as enabled,
+                               definition #>> '{source,mode}' = 'changes' as captures
                         from millrace.pipelines where project = $1 and not removed),
                   l as (select * from millrace.last_runs where project = $1)
              select measure, pipeline as subject, part, value from millrace.totals join p using (pipeline) where project = $1
@@ -40,6 +41,8 @@ impl Runs<'_> {
                         ('stale', (select bool_or(cardinality(stale || outdated || unrepaired) > 0)::int
                                    from millrace.outputs o join millrace.checkpoints on output_id = o.id and generation is null
                                    where (o.project, o.pipeline) = ($1, p.pipeline))),
+                        ('slot_bytes', (select sum((slot ->> 'held_bytes')::bigint) from millrace.sources s
+                                        where captures and (s.project, s.pipeline) = ($1, p.pipeline))),
                         ('running', (select count(*) from millrace.runs r
                                      where (r.project, r.pipeline) = ($1, p.pipeline) and r.finished_at is null))
              ) given (measure, value) where value is not null

@@ -6,7 +6,7 @@ use super::Result;
 use crate::Server;
 
 /// Each measure of the store, with its metric's name, labels and meaning. A name that ends in `_total` is a counter.
-const METRICS: [(&str, &str, &[&str], &str); 20] = [
+const METRICS: [(&str, &str, &[&str], &str); 21] = [
     ("lag", "lag_seconds", &["pipeline"], "Time since the pipeline was last known to have read all its source."),
     ("last_success", "last_success_timestamp_seconds", &["pipeline"], "When the last successful run ended."),
     ("last_run_failed", "last_run_failed", &["pipeline"], "1 if the last run did not complete."),
@@ -20,6 +20,7 @@ const METRICS: [(&str, &str, &[&str], &str); 20] = [
     ),
     ("sealed", "sealed_timestamp_seconds", &["pipeline"], "The time of the newest purged row that the metrics count."),
     ("stale", "stale", &["pipeline"], "1 if logic has changed, or a change of the source could not be repaired."),
+    ("slot_bytes", "slot_held_bytes", &["pipeline"], "Log that replication slots hold back, when last looked at."),
     ("running", "runs_in_progress", &["pipeline"], "Runs that have not ended."),
     ("runs", "runs_total", &["pipeline", "state"], "Runs that have ended."),
     ("run_seconds", "run_seconds_total", &["pipeline"], "Time that runs have taken."),

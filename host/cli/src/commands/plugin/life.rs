@@ -190,7 +190,7 @@ impl Diff {
         let request = self.remote.request(Method::POST, &["plugins", &self.candidate.plugin.name()?, "diff"])?;
         let request = request.query(&[("version", self.candidate.version), ("samples", Some(self.samples))]);
         let reply = self.remote.send(self.extent.narrow(request)).await?;
-        self.remote.print(&reply, |Rebuilt { tables }| output::differences(&tables))
+        self.remote.print(&reply, |Rebuilt { tables }| output::differences(&tables, "- before, + after"))
     }
 }
 
@@ -241,7 +241,10 @@ impl Swap {
         };
         let reply = remote.send(self.extent.narrow(request)).await?;
         remote.print(&reply, |Rebuilt { tables }| {
-            format!("{}\n\nVersion {number} of `{name}` is active, and {done}.", output::differences(&tables))
+            format!(
+                "{}\n\nVersion {number} of `{name}` is active, and {done}.",
+                output::differences(&tables, output::REBUILT)
+            )
         })
     }
 }
