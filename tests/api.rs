@@ -4,6 +4,7 @@ mod access;
 mod commands;
 mod connections;
 mod input;
+mod outputs;
 mod partial_runs;
 mod pipelines;
 mod plugins;

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path, process::Command};
 
-use crate::support::{Child, Db, Project, need, need_program, wait_for};
+use crate::support::{Child, Db, Project, need, need_program, plugins::filter, wait_for};
 
 const KEY: &str = "the key of the console test";
 /// Shows as an element, and breaks the content policy, wherever it is not kept as text.
@@ -38,6 +38,52 @@ fn the_demo_links_to_a_console_with_data_arriving_and_a_version_to_diff() {
     browser.env("CONSOLE", demo.stdout().split_whitespace().find(|word| word.starts_with("http://")).unwrap());
     Child::spawn(browser).wait().success();
     demo.terminate().success();
+}
+
+#[test]
+fn failures_pauses_and_resets_show_as_they_are() {
+    play("resets.js");
+}
+
+#[test]
+fn the_version_that_is_confirmed_is_the_one_that_becomes_active() {
+    play("plugins.js");
+}
+
+#[test]
+fn periods_are_shown_as_they_apply_and_previewed_before_they_are_saved() {
+    play("retention.js");
+}
+
+#[test]
+fn charts_and_rows_equal_sql_and_lead_to_explanations() {
+    play("charts.js");
+}
+
+#[test]
+fn one_sign_in_behind_tls_outlasts_restarts_nodes_and_a_shard_that_is_away() {
+    if need_program("openssl").is_some() {
+        play("cluster.js");
+    }
+}
+
+/// Runs a script that starts its own servers, on the project in `shop.toml`. `SHARD` is a second database.
+fn play(script: &str) {
+    let Some(browser) = browser(script) else { return };
+    let db = Db::new();
+    let shard = Db::new();
+    for db in [&db, &shard] {
+        db.execute(&read("shop.sql"));
+    }
+    let project = Project::new(&db, &read("shop.toml"));
+    for prefix in ["a", "b", "c"] {
+        project.write(format!("skip-{prefix}.wasm"), skipping(&format!("{prefix}/")));
+    }
+    project.write("unfit.wasm", filter("missing", "ne", 1)).write("villain.wasm", villain());
+    let mut command = project.env("SHARD", shard.url()).env("MILLRACE_API_KEY", KEY).shell(r#"exec "$@""#);
+    command.arg("bash").arg(browser.get_program()).args(browser.get_args());
+    command.envs(browser.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    Child::spawn(command).wait().success();
 }
 
 fn read(name: &str) -> String {

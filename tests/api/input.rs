@@ -25,6 +25,8 @@ fn every_mistake_is_a_problem() {
         ("GET", "runs/99999999999999999999", 400, "99999999999999999999"),
         ("GET", "runs/9223372036854775807", 404, "no run"),
         ("GET", "runs?limit=501", 400, "from 1 to 500"),
+        ("GET", "runs/abc", 400, "`abc` where an id or a version"),
+        ("GET", "runs?limit=few", 400, "limit: it must be a whole number"),
         ("GET", "runs?state=happy", 400, "happy"),
         ("GET", "runs?since=%2B262142-01-01", 400, "write a time such as"),
         ("GET", "plugins?cursor=-1", 400, "cursor"),

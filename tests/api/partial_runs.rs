@@ -55,3 +55,39 @@ fn a_disabled_pipeline_has_no_lag() {
     let lags: Vec<_> = figures.lines().filter(|line| line.starts_with("millrace_lag_seconds")).collect();
     assert!(lags.len() == 1 && lags[0].contains("events"), "{figures}");
 }
+
+#[test]
+fn a_failure_stays_with_its_tenant_through_resets_of_others_and_of_past_days() {
+    let site = by_tenant("");
+    let status = || site.api.get("pipelines/events").expect(200);
+    assert_eq!(status()["freshness"], "not_loaded");
+    site.insert(3);
+    site.run();
+    site.api.post("reset?wait=true&from=2020-01-02&to=2020-01-03&column=id").problem(409, "a column can be rebuilt");
+    assert_eq!(status()["freshness"], "unscheduled");
+
+    site.db.execute("ALTER TABLE metrics.kept ADD CONSTRAINT few CHECK (kind <> 2 OR id <= 3)");
+    site.insert(3);
+    site.api.post("pipelines/events/runs?wait=true").problem(422, "few");
+    for part in ["from=2020-01-01&to=2020-01-02", "tenant=0"] {
+        site.api.post(&format!("reset?wait=true&{part}")).expect(200);
+        let status = status();
+        assert_eq!([&status["freshness"], &status["last_run"]["state"]], ["failing", "error"], "{part}");
+        let checkpoints = status["outputs"][0]["checkpoints"].as_array().unwrap();
+        let failing: Vec<_> = checkpoints.iter().filter(|it| it["error"].is_string()).map(|it| &it["tenant"]).collect();
+        assert_eq!(failing, ["2"]);
+    }
+}
+
+#[test]
+fn a_pipeline_is_behind_while_it_is_paused_or_its_run_is_late() {
+    let site = by_tenant("schedule = '@yearly'");
+    let freshness = || site.api.get("pipelines/events").expect(200)["freshness"].take();
+    site.insert(3);
+    site.run();
+    assert_eq!(freshness(), "fresh");
+    assert_eq!(site.api.post("pipelines/events/pause").expect(200)["freshness"], "behind");
+    assert_eq!(site.api.post("pipelines/events/resume").expect(200)["freshness"], "fresh");
+    site.db.execute("UPDATE millrace.last_runs SET caught_up_at = now() - interval '2 years'");
+    assert_eq!(freshness(), "behind");
+}

@@ -122,9 +122,10 @@ fn output_rows_are_paged_in_key_order() {
     site.db.execute("INSERT INTO events (kind, n) VALUES (2, 7)");
     site.run();
     let items = json!([["2", "7"], ["9", null]]);
+    let page = rows("limit=2");
     assert_eq!(
-        rows("limit=2"),
-        json!({ "table": "metrics.totals", "columns": ["kind", "n"], "items": items, "next": 2 })
+        ["table", "columns", "items", "next"].map(|member| page[member].clone()),
+        [json!("metrics.totals"), json!(["kind", "n"]), items, json!(2)]
     );
     assert_eq!(rows("cursor=2")["items"], json!([["10", "5"]]));
 }

@@ -13,7 +13,7 @@ fn versions_are_numbered_immutable_and_deleted_only_when_unused() {
         assert_eq!(api.upload("plugins/gate", &ignoring(kind)).expect(200)["version"], version);
     }
     assert_eq!(api.get("plugins/gate/versions/2").body, ignoring(2));
-    let plugin = json!({ "name": "gate", "active": 1, "previous": null, "latest": 3, "used_by": ["events"] });
+    let plugin = json!({ "name": "gate", "active": 1, "previous": null, "latest": 3, "used_by": ["events"], "has_standard_name": false });
     assert_eq!(api.get("plugins").expect(200)["items"], json!([plugin]));
     api.post("plugins/gate/rollback").problem(409, "no other version");
 
@@ -182,4 +182,28 @@ fn a_build_that_was_pushed_is_no_change_of_the_file() {
     assert_eq!(active(), 1);
     site.project.millrace(&["apply", "--force"]).success();
     assert_eq!(active(), 2);
+}
+
+#[test]
+fn a_rollback_that_names_its_version_leads_to_no_other() {
+    let site = Site::loaded();
+    for kind in [2, 0] {
+        site.api.upload("plugins/gate?activate=true", &ignoring(kind)).expect(200);
+    }
+    assert_eq!(site.api.post("plugins/gate/rollback?version=2").expect(200)["version"], 2);
+    for again in ["plugins/gate/rollback?version=2", "reset?activate=gate@previous:2"] {
+        site.api.post(again).problem(409, "would activate version 1, not 2");
+    }
+    site.api.post("reset?activate=gate@previous:1&wait=true").expect(200);
+    assert_eq!(site.api.get("plugins/gate").expect(200)["active"], 1);
+}
+
+#[test]
+fn the_audit_log_shows_that_an_activation_failed_after_its_reply() {
+    let site = Site::loaded();
+    site.api.upload("plugins/gate", &filter("missing", "ne", 1)).expect(200);
+    let run = site.ended(&site.api.post("reset?activate=gate@2").expect(202));
+    let failures = site.api.get("audit?failed=true").expect(200)["items"].take();
+    assert_eq!(each(&failures, "run"), json!([run["id"]]));
+    assert_eq!([&failures[0]["run_state"], &failures[0]["run_error"]], [&run["state"], &run["error"]]);
 }

@@ -91,3 +91,55 @@ fn scheduled_retention_that_fails_shows_until_it_succeeds() {
     );
     assert_eq!(failed(), json!(null));
 }
+
+#[test]
+fn a_raw_row_stays_for_the_longest_period_that_any_pipeline_has_for_it() {
+    let site = by_tenant(
+        "retention.raw = '5d'
+         [pipelines.twin]
+         source = { table = 'events', cursor = 'id', time = 'at', tenant = 'kind' }
+         outputs.copy.table = 'copy'",
+    );
+    site.insert(9);
+    site.db.execute("UPDATE events SET at = now() - interval '10 days'");
+    site.project.millrace(&["run"]).success();
+    site.api.json("PUT", "pipelines/twin/retention?tenant=2", &json!({ "raw": "400 Days" })).expect(200);
+    let audited = site.api.get("audit?search=RETENTION+setting").expect(200);
+    assert_eq!(each(&audited["items"], "detail"), json!(["raw rows: 400 days; metrics: the default"]));
+
+    let origins = |pipeline: &str| {
+        let periods = site.api.get(&format!("pipelines/{pipeline}/retention/periods")).expect(200);
+        assert_eq!(each(&periods["items"], "tenant"), json!([null, "2"]));
+        assert_eq!(periods["items"][0]["raw"]["length"], "5days");
+        each(&each(&periods["items"], "raw"), "origin")
+    };
+    assert_eq!([origins("events"), origins("twin")], [json!(["default", "other"]), json!(["other", "setting"])]);
+    let report = site.api.post(RETAIN).expect(200).to_string();
+    assert!(report.contains("pipeline `twin` keeps them for longer"), "{report}");
+    assert_eq!(site.db.rows("SELECT kind, count(*) FROM events GROUP BY 1"), ["2|3"]);
+
+    // Without its own period, the other pipeline's would remove them.
+    let preview = site.api.json("POST", "pipelines/twin/retention/preview?tenant=2", &json!({})).expect(200);
+    assert_eq!(each(&preview["tables"], "removed"), json!([3]));
+}
+
+#[test]
+fn a_setting_is_previewed_and_one_that_cannot_be_meant_is_refused() {
+    let site = by_tenant("");
+    site.insert(9);
+    site.db.execute("UPDATE events SET at = now() - interval '1 hour' WHERE id < 7");
+    site.run();
+    let send = |method, route: &str, raw: &str| {
+        site.api.json(method, &format!("pipelines/events/retention{route}"), &json!({ "raw": raw }))
+    };
+    let preview = send("POST", "/preview?tenant=2", "6m").expect(200);
+    assert_eq!(each(&preview["tables"], "removed"), json!([2]));
+    assert_eq!(each(&preview["warnings"], "message"), json!(["the raw period is less than an hour"]));
+    assert_eq!(send("POST", "/preview?tenant=2", "6M").expect(200)["raw"], "6months");
+    assert_eq!(site.db.value("SELECT (SELECT count(*) FROM events), count(*) FROM millrace.retention_settings"), "9|0");
+
+    send("PUT", "?tenant=2", "0").problem(400, "is zero");
+    send("PUT", "?tenant=2%20", "400d").problem(409, "write it as `2`");
+    let warnings = send("PUT", "?tenant=22", "400d").expect(200)["warnings"].to_string();
+    assert!(warnings.contains("no rows of tenant `22`"), "{warnings}");
+}

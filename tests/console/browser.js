@@ -15,9 +15,9 @@ const FLAGS = [
   "--disable-sync",
 ];
 
-export async function inBrowser(script) {
+export async function inBrowser(script, options) {
   const browser = await chromium.launch({ executablePath: env.CHROMIUM, args: FLAGS });
-  const page = await browser.newPage({ locale: "en-US", timezoneId: "UTC" });
+  const page = await browser.newPage({ locale: "en-US", timezoneId: "UTC", ...options });
   const faults = [];
   page.setDefaultTimeout(90_000);
   page.on("pageerror", (error) => faults.push(error.message));
@@ -31,6 +31,8 @@ export async function inBrowser(script) {
       follow: (name, within = page) => within.getByRole("link", { name, exact: true }).click(),
       see: (text, within = page) => within.getByText(text).filter({ visible: true }).first().waitFor(),
       row: (name) => page.getByRole("row").filter({ has: page.getByText(name, { exact: true }) }),
+      tile: (name) => page.locator(".tiles > div").filter({ has: page.getByRole("term").getByText(name) }),
+      gone: (text) => page.getByText(text).first().waitFor({ state: "detached" }),
       dialog: page.getByRole("dialog"),
     });
     assert.deepEqual(faults, []);

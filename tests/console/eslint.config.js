@@ -3,6 +3,7 @@
 import js from "@eslint/js";
 
 export default [
+  { ignores: ["host/server/console/vendor/"] },
   js.configs.recommended,
   // tsc knows the browser's names.
   { files: ["host/server/console/**/*.js"], rules: { "no-undef": "off" } },

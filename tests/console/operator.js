@@ -117,7 +117,7 @@ await inBrowser(async (page, { press, follow, see, row, dialog }) => {
   await press("Reset", dialog);
   await follow("calls");
   await follow("Checkpoints");
-  await see("Fresh", row("red"));
+  await see("As of last run", row("red"));
   await see("Stale", row(MARKUP));
   await follow("Output rows");
   await see("a/One", row("red"));
@@ -154,13 +154,15 @@ await inBrowser(async (page, { press, follow, see, row, dialog }) => {
   await press("Set a tenant's periods…");
   await dialog.getByLabel("Tenant").fill(MARKUP);
   await dialog.getByLabel("Keep raw rows for").fill("soon");
-  await press("Save", dialog);
+  await press("Review", dialog);
   await see("soon", dialog.getByRole("alert"));
   await dialog.getByLabel("Keep raw rows for").fill("365d");
+  await press("Review", dialog);
   await press("Save", dialog);
   await see("retention has no schedule");
   await see("365 days", row(MARKUP));
   await press(`Remove ${MARKUP} in calls`);
+  await press("Review", dialog);
   await press("Remove", dialog);
   await see("No tenant has periods of its own");
   await asAdmin("POST", "/pipelines/calls/retention/runs");

@@ -26,7 +26,7 @@ use crate::{
     hooks::{self, Chain},
     rebuild::{self, Rebuilt},
     request::{RebuildRequest, RunRequest, TaskSet},
-    retention::{self, Expired, RetainRequest},
+    retention::{self, Expired, RetainRequest, TenantPeriods},
     run,
     sample::{self, Sample},
     sink, staleness,
@@ -184,6 +184,11 @@ impl Engine {
         call: &'a Call,
     ) -> BoxFuture<'a, Outcome<Vec<Expired>>> {
         retention::retain(&self.0, pipeline, request, call).boxed()
+    }
+
+    /// How long each tenant's rows are kept. It asks the source, which may have periods of its own.
+    pub fn periods_in_force<'a>(&'a self, pipeline: &'a str) -> BoxFuture<'a, Result<Vec<TenantPeriods>>> {
+        retention::periods_in_force(&self.0, pipeline).boxed()
     }
 
     /// Finishes the chain of a call whose runs have ended, unless it continues.

@@ -60,7 +60,7 @@ pub use millrace_postgres::{Error as DatabaseError, Process, TextRows, sink::Cel
 pub use plugins::{Candidates, Resolved, STANDARD_PLUGINS};
 pub use recompute::{RowChange, TableDifference};
 pub use request::{CheckOptions, Checking, Purpose, RebuildRequest, RunRequest, TaskSet};
-pub use retention::{Expired, Period, RetainRequest};
+pub use retention::{Expired, Period, PeriodInForce, PeriodOrigin, ProposedSetting, RetainRequest, TenantPeriods};
 pub use run_log::{RunLog, printed_by};
 pub use sample::Sample;
 pub use staleness::can_go_stale;

@@ -11,6 +11,7 @@ mod ordered;
 mod periods;
 mod provenance;
 mod region;
+mod schema;
 mod shard;
 mod steps;
 mod storage;
@@ -28,7 +29,7 @@ use millrace_model::{
 use millrace_postgres::source::{Position, Source};
 use ordered::OrderedOutput;
 pub(crate) use ordered::OrderedPlan;
-pub(crate) use periods::{Cutoffs, lists, retention_place};
+pub(crate) use periods::{Cutoffs, StatedPeriods, is_same_table, lists, retention_place};
 pub(crate) use provenance::source_signature;
 pub(crate) use shard::PipelineShard;
 use steps::StepPlanner;

@@ -2,24 +2,28 @@
 
 mod holds;
 mod ordered;
+mod in_force;
 mod run;
+mod shared;
 
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use holds::{Reader, hold_for_readers};
+pub(crate) use in_force::periods_in_force;
+pub use in_force::{PeriodInForce, PeriodOrigin, TenantPeriods};
 use itertools::Itertools;
 use millrace_model::{
     Place, Problem,
-    definition::{ExpiringTable, Retention},
+    definition::{ExpiringTable, Pipeline, Retention},
 };
 use millrace_postgres::{
     Database, Doing, Horizon, Role,
     expiry::{Age, Expiry},
     sink::Extent,
-    source::{Reach, Tenant},
+    source::{Reach, Source, Tenant},
     sql,
-    store::StoredOutput,
+    store::{Periods, StoredOutput},
 };
 use run::Report;
 pub(crate) use run::{failed_retention, retain};
@@ -43,11 +47,23 @@ pub struct RetainRequest {
     pub dry_run: bool,
     /// What a dry run tries in place of the retention that is in force.
     pub proposed: Option<Retention>,
+    /// What it tries in place of one tenant's stored periods.
+    pub proposed_setting: Option<ProposedSetting>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ProposedSetting {
+    pub tenant: Tenant,
+    pub periods: Periods,
 }
 
 impl RetainRequest {
     fn proposed(&self) -> Option<&Retention> {
         self.proposed.as_ref().filter(|_| self.dry_run)
+    }
+
+    fn proposed_setting(&self) -> Option<&ProposedSetting> {
+        self.proposed_setting.as_ref().filter(|_| self.dry_run)
     }
 }
 
@@ -96,6 +112,7 @@ async fn retain_raw(cx: &Context, plan: &Plan, request: &RetainRequest, report: 
     let writable = writable(cx, plan).await?;
     for target in targets {
         let mut expiry = target.describe(plan.source.database()).await?;
+        shared::hold_for_other_periods(cx, plan, &mut expiry).await;
         let readers = hold_for_readers(cx, &mut expiry, plan.source.database(), &target).await?;
         let removal = remove(Period::Raw, &target, &expiry, &writable, &readers.each, request);
         let removed = match request.dry_run {
@@ -216,8 +233,8 @@ impl RetainRequest {
 }
 
 impl Target {
-    fn listed(plan: &Plan, key: &str, tables: &[ExpiringTable], horizon: &Horizon) -> Vec<Self> {
-        let source = &plan.definition.source;
+    fn listed(definition: &Pipeline, place: &Place, tables: &[ExpiringTable], horizon: &Horizon) -> Vec<Self> {
+        let source = &definition.source;
         let target = |(index, listed): (usize, &ExpiringTable)| Self {
             table: listed.table.clone(),
             age: Age {
@@ -227,7 +244,7 @@ impl Target {
             },
             keep: listed.keep.clone(),
             horizon: horizon.clone(),
-            place: retention_place(plan).at(key).at(index),
+            place: place.at(index),
         };
         tables.iter().enumerate().map(target).collect()
     }
@@ -250,17 +267,19 @@ fn due(mut targets: Vec<Target>, plan: &Plan, request: &RetainRequest) -> Vec<Ta
 }
 
 fn raw_targets(plan: &Plan) -> Vec<Target> {
-    let horizon = &plan.cutoffs.raw;
-    let source = &plan.source;
-    let listed = plan.definition.retention.as_ref().map_or(&[][..], |retention| &retention.raw_tables);
+    raw_targets_of(&plan.definition, &retention_place(plan), &plan.source, &plan.cutoffs.raw)
+}
+
+fn raw_targets_of(definition: &Pipeline, place: &Place, source: &Source, horizon: &Horizon) -> Vec<Target> {
+    let listed = definition.retention.as_ref().map_or(&[][..], |retention| &retention.raw_tables);
     let own = source.table_name().filter(|table| !lists(listed, table)).zip(source.age()).map(|(table, age)| Target {
         table: table.to_owned(),
         age,
         keep: None,
         horizon: horizon.clone(),
-        place: retention_place(plan).at("raw"),
+        place: place.at("raw"),
     });
-    own.into_iter().chain(Target::listed(plan, "raw_tables", listed, horizon)).collect()
+    own.into_iter().chain(Target::listed(definition, &place.at("raw_tables"), listed, horizon)).collect()
 }
 
 fn metrics_targets(plan: &Plan, registered: &[StoredOutput]) -> Vec<Target> {
@@ -290,7 +309,8 @@ fn metrics_targets(plan: &Plan, registered: &[StoredOutput]) -> Vec<Target> {
         let age = Age { tenant: storage.tenant.as_deref().map(sql::name), time: sql::name(time), zone };
         Some(Target { table, age, keep: None, horizon, place })
     });
-    let mut further = Target::listed(plan, "metrics_tables", listed, &plan.cutoffs.metrics);
+    let mut further =
+        Target::listed(&plan.definition, &retention_place(plan).at("metrics_tables"), listed, &plan.cutoffs.metrics);
     // An output's table is missing until its first run.
     further.retain(|target| {
         let named = plan.definition.outputs.values().any(|output| output.table.as_ref() == Some(&target.table));

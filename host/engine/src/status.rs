@@ -8,8 +8,8 @@ use millrace_model::{Tenant, Type, definition::Pipeline};
 use millrace_postgres::{
     source::Position,
     store::{
-        Check, Checkpoint, LedgerCounts, Run, RunFilter, RunKind, Seal, StoredPipeline, StoredRebuild, StoredSource,
-        StoredTask, TaskFilter,
+        Check, Checkpoint, LedgerCounts, OutputSchema, Run, RunFilter, RunKind, Seal, StoredPipeline, StoredRebuild,
+        StoredSource, StoredTask, TaskFilter,
     },
 };
 
@@ -30,7 +30,9 @@ pub struct PipelineStatus {
     pub paused: bool,
     /// The latest incremental run or reset that has ended, or the latest that left a task failing.
     pub last_run: Option<Run>,
-    /// Runs that have not, with their progress.
+    /// Whether any task failed or timed out in its last run. A reset that fails has changed nothing, and does not count.
+    pub is_failing: bool,
+    /// Runs that have not ended, with their progress.
     pub running: Vec<Run>,
     /// A failed retention run that no later one has made up for.
     pub failed_retention: Option<Run>,
@@ -75,6 +77,8 @@ pub struct OutputStatus {
     pub unfilled: Vec<String>,
     pub name: String,
     pub table: String,
+    /// None for an export, and until the output has written rows.
+    pub schema: Option<OutputSchema>,
     pub checkpoints: Vec<CheckpointStatus>,
 }
 
@@ -89,6 +93,8 @@ pub struct CheckpointStatus {
     pub ledger: LedgerCounts,
     /// What has changed since the rows were made. A reset brings them up to date.
     pub stale: Vec<String>,
+    /// Why the last run of its task failed, if it did.
+    pub error: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -122,7 +128,12 @@ pub(crate) async fn status(cx: &Context, pipeline: &StoredPipeline) -> Result<Pi
             && shards.iter().any(|it| it.name == slot.shard && !it.retired)
     };
 
+    let failing_tasks = store.tasks().failing(name).await?;
     let describe = |checkpoint: &Checkpoint| CheckpointStatus {
+        error: failing_tasks
+            .iter()
+            .find(|it| it.covers(&checkpoint.shard, &checkpoint.tenant))
+            .map(|it| it.error.clone()),
         shard: checkpoint.shard.clone(),
         tenant: checkpoint.tenant.clone(),
         position: checkpoint.position.and_then(|position| show_position(definition, position, cursor_type)),
@@ -138,7 +149,8 @@ pub(crate) async fn status(cx: &Context, pipeline: &StoredPipeline) -> Result<Pi
         let own = checkpoints.iter().filter(|checkpoint| Some(checkpoint.output_id) == id);
         let checkpoints =
             own.sorted_by_key(|checkpoint| (&checkpoint.shard, &checkpoint.tenant)).map(describe).collect();
-        Some(OutputStatus { unfilled, name: name.clone(), table: output.target()?, checkpoints })
+        let schema = stored.and_then(|stored| stored.schema.clone());
+        Some(OutputStatus { schema, unfilled, name: name.clone(), table: output.target()?, checkpoints })
     });
     let outputs = outputs.collect();
 
@@ -175,6 +187,7 @@ pub(crate) async fn status(cx: &Context, pipeline: &StoredPipeline) -> Result<Pi
         enabled: definition.enabled,
         paused: pipeline.paused,
         last_run: store.runs().list(&RunFilter { ids: failing, ..runs(true, Some(1)) }).await?.pop(),
+        is_failing: !failing_tasks.is_empty(),
         running: store.runs().list(&runs(false, None)).await?,
         failed_retention: failed_retention(cx, pipeline).await?,
         caught_up_at: store.tasks().caught_up_at(name).await?,

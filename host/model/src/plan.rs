@@ -175,6 +175,23 @@ pub enum Grain {
     Year,
 }
 
+impl Grain {
+    /// The most that one bucket lasts, where the clocks go back by an hour.
+    pub fn longest_seconds(self) -> i64 {
+        let days = |days: i64| days * 86_400 + 3600;
+        match self {
+            Self::Second => 1,
+            Self::Minute => 60,
+            Self::Hour => 3600,
+            Self::Day => days(1),
+            Self::Week => days(7),
+            Self::Month => days(31),
+            Self::Quarter => days(92),
+            Self::Year => days(366),
+        }
+    }
+}
+
 /// The whole result of a lookup, as steps are given it.
 #[derive(Clone, Debug)]
 pub struct LookupTable {

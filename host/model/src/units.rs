@@ -28,7 +28,12 @@ impl FromStr for Span {
     fn from_str(text: &str) -> Result<Self, String> {
         /// Far beyond any use, and small enough to add to any clock.
         const LONGEST: Duration = Duration::from_secs(1000 * 366 * 86_400);
-        match humantime::parse_duration(text.trim()) {
+        // The case of a unit matters only where `M` is a month and `m` a minute.
+        let words = text.trim().split_inclusive(|c: char| !c.is_alphabetic());
+        let is_month = |word: &str| word.trim_end_matches(|c: char| !c.is_alphabetic()) == "M";
+        let folded: String =
+            words.map(|word| if is_month(word) { word.to_owned() } else { word.to_lowercase() }).collect();
+        match humantime::parse_duration(&folded) {
             Ok(span) if span <= LONGEST => Ok(Self(span)),
             Ok(_) => Err(format!("`{text}` is longer than 1000 years")),
             Err(_) => Err(format!("`{text}` is not a length of time, such as `500ms`, `30s`, `5m`, `2h` or `7d`")),

@@ -57,6 +57,11 @@ impl Error {
         matches!(self.code(), Some("40P01" | "55P03"))
     }
 
+    /// Whether a statement was cancelled, as by `statement_timeout`.
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.code() == Some("57014")
+    }
+
     /// Whether the rows at hand are at fault, so that others might succeed.
     pub fn is_data(&self) -> bool {
         matches!(self, Self::Data(_) | Self::Expression(_))

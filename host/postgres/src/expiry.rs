@@ -37,6 +37,8 @@ pub struct Expiry {
     finder: Finder,
     tenant: Option<String>,
     expired: String,
+    /// The condition for rows whose tenant has a cutoff.
+    has_cutoff: String,
     /// Each reason to spare a row, with its condition, which is never null.
     holds: Vec<(String, String)>,
 }
@@ -111,6 +113,7 @@ impl Expiry {
             finder,
             parts: tables_behind(&mut connection, &table).await?,
             expired: horizon.behind(age.tenant.as_deref(), older),
+            has_cutoff: horizon.behind(age.tenant.as_deref(), |_| "true".to_owned()),
             tenant: age.tenant.clone(),
             holds: kept.into_iter().chain(references(&mut connection, relation.oid).await?).collect(),
             table,
@@ -123,6 +126,11 @@ impl Expiry {
 
     pub fn hold_all(&mut self, reason: String) {
         self.hold(reason, "true".to_owned());
+    }
+
+    /// Holds the rows for which another pipeline, that removes rows from the same table, has a period that goes on.
+    pub fn hold_unexpired(&mut self, reason: String, other: &Self) {
+        self.hold(reason, format!("({}) is true and ({}) is not true", other.has_cutoff, other.expired));
     }
 
     /// Holds the rows of some tenants, or all rows if they have none.

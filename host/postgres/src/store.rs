@@ -16,6 +16,7 @@ mod locks;
 mod migrations;
 mod nodes;
 mod outbox;
+mod output_schema;
 mod outputs;
 mod parents;
 mod pipelines;
@@ -25,6 +26,7 @@ mod repairs;
 mod retention;
 mod runs;
 mod schedules;
+mod series;
 mod set_aside;
 mod sign_ins;
 mod slots;
@@ -36,7 +38,8 @@ mod watches;
 
 use std::sync::Arc;
 
-pub use access::{AuditEntry, NewKey, StoredKey};
+pub use access::{AuditEntry, AuditFilter, AuditedEnd, NewKey, StoredKey};
+pub use browse::{Comparison, Condition, RowOrder, StoredColumn, StoredTable};
 pub use alerts::{Alert, Alerts};
 pub use checkpoints::{Advance, Checkpoint, Generation, LedgerCounts, MadeWith, Provenance};
 pub use checks::{Check, Sign};
@@ -49,21 +52,23 @@ pub use locks::PipelineLocks;
 pub use migrations::RELEASE;
 pub use nodes::{Lease, NodeConnection, NodeStatus, Renewal};
 pub use outbox::{DestinationLease, Unsent};
+pub use output_schema::{Aggregate, OutputSchema, TimeAxis};
 pub use outputs::{Registration, RowKey, SourceSignature, StoredOutput, Terms};
 pub use parents::{ParentPage, ParentVersion, StoredParent};
 pub use pipelines::StoredPipeline;
 pub use plugins::{PluginVersion, StoredPlugin};
 pub use rebuilds::StoredRebuild;
-pub use repairs::Repair;
+pub use repairs::{Repair, StoredRepair};
 pub use retention::{Periods, RetentionSetting};
 pub use runs::{Balance, NewRun, OutputBalance, PluginUse, Progress, Run, RunFilter, RunKind, RunState, Stage};
 pub use schedules::{Cause, ClusterState, Holding, JobKind, LastRuns, Mark, MarkState, OwnTaskGroup, PipelineState};
+pub use series::{Point, SeriesRequest, TimeSpread};
 pub use set_aside::SetAsideRow;
 pub use slots::StoredSlot;
 pub use sources::StoredSource;
 pub use statistics::Figure;
 pub use subjects::*;
-pub use tasks::{Placement, StoredTask, TaskFilter, TaskGroupStatus, TaskOutcome, Transfer};
+pub use tasks::{FailingTask, Placement, StoredTask, TaskFilter, TaskGroupStatus, TaskOutcome, Transfer};
 pub use watches::WatchedRows;
 
 use crate::{Database, Result, Role, Transaction};
@@ -87,6 +92,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/15_digests.sql"),
     include_str!("../migrations/16_ordered_steps.sql"),
     include_str!("../migrations/17_operating.sql"),
+    include_str!("../migrations/18_charts.sql"),
 ];
 
 /// The advisory lock under which migrations run and definitions change.

@@ -1,10 +1,8 @@
 // What an operator can do to a pipeline or a run, from any page.
 
 import { may, path, send } from "./api.js";
-import { openDialog } from "./dialog.js";
-import { h } from "./dom.js";
-import { instant, localZone } from "./format.js";
-import { button, checkbox, code, field, input, listed, runLink, suggestions } from "./parts.js";
+import { button, listed, runLink } from "./parts.js";
+import { askToReset } from "./reset.js";
 import { act } from "./view.js";
 
 /**
@@ -43,60 +41,5 @@ export function abort(runs) {
   return act(async () => {
     await Promise.all(runs.map((run) => send("POST", path`/runs/${run.id}/abort`)));
     return ["Stopping ", listed(runs.map((run) => runLink(run.id))), ". What is committed stands."];
-  });
-}
-
-/** @param {Pipeline} pipeline */
-export const checkpointsOf = (pipeline) => pipeline.outputs.flatMap((output) => output.checkpoints);
-
-/** @param {Pipeline} pipeline */
-export const tenantsOf = (pipeline) => [...new Set(checkpointsOf(pipeline).flatMap(({ tenant }) => tenant ?? []))];
-
-/** @param {Pipeline} pipeline */
-export function askToReset(pipeline) {
-  const {
-    name,
-    definition: { source, outputs },
-  } = pipeline;
-  const tables = [...new Set(Object.values(outputs).flatMap((output) => output.table ?? []))];
-  openDialog({
-    title: `Reset ${name}?`,
-    confirm: "Reset",
-    danger: true,
-    body: () => [
-      h(
-        "p",
-        {},
-        "These tables are rebuilt from the source, with every pipeline that writes them. ",
-        "Readers see the old metrics until the new ones are complete.",
-      ),
-      h(
-        "ul.chips",
-        {},
-        tables.map((table) => h("li", {}, code(table))),
-      ),
-      source.tenant && field("Tenant", input({ name: "tenant", list: "tenants", placeholder: "All tenants" })),
-      suggestions("tenants", tenantsOf(pipeline)),
-      source.time &&
-        h(
-          "div.pair",
-          {},
-          field("From", input({ name: "from", type: "datetime-local" }), "Empty for the beginning."),
-          field("Before", input({ name: "to", type: "datetime-local" }), `Times are in ${localZone}.`),
-        ),
-      checkbox("allow_loss", "Allow loss of history", "Also removes metrics whose raw rows no longer exist."),
-    ],
-    async submit({ tenant, from, to, allow_loss }) {
-      const query = {
-        reset: true,
-        tenant: tenant || null,
-        from: instant(from),
-        to: instant(to),
-        allow_loss: !!allow_loss,
-      };
-      /** @type {Run} */
-      const run = await send("POST", path`/pipelines/${name}/runs`, { query });
-      return [runLink(run.id), ` is resetting ${name}.`];
-    },
   });
 }

@@ -19,6 +19,18 @@ export class Problem extends Error {
   }
 }
 
+/**
+ * What a request gives, or why the server refused it, for a page that shows the refusal in place. Other failures pass.
+ * @template T
+ * @param {Promise<T>} asked
+ * @returns {Promise<T | Problem>}
+ */
+export const orRefusal = (asked) =>
+  asked.catch((/** @type {unknown} */ error) => {
+    if (error instanceof Problem && [400, 404, 409, 422].includes(error.status)) return error;
+    throw error;
+  });
+
 /** @param {Role} role */
 export function may(role) {
   return session.caller !== null && ROLES.indexOf(session.caller.role) >= ROLES.indexOf(role);
@@ -47,6 +59,24 @@ export function withQuery(address, query) {
   const given = Object.entries(query).filter(([, value]) => value !== null && value !== undefined);
   const text = new URLSearchParams(given.map(([name, value]) => [name, String(value)])).toString();
   return text ? `${address}?${text}` : address;
+}
+
+/** @returns {import("./view.js").Route} */
+export function presentRoute() {
+  const [address = "", search] = location.hash.slice(1).split("?");
+  // No name needs escaping, so the segments need no decoding.
+  return { address, segments: address.split("/").slice(1), query: Object.fromEntries(new URLSearchParams(search)) };
+}
+
+/**
+ * The page's address with some parameters changed, from its first page on. It starts from the address bar, which may be
+ * ahead of what is shown.
+ * @param {Query} changes One that is empty is left out.
+ */
+export function amended(changes) {
+  const { address, query } = presentRoute();
+  const given = Object.entries({ ...query, cursor: null, ...changes }).filter(([, value]) => value);
+  return `#${withQuery(address, Object.fromEntries(given))}`;
 }
 
 /**

@@ -1,6 +1,6 @@
 // The frame around the pages, and which page an address names.
 
-import { Problem, get, may, session, signIn, signOut } from "./api.js";
+import { Problem, get, may, presentRoute, session, signIn, signOut } from "./api.js";
 import { closeDialogs } from "./dialog.js";
 import { h, part, render } from "./dom.js";
 import { explain } from "./format.js";
@@ -35,13 +35,6 @@ const missing = () => ({
   title: "Not found",
   draw: () => Promise.reject(new Problem(404, "There is no page at this address.")),
 });
-
-/** @returns {Route} */
-function presentRoute() {
-  const [address = "", search] = location.hash.slice(1).split("?");
-  // No name needs escaping, so the segments need no decoding.
-  return { address, segments: address.split("/").slice(1), query: Object.fromEntries(new URLSearchParams(search)) };
-}
 
 /** @param {string} [reason] Why the user has to sign in. */
 function open(reason) {
@@ -88,8 +81,24 @@ async function navigate() {
     session.caller ??= await get("/me");
     await open();
   } catch (error) {
-    await open(key === null && error instanceof Problem && error.status === 401 ? undefined : explain(error));
+    if (key !== null) await open(explain(error));
+    else if (isUnknownCaller(error)) await open();
+    else await show({ title: "Connecting", draw: reconnect }, "connecting");
   }
+}
+
+/** @param {unknown} error */
+const isUnknownCaller = (error) => error instanceof Problem && error.status === 401;
+
+/** Fails, and so is tried again, until the server says whether anyone is signed in. */
+async function reconnect() {
+  try {
+    session.caller = await get("/me");
+  } catch (error) {
+    if (!isUnknownCaller(error)) throw error;
+  }
+  void open();
+  return null;
 }
 
 session.onEnd = () => {

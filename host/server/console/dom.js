@@ -1,7 +1,7 @@
 // Describes elements, and brings the page in line with a description by changing only what differs. So an update keeps
 // focus, selection, scrolling and what was typed. Strings only ever become text nodes and attribute values.
 
-/** @typedef {{ tag: string, props: Props, children: (View | string)[] }} View */
+/** @typedef {{ tag: string, props: Props, children: (View | string)[], paint?: (element: Element) => void }} View */
 /** @typedef {View | string | number | null | undefined | false} Leaf */
 /** @typedef {Leaf | Children} Child */
 /** @typedef {Child[]} Children */
@@ -26,6 +26,15 @@ export function h(selector, props = {}, ...children) {
   const names = [...classes, props.class].filter(Boolean).join(" ");
   return { tag, props: { ...props, class: names || null }, children: flatten(children) };
 }
+
+/**
+ * An element whose content a library looks after. `paint` is called on every update.
+ * @param {string} selector
+ * @param {Props} props
+ * @param {(element: Element) => void} paint
+ * @returns {View}
+ */
+export const painted = (selector, props, paint) => ({ ...h(selector, props), paint });
 
 /**
  * What is absent keeps its place as empty text, so that its siblings keep theirs.
@@ -78,7 +87,8 @@ function create(tag) {
 function update(element, view) {
   const before = shown.get(element)?.props ?? {};
   shown.set(element, view);
-  render(element, view.children);
+  if (view.paint) view.paint(element);
+  else render(element, view.children);
   for (const name of Object.keys({ ...before, ...view.props })) {
     const value = view.props[name];
     if (name === "key" || value === before[name]) continue;

@@ -77,19 +77,81 @@ export function relative(time) {
  */
 export const instant = (local) => (local ? (new Date(local).toJSON() ?? local) : null);
 
-/** @type {Record<string, number>} */
-const UNIT_SECONDS = { year: 31_557_600, month: 2_630_016, day: 86_400, h: 3600, m: 60, s: 1 };
+/**
+ * An instant as a `datetime-local` field has it.
+ * @param {string | null | undefined} time
+ */
+export function localInput(time) {
+  const date = new Date(time ?? NaN);
+  const wall = new Date(date.getTime() - date.getTimezoneOffset() * 60_000);
+  return wall.toJSON()?.replace(/(:00)?\.\d+Z$/, "") ?? "";
+}
 
 /**
- * The server writes `365d` as `11months 30days 3h 50m 24s`. This gives whole days back as days.
- * @param {string | null | undefined} length
+ * The tenant and the times that some work covers.
+ * @param {Scope | null} scope
  */
-export function inDays(length) {
-  const parts = (length ?? "").split(" ").map((part) => /^(\d+)(?:(year|month|day)s?|([hms]))$/.exec(part) ?? []);
-  const days =
-    sum(parts.map(([, number, long, short]) => Number(number) * (UNIT_SECONDS[long ?? short ?? ""] ?? NaN))) / 86_400;
-  return Number.isInteger(days) ? `${days} ${days === 1 ? "day" : "days"}` : length;
+export function scopeText(scope) {
+  const { tenant, from, to } = scope ?? {};
+  const parts = [
+    tenant !== undefined && (tenant === null ? "rows with no tenant" : `tenant ${tenant}`),
+    from && `from ${moment(from)}`,
+    to && `before ${moment(to)}`,
+  ];
+  return parts.filter(Boolean).join(", ") || "all rows";
+}
+
+/** @type {Record<string, [name: string, seconds: number]>} */
+const UNITS = {
+  year: ["year", 31_557_600],
+  month: ["month", 2_630_016],
+  day: ["day", 86_400],
+  h: ["hour", 3600],
+  m: ["minute", 60],
+  s: ["second", 1],
+};
+
+/**
+ * A length of time in words that can be typed again. The server writes `365d` as `11months 30days 3h 50m 24s`.
+ * @param {string} length
+ */
+export function spelt(length) {
+  const parts = length.split(" ").map((part) => {
+    const [, number, long, short] = /^(\d+)(?:(year|month|day)s?|([hms]))$/.exec(part) ?? [];
+    const [name, seconds] = UNITS[long ?? short ?? ""] ?? ["", NaN];
+    return { text: name ? `${number} ${name}${number === "1" ? "" : "s"}` : part, seconds: Number(number) * seconds };
+  });
+  const days = sum(parts.map((part) => part.seconds)) / 86_400;
+  const isInDays = Number.isInteger(days) && parts.length > 1;
+  return isInDays ? `${days} days` : parts.map((part) => part.text).join(" ");
+}
+
+/** What the options of `millrace run` and `abort` are called here. */
+const OPTIONS = {
+  "--allow-loss": "“Allow loss of history”",
+  "--keep-history": "“Keep sealed history”",
+  "--from": "“From”",
+  "--to": "“Before”",
+  "--reset": "a reset",
+  "millrace abort --reset": "“Drop” on its page",
+};
+
+/**
+ * A message of the server, which also serves the command line, in the console's words and the browser's zone.
+ * @param {string} message
+ */
+export function reworded(message) {
+  const named = Object.entries(OPTIONS).reduce(
+    (text, [option, name]) => text.replaceAll(`\`${option}\``, name),
+    message,
+  );
+  return named
+    .replace(/`millrace run (?:[\w-]+\s+)?--reset`/g, "a reset")
+    .replace(/`millrace run (?:[\w-]+\s+)?--reset --allow-loss`/g, `a reset with ${OPTIONS["--allow-loss"]}`)
+    .replace(/`--from (\S+)`/g, "from $1")
+    .replace(/(?<![`"])\d{4}-\d\d-\d\dT[\d:.]+\+00:00/g, (time) => (Date.parse(time) ? moment(time) : time))
+    .replace(/\n\s*help: (.)/g, (_, /** @type {string} */ first) => `.\n${first.toUpperCase()}`);
 }
 
 /** @param {unknown} error */
-export const explain = (error) => capital(error instanceof Error ? error.message : String(error));
+export const explain = (error) => capital(reworded(error instanceof Error ? error.message : String(error)));

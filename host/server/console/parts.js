@@ -1,7 +1,7 @@
 // The pieces that pages are made of.
 
-import { path, withQuery } from "./api.js";
-import { h } from "./dom.js";
+import { amended, path, withQuery } from "./api.js";
+import { fields, h } from "./dom.js";
 import { capital, count, moment, relative } from "./format.js";
 
 /** @import { Child, Children, Props } from "./dom.js" */
@@ -20,6 +20,7 @@ const ICONS = {
   bad: "M4 4l8 8M12 4l-8 8",
   busy: "M8 2.5A5.5 5.5 0 1 1 2.5 8",
   plain: "M4 8h8",
+  explain: "M7 2.5a4.5 4.5 0 1 0 0 9a4.5 4.5 0 0 0 0-9M10.3 10.3l3.2 3.2",
 };
 
 /** @type {Record<RunState, Tone>} */
@@ -73,6 +74,26 @@ export const figure = (number) => (number ? count(number) : muted("0"));
 export const cell = (value) => (typeof value === "string" ? value : h("i.muted", {}, "null"));
 
 /**
+ * Whether it is the second click of a double click, which must not act again, or act on what the first has put there.
+ * @param {Event} event
+ */
+export const isRepeated = (event) => event instanceof MouseEvent && event.detail > 1;
+
+/**
+ * A tenant's name, in quotes if spaces around it would not show.
+ * @param {string | null} name
+ */
+export const tenantName = (name) => (name === null || (name && name === name.trim()) ? cell(name) : `“${name}”`);
+
+/** @param {string[]} names */
+export const chips = (names) =>
+  h(
+    "ul.chips",
+    {},
+    names.map((name) => h("li", {}, code(name))),
+  );
+
+/**
  * One that is `off` keeps its focus, which a disabled one would lose.
  * @param {string} label
  * @param {() => unknown} action
@@ -87,7 +108,7 @@ export function button(label, action, { kind, picture, off, name } = {}) {
     title: bare && label,
     "aria-label": name ?? (bare && label),
     "aria-disabled": off && "true",
-    onclick: () => off || action(),
+    onclick: (/** @type {Event} */ event) => off || isRepeated(event) || action(),
   };
   return h("button", props, picture && icon(picture), !bare && label);
 }
@@ -148,6 +169,20 @@ export const field = (label, control, help) =>
 export const checkbox = (name, label, help) =>
   h("label.check", {}, h("input", { type: "checkbox", name }), h("span", {}, label, h("small", {}, help)));
 
+/**
+ * A form whose fields are the parameters of the page's address. Changing one leads to the first page.
+ * @param {(values: Record<string, string>, changed: string) => Query} toQuery What to change in the address.
+ * @param {Children} content
+ */
+export function filters(toQuery, ...content) {
+  /** @param {Event} event */
+  function onchange(event) {
+    const changed = /** @type {HTMLInputElement} */ (event.target).name;
+    location.replace(amended(toQuery(fields(event), changed)));
+  }
+  return h("form.filters", { onchange, onsubmit: (event) => event.preventDefault(), "aria-label": "Filters" }, content);
+}
+
 /** @param {Props} props */
 export const input = (props) =>
   h("input", { autocomplete: "off", autocapitalize: "off", spellcheck: "false", ...props });
@@ -174,10 +209,12 @@ export const suggestions = (id, values) =>
  * @param {string} label
  * @param {T[]} rows
  * @param {[title: string, show: (row: T) => Child, kind?: string][]} columns
- * @param {{ row?: (row: T) => Props, raw?: boolean }} [options]
+ * @param {{ row?: (row: T) => Props, raw?: boolean, header?: (title: string, index: number) => Child }} [options]
  */
-export function table(label, rows, columns, { row: propsOf, raw } = {}) {
-  const head = columns.map(([title, , kind]) => h("th", { scope: "col", class: kind }, h("span", {}, title)));
+export function table(label, rows, columns, { row: propsOf, raw, header } = {}) {
+  const head = columns.map(([title, , kind], index) =>
+    h("th", { scope: "col", class: kind }, header?.(title, index) ?? h("span", {}, title)),
+  );
   const body = rows.map((row) =>
     h(
       "tr",

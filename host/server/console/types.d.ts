@@ -2,6 +2,7 @@
 
 type Role = "read" | "operate" | "admin";
 type RunState = "waiting" | "processing" | "complete" | "error" | "aborted" | "timeout";
+type Freshness = "failing" | "behind" | "not_loaded" | "unscheduled" | "fresh";
 type Query = Record<string, string | number | boolean | null | undefined>;
 
 interface Caller {
@@ -17,6 +18,7 @@ type Schedule = string | { cron: string; zone?: string | null };
 interface Step {
   plugin: string;
   version?: number | null;
+  with?: Record<string, unknown>;
 }
 interface Output {
   table?: string | null;
@@ -29,6 +31,9 @@ interface Source {
   cursor?: string | null;
   time?: string | null;
   tenant?: string | null;
+  where?: string | null;
+  files?: object | null;
+  shards?: unknown[];
   joins?: { table?: string | null }[];
 }
 interface Definition {
@@ -38,7 +43,14 @@ interface Definition {
   steps?: Step[];
   outputs: Record<string, Output>;
   on_error?: string;
-  retention?: { raw?: string | null; metrics?: string | null; query?: string | null } | null;
+  rebuild_stale?: boolean;
+  retention?: { schedule?: Schedule | Schedule[] | null } | null;
+}
+/** What some work is limited to. A tenant that is null is that of the rows which have none. */
+interface Scope {
+  tenant?: string | null;
+  from?: string | null;
+  to?: string | null;
 }
 
 interface ServingNode {
@@ -80,6 +92,16 @@ interface Checkpoint {
   overdue: number;
   set_aside: number;
   stale: string[];
+  error: string | null;
+}
+interface OutputStatus {
+  name: string;
+  table: string;
+  unfilled: string[];
+  has_time: boolean;
+  resets_by_tenant: boolean | null;
+  resets_by_time: boolean | null;
+  checkpoints: Checkpoint[];
 }
 interface Pipeline {
   name: string;
@@ -89,25 +111,83 @@ interface Pipeline {
   enabled: boolean;
   paused: boolean;
   next_start: string | null;
+  freshness: Freshness;
   last_run: Run | null;
   running: Run[];
   failed_retention: Run | null;
   caught_up_at: string | null;
+  checked_at: string | null;
+  unchecked_changes: boolean;
+  sealed: { output: string | null; tenant: string | null; from: string | null; to: string | null }[];
+  gone_parents: number;
   held_by: string | null;
   null_cursors: number;
-  reset: { started_at: string } | null;
+  reset: { started_at: string; scope: Scope } | null;
   stale: boolean;
   problem: string | null;
-  outputs: { name: string; table: string; checkpoints: Checkpoint[] }[];
+  slots: { name: string; problem: string | null }[];
+  outputs: OutputStatus[];
   shares: Share[];
 }
 interface RowsRead {
   started_at: string;
   rows_read: number;
 }
-interface OutputRows extends Page<(string | null)[]> {
+
+type Aggregate = "avg" | "sum" | "min" | "max";
+type Comparison = "eq" | "ne" | "lt" | "le" | "gt" | "ge" | "contains";
+type Cells = (string | null)[];
+interface Condition {
+  column: string;
+  op?: Comparison;
+  value: string | null;
+}
+interface OutputColumn {
+  name: string;
+  type: string;
+  is_number: boolean;
+  aggregates: Aggregate[];
+}
+interface OutputTime {
+  column: string;
+  zone: string | null;
+  grains: string[];
+}
+interface OutputTable {
+  table: string;
+  columns: OutputColumn[];
+  key: string[];
+  time: OutputTime | null;
+  gone: string | null;
+}
+interface OutputRows extends Page<Cells> {
   table: string;
   columns: string[];
+  total: number;
+  exceeds_total: boolean;
+}
+interface Point {
+  time: string;
+  value: string | null;
+  rows: number;
+  first: string;
+  last: string;
+}
+interface Chart {
+  aggregate: Aggregate | null;
+  grain: string | null;
+  point_seconds: number | null;
+  series: { key: string | null; points: Point[] }[];
+  omitted_series: number;
+}
+interface Explanation {
+  stored: Row | null;
+  recomputed: { row: Row | null; differs_in: string[]; agrees: boolean } | null;
+  source: { count: number; unread: number; rows: Row[] } | null;
+  sealed: boolean;
+  stale: string[];
+  earlier: { replaced_at: string; run: number; cause: string; row: Row }[];
+  notes: string[];
 }
 interface SetAsideRow {
   output: string;
@@ -128,6 +208,19 @@ interface Balance {
   rows_set_aside: number;
   rows_passed: number;
   rows_written: number;
+  rows_removed: number | null;
+}
+interface Repair {
+  table: string;
+  cause: string;
+  region: Scope;
+  added: number;
+  removed: number;
+  changed: number;
+}
+interface PastRepair extends Repair {
+  run: number;
+  started_at: string;
 }
 interface Stage {
   output: string | null;
@@ -144,6 +237,7 @@ interface Run {
   trigger: string;
   call: string;
   node: string;
+  scope: Scope | null;
   state: RunState;
   started_at: string;
   finished_at: string | null;
@@ -155,6 +249,7 @@ interface Run {
   log: string[];
   outputs: Balance[];
   stages: Stage[];
+  repairs: Repair[];
   plugins: { name: string; version: number | null; digest: string; busy_seconds: number; peak_memory_bytes: number }[];
 }
 
@@ -184,6 +279,7 @@ interface StoredPlugin {
   previous: number | null;
   latest: number | null;
   used_by: string[];
+  has_standard_name: boolean;
 }
 interface PluginVersion {
   name: string;
@@ -201,10 +297,39 @@ interface PluginLog {
   lines: string[];
 }
 
-interface RetentionSetting {
-  tenant: string | null;
+interface Mistake {
+  message: string;
+  help: string | null;
+}
+interface Periods {
   raw: string | null;
   metrics: string | null;
+}
+interface Expired {
+  table: string;
+  shard: string;
+  cutoff: string | null;
+  removed: number;
+  held: number;
+  held_by: Record<string, number>;
+}
+interface PreviewedPeriods extends Periods {
+  tables: Expired[] | null;
+  warnings: Mistake[];
+}
+interface PeriodInForce {
+  length: string;
+  origin: "setting" | "query" | "default" | "other";
+  other: string | null;
+}
+interface PeriodsInForce {
+  is_default: boolean;
+  tenant: string | null;
+  raw: PeriodInForce | null;
+  metrics: PeriodInForce | null;
+}
+interface RetentionSetting extends Periods {
+  tenant: string | null;
   updated_at: string;
   updated_by: string;
 }
@@ -216,4 +341,7 @@ interface AuditEntry {
   target: string;
   status: number | null;
   detail: string | null;
+  run: number | null;
+  run_state: RunState | null;
+  run_error: string | null;
 }

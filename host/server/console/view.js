@@ -81,29 +81,42 @@ function failure(screen, error, lasting) {
   return [heading(screen.title), h("div.card", {}, empty("This page cannot be shown", explain(error), way))];
 }
 
+/** What an action gives that has succeeded, but not as the user may think. */
+export class Warning {
+  /** @param {Child} message */
+  constructor(message) {
+    this.message = message;
+  }
+}
+
 /**
- * Says what came of an action. A failure stays until it is dismissed.
- * @param {"good" | "bad"} tone
+ * Says what came of an action. A success goes by itself, a failure with the next action, and a warning only when it is
+ * dismissed.
+ * @param {"good" | "warn" | "bad"} tone
  * @param {Child} message
  */
 export function toast(tone, message) {
-  const [element, list] = [document.createElement("div"), part("toasts")];
+  const element = document.createElement("div");
+  const list = part("toasts");
   element.className = `toast ${tone}`;
   render(element, [
     h("p", {}, message),
     button("Dismiss", () => element.remove(), { kind: "bare", picture: "remove" }),
   ]);
-  for (const earlier of list.querySelectorAll(".good")) earlier.remove();
+  for (const earlier of list.querySelectorAll(".good, .bad")) earlier.remove();
   list.append(element);
   if (list.children.length > 3) list.firstElementChild?.remove();
   if (tone === "good") setTimeout(() => element.matches(":hover, :focus-within") || element.remove(), TOAST_MS);
 }
 
-/** @param {() => Promise<Child>} action Gives what to say when it has succeeded. */
+/** @param {Child | Warning} outcome */
+export function announce(outcome) {
+  if (outcome instanceof Warning) toast("warn", outcome.message);
+  else if (outcome) toast("good", outcome);
+}
+
+/** @param {() => Promise<Child | Warning>} action Gives what to say when it has succeeded. */
 export async function act(action) {
-  await action().then(
-    (message) => message && toast("good", message),
-    (/** @type {unknown} */ error) => toast("bad", explain(error)),
-  );
+  await action().then(announce, (/** @type {unknown} */ error) => toast("bad", explain(error)));
   await refresh();
 }

@@ -9,7 +9,7 @@ use axum::{
     response::{IntoResponse, Response},
     routing::MethodRouter,
 };
-use millrace_engine::store::StoredKey;
+use millrace_engine::store::{AuditedEnd, StoredKey};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -95,6 +95,10 @@ pub fn presented_key(headers: &HeaderMap) -> Option<&str> {
 #[derive(Clone)]
 pub struct Audited(pub String);
 
+/// Among a reply's extensions: the first run that the request started, whose end the audit log then shows.
+#[derive(Clone, Copy)]
+pub(crate) struct AuditedRun(pub i64);
+
 /// Admits callers with a role, and audits each of their requests that is not a mere read, admitted or not.
 #[derive(Clone)]
 pub struct Guard {
@@ -133,9 +137,9 @@ async fn admit(State(guard): State<Guard>, request: Request, next: Next) -> Resu
     };
     if let Some(entry) = entry {
         let detail = response.extensions().get::<Audited>().map(|Audited(detail)| storable(detail));
-        if let Err(error) =
-            server.engine().access().finish_audit(entry, response.status().as_u16(), detail.as_deref()).await
-        {
+        let run = response.extensions().get::<AuditedRun>().map(|AuditedRun(id)| *id);
+        let end = AuditedEnd { status: response.status().as_u16(), detail: detail.as_deref(), run };
+        if let Err(error) = server.engine().access().finish_audit(entry, end).await {
             tracing::warn!("the audit log lacks the end of entry {entry}: {error}");
         }
     }

@@ -6,18 +6,22 @@ pub mod access;
 pub mod difference;
 mod document;
 pub mod explain;
+mod freshness;
 mod health;
 pub mod history;
 mod inbox;
 pub mod input;
 mod metrics;
+mod outputs;
 pub mod page;
+mod periods;
 mod pipelines;
 pub mod plugins;
 pub mod retention;
 pub mod rows;
 pub mod runs;
 mod schedules;
+mod series;
 pub mod status;
 pub mod tasks;
 mod throughput;
@@ -46,14 +50,18 @@ pub(crate) fn router(server: &Server) -> Router<Server> {
         (Admin, routes!(pipelines::delete_pipeline)),
         (Operate, routes!(pipelines::pause_pipeline)),
         (Operate, routes!(pipelines::resume_pipeline)),
+        (Read, routes!(outputs::get_output)),
         (Read, routes!(rows::list_output_rows)),
         (Read, routes!(explain::explain_row)),
+        (Read, routes!(series::get_series)),
         (Read, routes!(rows::list_set_aside_rows)),
         (Operate, routes!(rows::replay_set_aside_rows)),
         (Read, routes!(schedules::preview_schedule)),
         (Admin, routes!(timing::put_schedule)),
         (Read, routes!(retention::list_retention_settings)),
+        (Read, routes!(periods::list_periods_in_force)),
         (Admin, routes!(retention::put_retention_setting)),
+        (Admin, routes!(retention::preview_retention_setting)),
         (Admin, routes!(retention::delete_retention_setting)),
         (Operate, routes!(retention::run_retention)),
         (Read, routes!(throughput::get_throughput)),
@@ -62,11 +70,13 @@ pub(crate) fn router(server: &Server) -> Router<Server> {
         (Read, routes!(tasks::list_tasks)),
         (Operate, routes!(work::start_run)),
         (Operate, routes!(work::reset)),
+        (Operate, routes!(work::drop_reset)),
         (Operate, routes!(work::verify)),
         (Operate, routes!(work::diff_plugin)),
         (Read, routes!(history::list_runs)),
         (Read, routes!(history::get_run)),
         (Operate, routes!(history::abort_run)),
+        (Read, routes!(history::list_repairs)),
         (Read, routes!(history::list_plugin_logs)),
         (Read, routes!(plugins::list_plugins)),
         (Read, routes!(plugins::get_plugin)),

@@ -23,10 +23,12 @@ macro_rules! embedded {
 
 const FILES: &[(&str, &str)] = &embedded![
     "index.html" "icon.svg" "base.css" "parts.css" "tables.css" "pages.css"
-    "actions.js" "api.js" "app.js" "dialog.js" "dom.js" "format.js" "parts.js" "view.js"
+    "actions.js" "api.js" "app.js" "dialog.js" "dom.js" "format.js" "parts.js" "plot.js" "reset.js" "view.js"
     "pages/audit.js" "pages/diagram.js" "pages/difference.js" "pages/overview.js" "pages/pipeline.js" "pages/plugin.js"
     "pages/plugins.js" "pages/retention.js" "pages/rows.js" "pages/run.js" "pages/runs.js" "pages/schedule.js"
-    "pages/nodes.js" "pages/sign-in.js"
+    "pages/nodes.js" "pages/sign-in.js" "pages/chart.js" "pages/explain.js" "pages/health.js" "pages/history.js"
+    "pages/output.js" "pages/periods.js" "pages/set-aside.js" "pages/swap.js"
+    "vendor/uplot/uPlot.esm.js" "vendor/uplot/uPlot.min.css" "vendor/uplot/LICENSE"
 ];
 
 pub(crate) fn router() -> Router<Server> {
@@ -43,7 +45,8 @@ fn file(name: &str, text: &'static str, tag: &str, request: &HeaderMap) -> Respo
         Some("html") => "text/html; charset=utf-8",
         Some("css") => "text/css; charset=utf-8",
         Some("svg") => "image/svg+xml",
-        _ => "text/javascript; charset=utf-8",
+        Some("js") => "text/javascript; charset=utf-8",
+        _ => "text/plain; charset=utf-8",
     };
     let headers = [
         (header::CONTENT_TYPE, media_type),

@@ -154,12 +154,30 @@ pub(crate) async fn only_problems(request: Request, next: Next) -> Response {
     {
         let text = to_bytes(response.into_body(), usize::MAX).await.unwrap_or_default();
         let detail = match String::from_utf8_lossy(&text) {
-            text if text.is_empty() => format!("there is no route `{route}`; {PREFIX}/openapi.json lists them").into(),
-            text => text,
+            text if text.is_empty() => format!("there is no route `{route}`; {PREFIX}/openapi.json lists them"),
+            text => in_plain_words(&text),
         };
         response = ApiError::new(status, detail).into_response();
     }
     response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
     response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     response
+}
+
+/// The extractors speak of Rust's types.
+fn in_plain_words(rejection: &str) -> String {
+    if let Some(value) = rejection.strip_prefix("Invalid URL: Cannot parse").and_then(|rest| rest.split('`').nth(1)) {
+        return format!("the address has `{value}` where an id or a version, which is a whole number, belongs");
+    }
+    let Some(cause) = rejection.strip_prefix("Failed to deserialize query string: ") else {
+        return rejection.to_owned();
+    };
+    let plain = [
+        ("invalid digit found in string", "it must be a whole number that is not negative"),
+        ("cannot parse integer from empty string", "it must be a whole number"),
+        ("number too large to fit in target type", "the number is too large"),
+        ("provided string was not", "it must be"),
+        ("unknown variant", "unknown value"),
+    ];
+    plain.into_iter().fold(format!("a parameter is wrong: {cause}"), |text, (rust, words)| text.replace(rust, words))
 }

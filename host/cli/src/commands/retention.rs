@@ -47,7 +47,12 @@ impl Retention {
         let mut errors = Vec::new();
         for pipeline in project.engine.select(&self.pipelines, &[]).await?.into_iter().map(|pipeline| pipeline.name) {
             let proposed = project.loaded.project.pipelines.get(&pipeline).and_then(|it| it.retention.clone());
-            let request = RetainRequest { tenant: self.tenant.clone().map(Some), dry_run: self.dry_run, proposed };
+            let request = RetainRequest {
+                tenant: self.tenant.clone().map(Some),
+                dry_run: self.dry_run,
+                proposed,
+                proposed_setting: None,
+            };
             match with_call(&stop, async |call| project.engine.retain(&pipeline, &request, call).await).await.result {
                 Ok(found) => {
                     lines.extend(found.into_iter().map(|expired| Line { pipeline: pipeline.clone(), expired }))

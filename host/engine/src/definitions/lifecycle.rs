@@ -71,17 +71,17 @@ impl Definitions<'_> {
     /// Makes a version the active one, unless it would break a pipeline or could not read what is stored.
     /// Runs take it up at their next checkpoint.
     pub async fn activate(&self, name: &str, version: u32) -> Result<()> {
-        self.swap(name, Some(version)).await.map(drop)
+        self.swap(name, |_| Ok((None, version))).await.map(drop)
     }
 
-    /// Activates the version that was active before, and gives its number.
-    pub async fn roll_back(&self, name: &str) -> Result<u32> {
-        self.swap(name, None).await
+    /// Activates the version that was active before, and gives its number. Refuses if that is not the `expected` one.
+    pub async fn roll_back(&self, name: &str, expected: Option<u32>) -> Result<u32> {
+        self.swap(name, |seen| rollback_of(seen.plugin(name)?, expected).map(|(from, to)| (Some(from), to))).await
     }
 
     /// The version that a rollback would leave, and the one that it would activate.
-    pub async fn next_rollback(&self, name: &str) -> Result<(u32, u32)> {
-        rollback_of(self.look_at_force().await?.plugin(name)?)
+    pub async fn next_rollback(&self, name: &str, expected: Option<u32>) -> Result<(u32, u32)> {
+        rollback_of(self.look_at_force().await?.plugin(name)?, expected)
     }
 
     /// Removes one version, or all, unless a step runs it. Where a stored plugin has taken the place of a standard one,
@@ -183,14 +183,11 @@ impl Definitions<'_> {
         Ok(pipelines.filter(|(_, pipeline)| plugins.keys().any(|plugin| uses(pipeline, plugin))).collect())
     }
 
-    /// Activates `wanted`, or else rolls back.
-    async fn swap(&self, name: &str, wanted: Option<u32>) -> Result<u32> {
+    /// `choose` gives the version that a rollback leaves, if it is one, and the version to activate.
+    async fn swap(&self, name: &str, choose: impl Fn(&InForce) -> Result<(Option<u32>, u32)>) -> Result<u32> {
         loop {
             let seen = self.look_at_force().await?;
-            let (left, version) = match wanted {
-                Some(version) => (None, version),
-                None => rollback_of(seen.plugin(name)?).map(|(from, to)| (Some(from), to))?,
-            };
+            let (left, version) = choose(&seen)?;
             let code = self.plugin_version(name, version).await?;
             self.check_swap(&seen.users_of(name), code.clone()).await?;
             let results = self.judge_results(&code).await?;
@@ -250,7 +247,15 @@ impl Definitions<'_> {
     }
 }
 
-fn rollback_of(plugin: &StoredPlugin) -> Result<(u32, u32)> {
+fn rollback_of(plugin: &StoredPlugin, expected: Option<u32>) -> Result<(u32, u32)> {
     let none = || Error::Refused(format!("no other version of plugin `{}` was active before", plugin.name));
-    plugin.active().zip(plugin.previous()).map(|(from, to)| (from.version, to.version)).ok_or_else(none)
+    let (from, to) =
+        plugin.active().zip(plugin.previous()).map(|(from, to)| (from.version, to.version)).ok_or_else(none)?;
+    match expected {
+        Some(expected) if expected != to => Err(Error::Refused(format!(
+            "version {from} of plugin `{}` is active now, so a rollback would activate version {to}, not {expected}",
+            plugin.name
+        ))),
+        _ => Ok((from, to)),
+    }
 }

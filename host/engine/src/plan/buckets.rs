@@ -52,6 +52,11 @@ impl TimeColumn {
         GRAINS.into_iter().find(|grain| self.width.is_some_and(|width| width.divides((*grain).into())))
     }
 
+    /// All that do, shortest first.
+    pub(crate) fn grains(&self) -> Vec<Grain> {
+        GRAINS.into_iter().filter(|grain| self.width.is_none_or(|width| width.divides((*grain).into()))).collect()
+    }
+
     /// Where the bucket of an instant begins. Buckets that a repeated hour interleaves count as one.
     pub(crate) fn floor(&self, instant: DateTime<Utc>) -> DateTime<Utc> {
         let Some(width) = self.width else { return instant };
@@ -127,6 +132,14 @@ impl Width {
             (Self::Microseconds(a), Self::Months(_)) => Self::DAY % a == 0,
             (Self::Months(a), Self::Months(b)) => b % a == 0,
             (Self::Months(_), Self::Microseconds(_)) => false,
+        }
+    }
+
+    pub(super) fn longest_seconds(self) -> f64 {
+        match (self.named(), self) {
+            (Some(grain), _) => grain.longest_seconds() as f64,
+            (None, Self::Microseconds(length)) => length as f64 / 1e6,
+            (None, Self::Months(months)) => (i64::from(months) * Grain::Month.longest_seconds()) as f64,
         }
     }
 

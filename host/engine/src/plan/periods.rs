@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
-use millrace_model::{Grain, Place, Problem, Span, definition::ExpiringTable};
+use millrace_model::{
+    Grain, Place, Problem, Span, Zone,
+    definition::{ExpiringTable, Pipeline},
+};
 use millrace_postgres::{
     Doing, Horizon,
-    source::{Tenant, or_problem},
+    source::{Source, Tenant, or_problem},
     sql::TableName,
-    store::Periods,
+    store::{Periods, Store},
 };
 
 use super::{Plan, Storage, TimeColumn};
@@ -21,46 +24,78 @@ pub(crate) struct Cutoffs {
     pub metrics: Horizon,
     /// The periods of the tenants that have their own.
     pub periods: BTreeMap<Tenant, Periods>,
+    pub stated: StatedPeriods,
 }
 
-/// Gives a plan its cutoffs, and keeps its source from reading rows whose metrics have expired.
-/// A stored setting goes before the definition's query, and that before its defaults.
-pub(crate) async fn plan_retention(cx: &Context, plan: &mut Plan, problems: &mut Vec<Problem>) -> Result<()> {
-    let retention = plan.definition.retention.clone().unwrap_or_default();
-    let default = Periods { raw: retention.raw, metrics: retention.metrics };
-    let mut periods = BTreeMap::new();
-    if let Some(query) = &retention.query {
-        let place = retention_place(plan).at("query");
-        match plan.source.database().periods(query).await.doing(|| "the query of periods".to_owned()) {
-            Err(error) if error.is_data() => problems.push(place.problem(error.to_string())),
-            found => periods = or_problem(found, &place, problems)?.unwrap_or_default(),
-        }
-    }
-    let stored = match cx.store.retention().settings(&plan.name).await {
-        // `check` comes before the first `apply`, and sets nothing up.
-        Err(_) if !cx.store.schema().is_current().await? => Vec::new(),
-        stored => stored?,
-    };
-    for setting in stored {
-        let own: &mut Periods = periods.entry(setting.tenant).or_default();
-        *own = setting.periods.or(*own);
-    }
-    periods.retain(|tenant, _| tenant.is_none() || plan.definition.source.tenant.is_some());
-    periods.values_mut().for_each(|own| *own = own.or(default));
+/// A pipeline's periods, by where they are given. A stored setting goes before the query, and that before the defaults.
+#[derive(Clone, Default)]
+pub(crate) struct StatedPeriods {
+    pub stored: BTreeMap<Tenant, Periods>,
+    pub queried: BTreeMap<Tenant, Periods>,
+    pub default: Periods,
+}
 
-    let now = Utc::now();
-    let days = TimeColumn::new(Some(Grain::Day), plan.definition.source.zone.unwrap_or_default());
-    let horizon = |period: fn(&Periods) -> Option<Span>| {
-        let cutoff = |own| period(own).map(|period| cutoff(now, period, days));
-        Horizon {
-            default: cutoff(&default),
-            tenants: periods.iter().map(|(tenant, own)| (tenant.clone(), cutoff(own))).collect(),
+impl StatedPeriods {
+    pub async fn read(
+        store: &Store,
+        name: &str,
+        definition: &Pipeline,
+        source: &Source,
+        problems: &mut Vec<Problem>,
+    ) -> Result<Self> {
+        let retention = definition.retention.clone().unwrap_or_default();
+        let mut queried = BTreeMap::new();
+        if let Some(query) = &retention.query {
+            let place = Place::pipeline(name).at("retention").at("query");
+            match source.database().periods(query).await.doing(|| "the query of periods".to_owned()) {
+                Err(error) if error.is_data() => problems.push(place.problem(error.to_string())),
+                found => queried = or_problem(found, &place, problems)?.unwrap_or_default(),
+            }
         }
-    };
-    plan.cutoffs = Cutoffs { raw: horizon(|own| own.raw), metrics: horizon(|own| own.metrics), periods };
-    if plan.definition.source.time.is_some() {
-        plan.source.horizon = plan.read_horizon();
+        let settings = match store.retention().settings(name).await {
+            // `check` comes before the first `apply`, and sets nothing up.
+            Err(_) if !store.schema().is_current().await? => Vec::new(),
+            settings => settings?,
+        };
+        let mut stored: BTreeMap<_, _> =
+            settings.into_iter().map(|setting| (setting.tenant, setting.periods)).collect();
+        for periods in [&mut stored, &mut queried] {
+            periods.retain(|tenant, _| tenant.is_none() || definition.source.tenant.is_some());
+        }
+        Ok(Self { stored, queried, default: Periods { raw: retention.raw, metrics: retention.metrics } })
     }
+
+    /// Those that have periods of their own. One may come twice.
+    pub fn tenants(&self) -> impl Iterator<Item = &Tenant> {
+        self.stored.keys().chain(self.queried.keys())
+    }
+
+    pub fn of(&self, tenant: &Tenant) -> Periods {
+        let own = |periods: &BTreeMap<Tenant, Periods>| periods.get(tenant).copied().unwrap_or_default();
+        own(&self.stored).or(own(&self.queried)).or(self.default)
+    }
+
+    /// As they are now, where days begin in `zone`.
+    pub fn cutoffs(self, zone: Option<Zone>) -> Cutoffs {
+        let periods: BTreeMap<_, _> = self.tenants().map(|tenant| (tenant.clone(), self.of(tenant))).collect();
+        let now = Utc::now();
+        let days = TimeColumn::new(Some(Grain::Day), zone.unwrap_or_default());
+        let horizon = |period: fn(&Periods) -> Option<Span>| {
+            let cutoff = |own: &Periods| period(own).map(|period| cutoff(now, period, days));
+            Horizon {
+                default: cutoff(&self.default),
+                tenants: periods.iter().map(|(tenant, own)| (tenant.clone(), cutoff(own))).collect(),
+            }
+        };
+        let raw = horizon(|own| own.raw);
+        let metrics = horizon(|own| own.metrics);
+        Cutoffs { raw, metrics, periods, stated: self }
+    }
+}
+
+pub(crate) async fn plan_retention(cx: &Context, plan: &mut Plan, problems: &mut Vec<Problem>) -> Result<()> {
+    let stated = StatedPeriods::read(&cx.store, &plan.name, &plan.definition, &plan.source, problems).await?;
+    plan.set_periods(stated);
     for (output, storage) in plan.stored() {
         let names = || storage.shape.columns.iter().map(|column| column.field.name.as_str());
         let named = plan.definition.outputs[&plan.outputs[output].name].retain_by.as_ref();
@@ -81,6 +116,14 @@ fn cutoff(now: DateTime<Utc>, period: Span, days: TimeColumn) -> DateTime<Utc> {
 }
 
 impl Plan {
+    /// Gives it its cutoffs, and keeps its source from reading rows whose metrics have expired.
+    pub(crate) fn set_periods(&mut self, stated: StatedPeriods) {
+        self.cutoffs = stated.cutoffs(self.definition.source.zone);
+        if self.definition.source.time.is_some() {
+            self.source.horizon = self.read_horizon();
+        }
+    }
+
     /// Before this no output keeps a bucket, so that every bucket which stays is read whole.
     pub(crate) fn read_horizon(&self) -> Horizon {
         let times = || self.stored().filter_map(|(_, storage)| Some(storage.time.as_ref()?.1));
@@ -125,9 +168,13 @@ pub(crate) fn retention_place(plan: &Plan) -> Place {
     Place::pipeline(&plan.name).at("retention")
 }
 
-/// Whether a list has an entry for a table, in any schema if one of the names has none.
+/// Whether a list has an entry for a table.
 pub(crate) fn lists(tables: &[ExpiringTable], table: &str) -> bool {
-    let both =
-        tables.iter().filter_map(|listed| TableName::parse(&listed.table).ok().zip(TableName::parse(table).ok()));
-    { both }.any(|(a, b)| a.table == b.table && (a.schema == b.schema || a.schema.is_none() || b.schema.is_none()))
+    tables.iter().any(|listed| is_same_table(&listed.table, table))
+}
+
+/// In any schema, if one of the names has none.
+pub(crate) fn is_same_table(one: &str, other: &str) -> bool {
+    let both = TableName::parse(one).ok().zip(TableName::parse(other).ok());
+    both.is_some_and(|(a, b)| a.table == b.table && (a.schema == b.schema || a.schema.is_none() || b.schema.is_none()))
 }

@@ -10,7 +10,7 @@ use millrace_model::{
 use millrace_postgres::{
     sink::{Shape, ShapeColumn},
     sql::{MAX_NAME_BYTES, TableName},
-    store::RowKey,
+    store::{OutputSchema, RowKey},
 };
 
 use super::{ExportPlan, Form, OrderedPlan, Plan, PlannedStep, Stream, TimeColumn, stream::StreamColumn};
@@ -41,6 +41,7 @@ pub(crate) struct Storage {
     pub export: Option<ExportPlan>,
     /// Set if the last step is ordered. All else here is then about the table that keeps that step's input.
     pub ordered_step: Option<OrderedPlan>,
+    pub schema: OutputSchema,
 }
 
 /// A column that is stored, under its stored name.
@@ -162,6 +163,7 @@ impl Storage {
             leaves_rows: capabilities.keys && (capabilities.deletes || !always_replaced),
             export: None,
             ordered_step: None,
+            schema: OutputSchema::default(),
             shape: Shape {
                 name,
                 columns: stored.iter().zip(&rules).map(|(stored, rule)| stored.shape(*rule, output)).collect(),
@@ -174,6 +176,7 @@ impl Storage {
         if problems.len() == before {
             storage.plan_export(output, plan, place, problems);
             storage.plan_earliest(output, plan, place, problems);
+            storage.plan_schema(output, stream, plan);
         }
         (problems.len() == before).then_some(storage)
     }

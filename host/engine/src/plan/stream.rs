@@ -138,6 +138,22 @@ impl StreamColumn {
         self.property("bucket")?.split_once(' ')?.0.parse().ok()
     }
 
+    /// How it tells a time, if it is one, whether or not that is the source's `time`.
+    pub fn own_time(&self) -> Option<TimeColumn> {
+        let zone = self.property("bucket").and_then(|bucket| bucket.split_once(' ')?.1.parse().ok());
+        let clock = match self.field.ty {
+            Type::Timestamptz => Clock::Instant,
+            Type::Timestamp | Type::Date => Clock::Wall,
+            _ => return None,
+        };
+        Some(TimeColumn { width: self.width(), zone: zone.unwrap_or_default(), clock })
+    }
+
+    /// For a column that its plugin merges, the rule that would give the same.
+    pub fn equivalent_rule(&self) -> Option<MergeRule> {
+        self.property("merge")?.parse().ok()
+    }
+
     pub fn is_in_text_order(&self) -> bool {
         matches!(self.property("type"), None | Some("bpchar"))
     }

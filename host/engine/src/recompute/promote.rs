@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use millrace_postgres::{
     Transaction,
-    store::{Checkpoint, Registration, Sign, Store, Terms},
+    store::{Balance, Checkpoint, OutputBalance, Registration, Sign, Store, Terms},
 };
 
 use super::{
@@ -46,6 +46,9 @@ impl Promotion<'_> {
                         .await?;
                 }
             }
+        }
+        if self.request.purpose == Purpose::Reset {
+            self.note_rows_replaced(tx, differences).await?;
         }
         // In one order, since each takes a lock. Shards share their outputs.
         for (live, output) in writers(self.live).into_iter().unique_by(|(_, it)| it.id).sorted_by_key(|(_, it)| it.id) {
@@ -93,6 +96,30 @@ impl Promotion<'_> {
             if let Some(version) = code.version {
                 store.plugins().activate(tx, &code.name, version, self.request.rolls_back_from).await?;
             }
+        }
+        Ok(())
+    }
+
+    /// So far the run's record counts the rows of the shadow tables. It is to count those that changed in the live ones.
+    async fn note_rows_replaced(&self, tx: &mut Transaction, differences: &[TableDifference]) -> Result<()> {
+        let columns = &self.request.columns;
+        for (live, output) in writers(self.live).into_iter().unique_by(|(_, output)| output.id).collect_vec() {
+            let Some(found) = differences.iter().find(|found| found.table == output.sink.name()) else { continue };
+            let in_columns = columns.iter().filter_map(|column| found.changed_columns.get(column)).max().copied();
+            let balance = OutputBalance {
+                output: live.plan.outputs[output.index].name.clone(),
+                table_name: found.table.clone(),
+                balance: Balance {
+                    rows_written: if columns.is_empty() {
+                        found.added + found.changed
+                    } else {
+                        in_columns.unwrap_or(0)
+                    },
+                    rows_removed: columns.is_empty().then_some(found.removed),
+                    ..Balance::default()
+                },
+            };
+            self.store().runs().set_rows_replaced(tx, live.log.id, &balance).await?;
         }
         Ok(())
     }

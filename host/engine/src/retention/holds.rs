@@ -54,10 +54,7 @@ pub(super) async fn hold_for_readers(
             if !pipeline.definition.enabled && !has_run {
                 continue;
             }
-            let who = match store.project() == cx.store.project() {
-                true => format!("pipeline `{}`", pipeline.name),
-                false => format!("pipeline `{}` of project `{}`", pipeline.name, store.project()),
-            };
+            let who = label(cx, &store, &pipeline.name);
             let (at, source) = match shard_in(cx, &store, &pipeline, database, &identity).await {
                 Ok(Some(found)) => found,
                 Ok(None) => continue,
@@ -94,8 +91,16 @@ pub(super) async fn hold_for_readers(
     Ok(readers)
 }
 
+/// Names a pipeline of any project.
+pub(super) fn label(cx: &Context, store: &Store, pipeline: &str) -> String {
+    match store.project() == cx.store.project() {
+        true => format!("pipeline `{pipeline}`"),
+        false => format!("pipeline `{pipeline}` of project `{}`", store.project()),
+    }
+}
+
 /// The shard of a pipeline's source that `database` is, if any.
-async fn shard_in(
+pub(super) async fn shard_in(
     cx: &Context,
     store: &Store,
     pipeline: &StoredPipeline,

@@ -7,14 +7,14 @@ use itertools::Itertools;
 use millrace_model::{Region, definition::Pipeline};
 use millrace_postgres::store::{Run, RunKind, StoredPipeline};
 
-use super::{Expired, RetainRequest, ordered::retain_ordered, retain_exports, retain_metrics, retain_raw};
+use super::{Expired, RetainRequest, in_force::propose, ordered::retain_ordered, retain_exports, retain_metrics, retain_raw};
 use crate::{
     context::Context,
     error::{Error, Result},
     feed,
     guard::Guarded,
     load::RunContext,
-    plan::PipelineShard,
+    plan::{PipelineShard, Plan},
     run_log::{RunLog, Work},
     supervisor::{Attempt, Call, Outcome, supervise},
 };
@@ -26,7 +26,7 @@ pub(crate) async fn retain(
     call: &Call,
 ) -> Outcome<Vec<Expired>> {
     let is_set = async { has_retention(cx, pipeline, &cx.definition_of(pipeline).await?).await };
-    match is_set.await.map(|is_set| is_set || request.proposed().is_some()) {
+    match is_set.await.map(|is_set| is_set || request.proposed().is_some() || request.proposed_setting().is_some()) {
         Ok(true) => {}
         other => return Outcome { runs: Vec::new(), result: other.map(|_| Vec::new()) },
     }
@@ -56,6 +56,7 @@ async fn try_retain(cx: &Context, pipeline: &str, request: &RetainRequest, attem
     let mut definition = cx.definition_of(pipeline).await?;
     definition.retention = request.proposed().cloned().or(definition.retention);
     let plan = feed::plan_any(cx, pipeline, &definition, &Default::default()).await?;
+    let plan = with_proposal(cx, plan, request).await?;
     plan.retention_warnings().into_iter().for_each(|warning| log.warn(warning.message));
     let stage = if request.dry_run { "count" } else { "remove" };
     let mut report = Report { log, stage, since: Instant::now(), expired: Vec::new() };
@@ -64,7 +65,9 @@ async fn try_retain(cx: &Context, pipeline: &str, request: &RetainRequest, attem
         let retained = match at.shard.name == plan.shard {
             true => retain_raw(cx, &plan, request, &mut report).await,
             false => match feed::plan(cx, &at, &Default::default()).await {
-                Ok(plan) => Box::pin(retain_raw(cx, &plan, request, &mut report)).await,
+                Ok(plan) => {
+                    Box::pin(retain_raw(cx, &with_proposal(cx, plan, request).await?, request, &mut report)).await
+                }
                 Err(error) => Err(error),
             },
         };
@@ -79,6 +82,13 @@ async fn try_retain(cx: &Context, pipeline: &str, request: &RetainRequest, attem
         RunContext::new(cx, plan, Region::default(), &attempt.logs[0], attempt.plugin_env(cx, &attempt.logs[0]));
     Box::pin(retain_ordered(planned, request, &mut report)).await?;
     if failures.is_empty() { Ok(report.expired) } else { Err(Error::Shards(failures)) }
+}
+
+async fn with_proposal(cx: &Context, mut plan: Plan, request: &RetainRequest) -> Result<Plan> {
+    if let Some(setting) = request.proposed_setting() {
+        propose(cx, &mut plan, setting).await?;
+    }
+    Ok(plan)
 }
 
 /// What has been found so far. The log has it too, summed over the tenants, however the run ends.

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use sqlx::PgConnection;
 
-use super::Access;
+use super::{Access, RunState};
 use crate::{Result, Transaction};
 
 #[derive(Clone, sqlx::FromRow)]
@@ -36,6 +36,30 @@ pub struct AuditEntry {
     pub target: String,
     pub status: Option<i16>,
     pub detail: Option<String>,
+    pub run_id: Option<i64>,
+    /// None once the run has left the history.
+    pub run_state: Option<RunState>,
+    pub run_error: Option<String>,
+}
+
+/// How a request ended.
+#[derive(Default)]
+pub struct AuditedEnd<'a> {
+    pub status: u16,
+    pub detail: Option<&'a str>,
+    /// The first run that it started.
+    pub run: Option<i64>,
+}
+
+/// Which entries to list. They come newest first.
+pub struct AuditFilter {
+    /// Anywhere in the actor, action, target or detail, whatever the case.
+    pub text: Option<String>,
+    /// Only requests that were refused or failed, or whose run did.
+    pub only_failures: bool,
+    /// Only entries with a lower id, to turn the page.
+    pub before: Option<i64>,
+    pub limit: u32,
 }
 
 impl Access<'_> {
@@ -82,16 +106,22 @@ impl Access<'_> {
     }
 
     /// Notes how the request of an entry ended.
-    pub async fn finish_audit(self, id: i64, status: u16, detail: Option<&str>) -> Result<()> {
-        let update = sqlx::query("update millrace.audit set (status, detail) = ($2, $3) where id = $1");
-        Ok(update.bind(id).bind(status as i16).bind(detail).execute(&mut *self.connection().await?).await.map(drop)?)
+    pub async fn finish_audit(self, id: i64, end: AuditedEnd<'_>) -> Result<()> {
+        let update = sqlx::query("update millrace.audit set (status, detail, run_id) = ($2, $3, $4) where id = $1");
+        let update = update.bind(id).bind(end.status as i16).bind(end.detail).bind(end.run);
+        Ok(update.execute(&mut *self.connection().await?).await.map(drop)?)
     }
 
-    /// Newest first, from the one before the given id.
-    pub async fn audit_log(self, before: Option<i64>, limit: u32) -> Result<Vec<AuditEntry>> {
-        let found =
-            sqlx::query_as("select * from millrace.audit where project = $1 and id < $2 order by id desc limit $3");
-        let found = found.bind(self.project()).bind(before.unwrap_or(i64::MAX)).bind(i64::from(limit));
+    pub async fn audit_log(self, filter: &AuditFilter) -> Result<Vec<AuditEntry>> {
+        let found = sqlx::query_as(
+            "select a.*, r.state as run_state, r.error as run_error from millrace.audit a left join millrace.runs r on r.id = run_id
+             where a.project = $1 and a.id < $2 and (not $5 or status >= 400 or r.state in ('error', 'timeout'))
+               and ($4::text is null
+                    or strpos(lower(concat_ws(' ', actor, action, replace(action, '_', ' '), target, detail, r.error)), lower($4)) > 0)
+             order by a.id desc limit $3",
+        );
+        let found = found.bind(self.project()).bind(filter.before.unwrap_or(i64::MAX)).bind(i64::from(filter.limit));
+        let found = found.bind(&filter.text).bind(filter.only_failures);
         Ok(found.fetch_all(&mut *self.connection().await?).await?)
     }
 }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use sqlx::{PgConnection, types::Json};
 
-use super::Outputs;
+use super::{OutputSchema, Outputs};
 use crate::{
     Result, Transaction,
     sink::INPUT_PREFIX,
@@ -40,6 +40,9 @@ pub struct StoredOutput {
     pub unfilled: Vec<String>,
     /// Set if they have been filled from this time on.
     pub unfilled_before: Option<DateTime<Utc>>,
+    /// None for an export, and until the output has written rows.
+    #[sqlx(json(nullable))]
+    pub schema: Option<OutputSchema>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, sqlx::FromRow)]

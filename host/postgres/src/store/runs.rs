@@ -22,6 +22,9 @@ pub struct Run {
     pub node: String,
     /// The chain of runs that it is in.
     pub chain: Option<String>,
+    /// What it is limited to, unless it covers everything.
+    #[serde(skip)]
+    pub scope: Option<serde_json::Value>,
     pub state: RunState,
     pub started_at: DateTime<Utc>,
     pub finished_at: Option<DateTime<Utc>>,
@@ -109,6 +112,9 @@ pub struct Balance {
     pub rows_passed: u64,
     /// Rows of the table that were added or changed.
     pub rows_written: u64,
+    /// Rows of the table that a reset removed.
+    #[serde(default)]
+    pub rows_removed: Option<u64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -159,6 +165,7 @@ impl NewRun<'_> {
             call: self.call.to_owned(),
             node: self.node.to_owned(),
             chain: self.chain.map(str::to_owned),
+            scope: self.scope.cloned(),
             state: RunState::Waiting,
             started_at,
             finished_at: None,
@@ -342,6 +349,17 @@ impl Runs<'_> {
     pub async fn set_rows_written(self, tx: &mut Transaction, run: i64, output: &str, rows: u64) -> Result<()> {
         let set = sqlx::query("update millrace.run_outputs set rows_written = $3 where (run_id, output) = ($1, $2)");
         Ok(set.bind(run).bind(output).bind(rows as i64).execute(&mut **tx).await.map(drop)?)
+    }
+
+    /// The same for a reset, which may remove rows although it has read none.
+    pub async fn set_rows_replaced(self, tx: &mut Transaction, run: i64, balance: &OutputBalance) -> Result<()> {
+        let set = sqlx::query(
+            "insert into millrace.run_outputs
+             select given.* from jsonb_populate_record(null::millrace.run_outputs, $2 || jsonb_build_object('run_id', $1)) given
+             where exists (select from millrace.runs where id = $1)
+             on conflict (run_id, output) do update set (rows_written, rows_removed) = (excluded.rows_written, excluded.rows_removed)",
+        );
+        Ok(set.bind(run).bind(Json(balance)).execute(&mut **tx).await.map(drop)?)
     }
 }
 

@@ -81,6 +81,14 @@ pub struct TaskGroupStatus {
     pub failing: i64,
 }
 
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct FailingTask {
+    shard: String,
+    by_tenant: bool,
+    tenant: Tenant,
+    pub error: String,
+}
+
 impl Tasks<'_> {
     /// Gives a pipeline tasks for the shards of its definition, and takes away those of others.
     pub(super) async fn define(self, tx: &mut Transaction, name: &str, definition: &Pipeline) -> Result<()> {
@@ -172,14 +180,28 @@ impl Tasks<'_> {
         Ok(found.bind(self.project()).bind(pipeline).fetch_one(&mut *self.connection().await?).await?)
     }
 
-    /// The run that keeps a pipeline failing, if runs of its other tasks, or of none, have succeeded since.
+    /// The run that has left some of a pipeline's tasks unfinished, whatever has succeeded for the others since.
     pub async fn failing_run(self, pipeline: &str) -> Result<Option<i64>> {
         let found = sqlx::query_scalar(
-            "select run_id from millrace.last_runs l where (project, pipeline) = ($1, $2) and state <> 'complete'
-               and (exists (select from millrace.tasks where (project, pipeline) = ($1, $2) and run_id <> l.run_id)
-                    or exists (select from millrace.runs
-                               where (project, pipeline, kind, state) = ($1, $2, 'incremental', 'complete') and id > l.run_id))",
+            "select run_id from millrace.tasks where (project, pipeline) = ($1, $2) and state <> 'complete'
+             order by state = 'aborted', finished_at desc limit 1",
         );
         Ok(found.bind(self.project()).bind(pipeline).fetch_optional(&mut *self.connection().await?).await?)
+    }
+
+    /// Those whose last run failed or timed out.
+    pub async fn failing(self, pipeline: &str) -> Result<Vec<FailingTask>> {
+        let found = sqlx::query_as(
+            "select shard, by_tenant, tenant, coalesce(error, state) as error
+             from millrace.tasks join millrace.shards using (project, pipeline, shard)
+             where (project, pipeline) = ($1, $2) and state in ('error', 'timeout')",
+        );
+        Ok(found.bind(self.project()).bind(pipeline).fetch_all(&mut *self.connection().await?).await?)
+    }
+}
+
+impl FailingTask {
+    pub fn covers(&self, shard: &str, tenant: &Tenant) -> bool {
+        self.shard == shard && (!self.by_tenant || self.tenant == *tenant)
     }
 }

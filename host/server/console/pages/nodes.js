@@ -2,8 +2,22 @@
 
 import { all, get, path, withQuery } from "../api.js";
 import { h } from "../dom.js";
-import { capital, count, span } from "../format.js";
-import { ago, cell, code, empty, figure, heading, link, muted, pager, section, status, table, tag } from "../parts.js";
+import { capital, count, reworded, span } from "../format.js";
+import {
+  ago,
+  code,
+  empty,
+  figure,
+  heading,
+  link,
+  muted,
+  pager,
+  section,
+  status,
+  table,
+  tag,
+  tenantName,
+} from "../parts.js";
 
 /** @import { Child } from "../dom.js" */
 /** @import { Tone } from "../parts.js" */
@@ -60,7 +74,7 @@ export async function tasks({ name, definition }, route) {
     page.items.length
       ? table("Tasks", page.items, [
           ["Shard", (it) => h("strong", {}, it.shard || muted()), "lead"],
-          ["Tenant", (it) => (definition.source.tenant ? cell(it.tenant) : muted())],
+          ["Tenant", (it) => (definition.source.tenant ? tenantName(it.tenant) : muted()), "name"],
           ["Checkpoint", (it) => (it.checkpoint === null ? muted() : code(it.checkpoint))],
           ["Last run", (it) => (it.state ? link(`/runs/${it.run_id}`, status(it.state)) : muted("Never run"))],
           ...placement((/** @type {Task} */ it) => it.state !== "complete"),
@@ -80,7 +94,7 @@ function placement(isFailing) {
     it.preferred_node && h("small", { class: it.preferred_node !== it.node && "warn" }, `prefers ${it.preferred_node}`);
   const error = (/** @type {T} */ it) =>
     it.error && it.failed_at
-      ? [h("span", { class: isFailing(it) ? "bad" : "muted" }, ago(it.failed_at)), clipped(it.error)]
+      ? [h("span", { class: isFailing(it) ? "bad" : "muted" }, ago(it.failed_at)), clipped(reworded(it.error))]
       : muted();
   return [
     ["Node", (it) => [it.node ?? muted("None"), prefers(it)]],

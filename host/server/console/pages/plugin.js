@@ -1,12 +1,9 @@
 import { all, get, may, path, send } from "../api.js";
-import { openDialog } from "../dialog.js";
-import { h } from "../dom.js";
-import { bytes, counted, explain } from "../format.js";
+import { h, part } from "../dom.js";
+import { bytes, explain } from "../format.js";
 import {
   ago,
   button,
-  checkbox,
-  code,
   empty,
   heading,
   listed,
@@ -21,23 +18,24 @@ import {
 import { refresh } from "../view.js";
 import { difference } from "./difference.js";
 import { uploadButton } from "./plugins.js";
+import { askToActivate, askToRestore, askToRollBack } from "./swap.js";
 
 /** @import { Route, Screen } from "../view.js" */
 
 /** @type {(route: Route) => Screen} */
 export function plugin({ segments: [, name = ""] }) {
-  /** @type {{ version: number, stop: AbortController, report?: RunReport, failure?: string } | null} */
+  /** @type {{ version: number, against: number | null, stop: AbortController, report?: RunReport, failure?: string } | null} */
   let diff = null;
   const leave = () => {
     diff?.stop.abort();
     diff = null;
   };
 
-  /** @param {number} version */
-  async function compare(version) {
+  /** @type {(version: number, against: number | null) => Promise<void>} */
+  async function compare(version, against) {
     leave();
-    const mine = (diff = { version, stop: new AbortController() });
-    void refresh();
+    const mine = (diff = { version, against, stop: new AbortController() });
+    void refresh().then(() => part("diff")?.scrollIntoView({ block: "nearest" }));
     const found = await send("POST", path`/plugins/${name}/diff`, {
       query: { version, samples: 5 },
       signal: mine.stop.signal,
@@ -51,7 +49,9 @@ export function plugin({ segments: [, name = ""] }) {
 
   /** @param {StoredPlugin} it */
   function diffSection(it) {
-    if (!diff || diff.version === it.active) return null;
+    // It compared with metrics that another version made.
+    if (diff?.against !== it.active) leave();
+    if (!diff) return null;
     const { version, report, failure } = diff;
     const close = () => {
       leave();
@@ -68,12 +68,16 @@ export function plugin({ segments: [, name = ""] }) {
       "The live metrics stay as they are. This takes as long as a reset.",
       h("progress"),
     );
-    return section(
+    const panel = section(
       `What version ${version} would change`,
       actions,
       h("div", { "aria-live": "polite" }, failure ? notice("bad", "The diff failed", failure) : !report && waiting),
-      report && difference(report.tables),
+      report && [
+        difference(report.tables),
+        h("p.foot", {}, "Compared with the live metrics ", ago(report.started_at), "."),
+      ],
     );
+    return h("div", { id: "diff" }, panel);
   }
 
   async function draw() {
@@ -88,7 +92,7 @@ export function plugin({ segments: [, name = ""] }) {
       !active &&
         may("operate") &&
         it.used_by.length > 0 &&
-        button("Diff", () => compare(version), { name: `Diff version ${version}` }),
+        button("Diff", () => compare(version, it.active), { name: `Diff version ${version}` }),
       !active &&
         may("admin") &&
         button("Activate…", () => askToActivate(it, version), { name: `Activate version ${version}` }),
@@ -105,6 +109,7 @@ export function plugin({ segments: [, name = ""] }) {
           uploadButton(name),
         ],
       }),
+      it.has_standard_name && standardNotice(it),
       section(
         "Versions",
         null,
@@ -138,58 +143,15 @@ export function plugin({ segments: [, name = ""] }) {
       ),
     ];
   }
-  return { title: name, draw, leave };
+  return { title: name, live: true, draw, leave };
 }
 
-/** @type {(plugin: StoredPlugin, version: number) => void} */
-function askToActivate(plugin, version) {
-  askToSwap(plugin, version, "Activate", () =>
-    send("POST", path`/plugins/${plugin.name}/activate`, { query: { version } }),
-  );
-}
-
-/** @type {(plugin: StoredPlugin, version: number) => void} */
-function askToRollBack(plugin, version) {
-  askToSwap(plugin, version, "Roll back to", () => send("POST", path`/plugins/${plugin.name}/rollback`), "previous");
-}
-
-/**
- * @param {StoredPlugin} plugin
- * @param {number} version
- * @param {string} verb
- * @param {() => Promise<PluginVersion>} swap
- * @param {number | "previous"} target How a reset names the version.
- */
-function askToSwap({ name, used_by }, version, verb, swap, target = version) {
-  openDialog({
-    title: `${verb} version ${version} of ${name}?`,
-    confirm: verb.replace(/ to$/, ""),
-    body: () =>
-      used_by.length
-        ? [
-            h(
-              "p",
-              {},
-              "Runs take it up at their next checkpoint. Stored metrics stay as they are, marked stale until a reset.",
-            ),
-            h(
-              "ul.chips",
-              {},
-              used_by.map((pipeline) => h("li", {}, code(pipeline))),
-            ),
-            checkbox(
-              "reset",
-              `Also reset ${counted(used_by.length, "pipeline")}`,
-              "The version and the rebuilt metrics take effect together.",
-            ),
-          ]
-        : h("p", {}, "No pipeline uses this plugin yet."),
-    async submit({ reset }) {
-      if (!reset) return `Version ${(await swap()).version} of ${name} is active.`;
-      /** @type {Run} */
-      const run = await send("POST", "/reset", { query: { activate: `${name}@${target}` } });
-      location.hash = path`/runs/${run.id}`;
-      return `Version ${version} of ${name} becomes active when the reset ends.`;
-    },
-  });
+/** @param {StoredPlugin} it */
+function standardNotice(it) {
+  if (it.active === null) {
+    const detail = `Activating a version replaces the standard ${it.name} in every pipeline that uses it.`;
+    return notice("warn", "A standard plugin has this name", detail);
+  }
+  const restore = may("admin") && button("Restore the standard plugin…", () => askToRestore(it));
+  return notice("warn", `This replaces the standard ${it.name}`, "Every step that names it runs this code.", restore);
 }

@@ -1,7 +1,8 @@
-import { all, may, path, send } from "../api.js";
+import { all, get, may, path, send } from "../api.js";
 import { openDialog } from "../dialog.js";
 import { h } from "../dom.js";
 import { button, code, empty, field, heading, input, link, listed, muted, pipelineLink, table, tag } from "../parts.js";
+import { Warning } from "../view.js";
 
 /** @returns {import("../view.js").Screen} */
 export const plugins = () => ({ title: "Plugins", live: true, draw });
@@ -78,7 +79,12 @@ function askToUpload(plugin) {
         body: /** @type {File} */ (new FormData(form).get("file")),
       });
       location.hash = path`/plugins/${name}`;
-      return `Stored as version ${stored.version} of ${name}.`;
+      /** @type {StoredPlugin} */
+      const { has_standard_name } = await get(path`/plugins/${name}`);
+      const said = `Stored as version ${stored.version} of ${name}.`;
+      return has_standard_name
+        ? new Warning(`${said} That is the name of a standard plugin, whose place it would take.`)
+        : said;
     },
   });
 }

@@ -1,154 +1,148 @@
-import { tenantsOf } from "../actions.js";
-import { all, may, path, send } from "../api.js";
-import { openDialog } from "../dialog.js";
+// The periods that apply, which a tenant's own setting is only one source of.
+
+import { all, may, path } from "../api.js";
 import { h } from "../dom.js";
-import { inDays } from "../format.js";
+import { explain, spelt } from "../format.js";
 import {
   ago,
   button,
   code,
   empty,
-  field,
   heading,
-  input,
   muted,
+  notice,
   pipelineLink,
   section,
-  select,
-  suggestions,
   table,
+  tag,
+  tenantName,
 } from "../parts.js";
+import { tenantsOf } from "./health.js";
+import { askToRemove, describe, editPeriods } from "./periods.js";
 
-/** @typedef {RetentionSetting & { pipeline: Pipeline }} Setting */
+/** @import { Child } from "../dom.js" */
+/**
+ * @typedef {object} Line
+ * @property {Pipeline} pipeline
+ * @property {string | null} tenant
+ * @property {RetentionSetting} [setting]
+ * @property {PeriodsInForce} [inForce] Missing if the source could not be asked.
+ */
+
+const ORIGINS = { setting: "set for the tenant", query: "from the query", default: "the pipeline's default" };
 
 /** @returns {import("../view.js").Screen} */
 export const retention = () => ({ title: "Retention", draw });
 
 async function draw() {
   const pipelines = /** @type {Pipeline[]} */ (await all("/pipelines")).filter((it) => it.definition.source.time);
-  const note = "How long raw rows and metrics are kept. Where no period is set, nothing is removed.";
+  const note = "How long raw rows and metrics are kept. Where no period applies, nothing is removed.";
   if (!pipelines.length) {
     const help = ["Retention needs to know how old a row is. Give a pipeline's source a ", code("time"), " column."];
     return [heading("Retention", { note }), h("div.card", {}, empty("No pipeline can have retention", help))];
   }
-  const lists = pipelines.map(async (pipeline) =>
-    /** @type {RetentionSetting[]} */ (await all(path`/pipelines/${pipeline.name}/retention`)).map((it) => ({
-      ...it,
-      pipeline,
-    })),
-  );
-  const settings = (await Promise.all(lists)).flat();
-  const controls = (/** @type {Setting} */ it) =>
-    may("admin") && [
-      button("Edit…", () => edit([it.pipeline], it), { name: `Edit ${describe(it)}` }),
-      button("Remove…", () => askToRemove(it), { name: `Remove ${describe(it)}` }),
-    ];
+  const found = await Promise.all(pipelines.map(linesOf));
+  const tenants = found.flatMap((it) => it.tenants);
   return [
     heading("Retention", {
       note,
-      actions: may("admin") && button("Set a tenant's periods…", () => edit(pipelines), { kind: "primary" }),
+      actions: may("admin") && button("Set a tenant's periods…", () => editPeriods(pipelines), { kind: "primary" }),
     }),
+    h("div.notices", {}, found.map((it) => it.trouble).filter(Boolean)),
     section(
       "Tenants' own periods",
       null,
-      settings.length
-        ? table(
-            "Tenants' own periods",
-            settings,
-            [
-              ["Tenant", (it) => h("strong", {}, it.tenant ?? muted("No tenant")), "lead"],
-              ["Pipeline", (it) => pipelineLink(it.pipeline.name)],
-              ["Raw rows", (it) => period(it.raw, "Default")],
-              ["Metrics", (it) => period(it.metrics, "Default")],
-              ["Changed", (it) => [ago(it.updated_at), h("small", {}, `by ${it.updated_by}`)]],
-              ["Actions", controls, "controls"],
-            ],
-            { row: (it) => ({ key: JSON.stringify([it.pipeline.name, it.tenant]) }) },
-          )
+      tenants.length
+        ? tenantTable(tenants)
         : empty("No tenant has periods of its own", "Every tenant follows the defaults below."),
     ),
     section(
       "Defaults",
-      muted("From each pipeline's definition"),
-      table("Defaults", pipelines, [
-        ["Pipeline", (it) => pipelineLink(it.name), "lead"],
-        ["Raw rows", (it) => period(it.definition.retention?.raw, "For ever")],
-        ["Metrics", (it) => period(it.definition.retention?.metrics, "For ever")],
-        ["From a query", (it) => (it.definition.retention?.query ? "Yes, ahead of these" : muted("No"))],
-      ]),
+      muted("For all other tenants"),
+      table(
+        "Defaults",
+        found.map((it) => it.defaults),
+        [
+          ["Pipeline", (it) => pipelineLink(it.pipeline.name), "lead"],
+          ["Raw rows", (it) => period(it, "raw")],
+          ["Metrics", (it) => period(it, "metrics")],
+          ["Removal", removal],
+        ],
+      ),
     ),
   ];
 }
 
-/** @type {(length: string | null | undefined, otherwise: string) => import("../dom.js").Child} */
-const period = (length, otherwise) => inDays(length) ?? muted(otherwise);
+/** @type {(pipeline: Pipeline) => Promise<{ defaults: Line, tenants: Line[], trouble: Child }>} */
+async function linesOf(pipeline) {
+  /** @type {Child} */
+  let trouble = null;
+  /** @type {[RetentionSetting[], PeriodsInForce[]]} */
+  const [settings, periods] = await Promise.all([
+    all(path`/pipelines/${pipeline.name}/retention`),
+    all(path`/pipelines/${pipeline.name}/retention/periods`).catch((/** @type {unknown} */ error) => {
+      trouble = notice("warn", `The periods that apply to ${pipeline.name} are not known`, explain(error));
+      return [];
+    }),
+  ]);
+  const own = periods.filter((it) => !it.is_default);
+  const tenants = [...new Set([...settings, ...own].map((it) => it.tenant))].map((tenant) => ({
+    pipeline,
+    tenant,
+    setting: settings.find((it) => it.tenant === tenant),
+    inForce: own.find((it) => it.tenant === tenant),
+  }));
+  return { defaults: { pipeline, tenant: null, inForce: periods.find((it) => it.is_default) }, tenants, trouble };
+}
 
-/** @param {{ tenant: string | null, pipeline: Pipeline }} it */
-const describe = ({ tenant, pipeline }) => (tenant === null ? pipeline.name : `${tenant} in ${pipeline.name}`);
-
-/** @type {(pipelines: Pipeline[], setting?: Setting) => void} */
-function edit(pipelines, setting) {
-  openDialog({
-    title: setting ? `Periods of ${describe(setting)}` : "Set a tenant's periods",
-    confirm: "Save",
-    body: () => [
-      !setting &&
-        h(
-          "div.pair",
-          {},
-          field(
-            "Pipeline",
-            select(
-              { name: "name" },
-              pipelines.map(({ name }) => [name, name]),
-            ),
-          ),
-          field("Tenant", input({ name: "tenant", list: "tenants" }), "Empty for rows with no tenant."),
-        ),
-      suggestions("tenants", [...new Set(pipelines.flatMap(tenantsOf))]),
-      h(
-        "div.pair",
-        {},
-        field(
-          "Keep raw rows for",
-          input({ name: "raw", value: inDays(setting?.raw), placeholder: "Default" }),
-          "Such as 30d or 12h.",
-        ),
-        field(
-          "Keep metrics for",
-          input({ name: "metrics", value: inDays(setting?.metrics), placeholder: "Default" }),
-          "Such as 365d.",
-        ),
-      ),
-      h("p.warn", {}, "Older rows are deleted for good when retention next runs."),
+/** @param {Line[]} lines */
+function tenantTable(lines) {
+  const controls = (/** @type {Line} */ { pipeline, tenant, setting }) =>
+    may("admin") && [
+      button("Edit…", () => editPeriods([pipeline], { tenant, setting }), {
+        name: `Edit ${describe(pipeline, tenant)}`,
+      }),
+      setting &&
+        button("Remove…", () => askToRemove(pipeline, tenant), { name: `Remove ${describe(pipeline, tenant)}` }),
+    ];
+  const changed = (/** @type {Line} */ { setting }) =>
+    setting ? [ago(setting.updated_at), h("small", {}, `by ${setting.updated_by}`)] : muted();
+  return table(
+    "Tenants' own periods",
+    lines,
+    [
+      ["Tenant", whose, "lead name"],
+      ["Pipeline", (it) => pipelineLink(it.pipeline.name)],
+      ["Raw rows", (it) => period(it, "raw")],
+      ["Metrics", (it) => period(it, "metrics")],
+      ["Changed", changed, "name"],
+      ["Actions", controls, "controls"],
     ],
-    async submit({ name = setting?.pipeline.name ?? "", tenant, raw, metrics }) {
-      const body = { raw: raw?.trim() || null, metrics: metrics?.trim() || null };
-      /** @type {{ warnings: { message: string }[] }} */
-      const { warnings } = await send("PUT", path`/pipelines/${name}/retention`, {
-        query: { tenant: setting ? setting.tenant : tenant || null },
-        body,
-      });
-      return ["Saved the periods.", ...warnings.map(({ message }) => `Warning: ${message}.`)].join(" ");
-    },
-  });
+    { row: (it) => ({ key: JSON.stringify([it.pipeline.name, it.tenant]) }) },
+  );
 }
 
-/** @param {Setting} setting */
-function askToRemove(setting) {
-  openDialog({
-    title: `Remove the periods of ${describe(setting)}?`,
-    confirm: "Remove",
-    danger: true,
-    body: () =>
-      h(
-        "p",
-        {},
-        "The pipeline's defaults apply again. If they are shorter, older rows are deleted when retention next runs.",
-      ),
-    async submit() {
-      await send("DELETE", path`/pipelines/${setting.pipeline.name}/retention`, { query: { tenant: setting.tenant } });
-      return "The defaults apply again.";
-    },
-  });
+/** @param {Line} line */
+function whose({ pipeline, tenant, setting }) {
+  if (tenant === null) return muted(pipeline.definition.source.tenant ? "Rows with no tenant" : "All rows");
+  const known = tenantsOf(pipeline);
+  const isUnknown = setting && known.length > 0 && !known.includes(tenant);
+  return [h("strong", {}, tenantName(tenant)), isUnknown && [" ", tag("warn", "No such tenant so far")]];
 }
+
+/** @type {(line: Line, kind: "raw" | "metrics") => Child} */
+function period({ inForce, setting }, kind) {
+  const set = setting?.[kind];
+  const applied = inForce?.[kind];
+  const overruled = set && applied?.origin !== "setting" && h("small.warn", {}, `${spelt(set)} is set here`);
+  if (!inForce) return [muted("Not known"), overruled];
+  if (!applied) return [muted(kind === "raw" && set ? "No table of its own" : "For ever"), overruled];
+  const origin = applied.origin === "other" ? `from ${applied.other?.replaceAll("`", "")}` : ORIGINS[applied.origin];
+  return [spelt(applied.length), h("small", {}, origin), overruled];
+}
+
+/** @param {Line} line */
+const removal = ({ pipeline, inForce }) => [
+  pipeline.definition.retention?.schedule ? "On its schedule" : muted("When asked"),
+  inForce?.raw?.origin === "other" && h("small", {}, "and by that other pipeline"),
+];

@@ -1,82 +1,113 @@
-// The rows that a pipeline has written, and those that it has set aside.
+// The rows that a pipeline has written.
 
-import { startRun } from "../actions.js";
-import { get, may, path, send, withQuery } from "../api.js";
-import { openDialog } from "../dialog.js";
-import { fields, h } from "../dom.js";
-import { ago, button, cell, code, empty, field, listing, muted, pager, section, select, table, tag } from "../parts.js";
-import { act, refresh } from "../view.js";
+import { Problem, orRefusal, withQuery } from "../api.js";
+import { h } from "../dom.js";
+import { count, counted, explain } from "../format.js";
+import { button, cell, code, empty, field, filters, input, link, muted, pager, table } from "../parts.js";
+import { openExplanation } from "./explain.js";
+import { OutputView } from "./output.js";
 
 /** @import { Child } from "../dom.js" */
 /** @import { Route } from "../view.js" */
 
+const PAGE_ROWS = 25;
+const CELL_CHARS = 60;
+
 /** @type {(pipeline: Pipeline, route: Route) => Promise<Child>} */
-export async function outputRows({ name, definition }, route) {
-  /** @type {[string, string][]} */
-  const outputs = Object.entries(definition.outputs).flatMap(([output, { table }]) => (table ? [[output, table]] : []));
-  const output = route.query.output ?? outputs[0]?.[0];
-  if (!output) return h("div.card", {}, empty("No tables", "None of this pipeline's outputs writes a table."));
-  /** @type {OutputRows} */
-  const rows = await get(path`/pipelines/${name}/outputs/${output}/rows`, { cursor: route.query.cursor, limit: 25 });
-  const onchange = (/** @type {Event} */ event) => (location.hash = withQuery(route.address, fields(event)));
-  /** @type {[string, (row: (string | null)[]) => Child][]} */
-  const columns = rows.columns.map((column, index) => [column, (row) => cell(row[index])]);
+export async function outputRows(pipeline, route) {
+  const outputs = OutputView.choices(pipeline);
+  const name = route.query.output ?? outputs[0]?.name;
+  if (!name) return h("div.card", {}, empty("No tables", "None of this pipeline's outputs writes a table."));
+  const view = new OutputView(pipeline, route, name);
+  const { filter, sort, descending, cursor } = route.query;
+  /** @type {[OutputTable, OutputRows | Problem]} */
+  const [shape, rows] = await Promise.all([
+    view.get(""),
+    orRefusal(view.get("/rows", { filter, sort, descending, cursor, count: true, limit: PAGE_ROWS })),
+  ]);
+  const offset = Number(cursor ?? 0);
+  /** @type {(values: Record<string, string>, changed: string) => Query} */
+  const toQuery = ({ output, row }, changed) =>
+    changed === "output"
+      ? { output, filter: null, sort: null, descending: null }
+      : { cursor: Math.max(0, Math.floor(Number(row)) - 1) };
   return h(
     "div.card",
     {},
-    h(
-      "form.filters",
-      { onchange },
-      field("Table", select({ name: "output", value: output }, outputs)),
-      button("Refresh", refresh),
+    filters(
+      toQuery,
+      view.picker(outputs),
+      field("From row", input({ name: "row", type: "number", min: 1, value: String(offset + 1) })),
+      !(rows instanceof Problem) && h("p.count", { role: "status" }, tally(rows, offset)),
     ),
-    rows.items.length
-      ? table(`Rows of ${rows.table}`, rows.items, columns, { raw: true })
-      : empty("No rows", [code(rows.table), " is filled when a run passes rows on to it."]),
-    pager(route, rows.next, ["First", "Next"]),
+    shape.columns.length > 0 && view.conditionBar(shape),
+    rows instanceof Problem ? empty("These rows cannot be shown", explain(rows)) : listRows(view, shape, rows),
+    !(rows instanceof Problem) && pager(route, rows.next, ["First", "Next"]),
   );
 }
 
-/** @type {(pipeline: Pipeline, route: Route) => Promise<Child>} */
-export async function setAsideRows({ name, definition }, route) {
-  /** @type {Page<SetAsideRow>} */
-  const rows = await get(path`/pipelines/${name}/set-aside`, { cursor: route.query.cursor, limit: 25 });
-  if (!rows.items.length) {
-    const help =
-      definition.on_error === "set_aside"
-        ? "A row that a step or a table refuses is kept here, while the others load."
-        : ["A row that is refused fails the run. With ", code('on_error = "set_aside"'), " it is kept here instead."];
-    return h("div.card", {}, empty("No rows are set aside", help), pager(route, null, ["First", "Next"]));
-  }
-  const replay = async () => {
-    await send("POST", path`/pipelines/${name}/set-aside/replay`);
-    return [await startRun(name), " It tries the rows again, as the source now has them."];
-  };
-  const inspect = (/** @type {SetAsideRow} */ row) =>
-    openDialog({
-      title: `Row ${row.identity}`,
-      body: () => [h("p.failure", {}, row.error), listing(JSON.stringify(row.data, null, 2))],
-    });
-  return section(
-    "Refused rows",
-    may("operate") && button("Replay all", () => act(replay), { picture: "reset" }),
-    table(
-      "Set-aside rows",
-      rows.items,
-      [
-        ["Row", (row) => [code(row.identity), " ", row.replaying && tag("busy", "To be replayed")], "lead"],
-        ["Output", (row) => row.output],
-        ["Tenant", (row) => row.tenant ?? muted()],
-        ["Error", (row) => row.error, "prose whole"],
-        ["Set aside", (row) => ago(row.recorded_at)],
-        [
-          "Actions",
-          (row) => button("Inspect", () => inspect(row), { name: `Inspect row ${row.identity}` }),
-          "controls",
-        ],
-      ],
-      { row: (row) => ({ key: JSON.stringify([row.output, row.tenant, row.identity]) }) },
-    ),
-    pager(route, rows.next, ["First", "Next"]),
-  );
+/** @type {(rows: OutputRows, offset: number) => string} */
+function tally({ items, total, exceeds_total }, offset) {
+  const all = exceeds_total ? `over ${counted(total, "row")}` : counted(total, "row");
+  return items.length && items.length < total ? `${count(offset + 1)}–${count(offset + items.length)} of ${all}` : all;
 }
+
+/** @type {(view: OutputView, shape: OutputTable, rows: OutputRows) => Child} */
+function listRows(view, shape, rows) {
+  const { address, query } = view.route;
+  if (!rows.items.length) {
+    if (rows.total) return empty("No rows here", "There are not that many.");
+    return query.filter
+      ? empty("No row matches", "Loosen a filter, or remove it.")
+      : empty("No rows", [code(rows.table), " is filled when a run passes rows on to it."]);
+  }
+  /** @type {(column: string, index: number) => Child} */
+  function header(column, index) {
+    if (index === 0) return null;
+    const isSorted = query.sort === column;
+    const descending = isSorted && !query.descending ? true : null;
+    const sorted = withQuery(address, { ...query, cursor: null, sort: column, descending });
+    return link(sorted, column, isSorted && muted(query.descending ? " ↓" : " ↑"));
+  }
+  return rowTable(view, shape, rows, header);
+}
+
+/**
+ * Each row with a button that explains it.
+ * @param {OutputView} view
+ * @param {OutputTable} shape
+ * @param {OutputRows} rows
+ * @param {(column: string, index: number) => Child} [header]
+ */
+export function rowTable(view, shape, rows, header) {
+  const isNumber = (/** @type {string} */ name) => shape.columns.some((it) => it.name === name && it.is_number);
+  /** @type {[string, (row: Cells) => Child, string?][]} */
+  const columns = rows.columns.map((name, index) => [
+    name,
+    (row) => shortCell(row[index]),
+    isNumber(name) ? "number" : "text",
+  ]);
+  const open = (/** @type {Cells} */ row) => openExplanation(view.address, shape, named(rows, row));
+  const explainer = (/** @type {Cells} */ row) =>
+    button("Explain", () => open(row), { kind: "bare", picture: "explain" });
+  /** @type {(row: Cells) => import("../dom.js").Props} */
+  const row = (cells) => ({
+    class: "opens",
+    // The button has its own handler, and a drag only selects text.
+    onclick: ({ target }) =>
+      (target instanceof Element && target.closest("button")) || String(getSelection()) || open(cells),
+  });
+  return table(`Rows of ${rows.table}`, rows.items, [["Explain", explainer, "controls"], ...columns], {
+    raw: true,
+    header,
+    row,
+  });
+}
+
+/** @type {(rows: OutputRows, cells: Cells) => Row} */
+export const named = ({ columns }, cells) =>
+  Object.fromEntries(columns.map((name, index) => [name, cells[index] ?? null]));
+
+/** @param {string | null | undefined} value */
+const shortCell = (value) =>
+  value && value.length > CELL_CHARS ? h("span", { title: value }, `${value.slice(0, CELL_CHARS / 2)}…`) : cell(value);

@@ -1,7 +1,19 @@
 import { abort } from "../actions.js";
 import { get, may, path } from "../api.js";
 import { h } from "../dom.js";
-import { bytes, capital, count, counted, duration, moment, roughly, secondsBetween, span } from "../format.js";
+import {
+  bytes,
+  capital,
+  count,
+  counted,
+  duration,
+  moment,
+  reworded,
+  roughly,
+  scopeText,
+  secondsBetween,
+  span,
+} from "../format.js";
 import {
   ago,
   button,
@@ -19,6 +31,7 @@ import {
   table,
   tiles,
 } from "../parts.js";
+import { REPAIR_COLUMNS } from "./history.js";
 
 /** @import { Child } from "../dom.js" */
 /** @import { Route, Screen } from "../view.js" */
@@ -51,10 +64,16 @@ function page(it) {
     heading(`Run ${it.id}`, {
       parent: ["/runs", "Runs"],
       beside: status(it.state),
-      note: [`${capital(it.kind)} run of `, pipelineLink(it.pipeline), ` on ${it.node}`],
+      note: [
+        `${capital(it.kind)} run of `,
+        pipelineLink(it.pipeline),
+        ` on ${it.node}`,
+        it.scope && `, for ${scopeText(it.scope)}`,
+      ],
       actions: open && may("operate") && button("Abort", () => abort([it]), { kind: "danger", picture: "abort" }),
     }),
-    it.error && notice(stopped ? "plain" : "bad", stopped ? "The run was stopped" : "The run failed", it.error),
+    it.error &&
+      notice(stopped ? "plain" : "bad", stopped ? "The run was stopped" : "The run failed", reworded(it.error)),
     open && h("progress", progress),
     tiles([
       ["Started", ago(it.started_at), moment(it.started_at)],
@@ -78,7 +97,8 @@ function page(it) {
         : empty("No stages", open ? "None has been recorded yet." : "It ended before any work began."),
     ),
     it.outputs.length > 0 &&
-      section("Row balance", muted("Read = ignored + waiting + set aside + passed on"), balance(it.outputs)),
+      section("Row balance", muted("Read = ignored + waiting + set aside + passed on"), balance(it)),
+    it.repairs.length > 0 && section("Repairs", null, table("Repairs", it.repairs, REPAIR_COLUMNS)),
     it.plugins.length > 0 &&
       section(
         "Plugins",
@@ -148,14 +168,19 @@ function timeline({ stages, started_at }, seconds) {
   );
 }
 
-/** @param {Balance[]} outputs */
-const balance = (outputs) =>
-  table("Row balance", outputs, [
+/** @param {Run} run */
+function balance({ kind, state, outputs }) {
+  const isAside = kind !== "incremental" && (kind !== "reset" || state !== "complete");
+  /** @type {[string, (it: Balance) => Child, string][]} */
+  const removed = [["Rows removed", (it) => figure(it.rows_removed ?? 0), "number"]];
+  return table("Row balance", outputs, [
     ["Output", (it) => [it.output, h("small", {}, it.table)], "lead"],
     ["Read", (it) => figure(it.rows_read), "number"],
     ["Ignored", (it) => figure(it.rows_ignored), "number"],
     ["Waiting", (it) => figure(it.rows_waiting), "number"],
     ["Set aside", (it) => figure(it.rows_set_aside), "number"],
     ["Passed on", (it) => figure(it.rows_passed), "number"],
-    ["Rows written", (it) => figure(it.rows_written), "number"],
+    [isAside ? "Rebuilt aside" : "Rows written", (it) => figure(it.rows_written), "number"],
+    ...(outputs.some((it) => it.rows_removed !== null) ? removed : []),
   ]);
+}

@@ -1,12 +1,13 @@
-import { all, get, withQuery } from "../api.js";
-import { fields, h } from "../dom.js";
-import { capital, duration, instant, secondsBetween } from "../format.js";
+import { all, get } from "../api.js";
+import { h } from "../dom.js";
+import { capital, duration, instant, localInput, reworded, scopeText, secondsBetween } from "../format.js";
 import {
   RUN_TONES,
   at,
   empty,
   field,
   figure,
+  filters,
   heading,
   input,
   link,
@@ -27,11 +28,11 @@ export function runs(route) {
   /** @type {Pipeline[] | undefined} */
   let pipelines;
 
-  /** @param {Event} event */
-  function onchange(event) {
-    const chosen = Object.entries(fields(event)).filter(([, value]) => value);
-    location.replace(`#${withQuery("/runs", Object.fromEntries(chosen))}`);
-  }
+  // The address has instants, so that it names the same runs in any zone.
+  /** @type {(values: Record<string, string>, changed: string) => Query} */
+  const toQuery = (values, changed) => ({
+    [changed]: ["since", "until"].includes(changed) ? instant(values[changed]) : values[changed],
+  });
   /** @type {(name: string, any: string, values: string[], show?: (value: string) => string) => import("../dom.js").Child} */
   function choice(name, any, values, show = capital) {
     const value = route.query[name] ?? "";
@@ -56,9 +57,8 @@ export function runs(route) {
       h(
         "div.card",
         {},
-        h(
-          "form.filters",
-          { onchange, onsubmit: (event) => event.preventDefault(), "aria-label": "Filters" },
+        filters(
+          toQuery,
           field(
             "Pipeline",
             choice(
@@ -70,8 +70,8 @@ export function runs(route) {
           ),
           field("Status", choice("state", "Any status", Object.keys(RUN_TONES))),
           field("Kind", choice("kind", "Any kind", KINDS)),
-          field("Started from", input({ name: "since", type: "datetime-local", value: since })),
-          field("Started before", input({ name: "until", type: "datetime-local", value: until })),
+          field("Started from", input({ name: "since", type: "datetime-local", value: localInput(since) })),
+          field("Started before", input({ name: "until", type: "datetime-local", value: localInput(until) })),
           filtered && link("/runs", "Clear filters"),
         ),
         page.items.length ? runTable(page.items) : none,
@@ -94,10 +94,18 @@ export function runTable(items) {
         "Status",
         (run) => [
           status(run.state),
-          run.state !== "aborted" && run.error && h("small.clipped", { title: run.error }, run.error),
+          run.state !== "aborted" &&
+            run.error &&
+            h("small.clipped", { title: reworded(run.error) }, reworded(run.error)),
         ],
       ],
-      ["Kind", (run) => capital(run.kind)],
+      [
+        "Kind",
+        (run) => [
+          capital(run.kind),
+          run.scope && h("small.clipped", { title: scopeText(run.scope) }, scopeText(run.scope)),
+        ],
+      ],
       ["Trigger", (run) => run.trigger],
       ["Started", (run) => at(run.started_at), "double"],
       ["Took", (run) => duration(secondsBetween(run.started_at, run.finished_at)), "number"],

@@ -7,14 +7,15 @@ use axum::{
     response::IntoResponse,
 };
 use chrono::{DateTime, Utc};
-use millrace_engine::store::{self, StoredKey};
+use millrace_engine::store::{self, AuditFilter, StoredKey};
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use super::{
     Result,
     input::JsonBody,
     page::{Page, Paging},
+    runs::RunState,
 };
 use crate::{ApiError, Audited, Caller, Role, Server, keys};
 
@@ -68,6 +69,28 @@ pub struct AuditEntry {
     status: Option<i16>,
     /// What came of it.
     detail: Option<String>,
+    /// The first run that the request started, which may have failed after the reply.
+    run: Option<i64>,
+    /// Null once that run has left the history.
+    run_state: Option<RunState>,
+    run_error: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct AuditQuery {
+    /// Only entries with this text in their actor, action, target or detail, whatever its case.
+    search: Option<String>,
+    /// Only requests that were refused or failed, or whose run did.
+    #[serde(default)]
+    failed: bool,
+    /// The most items to give. Default: 50.
+    #[param(minimum = 1, maximum = 500)]
+    limit: Option<u32>,
+    /// The `next` of the page before.
+    #[param(minimum = 0)]
+    cursor: Option<i64>,
 }
 
 /// Says whose key was sent, and its role.
@@ -107,15 +130,30 @@ pub async fn revoke_key(State(server): State<Server>, Path(id): Path<i64>) -> Re
 }
 
 /// Lists every change, and every attempt at one by a known key, newest first.
-#[utoipa::path(get, path = "/audit", tag = "access", params(Paging),
+#[utoipa::path(get, path = "/audit", tag = "access", params(AuditQuery),
     responses((status = OK, description = "A page of entries.", body = Page<AuditEntry>)))]
 pub async fn list_audit_log(
     State(server): State<Server>,
-    Query(paging): Query<Paging>,
+    Query(query): Query<AuditQuery>,
 ) -> Result<Json<Page<AuditEntry>>> {
-    let entries = server.engine().access().audit_log(paging.cursor, paging.wanted()?).await?;
+    let paging = Paging { limit: query.limit, cursor: query.cursor };
+    let filter =
+        AuditFilter { text: query.search, only_failures: query.failed, before: paging.cursor, limit: paging.wanted()? };
+    let entries = server.engine().access().audit_log(&filter).await?;
     Ok(Json(paging.by_id(entries, |entry| entry.id).map(|entry| {
-        let store::AuditEntry { id, at, actor, action, target, status, detail } = entry;
-        AuditEntry { id, at, actor, action, target, status, detail }
+        let store::AuditEntry { id, at, actor, action, target, status, detail, run_id: run, run_state, run_error } =
+            entry;
+        AuditEntry {
+            id,
+            at,
+            actor,
+            action,
+            target,
+            status,
+            detail,
+            run,
+            run_state: run_state.map(Into::into),
+            run_error,
+        }
     })))
 }

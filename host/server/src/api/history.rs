@@ -17,8 +17,9 @@ use utoipa::{IntoParams, ToSchema};
 use super::{
     Result,
     page::{Page, Paging},
+    pipelines::stored_pipeline,
     plugins::stored_plugin,
-    runs::{Run, RunState},
+    runs::{Repair, Run, RunState},
 };
 use crate::{ApiError, Server};
 
@@ -56,6 +57,15 @@ pub struct PluginLog {
     pub lines: Vec<String>,
 }
 
+#[derive(Serialize, ToSchema)]
+pub struct PastRepair {
+    run: i64,
+    /// When that run began.
+    started_at: DateTime<Utc>,
+    #[serde(flatten)]
+    repair: Repair,
+}
+
 /// Lists runs, newest first.
 #[utoipa::path(get, path = "/runs", tag = "runs", params(RunQuery),
     responses((status = OK, description = "A page of runs.", body = Page<Run>)))]
@@ -90,6 +100,21 @@ pub async fn abort_run(State(server): State<Server>, Path(id): Path<i64>) -> Res
         return Err(ApiError::new(StatusCode::CONFLICT, format!("run {id} has ended already, as `{}`", run.state)));
     }
     Ok((StatusCode::ACCEPTED, Json(run.into())))
+}
+
+/// Lists what a pipeline's runs have repaired, newest first.
+#[utoipa::path(get, path = "/pipelines/{name}/repairs", tag = "runs", params(Paging),
+    responses((status = OK, description = "A page of repairs.", body = Page<PastRepair>)))]
+pub async fn list_repairs(
+    State(server): State<Server>,
+    Path(name): Path<String>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<PastRepair>>> {
+    stored_pipeline(&server, &name).await?;
+    let found = server.engine().runs().repairs(&name, paging.cursor, paging.wanted()?).await?;
+    let describe =
+        |it: store::StoredRepair| PastRepair { run: it.run_id, started_at: it.started_at, repair: it.repair.into() };
+    Ok(Json(paging.by_id(found, |repair| repair.id).map(describe)))
 }
 
 /// Lists what a plugin printed, by run, newest first.

@@ -12,6 +12,7 @@ use axum::{
 use chrono::{DateTime, Utc};
 use futures::StreamExt;
 use millrace_engine::{
+    STANDARD_PLUGINS,
     store::{StoredPipeline, StoredPlugin},
     uses,
 };
@@ -38,6 +39,10 @@ pub struct Plugin {
     pub latest: Option<u32>,
     /// The pipelines that name it.
     pub used_by: Vec<String>,
+    /// Whether a standard plugin has its name. An active version takes the place of that one, until the whole plugin is
+    /// deleted.
+    #[serde(default)]
+    pub has_standard_name: bool,
 }
 
 /// Code that never changes.
@@ -72,6 +77,13 @@ pub struct UploadQuery {
 #[into_params(parameter_in = Query)]
 pub struct ActivateQuery {
     /// Default: the latest.
+    version: Option<u32>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct RollbackQuery {
+    /// Refuses a rollback that would activate any other version.
     version: Option<u32>,
 }
 
@@ -201,10 +213,14 @@ pub async fn activate_plugin(
 }
 
 /// Activates the version that was active before, with the same checks.
-#[utoipa::path(post, path = "/plugins/{name}/rollback", tag = "plugins",
+#[utoipa::path(post, path = "/plugins/{name}/rollback", tag = "plugins", params(RollbackQuery),
     responses((status = OK, description = "The version that is now active.", body = PluginVersion)))]
-pub async fn roll_back_plugin(State(server): State<Server>, Path(name): Path<String>) -> Result<Response> {
-    let version = server.engine().definitions().roll_back(&name).await?;
+pub async fn roll_back_plugin(
+    State(server): State<Server>,
+    Path(name): Path<String>,
+    Query(query): Query<RollbackQuery>,
+) -> Result<Response> {
+    let version = server.engine().definitions().roll_back(&name, query.version).await?;
     changed(&server, &name, version).await
 }
 
@@ -221,6 +237,7 @@ impl Plugin {
             active: plugin.active().map(|it| it.version),
             previous: plugin.previous().map(|it| it.version),
             latest: plugin.versions.last().map(|it| it.version),
+            has_standard_name: STANDARD_PLUGINS.iter().any(|(standard, _)| *standard == plugin.name),
             used_by: users.map(|pipeline| pipeline.name.clone()).collect(),
         }
     }

@@ -1,6 +1,6 @@
 //! Tenants' own retention periods, and removing what has expired.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use axum::{
     Extension, Json,
@@ -8,7 +8,7 @@ use axum::{
     http::StatusCode,
 };
 use chrono::{DateTime, Utc};
-use millrace_engine::{self as engine, Candidates, CheckOptions, Outcome, RetainRequest, store};
+use millrace_engine::{self as engine, Candidates, CheckOptions, Outcome, ProposedSetting, RetainRequest, store};
 use millrace_model::{Place, Problem, Span};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -55,6 +55,16 @@ pub struct SavedPeriods {
     #[serde(flatten)]
     periods: Periods,
     /// What may lose history, or keep the periods from having an effect.
+    warnings: Vec<Mistake>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct PreviewedPeriods {
+    /// As they were understood.
+    #[serde(flatten)]
+    periods: Periods,
+    /// What would have expired under them now. Null if that could not be counted; a warning then says why.
+    tables: Option<Vec<Expired>>,
     warnings: Vec<Mistake>,
 }
 
@@ -111,7 +121,7 @@ pub async fn run_retention(
     Query(RetainQuery { tenant, dry_run }): Query<RetainQuery>,
 ) -> Result<Json<RetentionReport>> {
     stored_pipeline(&server, &name).await?;
-    let request = RetainRequest { tenant: tenant.map(Some), dry_run, proposed: None };
+    let request = RetainRequest { tenant: tenant.map(Some), dry_run, ..RetainRequest::default() };
     let started = server
         .start(None, format!("POST {uri}"), |engine, call| async move { engine.retain(&name, &request, &call).await });
     let Outcome { runs, result } = started.await?.outcome().await;
@@ -146,6 +156,51 @@ pub async fn put_retention_setting(
     JsonBody(periods): JsonBody<Periods>,
 ) -> Result<(Extension<Audited>, Json<SavedPeriods>)> {
     let pipeline = stored_pipeline(&server, &name).await?;
+    let doubts = check_setting(&server, &pipeline, &tenant, periods).await?;
+    if !server.engine().retention().put_setting(&name, &tenant, periods.into(), &caller.name).await? {
+        return Err(ApiError::not_found(format!("there is no pipeline `{name}`")));
+    }
+    let warnings = doubts.into_iter().chain(warnings(&server, pipeline).await).map(Mistake::from).collect();
+    let audited = format!("raw rows: {}; metrics: {}", spelt(periods.raw), spelt(periods.metrics));
+    Ok((Extension(Audited(audited)), Json(SavedPeriods { periods, warnings })))
+}
+
+/// Counts the rows that would have expired if a tenant had these periods, and stores nothing.
+#[utoipa::path(post, path = "/pipelines/{name}/retention/preview", tag = "pipelines", params(TenantQuery),
+    request_body = Periods, responses((status = OK, description = "What would go.", body = PreviewedPeriods)))]
+pub async fn preview_retention_setting(
+    State(server): State<Server>,
+    OriginalUri(uri): OriginalUri,
+    Path(name): Path<String>,
+    Query(TenantQuery { tenant }): Query<TenantQuery>,
+    JsonBody(periods): JsonBody<Periods>,
+) -> Result<Json<PreviewedPeriods>> {
+    let pipeline = stored_pipeline(&server, &name).await?;
+    let mut warnings = check_setting(&server, &pipeline, &tenant, periods).await?;
+    let place = Place::pipeline(&name).at("retention");
+    let request = RetainRequest {
+        tenant: pipeline.definition.source.tenant.is_some().then(|| tenant.clone()),
+        dry_run: true,
+        proposed: None,
+        proposed_setting: Some(ProposedSetting { tenant, periods: periods.into() }),
+    };
+    let started = server
+        .start(None, format!("POST {uri}"), |engine, call| async move { engine.retain(&name, &request, &call).await });
+    let counted = started.await?.outcome().await.result;
+    let counted =
+        counted.map_err(|error| warnings.push(place.problem(format!("the rows could not be counted: {error}"))));
+    let tables = counted.ok().map(|tables| tables.into_iter().map(Expired::from).collect());
+    Ok(Json(PreviewedPeriods { periods, tables, warnings: warnings.into_iter().map(Mistake::from).collect() }))
+}
+
+/// Refuses a setting that cannot be meant, and gives warnings about one that may not be.
+async fn check_setting(
+    server: &Server,
+    pipeline: &store::StoredPipeline,
+    tenant: &Option<String>,
+    periods: Periods,
+) -> Result<Vec<Problem>> {
+    let name = &pipeline.name;
     let source = &pipeline.definition.source;
     let refuse = |lack| ApiError::new(StatusCode::CONFLICT, format!("the source of `{name}` names no `{lack}` column"));
     if source.time.is_none() {
@@ -154,12 +209,58 @@ pub async fn put_retention_setting(
     if tenant.is_some() && source.tenant.is_none() {
         return Err(refuse("tenant"));
     }
-    let stored = store::Periods { raw: periods.raw, metrics: periods.metrics };
-    if !server.engine().retention().put_setting(&name, &tenant, stored, &caller.name).await? {
-        return Err(ApiError::not_found(format!("there is no pipeline `{name}`")));
+    let place = Place::pipeline(name).at("retention");
+    let mut warnings = Vec::new();
+    for (kind, period) in [("raw", periods.raw), ("metrics", periods.metrics)] {
+        if period.is_some_and(|period| period.0.is_zero()) {
+            let zero = format!(
+                "the {kind} period is zero, which would remove all older rows\n  help: leave it out for the default"
+            );
+            return Err(ApiError::bad_request(zero));
+        }
+        if period.is_some_and(|period| period < Span::seconds(3600)) {
+            let short = place.problem(format!("the {kind} period is less than an hour"));
+            warnings.push(short.help("`m` stands for minutes; write months as in `6 months`"));
+        }
     }
-    let warnings = warnings(&server, pipeline).await.into_iter().map(Mistake::from).collect();
-    Ok((Extension(Audited(serde_json::json!(periods).to_string())), Json(SavedPeriods { periods, warnings })))
+
+    let Some(tenant) = tenant else { return Ok(warnings) };
+    let outputs = server.engine().status(pipeline).await?.outputs;
+    let known: BTreeSet<&str> =
+        outputs.iter().flat_map(|it| &it.checkpoints).filter_map(|it| it.tenant.as_deref()).collect();
+    if known.contains(tenant.as_str()) {
+        return Ok(warnings);
+    }
+    if known.contains(tenant.trim()) {
+        let spaced =
+            format!("there is no tenant `{tenant}`\n  help: write it as `{}`, with no space around it", tenant.trim());
+        return Err(ApiError::new(StatusCode::CONFLICT, spaced));
+    }
+    // Where one checkpoint serves all tenants, none is known by name.
+    if !known.is_empty() {
+        let unknown = place
+            .problem(format!("no rows of tenant `{tenant}` have been read, so these periods apply to none so far"));
+        warnings.push(unknown.help("check its spelling"));
+    }
+    Ok(warnings)
+}
+
+/// Whole days as days, where a length of time would show months of 30.44 days.
+fn spelt(period: Option<Span>) -> String {
+    const DAY: u64 = 86_400;
+    match period {
+        None => "the default".to_owned(),
+        Some(period) if period.0.as_secs() > DAY && period.0.as_secs().is_multiple_of(DAY) => {
+            format!("{} days", period.0.as_secs() / DAY)
+        }
+        Some(period) => period.to_string(),
+    }
+}
+
+impl From<Periods> for store::Periods {
+    fn from(Periods { raw, metrics }: Periods) -> Self {
+        Self { raw, metrics }
+    }
 }
 
 /// The periods are stored by now, so a source that cannot be examined is one more warning.

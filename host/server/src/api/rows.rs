@@ -5,18 +5,44 @@ use axum::{
     extract::{Path, Query, State},
 };
 use chrono::{DateTime, Utc};
-use millrace_engine::{TextRows, store};
-use serde::Serialize;
-use utoipa::ToSchema;
+use millrace_engine::store::{self, RowOrder};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use super::{
     Result,
+    outputs::OpenTable,
     page::{Page, Paging},
     pipelines::stored_pipeline,
 };
-use crate::{ApiError, Server};
+use crate::Server;
 
-#[derive(Serialize, ToSchema)]
+/// Counting stops here, so that a large table answers at once.
+const MAX_COUNTED: i64 = 1_000_000;
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct RowQuery {
+    /// Conditions that rows must all meet, as JSON: `[{"column": "n", "op": "gt", "value": "5"}]`. `op` is `eq`, the
+    /// default, `ne`, `lt`, `le`, `gt`, `ge` or `contains`. A value is text or null.
+    filter: Option<String>,
+    /// The column to order by. Nulls come last.
+    sort: Option<String>,
+    #[serde(default)]
+    descending: bool,
+    /// Also counts the rows that meet the filter, up to a million.
+    #[serde(default)]
+    count: bool,
+    /// The most items to give. Default: 50.
+    #[param(minimum = 1, maximum = 500)]
+    limit: Option<u32>,
+    /// How many rows to pass over, such as the `next` of the page before.
+    #[param(minimum = 0)]
+    cursor: Option<i64>,
+}
+
+#[derive(Default, Serialize, ToSchema)]
 pub struct OutputRows {
     table: String,
     /// Empty until the table exists.
@@ -25,6 +51,10 @@ pub struct OutputRows {
     items: Vec<Vec<Option<String>>>,
     /// The `cursor` of the next page, or null if this is the last.
     next: Option<i64>,
+    /// Null unless `count` is set.
+    total: Option<i64>,
+    /// Whether there are more rows than `total`.
+    exceeds_total: bool,
 }
 
 /// A row that a step or a table refused.
@@ -55,28 +85,36 @@ pub struct Replay {
     replaying: u64,
 }
 
-/// Lists the rows of an output's table, in the order of its key.
-#[utoipa::path(get, path = "/pipelines/{name}/outputs/{output}/rows", tag = "pipelines", params(Paging),
+/// Lists the rows of an output's table, by default in the order of its key.
+#[utoipa::path(get, path = "/pipelines/{name}/outputs/{output}/rows", tag = "pipelines", params(RowQuery),
     responses((status = OK, description = "A page of rows.", body = OutputRows)))]
 pub async fn list_output_rows(
     State(server): State<Server>,
     Path((name, output)): Path<(String, String)>,
-    Query(paging): Query<Paging>,
+    Query(query): Query<RowQuery>,
 ) -> Result<Json<OutputRows>> {
-    let pipeline = stored_pipeline(&server, &name).await?;
+    let paging = Paging { limit: query.limit, cursor: query.cursor };
+    let (table, open) = OpenTable::find(&server, &name, &output).await?;
     let wanted = paging.wanted()?;
-    let table = pipeline.definition.outputs.get(&output).and_then(|output| output.table.clone());
-    let table =
-        table.ok_or_else(|| ApiError::not_found(format!("pipeline `{name}` has no output `{output}` with a table")))?;
-    let registered = server.engine().outputs().list().await?;
-    let stored =
-        registered.iter().find(|it| it.pipeline == name && it.name == output && it.table_exists && it.is_on(&table));
-    let TextRows { columns, rows, .. } = match stored {
-        Some(stored) => server.engine().outputs().rows(stored, paging.offset(), wanted).await?,
-        None => TextRows::default(),
+    let Some(open) = open else {
+        return Ok(Json(OutputRows { table, total: query.count.then_some(0), ..OutputRows::default() }));
     };
+    let filter = open.filter(query.filter.as_deref())?;
+    let sorted = query.sort.map(|name| open.column(&name)).transpose()?;
+    let order = sorted.map(|column| RowOrder { column: column.name.clone(), is_descending: query.descending });
+    let outputs = server.engine().outputs();
+    let rows = outputs.rows(&open.table, &filter, order.as_ref(), paging.offset(), wanted).await?;
+    let counted =
+        if query.count { Some(outputs.count_rows(&open.table, &filter, MAX_COUNTED + 1).await?) } else { None };
     let Page { items, next } = paging.by_offset(rows);
-    Ok(Json(OutputRows { table, columns, items, next }))
+    Ok(Json(OutputRows {
+        table,
+        columns: open.table.columns.into_iter().map(|column| column.name).collect(),
+        items,
+        next,
+        total: counted.map(|counted| counted.min(MAX_COUNTED)),
+        exceeds_total: counted > Some(MAX_COUNTED),
+    }))
 }
 
 /// Lists the rows that a pipeline has set aside, oldest first.

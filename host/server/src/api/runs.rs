@@ -21,6 +21,9 @@ pub struct Run {
     pub node: String,
     /// The chain of runs that it is in.
     pub chain: Option<String>,
+    /// The `tenant`, `from` and `to` that it is limited to, unless it covers everything.
+    #[schema(value_type = Option<Object>)]
+    scope: Option<serde_json::Value>,
     state: RunState,
     started_at: DateTime<Utc>,
     finished_at: Option<DateTime<Utc>>,
@@ -94,8 +97,10 @@ pub struct OutputBalance {
     rows_waiting: u64,
     rows_set_aside: u64,
     rows_passed: u64,
-    /// Rows of the table that were added or changed.
+    /// Rows of the table that were added or changed. For a rebuild that has not replaced any, those made aside.
     rows_written: u64,
+    /// Rows of the table that a reset removed. Null for any other run.
+    rows_removed: Option<u64>,
 }
 
 /// One kind of work in a run, from when it first began to when it last ended.
@@ -123,6 +128,7 @@ impl From<store::Run> for Run {
             call: run.call,
             node: run.node,
             chain: run.chain,
+            scope: run.scope,
             state: run.state.into(),
             started_at: run.started_at,
             finished_at: run.finished_at,
@@ -163,9 +169,27 @@ impl From<store::PluginUse> for PluginUse {
 
 impl From<store::OutputBalance> for OutputBalance {
     fn from(store::OutputBalance { output, table_name: table, balance, .. }: store::OutputBalance) -> Self {
-        let store::Balance { rows_read, rows_ignored, rows_waiting, rows_set_aside, rows_passed, rows_written, .. } =
-            balance;
-        Self { output, table, rows_read, rows_ignored, rows_waiting, rows_set_aside, rows_passed, rows_written }
+        let store::Balance {
+            rows_read,
+            rows_ignored,
+            rows_waiting,
+            rows_set_aside,
+            rows_passed,
+            rows_written,
+            rows_removed,
+            ..
+        } = balance;
+        Self {
+            output,
+            table,
+            rows_read,
+            rows_ignored,
+            rows_waiting,
+            rows_set_aside,
+            rows_passed,
+            rows_written,
+            rows_removed,
+        }
     }
 }
 

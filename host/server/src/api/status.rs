@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::{Result, inbox::InboxStatus, runs::Run, tasks::Share};
+use super::{Result, freshness::Freshness, inbox::InboxStatus, runs::Run, tasks::Share};
 
 /// A pipeline's table of the project file, as JSON. The document takes its schema from that of the file.
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -29,6 +29,7 @@ pub struct PipelineStatus {
     paused: bool,
     /// When its schedule fires next, unless it is paused, disabled, continuous or has none.
     next_start: Option<DateTime<Utc>>,
+    freshness: Freshness,
     /// The latest run that has ended, or the latest that left a task failing.
     last_run: Option<Run>,
     /// Runs that have not, with their progress.
@@ -114,6 +115,12 @@ pub struct OutputStatus {
     table: String,
     /// Columns that are null in the rows which were there before them, until a reset fills them.
     unfilled: Vec<String>,
+    /// Whether its table has a time, and so a series.
+    has_time: bool,
+    /// Whether a reset can be limited to one tenant. Null for an export, and until the output has written rows.
+    resets_by_tenant: Option<bool>,
+    /// The same for a range of time.
+    resets_by_time: Option<bool>,
     checkpoints: Vec<CheckpointStatus>,
 }
 
@@ -132,6 +139,8 @@ pub struct CheckpointStatus {
     set_aside: i64,
     /// What has changed since the rows were made, or could not be repaired. A reset brings them up to date.
     stale: Vec<String>,
+    /// Why the last run for its shard and tenant failed, if it did.
+    error: Option<String>,
 }
 
 impl PipelineStatus {
@@ -142,9 +151,11 @@ impl PipelineStatus {
     }
 
     pub fn new(pipeline: StoredPipeline, status: engine::PipelineStatus, task_groups: Vec<TaskGroupStatus>) -> Self {
-        let schedules = pipeline.definition.schedules().filter(|_| status.enabled && !status.paused);
-        let next_start = schedules.and_then(|it| Timetable::new(it.as_slice()).ok()?.next_after(Utc::now()));
+        let timetable = pipeline.definition.schedules().and_then(|it| Timetable::new(it.as_slice()).ok());
+        let next_start =
+            timetable.as_ref().filter(|_| status.enabled && !status.paused).and_then(|it| it.next_after(Utc::now()));
         Self {
+            freshness: Freshness::of(&status, &task_groups, timetable.as_ref()),
             shares: task_groups.into_iter().map(Into::into).collect(),
             definition: Definition(json!(pipeline.definition)),
             in_file: pipeline.applied.is_some(),
@@ -185,7 +196,16 @@ impl From<engine::OutputStatus> for OutputStatus {
             overdue: checkpoint.ledger.overdue,
             set_aside: checkpoint.ledger.set_aside,
             stale: checkpoint.stale,
+            error: checkpoint.error,
         });
-        Self { name: output.name, table: output.table, unfilled: output.unfilled, checkpoints: checkpoints.collect() }
+        Self {
+            has_time: output.schema.as_ref().is_some_and(|schema| schema.time.is_some()),
+            resets_by_tenant: output.schema.as_ref().map(|schema| schema.separates_tenants),
+            resets_by_time: output.schema.as_ref().map(|schema| schema.separates_times),
+            name: output.name,
+            table: output.table,
+            unfilled: output.unfilled,
+            checkpoints: checkpoints.collect(),
+        }
     }
 }

@@ -17,7 +17,7 @@ use super::{
     PREFIX, Result, difference::TableDifference, history::stored_run, pipelines::stored_pipeline,
     plugins::stored_version, runs::Run,
 };
-use crate::{ApiError, Audited, Caller, Role, Server, Started};
+use crate::{ApiError, Audited, Caller, Role, Server, Started, access::AuditedRun};
 
 const MAX_SAMPLES: u32 = 100;
 
@@ -79,7 +79,7 @@ scoped_query!(RunQuery {
     /// Names, with commas between: resets only these columns, in the rows that are not sealed.
     column: Option<String>,
     /// `PLUGIN@VERSION`: resets with that version, and activates it in the same transaction. The version `previous`
-    /// makes that a rollback. Needs role `admin`.
+    /// makes that a rollback, and `previous:2` one that is refused unless it leads to version 2. Needs role `admin`.
     activate: Option<String>,
     /// Names the chain of runs that this is in, for `started` and `finished` events.
     #[param(value_type = Option<String>)]
@@ -107,7 +107,7 @@ scoped_query!(ResetQuery {
     /// Names, with commas between: resets only these columns, in the rows that are not sealed.
     column: Option<String>,
     /// `PLUGIN@VERSION`: resets with that version, and activates it in the same transaction. The version `previous`
-    /// makes that a rollback. Needs role `admin`.
+    /// makes that a rollback, and `previous:2` one that is refused unless it leads to version 2. Needs role `admin`.
     activate: Option<String>,
     /// Names the chain of runs that this is in, for `started` and `finished` events.
     #[param(value_type = Option<String>)]
@@ -209,6 +209,15 @@ pub async fn reset(
     report(&server, start_rebuild(&server, chain, format!("POST {uri}"), request).await?, query.wait).await
 }
 
+/// Drops an interrupted reset with the rows that it has gathered, so that the next one starts afresh.
+#[utoipa::path(delete, path = "/pipelines/{name}/reset", tag = "runs",
+    responses((status = NO_CONTENT, description = "It is gone.")))]
+pub async fn drop_reset(State(server): State<Server>, Path(name): Path<String>) -> Result<StatusCode> {
+    stored_pipeline(&server, &name).await?;
+    server.engine().drop_reset(&name).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
 /// Rebuilds aside and reports the rows that differ from the live ones, changing nothing.
 #[utoipa::path(post, path = "/verify", tag = "runs", params(VerifyQuery),
     responses((status = OK, description = "What differs, if anything.", body = RunReport)))]
@@ -281,8 +290,9 @@ async fn report(server: &Server, started: Work, wait: bool) -> Result<Response> 
     };
     let location = format!("{PREFIX}/runs/{}", run.id);
     let audited = Audited(format!("run {}", run.id));
+    let audited_run = AuditedRun(run.id);
     let report = RunReport { run: run.into(), other_runs, tables };
-    Ok((status, [(LOCATION, location)], Extension(audited), Json(report)).into_response())
+    Ok((status, [(LOCATION, location)], Extension(audited), Extension(audited_run), Json(report)).into_response())
 }
 
 /// The pipelines that were named, or else the users of the candidates, or else all.
@@ -309,11 +319,17 @@ async fn resetting(server: &Server, caller: &Caller, activate: Option<&str>) -> 
     let malformed =
         || ApiError::bad_request("write `activate` as PLUGIN@VERSION, as in `agents@2` or `agents@previous`");
     let (name, version) = activate.split_once('@').ok_or_else(malformed)?;
-    let (rolls_back_from, version) = match version {
-        "previous" => server.engine().definitions().next_rollback(name).await.map(|(from, to)| (Some(from), to))?,
-        number => (None, number.parse().map_err(|_| malformed())?),
+    let number = |text: &str| text.parse::<u32>().map_err(|_| malformed());
+    let (rolls_back_from, version) = match version.strip_prefix("previous") {
+        Some("") => rollback(server, name, None).await?,
+        Some(rest) => rollback(server, name, Some(number(rest.strip_prefix(':').ok_or_else(malformed)?)?)).await?,
+        None => (None, number(version)?),
     };
     Ok(RebuildRequest { candidates: candidate(server, name, Some(version)).await?, rolls_back_from, ..request })
+}
+
+async fn rollback(server: &Server, name: &str, expected: Option<u32>) -> Result<(Option<u32>, u32)> {
+    Ok(server.engine().definitions().next_rollback(name, expected).await.map(|(from, to)| (Some(from), to))?)
 }
 
 async fn candidate(server: &Server, name: &str, version: Option<u32>) -> Result<Candidates> {

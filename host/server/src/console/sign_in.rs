@@ -12,6 +12,7 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
+use millrace_engine::store::AuditedEnd;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
@@ -43,7 +44,8 @@ pub async fn sign_in(
     let [of_stored_key, of_admin_key] = hashes(&server, &token);
     let hash = if caller.key.is_some() { of_stored_key } else { of_admin_key };
     server.engine().access().add_sign_in(&hash, caller.key, LIFETIME).await?;
-    server.engine().access().finish_audit(entry, StatusCode::OK.as_u16(), None).await?;
+    let end = AuditedEnd { status: StatusCode::OK.as_u16(), ..AuditedEnd::default() };
+    server.engine().access().finish_audit(entry, end).await?;
     Ok((set_cookie(&server, &headers, &token, LIFETIME), Json(caller)).into_response())
 }
 

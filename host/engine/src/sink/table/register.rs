@@ -181,6 +181,7 @@ async fn note_columns(
     let storage = plan.storage(output);
     let names = storage.output_shape().columns.iter().map(|column| column.field.name.clone()).collect_vec();
     outputs.set_written(tx, id, &names, storage.time.is_some() && plan.definition.source.time.is_some()).await?;
+    outputs.set_schema(tx, id, &storage.schema).await?;
     // A mirror's row is written whole, and so is one that is recomputed.
     let Some(before) = before.filter(|_| !storage.mirrors && storage.ordered_step.is_none() && !plan.recomputes())
     else {
