@@ -6,7 +6,7 @@ mod writers;
 
 use chrono::TimeDelta;
 use itertools::Itertools;
-use millrace_model::{MergeRule, Place, Region, StepKind, TimeRange, Times, Type};
+use millrace_model::{MergeRule, Place, Region, TimeRange, Times, Type};
 use millrace_postgres::{
     sink::{Cell, ReplacedRow, Table},
     source::Rows,
@@ -97,6 +97,8 @@ pub(crate) async fn explain(cx: &Context, request: &ExplainRequest) -> Result<Ex
 
     if writers.iter().any(|writer| writer.live.plan.definition.source.files.is_some()) {
         found.notes.push("its rows came in files, which only `millrace verify` reads again".to_owned());
+    } else if writers[0].storage().ordered_step.is_some() {
+        found.notes.push("its rows come from an ordered step, which only `millrace verify` runs again".to_owned());
     } else if request.recomputes {
         let queue = cx.cache::<Queue>();
         let _turn = queue.0.lock().await;
@@ -163,8 +165,14 @@ async fn note_state(writer: &Writer, found: &mut Explanation) -> Result<()> {
     let store = &live.cx.store;
     let names = table.fields().into_iter().map(|field| field.name).collect_vec();
     let key = found.key.iter().filter(|cell| names.contains(&cell.0)).cloned().collect_vec();
-    let mut extent = plan.extent(output.index, &Region::default());
-    Sealed::of(live, output).await?.narrow(&mut extent, Purpose::Verify);
+    let extent = match writer.storage().ordered_step {
+        Some(_) => plan.ordered_extent(output.index, &Region::default()),
+        None => {
+            let mut extent = plan.extent(output.index, &Region::default());
+            Sealed::of(live, output).await?.narrow(&mut extent, Purpose::Verify);
+            extent
+        }
+    };
     let mut connection = store.database().connection().await?;
     found.sealed |= table.is_spared(&mut connection, &key, &extent).await?;
     if let Some(gone) = &extent.gone
@@ -203,7 +211,7 @@ async fn recompute(
     for writer in writers {
         let table = scratch.view(&name, &writer.storage().shape).await?.refusing_like(&writer.table);
         whole = whole.merged_with(&table);
-        let output = scratch.output(writer.output.index, table.clone());
+        let output = scratch.output(&writer.live.plan, writer.output.index, table.clone()).await?;
         let region = region_of(writer, &found.key).await?;
         let run = RunContext { region, outputs: vec![output.clone()], ..writer.live.clone() }.for_preview().await?;
         let rows = match identity_in(writer, &found.key) {
@@ -263,9 +271,7 @@ async fn region_of(writer: &Writer, key: &[Cell]) -> Result<Region> {
     let plan = &writer.live.plan;
     let storage = writer.storage();
     let mut region = Region::of_tenant(tenant_in(writer, key).map(Some));
-    // A row of an ordered step may come from rows of any time.
-    let is_ordered = plan.steps_to(writer.output.index).any(|step| step.plan.kind == StepKind::Ordered);
-    let has_ranges = storage.has_ranges() && plan.definition.source.time.is_some() && !is_ordered;
+    let has_ranges = storage.has_ranges() && plan.definition.source.time.is_some();
     let time = storage.time.as_ref().filter(|_| has_ranges);
     if let Some((field, time)) = time
         && let Some(cell) = key.iter().find(|cell| cell.0 == field.name)

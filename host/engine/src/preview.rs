@@ -137,7 +137,10 @@ impl Preview {
             for at in PipelineShard::all(name, definition) {
                 let plan = feed::plan(cx, &at, &options).await?;
                 for (output, storage) in plan.stored() {
-                    side.shapes.entry(sink_name(&plan, output, registered)).or_default().push(storage.shape.clone());
+                    side.shapes
+                        .entry(sink_name(&plan, output, registered))
+                        .or_default()
+                        .push(storage.output_shape().clone());
                 }
                 side.runs.push(RunContext::new(cx, plan, Region::default(), &log, env.clone()));
             }
@@ -181,8 +184,8 @@ impl Side {
             let mut outputs = Vec::new();
             for index in plan.stored_indexes() {
                 let Some(name) = self.tables.get(&sink_name(plan, index, registered)) else { continue };
-                let table = scratch.view(name, &plan.storage(index).shape).await?;
-                outputs.push(scratch.output(index, table));
+                let table = scratch.view(name, plan.storage(index).output_shape()).await?;
+                outputs.push(scratch.output(plan, index, table).await?);
             }
             if outputs.is_empty() {
                 continue;

@@ -1,8 +1,8 @@
 //! Removes raw rows and metrics that are older than their tenant's period.
 
 mod holds;
-mod ordered;
 mod in_force;
+mod ordered;
 mod run;
 mod shared;
 

@@ -1,6 +1,6 @@
 //! Temporary tables for rows that are only looked at. They go with their connection, however the process ends.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use itertools::Itertools;
 use millrace_model::Place;
@@ -13,7 +13,8 @@ use millrace_postgres::{
 use crate::{
     context::Context,
     error::{Error, Result},
-    sink::{OpenOutput, TableSink},
+    plan::Plan,
+    sink::{OpenOutput, OrderedSink, Sink, TableSink},
 };
 
 pub(crate) struct Scratch {
@@ -21,12 +22,15 @@ pub(crate) struct Scratch {
     pub tx: Transaction,
     cx: Context,
     tables: usize,
+    /// For each table of an ordered step, that of its input, which all shards write.
+    inputs: HashMap<String, TableName>,
 }
 
 impl Scratch {
     /// Its connection is not one of those that runs wait for.
     pub async fn open(cx: &Context) -> Result<Self> {
-        Ok(Self { tx: cx.store.database().sibling(Role::Store, 1).begin().await?, cx: cx.clone(), tables: 0 })
+        let tx = cx.store.database().sibling(Role::Store, 1).begin().await?;
+        Ok(Self { tx, cx: cx.clone(), tables: 0, inputs: HashMap::new() })
     }
 
     /// Makes a table with the columns of all the shapes, and the key of the first.
@@ -56,8 +60,20 @@ impl Scratch {
     }
 
     /// The output of a plan that has the given index, writing one of these tables. It is not registered.
-    pub fn output(&self, index: usize, table: Table) -> OpenOutput {
-        OpenOutput { index, id: 0, sink: Arc::new(TableSink::new(&self.cx, table)), adopted_at: None }
+    pub async fn output(&mut self, plan: &Plan, index: usize, table: Table) -> Result<OpenOutput> {
+        let storage = plan.storage(index);
+        let sink: Arc<dyn Sink> = if storage.ordered_step.is_some() {
+            let name = match self.inputs.get(&table.name) {
+                Some(name) => name.clone(),
+                None => self.create(&[&storage.shape]).await?,
+            };
+            let input = self.view(&name, &storage.shape).await?;
+            self.inputs.insert(table.name.clone(), name);
+            Arc::new(OrderedSink::new(&self.cx, input, table))
+        } else {
+            Arc::new(TableSink::new(&self.cx, table))
+        };
+        Ok(OpenOutput { index, id: 0, sink, adopted_at: None })
     }
 
     fn next_name(&mut self) -> TableName {

@@ -19,7 +19,8 @@ use millrace_postgres::{
     source::{Position, Source},
     store::{StoredOutput, Terms},
 };
-pub(crate) use protocol::{Commit, OpenOutput, Replacement};
+pub(crate) use ordered::OrderedSink;
+pub(crate) use protocol::{Commit, OpenOutput, Replacement, Sink};
 pub(crate) use registration::FilledSink;
 pub(crate) use table::TableSink;
 pub(crate) use topic::producer;
@@ -103,8 +104,8 @@ pub(crate) async fn open_table(
     stored: &StoredOutput,
 ) -> Result<Option<(OpenOutput, Table)>> {
     let Some(sink) = table::as_it_is(cx, plan, index).await? else { return Ok(None) };
-    let output = OpenOutput { index, id: stored.id, sink: Arc::new(sink), adopted_at: stored.adopted_at };
-    let table = output.sink.table().map(|table| Table::clone(table));
+    let output = OpenOutput { index, id: stored.id, sink, adopted_at: stored.adopted_at };
+    let table = output.sink.ordered_table().or(output.sink.table().map(Arc::as_ref)).cloned();
     Ok(table.map(|table| (output, table)))
 }
 

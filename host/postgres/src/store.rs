@@ -39,8 +39,8 @@ mod watches;
 use std::sync::Arc;
 
 pub use access::{AuditEntry, AuditFilter, AuditedEnd, NewKey, StoredKey};
-pub use browse::{Comparison, Condition, RowOrder, StoredColumn, StoredTable};
 pub use alerts::{Alert, Alerts};
+pub use browse::{Comparison, Condition, RowOrder, StoredColumn, StoredTable};
 pub use checkpoints::{Advance, Checkpoint, Generation, LedgerCounts, MadeWith, Provenance};
 pub use checks::{Check, Sign};
 pub use deliveries::{DueMessages, Messages};

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use millrace_postgres::{
     Transaction,
+    sink::Groups,
     source::{Position, Rows},
     store::Generation,
 };
@@ -57,6 +58,11 @@ impl RunContext {
                 log: self.log.clone(),
             };
             output.sink.write(tx, commit).await?;
+            if let Some(table) = output.sink.ordered_table() {
+                let made = self.run_ordered(tx, output, output.ordered_tables().0, Groups::All).await?;
+                table.difference(tx, &made, &self.extent_of(output, Groups::All), true).await?.apply(tx).await?;
+                made.drop_table(tx).await?;
+            }
             tx.commit_and_begin().await?;
         }
         Ok(())

@@ -75,14 +75,16 @@ impl OrderedOutput<'_> {
             by: grouping.by.iter().map(|name| as_stored(name).name).collect(),
             time: grouping.time.as_ref().map(|name| as_stored(name).name),
         };
+        let time = grouping.time.as_ref().map(as_stored).zip(clock);
         storage.ordered_step = Some(OrderedPlan {
             step: self.step.clone(),
             taken: stored.iter().map(|stored| stored.column.field.name.clone()).collect(),
             tenant: storage.tenant.iter().find(|name| grouping.by.contains(name)).map(|name| as_stored(name).name),
-            time: grouping.time.as_ref().map(as_stored).zip(clock),
+            time: time.clone(),
             input: OrderedInput { shape: storage.shape.clone(), grouping, ties, output },
             shape,
         });
+        storage.plan_ordered_schema(time.as_ref());
         Some(storage)
     }
 

@@ -7,7 +7,9 @@ use itertools::Itertools;
 use millrace_model::{Region, definition::Pipeline};
 use millrace_postgres::store::{Run, RunKind, StoredPipeline};
 
-use super::{Expired, RetainRequest, in_force::propose, ordered::retain_ordered, retain_exports, retain_metrics, retain_raw};
+use super::{
+    Expired, RetainRequest, in_force::propose, ordered::retain_ordered, retain_exports, retain_metrics, retain_raw,
+};
 use crate::{
     context::Context,
     error::{Error, Result},

@@ -21,7 +21,7 @@ use crate::{
     plan::{OrderedPlan, Plan},
 };
 
-pub(super) struct OrderedSink {
+pub(crate) struct OrderedSink {
     cx: Context,
     input: TableSink,
     table: Table,
@@ -30,6 +30,11 @@ pub(super) struct OrderedSink {
 }
 
 impl OrderedSink {
+    /// Over tables that are there.
+    pub fn new(cx: &Context, input: Table, table: Table) -> Self {
+        Self { cx: cx.clone(), input: TableSink::new(cx, input), table, is_new: false }
+    }
+
     /// Creates the input's table if it is missing. `table` is the output's own.
     pub async fn open(cx: &Context, tx: &mut Transaction, plan: &Plan, output: usize, table: Table) -> Result<Self> {
         let ordered = plan.storage(output).ordered_step.as_ref().expect("the output has an ordered step");
@@ -38,9 +43,7 @@ impl OrderedSink {
         loop {
             let mut problems = Vec::new();
             match ordered.input.shape.fit(tx, &plan.place(output), &mut problems).await? {
-                Some(Fit::Fits(input)) => {
-                    return Ok(Self { cx: cx.clone(), input: TableSink::new(cx, input), table, is_new });
-                }
+                Some(Fit::Fits(input)) => return Ok(Self { is_new, ..Self::new(cx, input, table) }),
                 Some(Fit::Missing) if !is_new => {
                     ordered.input.shape.create(tx).await?;
                     ordered.input.equip(tx).await?;
