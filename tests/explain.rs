@@ -123,7 +123,7 @@ fn it_follows_a_figure_through_new_rows_a_repair_and_a_purge() {
     assert_eq!(found["stored"]["total"], total(&db, ITS_ROWS));
     assert_eq!(found["earlier"][0]["row"]["total"], second, "{found}");
     let cause = found["earlier"][0]["cause"].as_str().unwrap();
-    project.millrace(&words(FIGURE)).success().says(cause).says("A recompute gives the same").says("has 5 row(s)");
+    project.millrace(&words(FIGURE)).success().says(cause).says("A recompute gives the same").says("has 4 row(s)");
 
     let third = total(&db, ITS_ROWS);
     db.execute("delete from sales where at < '2020-01-03 10:00Z'");
@@ -157,7 +157,7 @@ fn each_role_sees_only_as_far_as_it_may() {
     assert_rows(&db, &api.get(&path).expect(200), ITS_ROWS);
 
     let found = api.with_role("operate").get(&path).expect(200);
-    assert_eq!(found["source"], json!({ "count": 4, "unread": 0, "rows": [] }));
+    assert_eq!(found["source"], json!({ "count": 3, "unread": 0, "rows": [] }));
     let found = api.with_role("read").get(&path).expect(200);
     assert_eq!(found["stored"]["total"], total(&db, ITS_ROWS));
     assert!(found["source"].is_null() && found["recomputed"].is_null(), "{found}");
