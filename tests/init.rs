@@ -104,12 +104,16 @@ fn any_table_gets_a_project_that_runs() {
         r#"create table by_clock (id uuid primary key default gen_random_uuid(), created timestamp not null default now(), "order" real);
            insert into by_clock ("order") values (1), (2);
            create table "No Key" (born date, "select" int, hour bool, doc json); insert into "No Key" values ('2020-01-01', 1, true, '{}'), (null, 2, null, null);
+           create table posts (published timestamptz not null default now()); insert into posts values (now() + '9 days');
+           create table camel ("updatedAt" timestamptz not null default now(), "createdAt" timestamptz not null default now());
            create view paid as select * from shop.orders where status = 'paid';
            create table empty (id serial primary key, at timestamptz, kind text)"#,
     );
     for (name, expected) in [
         ("by_clock", "cursor = \"created\""),
         ("\"No Key\"", "mode = \"full\""),
+        ("posts", "mode = \"full\""),
+        ("camel", "cursor = \"createdAt\""),
         ("paid", "mode = \"full\""),
         ("shop.customers", "cursor = \"id\""),
         ("empty", "\"kind\""),
@@ -202,6 +206,7 @@ fn the_part_that_cannot_be_taken_is_named() {
         ("select percentile_cont(0.5) within group (order by qty) from shop.orders", "percentile_cont"),
         ("select status, rank() over (order by count(*)) from shop.orders group by 1", "window function"),
         ("select count(*) from shop.orders where placed_at > now() - interval '1 day'", "`now`"),
+        ("select count(*) from shop.orders where age(placed_at) > '1 day'", "`age`"),
         ("select count(*) from (select * from shop.orders) o", "in FROM"),
         ("select count(*) from shop.orders union select 1", "UNION"),
         ("select count(*), count(qty) from shop.orders", "two columns named `count`"),

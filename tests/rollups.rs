@@ -33,7 +33,7 @@ fn functions_and_derived_columns_equal_sql_after_every_run_and_down_a_chain() {
     db.execute("create table ev (id serial primary key, at timestamptz, k text, n int, d numeric, f float8)");
     let fine = r#"by = ["bucket(at, '5m') as at", "upper(k) as k"], columns = { rate = "round(100.0 * bad / rows, 2)",
         rows = "count", bad = "count(*) filter (where n > 7)", each = "sum(d) / bad", halved = "each / 2",
-        ratio = "sum(100 / n) filter (where n <> 0)", users = "count(distinct d)", sd = "stddev(d)", var = "var_pop(n)",
+        ratio = "sum(100 / n) filter (where n>-1 and n<>-0)", users = "count(distinct d)", sd = "stddev(d)", var = "var_pop(n)",
         sf = "stddev(f)", all = "bool_and(n > 0)", any = "bool_or(n = 9)", most = "top(n, 2)" }"#;
     let coarse = r#"by = ["day(at)"], columns = { rows = "sum(rows)", bad = "sum(bad)", rate = "bad::float8 / rows",
         users = "count(distinct users)", var = "variance(sd)", any = "bool_or(any)", most = "top(most, 1)" }"#;

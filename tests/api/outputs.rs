@@ -79,6 +79,12 @@ fn a_series_equals_sql_however_its_rows_are_combined() {
     let whole = "at >= '2020-01-03 00:00+05:30' AND at < '2020-01-05 00:00+05:30'";
     assert_eq!(cut, by_sql(&site, "null", "day", "sum(n)", whole));
 
+    let filtered = r#"column=total&grain=day&filter=[{"column":"hour","op":"ge","value":"2020-02-01"}]"#;
+    assert_eq!(
+        points(&site, "hourly", filtered),
+        by_sql(&site, "null", "day", "sum(n)", "at >= '2020-02-01 00:00+05:30'")
+    );
+
     let rows = points(&site, "copy", "column=n&aggregate=max&grain=year");
     assert_eq!(rows, ["NULL|2020-01-01T00:00:00Z|100"]);
     assert_eq!(points(&site, "copy", "grain=year"), ["NULL|2020-01-01T00:00:00Z|8229"]);

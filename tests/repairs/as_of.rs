@@ -62,3 +62,20 @@ fn rows_before_the_first_price_wait_unread_and_a_purged_price_goes_on_holding() 
     assert_billed(&sales, "ever");
     sales.sql("insert into prices values ('paid', '2020-01-05', 4)").millrace("run").failure(1).says("the same time");
 }
+
+#[test]
+fn an_edited_price_is_no_purge_and_brings_back_no_purged_one() {
+    let sales = priced(BY_ID, "timestamptz");
+    sales.sql("insert into prices values ('free', '2020-01-01', 1); create table ever as table prices").run();
+    for start in ["2020-01-02 12:00Z", "2019-12-01Z"] {
+        sales.sql(&format!("update prices set valid_from = '{start}' where price = 1")).run();
+        assert_billed(&sales, "prices");
+        sales.millrace("status").success().never_says("sealed");
+    }
+    sales.sql("delete from prices where price = 1.5").run();
+    let backdate = "set valid_from = '2020-01-04' where price = 2";
+    sales.sql(&format!("update prices {backdate}; update ever {backdate}")).run();
+    assert_billed(&sales, "ever");
+    sales.sql("delete from prices where plan = 'free'").run();
+    sales.millrace("status").success().says("1 parent(s) have gone");
+}

@@ -135,20 +135,41 @@ fn expired_rows_go_without_changing_the_figures_that_stay() {
     sales.millrace("apply").success();
     sales.millrace("retention").success();
     let cutoff = "date_trunc('day', now(), 'UTC') - interval '120 h'";
-    for _ in 0..2 {
+    let edit = format!("update sales set n = n - 1 where at between {cutoff} - interval '4 h' and {cutoff}");
+    for (sql, command) in [
+        ("", "verify"),
+        (&edit, "run"),
+        ("", "run --reset"),
+        ("drop schema millrace cascade; drop table visits, used", "run"),
+    ] {
+        sales.sql(sql).millrace(command).success();
         let kept = format!("select * from ({}) v where ended_at >= {cutoff}", visits("sales", "7 h"));
         sales.assert_same("select shop, customer, started_at, ended_at, events from visits", &kept);
         sales.assert_same(
             "select meter, read_at, delta from used",
             &format!("select * from ({}) u where at >= {cutoff}", used("sales")),
         );
-        sales.millrace("run --reset").success();
     }
     let inputs = sales.db.rows("select 'millrace.' || tablename from pg_tables where tablename like 'ordered%'");
     let old = inputs
         .iter()
         .map(|input| sales.db.value(&format!("select count(*) from {input} where at < {cutoff} - interval '4 days'")));
     assert_eq!(old.collect::<Vec<_>>(), ["0", "0"]);
+}
+
+#[test]
+fn other_settings_show_in_a_diff_and_a_ranged_reset_cuts_no_group() {
+    let sales = loaded(BY_ID);
+    sales.define(BY_ID, &format!("{}{USED}", VISITS.replace("7h", "13h")));
+    let found = sales.millrace("diff --json").success().json();
+    let visits_found = found["tables"].as_array().unwrap().iter().find(|it| it["table"] == "public.visits").unwrap();
+    let fewer = format!("select (select count(*) from visits) - count(*) from ({}) v", visits("sales", "13 h"));
+    let net = visits_found["removed"].as_i64().unwrap() - visits_found["added"].as_i64().unwrap();
+    assert_eq!(net.to_string(), sales.db.value(&fewer));
+
+    sales.millrace("run --reset --from 2020-01-04").success();
+    sales.assert_same("select shop, customer, started_at, ended_at, events from visits", &visits("sales", "13 h"));
+    sales.millrace("explain used meter=s0 read_at=2020-01-02").success().says("ordered step");
 }
 
 #[test]

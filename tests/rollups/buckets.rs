@@ -132,3 +132,23 @@ fn local_days_survive_a_ranged_reset_a_purge_and_retention() {
     }
     assert_same(&db, "table days", &format!("select * from ({expected}) days where day >= current_date - 4"));
 }
+
+#[test]
+fn rows_without_a_zone_keep_their_purged_share() {
+    let db = table();
+    db.execute("update ev set tz = null where id % 5 = 0");
+    let days = output("days", "", "by = ['day(at, tz) as day'], columns.t = 'sum(n)'");
+    let pipeline = project(&db, &format!("source = {{ table = 'ev', cursor = 'id', time = 'at' }}\n{days}"));
+    pipeline.millrace(&["run"]).success();
+    db.execute("create table counted as table ev; delete from ev where at < '2026-10-22Z'");
+    pipeline.millrace(&["run"]).success();
+    db.execute("update ev set n = 5 where id = 1501; update counted set n = 5 where id = 1501");
+    for command in [&["run"][..], &["run", "--reset", "--keep-history"]] {
+        pipeline.millrace(command).success();
+        assert_same(&db, "table days", "select (at at time zone tz)::date, sum(n) from counted group by 1");
+    }
+    pipeline.millrace(&["status"]).success().never_says("stale");
+    db.execute("update ev set n = 5 where id = 1500");
+    pipeline.millrace(&["run"]).success();
+    pipeline.millrace(&["status"]).success().says("stale");
+}

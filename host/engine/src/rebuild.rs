@@ -250,7 +250,10 @@ async fn try_rebuild(
     fault::point("rebuild.fenced").await?;
     let live = recompute.live().to_vec();
     let is_resumed = recompute.is_resumed();
-    let differences = recompute.finish().await?.differences;
+    let mut differences = recompute.finish().await?.differences;
+    if !request.columns.is_empty() {
+        differences = differences.into_iter().map(|found| found.in_columns(&request.columns)).collect();
+    }
     for (feed, live) in feeds.iter().zip(&live) {
         feed.after_rebuild(request, &live.log).await;
         if request.purpose == Purpose::Reset {

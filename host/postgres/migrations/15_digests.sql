@@ -77,7 +77,8 @@ create table millrace.parents (
     versions jsonb not null,
     primary key (project, pipeline, shard, "join", hash)
 );
-create index on millrace.parents (project, pipeline, shard, "join", hash) where versions -> -1 -> 'values' = 'null';
+create index on millrace.parents (project, pipeline, shard, "join", hash)
+    where versions -> -1 -> 'values' = 'null' or versions -> -1 ? 'is_purged';
 
 -- How far each shard of a source has been checked against its digests.
 create table millrace.checks (

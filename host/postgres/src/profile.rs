@@ -22,6 +22,8 @@ pub struct TableProfile {
     pub keys: Vec<Vec<String>>,
     /// The columns that are part of a foreign key.
     pub references: Vec<String>,
+    /// The timestamps that some row has in the future. Looked for only if no sequence fills a column.
+    pub future_times: Vec<String>,
     /// With its partitions.
     pub bytes: i64,
 }
@@ -40,6 +42,13 @@ pub struct Variety {
     pub rows: i64,
     /// For each column, how many values; for a time, how many days.
     pub distinct: Vec<i64>,
+}
+
+impl SqlColumn {
+    /// Whether a sequence fills it.
+    pub fn is_serial(&self) -> bool {
+        self.default.as_deref().is_some_and(|default| default == "identity" || default.starts_with("nextval("))
+    }
 }
 
 impl Database {
@@ -67,7 +76,22 @@ impl Database {
         let (references, bytes): (Vec<String>, i64) = found.bind(relation.oid).fetch_one(&mut *connection).await?;
         let unique = relation.indexes.iter().filter(|index| index.unique && index.is_plain());
         let keys = unique.map(|index| index.columns().flatten().map(str::to_owned).collect()).collect();
-        Ok(TableProfile { name: relation.name, columns: relation.columns, keys, references, bytes })
+        let mut future_times = Vec::new();
+        let has_serial = relation.columns.iter().any(SqlColumn::is_serial);
+        for column in relation.columns.iter().filter(|column| column.not_null && !has_serial) {
+            let margin = match column.sql_type.ty {
+                Type::Timestamptz => "1 minute",
+                // Its clock may be ahead of UTC.
+                Type::Timestamp => "15 hours",
+                _ => continue,
+            };
+            let name = sql::name(&column.name);
+            let any = format!("select exists (select from {} where {name} > now() + '{margin}')", relation.name);
+            if sqlx::query_scalar(AssertSqlSafe(any)).fetch_one(&mut *connection).await? {
+                future_times.push(column.name.clone());
+            }
+        }
+        Ok(TableProfile { name: relation.name, columns: relation.columns, keys, references, future_times, bytes })
     }
 
     pub async fn has_table(&self, name: &TableName) -> Result<bool> {

@@ -168,11 +168,6 @@ fn remarks(status: &PipelineStatus) -> Vec<String> {
     remarks.extend(status.slots.iter().filter_map(|slot| slot.problem.clone()));
     let causes = checkpoints().flat_map(|checkpoint| &checkpoint.stale).unique().join("; ");
     let overdue = checkpoints().map(|checkpoint| checkpoint.ledger.overdue).max().unwrap_or_default();
-    let reset = format!(
-        "millrace run {} --reset{}",
-        status.name,
-        if status.sealed.is_empty() { "` rebuilds" } else { " --keep-history` rebuilds what is not sealed" }
-    );
     let unfilled = status.outputs.iter().flat_map(|output| &output.unfilled).unique().join("`, `");
     if status.checked_at.is_some() && status.has_unchecked_changes {
         remarks.push(
@@ -181,7 +176,7 @@ fn remarks(status: &PipelineStatus) -> Vec<String> {
     }
     remarks.extend(sealed(status));
     let others = [
-        (!causes.is_empty(), format!("stale, because {causes}{}; `{reset}", stale_tenants(status))),
+        (!causes.is_empty(), format!("stale, because {causes}{}{}", stale_tenants(status), way_to_rebuild(status))),
         (
             status.gone_parents > 0,
             format!(
@@ -198,9 +193,25 @@ fn remarks(status: &PipelineStatus) -> Vec<String> {
     remarks.iter().map(|remark| format!("\n{}: {}", status.name, printable(remark))).collect()
 }
 
+/// A run that fails says itself which reset it needs.
+fn way_to_rebuild(status: &PipelineStatus) -> String {
+    let reset = format!("millrace run {} --reset", status.name);
+    let mut stale = status.outputs.iter().filter(|output| output.checkpoints.iter().any(|it| !it.stale.is_empty()));
+    match status.last_run.as_ref().map(|run| run.state) {
+        _ if status.sealed.is_empty() => format!("; `{reset}` rebuilds"),
+        Some(RunState::Error) => String::new(),
+        _ if stale.all(|output| output.schema.as_ref().is_some_and(|it| it.is_sealed_in_part)) => {
+            format!("; `{reset} --keep-history` rebuilds what is not sealed, and accepts the rest as it is")
+        }
+        _ => format!(
+            "; it is sealed as a whole, so only `{reset} --allow-loss` rebuilds it, from the rows that are left"
+        ),
+    }
+}
+
 fn sealed(status: &PipelineStatus) -> Option<String> {
     let ends = status.sealed.iter().map(|sealed| sealed.to).collect::<Option<Vec<_>>>();
-    let until = ends.and_then(|ends| ends.into_iter().max()).map(|end| format!(", up to {} UTC", end.format("%F %T")));
+    let until = ends.and_then(|ends| ends.into_iter().max()).map(|end| format!(" up to {} UTC", end.format("%F %T")));
     let tenants = status.sealed.iter().map(|sealed| &sealed.tenant).unique().collect_vec();
     let whose = match tenants[..] {
         [] => return None,
@@ -208,5 +219,5 @@ fn sealed(status: &PipelineStatus) -> Option<String> {
         [Some(tenant)] => format!(" of tenant `{tenant}`"),
         _ => format!(" of {} tenants", tenants.len()),
     };
-    Some(format!("sealed: the figures count rows{whose} that have left the source{}", until.unwrap_or_default()))
+    Some(format!("sealed: the figures{whose}{} depend on rows that have left the source", until.unwrap_or_default()))
 }

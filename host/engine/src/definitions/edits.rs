@@ -193,7 +193,7 @@ impl<'a> Definitions<'a> {
             }
             let Some(stored) = self.0.store.pipelines().get(name).await? else { continue };
             if !crate::status::status(self.0, &stored).await?.sealed.is_empty() {
-                notes.push(format!("pipeline `{name}` has sealed figures; only rows still in the source are compared"));
+                notes.push(format!("pipeline `{name}` has sealed figures, which stay as they are; what is shown for them counts only the rows still in the source"));
             }
             if stored.definition.retention != edits.after[name].retention {
                 notes.push(format!("what pipeline `{name}` would expire shows in `millrace retention --dry-run`"));

@@ -23,8 +23,10 @@ pub(super) fn of_column(ty: &Type, column: &Column) -> Vec<u64> {
         Type::Float64 => values.as_primitive::<Float64Type>().values().iter().map(|it| it.to_bits()).collect(),
         Type::Bool => values.as_boolean().values().iter().map(u64::from).collect(),
         Type::Text | Type::Numeric | Type::Json => {
+            // Steps order and tell apart the same text in another way for each of these.
+            let seed = u64::from(*ty == Type::Numeric) + 2 * u64::from(*ty == Type::Json);
             let texts = values.as_string::<i32>();
-            each(&|entry| XxHash3_64::oneshot(texts.value(entry).as_bytes()))
+            each(&|entry| XxHash3_64::oneshot_with_seed(seed, texts.value(entry).as_bytes()))
         }
         Type::Bytes | Type::Bits => {
             let bytes = values.as_binary::<i32>();
@@ -91,6 +93,7 @@ mod tests {
         let texts = of_column(&Type::Text, &plain);
         assert_eq!(texts, of_column(&Type::Text, &dictionary));
         assert_ne!(texts[1], texts[2]);
+        assert_ne!(texts, of_column(&Type::Numeric, &plain));
 
         let narrow = of_column(&Type::Int32, &Column::plain(Arc::new(Int32Array::from(vec![-1, 2]))));
         let wide = of_column(&Type::Int64, &Column::plain(Arc::new(Int64Array::from(vec![-1, 2]))));

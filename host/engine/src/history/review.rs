@@ -4,9 +4,11 @@ use std::{collections::HashMap, ops::Range};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use itertools::Itertools;
-use millrace_model::{Tenant, TimeRange, definition::Deletes};
+use millrace_model::{Region, Tenant, TimeRange, definition::Deletes};
 use millrace_postgres::{
-    Transaction,
+    Horizon, Transaction,
+    sink::Extent,
+    sql,
     store::{Checkpoint, Digest, Seal},
 };
 
@@ -42,7 +44,7 @@ pub(crate) struct Review {
     /// Where so many have gone that Millrace does not guess, and how many.
     pub held: Sealed,
     pub held_rows: i64,
-    /// The tenants for which the feed has reported a row in a sealed bucket.
+    /// The tenants with a change to a sealed bucket that the digests do not show as one.
     reported: Vec<Tenant>,
     /// Whether any range has gained rows, which may then have left another.
     may_have_moved: bool,
@@ -182,6 +184,25 @@ impl Review {
             let times = TimeRange { from: time, to: time.map(|time| time + TimeDelta::microseconds(1)) };
             self.reported.extend(self.sealed.covers(&tenant, &times).then_some(tenant));
         }
+        Ok(())
+    }
+
+    /// Rows whose own zone is null share one bucket, which any purge seals. Any change may then be one of theirs.
+    pub async fn find_null_zones(&mut self) -> Result<()> {
+        let extent = self.live.plan.extent(self.output.index, &self.live.region);
+        let Some((time, _)) = extent.time.as_ref().filter(|_| extent.null_is_any_time && self.is_comparable) else {
+            return Ok(());
+        };
+        let condition = Some(format!("t.{} is null", sql::name(&time.name)));
+        let nulls = Extent { condition, region: Region::default(), ..extent };
+        let owners = self.output.sink.earliest(self.output.id, &nulls, &Horizon::default()).await?;
+        let is_missed = |group: &&Compared| {
+            owners.iter().any(|(tenant, _)| nulls.tenant_column.is_none() || *tenant == group.tenant)
+                && self.sealed.touches(&group.tenant, &TimeRange::default())
+                && !(group.lost_rows() > 0 && self.explains_loss(group))
+        };
+        let tenants = self.changes.iter().filter(is_missed).map(|group| group.tenant.clone()).collect_vec();
+        self.reported.extend(tenants);
         Ok(())
     }
 

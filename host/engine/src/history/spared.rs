@@ -1,5 +1,7 @@
 //! Notices a purge that has spared a few old rows, such as late ones, and so the oldest row may not show.
 
+use std::ops::Range;
+
 use itertools::Itertools;
 use millrace_model::definition::{Missing, Source};
 
@@ -18,6 +20,10 @@ struct Emptied {
     /// The greatest age that one of those can have had.
     newest: i64,
     rows: i64,
+    /// The ages of the last of the ranges, and how many rows it had and has lost.
+    last_ages: Range<i64>,
+    last_stored: i64,
+    last_lost: i64,
 }
 
 /// `ranges` are all of one output's, of some tenants or all, in order.
@@ -34,14 +40,15 @@ pub(super) async fn note_purges_among(live: &RunContext, ranges: &[Compared]) ->
         let tenant = &own[0].tenant;
         let purged = known.of(tenant).map(|newest| newest.timestamp_micros());
         let found = emptied(own, purged).filter(|_| source.time.is_some() || purged.is_none());
-        let Some(Emptied { newest, rows }) = found else { continue };
+        let Some(Emptied { newest, rows, last_ages, last_stored, last_lost }) = found else { continue };
         let is_most = |part: i64| part * 2 > rows;
         // Rows may also have moved to other ranges, or have ceased to count.
         let is_deleted = match hints::deleted_since_check(live).await? {
             Some(deleted) if is_most(deleted) => true,
             _ if may_filter(source) => {
-                let ages = i64::MIN + 1..newest.saturating_add(1);
-                is_most(net_loss.min(rows - plan.source.count_ages(cursor, tenant, &[ages]).await?[0]))
+                let present = plan.source.count_ages(cursor, tenant, &[i64::MIN..last_ages.start, last_ages]).await?;
+                let deleted = rows - last_lost - present[0] + (last_stored - present[1]).clamp(0, last_lost);
+                is_most(net_loss.min(deleted))
             }
             _ => is_most(net_loss) && is_most(hints::deleted_at_most(live, rows).await?),
         };
@@ -84,7 +91,13 @@ fn emptied(ranges: &[Compared], purged: Option<i64>) -> Option<Emptied> {
         let older = spared + unexplained * (UNEXPLAINED_WEIGHT - 1) + if ends_within { 0 } else { left };
         let has_lost_enough = ends_within || range.lost_rows() > left;
         if has_lost_enough && lost >= PURGED_PER_SPARED * older.max(1) && newest > purged {
-            emptied = newest.map(|newest| Emptied { newest, rows: lost });
+            emptied = newest.map(|newest| Emptied {
+                newest,
+                rows: lost,
+                last_ages: range.ages.clone(),
+                last_stored: range.stored_rows(),
+                last_lost: range.lost_rows(),
+            });
         }
         spared += left;
     }

@@ -49,6 +49,9 @@ impl RunContext {
         let store = &self.cx.store;
         let (input, table) = output.ordered_tables();
         let Some(groups) = self.take_changed_groups(tx, output).await? else { return Ok(0) };
+        if groups == Groups::All {
+            self.expire_input(tx, output, input).await?;
+        }
         let made = self.run_ordered(tx, output, input, groups).await?;
         let found = table.difference(tx, &made, &self.extent_of(output, groups), true).await?;
         found.apply(tx).await?;
@@ -64,6 +67,16 @@ impl RunContext {
         let has_rows = !table.is_empty(tx).await?;
         store.outputs().set_had_rows(tx, output.id, has_rows).await?;
         Ok(written)
+    }
+
+    /// After a read of its region, which brings back the rows that retention has removed.
+    pub async fn expire_input(&self, tx: &mut Transaction, output: &OpenOutput, input: &Table) -> Result<()> {
+        let horizon = self.plan.expired_buckets(self.plan.storage(output.index));
+        if self.region.times.span().from < horizon.latest() {
+            let extent = self.plan.extent(output.index, &self.region);
+            self.ordered_plan(output).input.expire(tx, input, &extent, &horizon).await?;
+        }
+        Ok(())
     }
 
     /// Keeps other commits from the input until the transaction ends. A table that someone has emptied is filled again.

@@ -119,7 +119,8 @@ impl Plan {
     /// Gives it its cutoffs, and keeps its source from reading rows whose metrics have expired.
     pub(crate) fn set_periods(&mut self, stated: StatedPeriods) {
         self.cutoffs = stated.cutoffs(self.definition.source.zone);
-        if self.definition.source.time.is_some() {
+        // What an ordered step gives for a row can depend on rows of any age.
+        if self.definition.source.time.is_some() && self.stored().all(|(_, it)| it.ordered_step.is_none()) {
             self.source.horizon = self.read_horizon();
         }
     }

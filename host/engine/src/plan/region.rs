@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use millrace_model::{Region, TimeRange, Times};
+use millrace_postgres::Horizon;
 use millrace_postgres::sink::Extent;
 
 use super::{Plan, TimeColumn};
@@ -81,11 +82,13 @@ impl Plan {
             region: region.clone(),
             tenant_column: storage.tenant.clone(),
             time: storage.time.as_ref().map(|(field, time)| (field.clone(), time.zone)),
-            // Later rows may depend on an ordered step's expired input, so only retention removes that.
-            skipped: storage.ordered_step.as_ref().map(|_| self.expired_buckets(storage)).unwrap_or_default(),
+            skipped: Horizon::default(),
             sealed: Vec::new(),
+            // It has the rows whose zone is null.
+            null_is_any_time: storage.time.as_ref().is_some_and(|(_, time)| time.is_local()),
             sealed_rows: None,
-            expired: self.expired_buckets(storage),
+            // Later rows may depend on an ordered step's expired input, which is therefore cut by its groups.
+            expired: if storage.ordered_step.is_some() { Horizon::default() } else { self.expired_buckets(storage) },
             gone: self.definition_of(output).gone.clone(),
             condition: None,
         }

@@ -28,6 +28,7 @@ impl Storage {
             gone: output.gone.clone(),
             separates_tenants: self.tenant.is_some(),
             separates_times: self.time.is_some() && plan.definition.source.time.is_some(),
+            is_sealed_in_part: self.is_sealed_in_part(),
         };
     }
 

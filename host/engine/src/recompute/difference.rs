@@ -1,10 +1,10 @@
 //! How a recompute differs from the live rows.
 
-use millrace_model::MergeRule;
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
+use millrace_model::MergeRule;
 use millrace_postgres::{
     Result, Transaction,
     sink::{Change, Sample, Table},
@@ -43,6 +43,14 @@ pub struct RowChange {
 impl TableDifference {
     pub fn rows(&self) -> u64 {
         self.added + self.removed + self.changed
+    }
+
+    /// What a reset of just these columns has written. Of several, the one with the most changes counts the rows.
+    pub(crate) fn in_columns(self, columns: &[String]) -> Self {
+        let changed_columns: BTreeMap<_, _> =
+            self.changed_columns.into_iter().filter(|(name, _)| columns.contains(name)).collect();
+        let changed = changed_columns.values().copied().max().unwrap_or_default();
+        Self { table: self.table, changed, changed_columns, ..Self::default() }
     }
 }
 

@@ -113,8 +113,13 @@ pub(super) async fn after_read(
         }
         guarded.spared.push((output.clone(), sealed));
     }
-    for review in guarded.reviews.iter_mut().filter(|_| purpose == Purpose::Update).collect_vec() {
-        review.find_reported().await?;
+    for review in &mut guarded.reviews {
+        if purpose == Purpose::Update {
+            review.find_reported().await?;
+        }
+        if matches!(purpose, Purpose::Update | Purpose::Repair) && review.output.sink.table().is_some() {
+            review.find_null_zones().await?;
+        }
     }
     let behind = guarded.reviews.iter().find(|review| purpose == Purpose::Update && !review.missed_edits().is_empty());
     let behind = behind.map(|review| cannot_follow(&review.live, &review.output));

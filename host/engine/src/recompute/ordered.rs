@@ -1,5 +1,6 @@
 //! From the recomputed input of an ordered step to the rows that its table should have.
 
+use millrace_model::Region;
 use millrace_postgres::{Transaction, sink::Groups};
 
 use super::shadow::TablePair;
@@ -26,13 +27,14 @@ pub(super) async fn remake(
         input.live.complete(tx, &input.shadow, &input.extent).await?;
         &input.shadow
     };
+    live.expire_input(tx, output, rows).await?;
     let (groups, extent) = match request.purpose {
         Purpose::Update | Purpose::Repair => {
             let Some(groups) = live.take_changed_groups(tx, output).await? else { return Ok(None) };
             (groups, live.extent_of(output, groups))
         }
-        // The step's logic may have changed, or its table may have been edited.
-        _ => (Groups::All, live.plan.ordered_extent(output.index, &live.region)),
+        // The step's logic may have changed, or its table may have been edited. A range would cut through groups.
+        _ => (Groups::All, live.plan.ordered_extent(output.index, &Region::of_tenant(live.region.tenant.clone()))),
     };
     if request.purpose == Purpose::Reset && live.region.is_whole() {
         live.ordered_plan(output).input.note_all_changed(tx).await?;

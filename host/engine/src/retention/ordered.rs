@@ -36,7 +36,7 @@ pub(super) async fn retain_ordered(
         }
         let mut tx = live.cx.store.begin().await?;
         live.replace_changed_groups(&mut tx, output).await?;
-        input.expire(&mut tx, &plan.extent(output.index, &live.region), &horizon).await?;
+        input.expire(&mut tx, output.ordered_tables().0, &plan.extent(output.index, &live.region), &horizon).await?;
         let removed = live.replace_changed_groups(&mut tx, output).await?;
         if !request.dry_run {
             tx.commit().await?;

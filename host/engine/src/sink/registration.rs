@@ -87,5 +87,7 @@ pub(super) fn obstacle(plan: &Plan, output: usize, stored: &StoredOutput) -> Opt
         (was != now).then(|| format!("{sink} has {was}, but output `{name}` now writes {now}"))?
     };
     let what = if is_table { "the table" } else { "it" };
-    Some(plan.place(output).problem(message).help(format!("rebuild {what}: `millrace run {} --reset`", plan.name)))
+    let help =
+        format!("rebuild {what}: `millrace run {} --reset`, with `--allow-loss` if it has sealed figures", plan.name);
+    Some(plan.place(output).problem(message).help(help))
 }

@@ -26,6 +26,8 @@ pub struct Extent {
     pub skipped: Horizon,
     /// Nor are these. Where rows have no time or no tenant, any time or tenant matches.
     pub sealed: Vec<Seal>,
+    /// Whether a row with a null time counts rows of any time, and so is skipped and sealed with any other.
+    pub null_is_any_time: bool,
     /// Stored rows that are part of it, but are never removed.
     pub sealed_rows: Option<Box<SealedRows>>,
     /// Rows behind this are taken to be missing from the rebuild.
@@ -104,14 +106,22 @@ impl Table {
             Some(format!("{} {operator} {}", column(&field.name), sql::time(instant?, &field.ty, *zone)))
         };
         let during = |range: &TimeRange| sql::all(limit(">=", range.from).into_iter().chain(limit("<", range.to)));
+        let any_time = extent.time.as_ref().filter(|_| extent.null_is_any_time);
+        let any_time = any_time.map_or("false".to_owned(), |(field, _)| format!("({} is null)", column(&field.name)));
         let sealed = extent.sealed.iter().map(|seal| {
             let tenant =
                 extent.tenant_column.iter().map(|name| is_among(&column(name), std::slice::from_ref(&seal.tenant)));
-            sql::all(tenant.chain([during(&seal.times)]))
+            sql::all(tenant.chain([format!("({} or {any_time})", during(&seal.times))]))
         });
+        let timeless = Extent { time: None, ..extent.clone() };
+        let unskipped = format!(
+            "{} and (not {any_time} or {})",
+            extent.ahead_of(&extent.skipped),
+            timeless.ahead_of(&extent.skipped)
+        );
         let times = sql::any(extent.region.times.ranges().iter().map(during));
         let unsealed = format!("({}) is not true", sql::any(sealed));
-        sql::all(tenant.chain([times, extent.ahead_of(&extent.skipped), unsealed]).chain(extent.condition.clone()))
+        sql::all(tenant.chain([times, unskipped, unsealed]).chain(extent.condition.clone()))
     }
 
     /// Adds the column that marks rows which have gone, unless it is there.
@@ -341,7 +351,7 @@ impl Difference<'_> {
     /// Keeps the stored rows that are about to be removed or changed, with a repair.
     pub async fn keep_replaced(&self, tx: &mut Transaction, repair: i64) -> Result<()> {
         let keep = format!(
-            "insert into millrace.replaced_rows select {repair}, to_jsonb(t) - '{{#gone,#copy}}'::text[] from {}",
+            "insert into millrace.replaced_rows select {repair}, to_jsonb(t.*) - '{{#gone,#copy}}'::text[] from {}",
             self.stored_rows()
         );
         tx.run(keep).await.map(drop)

@@ -227,8 +227,8 @@ impl OrderedInput {
 
     /// Removes the rows behind a horizon, other than those on which the output of a later row depends. The extent
     /// names their tenant and time.
-    pub async fn expire(&self, tx: &mut Transaction, extent: &Extent, horizon: &Horizon) -> Result<()> {
-        let table = &self.shape.name;
+    pub async fn expire(&self, tx: &mut Transaction, input: &Table, extent: &Extent, horizon: &Horizon) -> Result<()> {
+        let table = &input.name;
         let by = &self.grouping.by;
         let time = format!("t.{}", sql::name(&self.grouping.order[0]));
         let names = by.iter().map(|name| format!("t.{}", sql::name(name))).join(", ");

@@ -83,7 +83,7 @@ impl Join {
                 decode_row(&mut decoder, &row, 1);
             }
             let rows = finish_whole(&mut decoder)?;
-            let mut timelines = vec![vec![ParentVersion { after: None, values: None }]; keys.len()];
+            let mut timelines = vec![vec![ParentVersion::new(None, None)]; keys.len()];
             for (row, owner) in owners.into_iter().enumerate() {
                 let after = Position::of(&rows.columns()[0], &time.ty, row).map(|it| Position(it.0.saturating_sub(1)));
                 if timelines[owner].last().is_some_and(|last| last.after == after) {
@@ -91,7 +91,7 @@ impl Join {
                 }
                 let names = wanted.iter().map(|&index| self.definition.columns[index].source().to_owned());
                 let cells = rows.pairs().skip(1).map(|(field, column)| text::cell(&field.ty, column, row));
-                timelines[owner].push(ParentVersion { after, values: Some(names.zip(cells).collect()) });
+                timelines[owner].push(ParentVersion::new(after, Some(names.zip(cells).collect())));
             }
             Ok(timelines)
         }

@@ -72,9 +72,12 @@ impl ParentHistory {
             let before = stored.remove(&key).unwrap_or_default();
             let first = versions.get(1).map(|version| version.after);
             // If the first is new, it is a correction.
-            let keeps = !self.follows_deletes && first.is_none_or(|first| before.iter().any(|it| it.after == first));
-            let is_purged = |it: &&ParentVersion| keeps && first.is_none_or(|first| it.after < first);
-            versions.splice(1..1, before.iter().skip(1).take_while(is_purged).cloned());
+            let is_first_known = first.is_none_or(|first| before.iter().any(|it| it.after == first));
+            let still_holds = |it: &&ParentVersion| {
+                !self.follows_deletes && (it.is_purged || is_first_known) && first.is_none_or(|first| it.after < first)
+            };
+            let purged = before.iter().skip(1).take_while(still_holds);
+            versions.splice(1..1, purged.map(|version| ParentVersion { is_purged: true, ..version.clone() }));
             if versions != before {
                 affects_rows |= !before.is_empty();
                 changed.push(StoredParent { key, versions: versions.clone() });
@@ -173,14 +176,14 @@ impl ParentHistory {
         let Some(last) = versions.last_mut() else {
             // Rows that wait for it are in the ledger.
             let only_waits = now.is_none() && join.missing == Missing::Wait && join.expired == Missing::Wait;
-            versions.extend((!only_waits).then_some(ParentVersion { after: None, values: now }));
+            versions.extend((!only_waits).then_some(ParentVersion::new(None, now)));
             return false;
         };
         let keeps_earlier = if now.is_some() { join.history } else { join.history || !self.follows_deletes };
         if !keeps_earlier {
             let differs = versions.iter().any(|version| !is_as_now(&version.values));
             if differs || versions.len() > 1 {
-                *versions = vec![ParentVersion { after: None, values: now }];
+                *versions = vec![ParentVersion::new(None, now)];
             }
             return differs;
         }
@@ -189,7 +192,7 @@ impl ParentHistory {
         }
         let has_rows = last.after < self.loaded;
         if has_rows && last.values.is_some() {
-            versions.push(ParentVersion { after: self.loaded, values: now });
+            versions.push(ParentVersion::new(self.loaded, now));
             return false;
         }
         last.values = now;

@@ -1,6 +1,7 @@
 //! An output's table, for people to look at.
 
 use itertools::Itertools;
+use millrace_model::Zone;
 use serde::Deserialize;
 use sqlx::{AssertSqlSafe, FromRow, postgres::PgRow};
 
@@ -93,21 +94,28 @@ impl Outputs<'_> {
             table.name,
             meeting(filter)
         );
-        Ok(self.look::<(Vec<Option<String>>,)>(select).await?.into_iter().map(|(cells,)| cells).collect())
+        Ok(self
+            .look::<(Vec<Option<String>>,)>(select, Zone::default())
+            .await?
+            .into_iter()
+            .map(|(cells,)| cells)
+            .collect())
     }
 
     /// Stops counting at `limit`.
     pub async fn count_rows(self, table: &StoredTable, filter: &[Condition], limit: i64) -> Result<i64> {
         let rows = format!("select from {} t where {} limit {limit}", table.name, meeting(filter));
-        Ok(self.look::<(i64,)>(format!("select count(*) from ({rows}) counted")).await?[0].0)
+        Ok(self.look::<(i64,)>(format!("select count(*) from ({rows}) counted"), Zone::default()).await?[0].0)
     }
 
-    pub(super) async fn look<T>(self, select: String) -> Result<Vec<T>>
+    /// Times in it that have no offset are in `zone`.
+    pub(super) async fn look<T>(self, select: String, zone: Zone) -> Result<Vec<T>>
     where
         T: for<'r> FromRow<'r, PgRow> + Send + Unpin,
     {
         let mut tx = Transaction::begin(self.store.database.companion().await?).await?;
-        tx.run(format!("set transaction read only; set local statement_timeout = '{PATIENCE_SECONDS}s'")).await?;
+        let zone = sql::literal(zone.0.name());
+        tx.run(format!("set transaction read only; set local statement_timeout = '{PATIENCE_SECONDS}s'; set local timezone = {zone}")).await?;
         let found = sqlx::query_as(AssertSqlSafe(select)).persistent(false).fetch_all(&mut *tx).await;
         match found.map_err(Error::from) {
             Ok(found) => tx.commit().await.map(|()| found),

@@ -23,6 +23,8 @@ pub struct OutputSchema {
     pub separates_tenants: bool,
     /// The same for a range of the source's time.
     pub separates_times: bool,
+    /// Whether a purge leaves some of a tenant's rows open to a rebuild.
+    pub is_sealed_in_part: bool,
 }
 
 /// The column along which rows are charted.

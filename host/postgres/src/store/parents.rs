@@ -25,6 +25,15 @@ pub struct ParentVersion {
     pub after: Option<Position>,
     /// The text of each column, by its name in the parent. None if the parent was not there.
     pub values: Option<BTreeMap<String, Option<String>>>,
+    /// With `as_of`: whether it has been deleted, and only goes on holding here.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_purged: bool,
+}
+
+impl ParentVersion {
+    pub fn new(after: Option<Position>, values: Option<BTreeMap<String, Option<String>>>) -> Self {
+        Self { after, values, is_purged: false }
+    }
 }
 
 /// Some of a join's parents, in an order of their own.
@@ -71,7 +80,8 @@ impl Parents<'_> {
     pub async fn count_gone(self, pipeline: &str) -> Result<i64> {
         let count = sqlx::query_scalar(
             "select count(*) from millrace.parents
-             where (project, pipeline) = ($1, $2) and versions -> -1 -> 'values' = 'null' and jsonb_array_length(versions) > 1",
+             where (project, pipeline) = ($1, $2) and jsonb_array_length(versions) > 1
+               and (versions -> -1 -> 'values' = 'null' or versions -> -1 ? 'is_purged')",
         );
         Ok(count.bind(self.project()).bind(pipeline).fetch_one(&mut *self.connection().await?).await?)
     }

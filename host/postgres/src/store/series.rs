@@ -57,7 +57,7 @@ impl Outputs<'_> {
             request.point(),
             request.rows()
         );
-        Ok(self.look(select).await?.remove(0))
+        Ok(self.look(select, request.time.zone.unwrap_or_default()).await?.remove(0))
     }
 
     /// The points of so many series, those with the greatest figures first, each in order of time.
@@ -78,7 +78,7 @@ impl Outputs<'_> {
             value = request.value(),
             rows = request.rows(),
         );
-        self.look(select).await
+        self.look(select, request.time.zone.unwrap_or_default()).await
     }
 }
 

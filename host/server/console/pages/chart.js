@@ -140,7 +140,9 @@ function refusal({ view: { route }, shape, time }, problem) {
 function figure(subject, chart) {
   const { view, time, column } = subject;
   const { query } = view.route;
-  if (!chart.series.length) return empty("No rows to chart", "None lies in this range and meets the filters.");
+  if (!chart.series.length) {
+    return empty("Nothing to chart", "No point begins in this range and has rows that meet the filters.");
+  }
   const title = titleOf(subject, chart);
   const label = (/** @type {string | null} */ key) =>
     query.split ? (key === "" ? "“”" : (key ?? "null")) : (column?.name ?? "rows");

@@ -15,7 +15,7 @@ export function difference(tables) {
     (it) => it.added + it.removed + it.changed + it.added_columns.length + it.unwritten_columns.length > 0,
   );
   if (!differing.length)
-    return empty("Nothing would change", `The rebuild equals the live metrics in ${counted(tables.length, "table")}.`);
+    return empty("Nothing would change", `Both give the same rows in ${counted(tables.length, "table")}.`);
   /** @type {(change: RowChange["change"]) => [string, (it: TableDifference) => Child, string]} */
   const tally = (change) => [
     capital(change),

@@ -64,8 +64,8 @@ export function plugin({ segments: [, name = ""] }) {
         button(`Activate version ${version}…`, () => askToActivate(it, version), { kind: "primary" }),
     ];
     const waiting = empty(
-      "Rebuilding aside…",
-      "The live metrics stay as they are. This takes as long as a reset.",
+      "Comparing the versions…",
+      "The live metrics stay as they are. This takes about as long as two resets.",
       h("progress"),
     );
     const panel = section(
@@ -74,7 +74,7 @@ export function plugin({ segments: [, name = ""] }) {
       h("div", { "aria-live": "polite" }, failure ? notice("bad", "The diff failed", failure) : !report && waiting),
       report && [
         difference(report.tables),
-        h("p.foot", {}, "Compared with the live metrics ", ago(report.started_at), "."),
+        h("p.foot", {}, "Compared with the active version ", ago(report.started_at), "."),
       ],
     );
     return h("div", { id: "diff" }, panel);

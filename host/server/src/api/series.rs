@@ -40,7 +40,7 @@ pub struct SeriesQuery {
     /// Only those that begin before this time.
     #[param(value_type = Option<String>, format = DateTime)]
     to: Option<Time>,
-    /// As for the rows.
+    /// As for the rows, but a time without an offset is in the zone of the buckets.
     filter: Option<String>,
 }
 

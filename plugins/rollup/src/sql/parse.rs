@@ -31,6 +31,7 @@ pub fn parse(text: &str, columns: &[&str]) -> Result<Expr> {
 pub fn parse_aliased(text: &str, columns: &[&str]) -> Result<(Expr, Option<String>)> {
     let dialect = PostgreSqlDialect {};
     let tokens = Tokenizer::new(&dialect, text).tokenize().map_err(|error| Error::settings(error.message))?;
+    let tokens = tokens.into_iter().flat_map(split_sign).collect();
     let mut tokens = adapt(&join_names(tokens, columns), columns);
     let is_operator =
         |token: &&Token| !matches!(token, Token::Comma | Token::Number(..) | Token::SingleQuotedString(_));
@@ -66,6 +67,20 @@ fn is(token: &Token, keywords: &[&str]) -> bool {
 
 fn quoted(name: &str) -> Token {
     Token::make_word(name, Some('"'))
+}
+
+/// In PostgreSQL `a>-1` is a comparison, where the tokenizer finds one operator.
+fn split_sign(token: Token) -> Vec<Token> {
+    let Token::CustomBinaryOperator(text) = &token else { return vec![token] };
+    let (operator, sign) = match (text.strip_suffix('-'), text.strip_suffix('+')) {
+        (Some(operator), _) => (operator, Token::Minus),
+        (_, Some(operator)) => (operator, Token::Plus),
+        _ => return vec![token],
+    };
+    match Tokenizer::new(&PostgreSqlDialect {}, operator).tokenize() {
+        Ok(tokens) => tokens.into_iter().chain([sign]).collect(),
+        Err(_) => vec![token],
+    }
 }
 
 /// Drops the spaces, and makes one word of a name that begins with digits, such as `5xx`.

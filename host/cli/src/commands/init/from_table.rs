@@ -1,5 +1,6 @@
 //! Chooses a cursor, a time and a rollup for a table, from its catalog and its first rows.
 
+use heck::ToSnakeCase;
 use itertools::Itertools;
 use millrace_model::Type;
 use millrace_postgres::{Database, SqlColumn, TableProfile, Variety};
@@ -21,6 +22,7 @@ const MAX_MEASURE_NAME_BYTES: usize = 50;
 const HAPPENED: &[&str] = &["occurred", "happened", "event", "ts", "timestamp", "time", "placed", "started"];
 const NOT_HAPPENED: &[&str] = &[
     "updated", "modified", "changed", "deleted", "expires", "expiry", "due", "birth", "until", "end", "ended", "last",
+    "mtime",
 ];
 /// Words in the names of columns that put rows in a few classes.
 const CLASSES: &[&str] = &[
@@ -86,11 +88,13 @@ pub fn cursor_of(table: &TableProfile) -> Option<&SqlColumn> {
     let rank = |column: &SqlColumn| {
         let default = column.default.as_deref().unwrap_or_default().to_lowercase();
         let ty = &column.sql_type.ty;
-        let is_instant = matches!(ty, Type::Timestamp | Type::Timestamptz) && !has_word(column, NOT_HAPPENED);
+        let is_instant = matches!(ty, Type::Timestamp | Type::Timestamptz)
+            && !has_word(column, NOT_HAPPENED)
+            && !table.future_times.contains(&column.name);
         let is_clocked =
             ["now()", "current_timestamp", "localtimestamp", "_timestamp()"].iter().any(|it| default.contains(it));
         let ranks = [
-            ty.is_integer() && (default == "identity" || default.starts_with("nextval(")),
+            ty.is_integer() && column.is_serial(),
             *ty == Type::Uuid && default.contains("v7"),
             is_instant && is_clocked,
             ty.is_integer() && table.keys.first().is_some_and(|key| key.len() == 1 && key[0] == column.name),
@@ -131,9 +135,8 @@ fn is_measure(table: &TableProfile, column: &SqlColumn) -> bool {
     let ty = &column.sql_type.ty;
     let is_number = ty.is_integer() || matches!(ty, Type::Float32 | Type::Float64 | Type::Numeric);
     let is_key = table.keys.iter().flatten().chain(&table.references).any(|name| *name == column.name);
-    let is_serial = column.default.as_deref().is_some_and(|it| it == "identity" || it.starts_with("nextval("));
-    let is_label = has_word(column, LABELS) || has_word(column, CLASSES) || column.name.ends_with("Id");
-    is_number && !is_key && !is_serial && !is_label && column.name.len() <= MAX_MEASURE_NAME_BYTES
+    let is_label = has_word(column, LABELS) || has_word(column, CLASSES);
+    is_number && !is_key && !column.is_serial() && !is_label && column.name.len() <= MAX_MEASURE_NAME_BYTES
 }
 
 fn distinct(table: &TableProfile, variety: &Variety, column: &SqlColumn) -> i64 {
@@ -141,5 +144,5 @@ fn distinct(table: &TableProfile, variety: &Variety, column: &SqlColumn) -> i64 
 }
 
 fn has_word(column: &SqlColumn, words: &[&str]) -> bool {
-    column.name.to_lowercase().split(|c: char| !c.is_alphanumeric()).any(|word| words.contains(&word))
+    column.name.to_snake_case().split('_').any(|word| words.contains(&word))
 }

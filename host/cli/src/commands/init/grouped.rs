@@ -289,7 +289,10 @@ fn only_select(query: &Query) -> Result<&Select, Failure> {
 fn refuse_changing(whole: &[Lexeme], functions: &Functions) -> Result<(), Failure> {
     for (index, lexeme) in whole.iter().enumerate() {
         let called = call_at(whole, index);
-        let changes = CLOCK_WORDS.iter().any(|word| lexeme.is(word))
+        let is_age_today = called.as_deref() == Some("age")
+            && whole[index..lexemes::closing(whole, index + 1)].iter().all(|lexeme| lexeme.token != Token::Comma);
+        let changes = is_age_today
+            || CLOCK_WORDS.iter().any(|word| lexeme.is(word))
             || called
                 .is_some_and(|name| CLOCK_FUNCTIONS.contains(&name.as_str()) || functions.volatile.contains(&name))
             || matches!(&lexeme.token, Token::SingleQuotedString(text) if CLOCK_TEXTS.contains(&text.as_str()));

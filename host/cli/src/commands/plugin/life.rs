@@ -190,7 +190,12 @@ impl Diff {
         let request = self.remote.request(Method::POST, &["plugins", &self.candidate.plugin.name()?, "diff"])?;
         let request = request.query(&[("version", self.candidate.version), ("samples", Some(self.samples))]);
         let reply = self.remote.send(self.extent.narrow(request)).await?;
-        self.remote.print(&reply, |Rebuilt { tables }| output::differences(&tables, "- before, + after"))
+        self.remote.print(&reply, |Rebuilt { tables }| {
+            let differences = output::differences(&tables, "- before, + after");
+            format!(
+                "{differences}\n\nCompared with the active version. If the metrics are stale, a reset changes more."
+            )
+        })
     }
 }
 

@@ -343,7 +343,13 @@ fn unalterable(plan: &Plan, output: usize, table: &str, columns: &[usize], all: 
     let in_key = columns.iter().any(|column| shape.key.iter().flatten().contains(column));
     let names = columns.iter().map(|&column| &shape.columns[column].field.name).join("`, `");
     let problem = plan.place(output).at("table").problem(format!("table `{table}` has no column `{names}`"));
-    let help = "add it yourself, or list the columns to store in `columns`; Millrace adds only non-key columns, to \
-                tables that it created";
+    let help = match is_ours {
+        true => {
+            "it is part of the key, so give the output a new `table`, or drop this one with its figures and run again"
+        }
+        false => {
+            "add it yourself, or list the columns to store in `columns`; Millrace alters only tables that it created"
+        }
+    };
     (!is_ours || in_key).then(|| problem.help(help))
 }
