@@ -38,7 +38,7 @@ pub struct Extent {
     pub condition: Option<String>,
 }
 
-/// The rows in which two tables differ. It lasts until the transaction that found it ends.
+/// The rows in which two tables differ. It lasts until its transaction ends, or compares that table again.
 pub struct Difference<'a> {
     live: &'a Table,
     rebuilt: &'a Table,
@@ -187,7 +187,7 @@ impl Table {
             .collect();
         tx.run(format!(
             "analyze {rebuilt}; set local work_mem = '128MB'; set local enable_mergejoin = off;
-             create temp table {found} on commit drop as
+             drop table if exists {found}; create temp table {found} on commit drop as
              select {identity}t.\"#copy\" as old, t.\"#gone\" as gone, s.ctid as new,
                     array_remove(array[{names}]::text[], null) as columns
              from {live_side} as t full join {rebuilt_side} as s on {same_row}
