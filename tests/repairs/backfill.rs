@@ -1,6 +1,6 @@
 //! New columns and outputs, and resets of just those.
 
-use super::{BY_ID, DAILY, Sales, TOTALS};
+use super::{BY_ID, DAILY, MIRROR, Sales, TOTALS};
 
 #[test]
 fn a_new_column_is_null_until_it_is_filled_and_stays_so_where_sealed() {
@@ -57,4 +57,14 @@ fn a_range_is_widened_to_each_outputs_buckets() {
     sales.sql("update weekly set total = 0").millrace("run --reset --from 2020-01-08").success();
     let expected = "select shop, sum(n) from sales where at >= '2020-01-06Z' group by 1";
     sales.assert_same("select shop, total from weekly where total > 0", expected);
+}
+
+#[test]
+fn a_reset_of_a_part_takes_in_a_mirrored_row_that_has_moved_there() {
+    for (edit, scope) in [("shop = 's1'", "--tenant s1"), ("at = '2020-01-09Z'", "--from 2020-01-08")] {
+        let sales = Sales::loaded(&format!("{BY_ID}\ntenant = 'shop'"), MIRROR);
+        sales.sql(&format!("update sales set {edit} where id = 51"));
+        sales.millrace(&format!("run --reset {scope}")).success();
+        sales.assert_mirror("sales");
+    }
 }

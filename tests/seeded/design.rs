@@ -169,6 +169,11 @@ impl Output {
         matches!(self, Self::Sessions | Self::Deltas)
     }
 
+    /// Only then is it sure to set aside the rows whose `n` cannot be computed.
+    pub fn reads_n(self) -> bool {
+        self != Self::Sessions
+    }
+
     pub fn is_folder(self) -> bool {
         matches!(self, Self::FolderDaily | Self::FolderMirror | Self::FolderCopy)
     }
@@ -203,7 +208,7 @@ impl Design {
             relation: one_of(&relations, random),
             has_tenants: random.random_bool(0.5),
             has_shards: feed.can_have_shards() && random.random_bool(0.25),
-            has_bad_rows: random.random_bool(0.2),
+            has_bad_rows: random.random_bool(0.2) && outputs.iter().all(|output| output.reads_n()),
             has_window: random.random_bool(0.2),
             join,
             keeps_parent_history: false,
@@ -294,6 +299,8 @@ impl Design {
         let mut lines = vec![
             "version = 1\nname = 'seeded'".to_owned(),
             format!("[tuning]\ncommit_rows = {commit_rows}\nbatch_rows = {batch_rows}\nworkers = {workers}"),
+            // On a busy machine, a slow check would put off the next for minutes.
+            "check_percent = 100".to_owned(),
             "writer_wait = '${WRITER_WAIT:-1m}'\n[pipelines.events.source]\ntime = 'at'".to_owned(),
             self.feed.settings().to_owned(),
         ];

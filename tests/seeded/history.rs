@@ -10,6 +10,8 @@ use super::{
 /// A purge removes the days before this one, or all of them but half a day. `oldest` in `schema.sql` has rows for both.
 const FIRST_KEPT_DAY: u32 = 2;
 
+const TOUCH: &str = ", version = default, stamp = default";
+
 #[derive(Debug)]
 pub enum Step {
     /// Adds the rows of this query to the source. Shards alternate.
@@ -76,7 +78,7 @@ pub fn draw(design: &Design, random: &mut StdRng) -> Vec<Step> {
         is_purged: false,
         has_earlier_parents: false,
     };
-    draw.steps.push(Step::Insert("select * from oldest(0, '{a,b,null}')".into()));
+    draw.insert_oldest("a,b,null");
     draw.insert(30);
     // Not an open transaction, which a first run in mode `changes` would wait for.
     let disturbance = draw.fault_or_migration(Command::Run);
@@ -115,8 +117,11 @@ impl Draw<'_> {
         let has_table = self.design.feed != Feed::Files;
         let has_join = self.design.join.is_some();
         let some = format!("id % 7 = {} and path is distinct from '/oldest'", self.random.random_range(0..7));
+        // A keyed export in mode `updated` is promised to notice only what moves the cursor.
+        let notices_all =
+            !matches!(self.design.feed, Feed::Updated(_)) || !self.design.outputs.contains(&Output::FolderMirror);
         // Some applications leave the cursor as it is.
-        let touch = one_of(&["", ", version = default, stamp = default"], self.random);
+        let touch = one_of(&[if notices_all { "" } else { TOUCH }, TOUCH], self.random);
         let update = |set: &str| format!("update events set {set}{touch} where {some}");
         let number = self.random.random_range(0..1000);
         let remembers_parents = self.design.remembers_parents() && self.design.daily_key.len() > 1;
@@ -125,7 +130,7 @@ impl Draw<'_> {
             3 if has_table => self.change(update("path = '/health'")),
             4 if has_table => self.change(update(&format!("path = '/', customer = {}", 1 + number % 6))),
             5 if has_table => self.change(update(&format!("at = day({}), org = 'b'", 2 + number % 4))),
-            6 | 7 if has_table => self.change(format!("delete from events where {some}")),
+            6 | 7 if has_table && notices_all => self.change(format!("delete from events where {some}")),
             8 | 9 if has_join => {
                 self.change(format!(
                     "insert into customers values ({}, 'late') on conflict do nothing",
@@ -142,7 +147,7 @@ impl Draw<'_> {
                 self.remember_parent(3);
                 self.change("delete from customers where id = 3".into());
             }
-            20 if has_table && !self.design.has_shards => {
+            20 if has_table && notices_all && !self.design.has_shards => {
                 let rows = self.rows(3);
                 self.change(format!(
                     "insert into events (id, version, stamp, at, org, customer, path, n)
@@ -166,7 +171,7 @@ impl Draw<'_> {
             }
             15 if !self.orgs.contains(&"c") => {
                 self.orgs.push("c");
-                self.steps.push(Step::Insert(format!("select * from oldest({}, '{{c}}')", self.first_day())));
+                self.insert_oldest("c");
             }
             16 | 17 => self.edit(),
             18 => {
@@ -176,6 +181,12 @@ impl Draw<'_> {
             }
             _ => self.insert(12),
         }
+    }
+
+    /// Each shard has its own oldest rows.
+    fn insert_oldest(&mut self, orgs: &str) {
+        let rows = format!("select * from oldest({}, '{{{orgs}}}')", self.first_day());
+        self.steps.push(if self.design.has_shards { Step::Sql(insert_statement(&rows)) } else { Step::Insert(rows) });
     }
 
     fn change(&mut self, sql: String) {
@@ -208,7 +219,11 @@ impl Draw<'_> {
                 design.feed = feed;
                 Promise::RightOrRefused
             }
-            4 | 5 if !design.outputs.contains(&output) && !self.is_purged => {
+            4 | 5
+                if !design.outputs.contains(&output)
+                    && !self.is_purged
+                    && (output.reads_n() || !design.has_bad_rows) =>
+            {
                 design.outputs.push(output);
                 Promise::Right
             }

@@ -9,7 +9,7 @@ use super::{
     expected,
     history::{Command, Disturbance, Promise, Step, insert_statement},
 };
-use crate::support::{Child, Db, Outcome, Project, Session};
+use crate::support::{Child, Db, Outcome, Project, Session, wait_for};
 
 /// The exit code at a fault point that kills.
 const KILLED: i32 = 137;
@@ -79,6 +79,9 @@ impl Player {
                 Step::Change(sql) => {
                     self.sql(sql);
                     self.is_changed = true;
+                    if self.design.has_bad_rows {
+                        self.millrace(&["set-aside", "events", "--replay"], None).success();
+                    }
                 }
                 Step::Purge { ends_at_noon } => self.purge(*ends_at_noon),
                 Step::Edit(design, promise) => self.edit(design, *promise),
@@ -155,9 +158,18 @@ impl Player {
         if end == End::Killed && self.design.outputs.iter().any(|output| output.is_folder()) {
             self.is_caught_up = false;
         }
+        if end == End::Succeeded && command == Command::Run && !was_held_back {
+            wait_for("a check that was put off", || self.is_checked_or_runs());
+        }
         if self.is_caught_up || end == End::Succeeded && is_whole && !was_held_back {
             self.compare();
         }
+    }
+
+    fn is_checked_or_runs(&mut self) -> bool {
+        let is_put_off = !self.differences().is_empty()
+            && self.project.millrace(&["status"]).stdout.contains("a later run checks them");
+        !is_put_off || self.attempt(Command::Run, None) == End::Refused
     }
 
     fn rebuild(&mut self) {
@@ -185,7 +197,8 @@ impl Player {
             Command::ResetDays { from, to } => format!("run events --reset --from {} --to {}", date(from), date(to)),
         };
         let outcome = self.millrace(&line.split(' ').collect::<Vec<_>>(), disturbance);
-        if outcome.status.code() == Some(KILLED) {
+        // A reset is not tried again once it has committed.
+        if outcome.status.code() == Some(KILLED) || outcome.stderr.contains("the next run delivers them") {
             return End::Killed;
         }
         if self.is_refused_for_history(&outcome) || self.is_refused_for_scope(command, &outcome) {
@@ -239,9 +252,10 @@ impl Player {
         }
         assert!(
             differences.is_empty(),
-            "{} rows differ: {:#?}",
+            "{} rows differ: {:#?}\n{}",
             differences.len(),
-            &differences[..differences.len().min(12)]
+            &differences[..differences.len().min(12)],
+            self.project.millrace(&["status"]).stdout
         );
         self.transcript.push("the outputs are right".into());
         self.is_caught_up = true;
@@ -284,6 +298,10 @@ impl Player {
                 outcome
             }
         };
+        let warnings = outcome.stderr.lines().filter_map(|line| line.split_once(" WARN "));
+        self.transcript.extend(warnings.map(|(_, warning)| format!("    warning: {warning}")));
+        let repairs = outcome.stdout.lines().filter(|line| line.starts_with("repaired"));
+        self.transcript.extend(repairs.map(|repair| format!("    {repair}")));
         if !outcome.status.success() {
             let error = outcome.stderr.lines().find(|line| line.starts_with("error")).unwrap_or_default();
             self.transcript.push(format!("    {} {error}", outcome.status));

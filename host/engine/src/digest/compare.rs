@@ -36,9 +36,10 @@ impl Compared {
         rows(&self.stored)
     }
 
-    /// Negative if there are more now.
+    /// Negative if there are more now. Digests that are not exact count only some of their rows, and so show no loss.
     pub fn lost_rows(&self) -> i64 {
-        rows(&self.stored) - rows(&self.found)
+        let lost = rows(&self.stored) - rows(&self.found);
+        if self.found.iter().all(|digest| digest.is_exact) { lost } else { lost.min(0) }
     }
 }
 

@@ -47,6 +47,8 @@ pub struct Difference<'a> {
     found: String,
     /// The condition for the rows of `t` that were compared.
     within: String,
+    /// Whether rows of other tenants or times were left out.
+    is_partial: bool,
     gone: Option<String>,
     pub added: u64,
     pub removed: u64,
@@ -213,7 +215,19 @@ impl Table {
         let (added, removed, changed, Json(changed_columns)): (i64, i64, i64, _) =
             counted.persistent(false).fetch_one(&mut **tx).await?;
         let [added, removed, changed] = [added, removed, changed].map(|rows| rows as u64);
-        Ok(Difference { live: self, rebuilt, found, within, gone, added, removed, changed, changed_columns })
+        let is_partial = !extent.region.is_whole();
+        Ok(Difference {
+            live: self,
+            rebuilt,
+            found,
+            within,
+            is_partial,
+            gone,
+            added,
+            removed,
+            changed,
+            changed_columns,
+        })
     }
 
     /// Makes `rebuilt` what all of this table would be with the difference of an extent written.
@@ -412,8 +426,9 @@ impl Difference<'_> {
             if self.rebuilt.takes_long_keys(tx).await? {
                 self.live.allow_long_keys(tx).await?;
             }
+            let is_new = self.move_in(tx, &rebuilt).await?;
             let insert = format!(
-                "insert into {} ({}) select {} from {rebuilt} where d.old is null order by d.new",
+                "insert into {} ({}) select {} from {rebuilt} where d.old is null and {is_new} order by d.new",
                 self.live.name,
                 self.live.column_list(),
                 values().join(", "),
@@ -421,6 +436,26 @@ impl Difference<'_> {
             tx.run(insert).await?;
         }
         Ok(())
+    }
+
+    /// Updates the added rows whose keys are stored under another tenant or time. Gives the condition for the others.
+    async fn move_in(&self, tx: &mut Transaction, rebuilt: &str) -> Result<String> {
+        let live = self.live;
+        let Some(key) = live.key.as_ref().filter(|key| self.is_partial && live.indexed && !key.is_empty()) else {
+            return Ok("true".to_owned());
+        };
+        let same = live.same_in(key, &vec![false; key.len()]);
+        let assign = |(index, column): (usize, &SqlColumn)| {
+            let is_key = key.iter().any(|part| part.column == index);
+            (!is_key).then(|| Assignment { column: column.name.clone(), value: live.column("s", index) })
+        };
+        let assignments = live.columns.iter().enumerate().filter_map(assign);
+        let assignments = assignments.chain(self.gone.as_deref().map(Assignment::not_gone)).collect_vec();
+        let rows = Matched { others: rebuilt.to_owned(), conditions: vec![format!("d.old is null and {same}")] };
+        if assignments.is_empty() || live.update(tx, rows, &assignments).await? == 0 {
+            return Ok("true".to_owned());
+        }
+        Ok(format!("not exists (select from {} as t where {same})", live.name))
     }
 
     /// Removes surplus copies of rows that stay. Only their `ctid` tells those apart, so they are locked first.

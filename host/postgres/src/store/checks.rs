@@ -80,6 +80,12 @@ impl Checks<'_> {
         Ok(put.bind(check.checked_at).bind(Json(&check.state)).execute(&mut **tx).await.map(drop)?)
     }
 
+    /// Once all rows have been made anew, no earlier change of a parent matters.
+    pub async fn forget_parent_changes(self, tx: &mut Transaction, pipeline: &str) -> Result<()> {
+        let forget = sqlx::query("update millrace.checks set parent_signs = 0 where (project, pipeline) = ($1, $2)");
+        Ok(forget.bind(self.project()).bind(pipeline).execute(&mut **tx).await.map(drop)?)
+    }
+
     /// For one shard or all.
     pub async fn signal(self, tx: &mut Transaction, pipeline: &str, shard: Option<&str>, sign: Sign) -> Result<()> {
         let signal = sqlx::query(
