@@ -38,13 +38,18 @@ DIGEST_SHARE = "select 100.0 * pg_total_relation_size('millrace.digests') / pg_t
 CHECKED_AT = "select checked_at from millrace.checks"
 
 
+def wait_for_total(database: Database, total: int) -> None:
+    started = time.perf_counter()
+    while int(database.sql("select sum(bytes) from hourly")) != total:
+        require(time.perf_counter() < started + 900, "an edit was not repaired")
+        time.sleep(0.05)
+
+
 def seconds_until_repaired(database: Database, row: int) -> float:
     total = int(database.sql("select sum(bytes) from hourly"))
     database.sql(f"update events set bytes = bytes + 1 where id = {row}")
     started = time.perf_counter()
-    while int(database.sql("select sum(bytes) from hourly")) == total:
-        require(time.perf_counter() < started + 900, "an edit was not repaired")
-        time.sleep(0.05)
+    wait_for_total(database, total + 1)
     return time.perf_counter() - started
 
 
@@ -80,6 +85,7 @@ def measure_serving(database: Database, api: str, size: str, results: Results) -
     results.add(f"{size}: rows given to the plugin", float(database.sql("select rows_read from millrace.repairs")))
     results.add(f"{size}: recent row repaired just after, s", seconds_until_repaired(database, rows))
     results.add(f"{size}: checking a busy table, % of the time", busy_share(database, rows))
+    wait_for_total(database, int(database.sql("select sum(bytes) from events")))
 
 
 def measure(server_url: str, millrace: Path, rounds: int, results: Results) -> None:
