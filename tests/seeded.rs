@@ -23,7 +23,7 @@ use self::{design::Design, play::Player};
 use crate::support::{Server, wait_for};
 
 /// One for each feed, and between them each kind of output.
-const USUAL_SEEDS: [u64; 9] = [6, 10, 16, 19, 25, 43, 49, 63, 73];
+const USUAL_SEEDS: [u64; 10] = [6, 9, 10, 16, 19, 25, 43, 49, 63, 73];
 
 #[test]
 fn every_output_equals_plain_sql_after_any_history() {

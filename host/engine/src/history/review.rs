@@ -173,14 +173,23 @@ impl Review {
         self.sealed.covers(&group.tenant, &self.times(group))
     }
 
+    /// Each tenant that has rows past the checkpoint, with their earliest time.
+    pub async fn unread(&self) -> Result<Vec<(Tenant, Option<DateTime<Utc>>)>> {
+        let source = &self.live.plan.source;
+        let own = self.live.only(|output| output.id == self.output.id).checkpoints().await?;
+        match source.cursor.as_ref().zip(own.iter().filter_map(|checkpoint| checkpoint.position).min()) {
+            Some((cursor, after)) => Ok(source.earliest_past(cursor, after).await?),
+            None => Ok(Vec::new()),
+        }
+    }
+
     /// Where runs recompute: looks for rows past the checkpoint that fall in sealed buckets. A purge can hide those from
     /// the digests.
     pub async fn find_reported(&mut self) -> Result<()> {
-        let source = &self.live.plan.source;
-        let Some(cursor) = source.cursor.as_ref().filter(|_| !self.sealed.is_empty()) else { return Ok(()) };
-        let own = self.live.only(|output| output.id == self.output.id).checkpoints().await?;
-        let Some(after) = own.iter().filter_map(|checkpoint| checkpoint.position).min() else { return Ok(()) };
-        for (tenant, time) in source.earliest_past(cursor, after).await? {
+        if self.sealed.is_empty() {
+            return Ok(());
+        }
+        for (tenant, time) in self.unread().await? {
             let times = TimeRange { from: time, to: time.map(|time| time + TimeDelta::microseconds(1)) };
             self.reported.extend(self.sealed.covers(&tenant, &times).then_some(tenant));
         }

@@ -16,6 +16,10 @@ const CANNOT_TAKE_BACK: &str = "source rows have changed, and an export cannot t
 
 /// One that is keyed by the source's identity sends again the ranges that have changed. Any other becomes stale.
 pub(super) async fn follow(mut review: Review, look: &Look) -> Result<()> {
+    if review.live.plan.capabilities().updates && !review.unread().await?.is_empty() {
+        // The scan has seen rows that the feed has yet to report. A later check judges what may be their doing.
+        review.changes.retain(|group| group.lost_rows() > 0 || !group.is_exact());
+    }
     history::review(std::slice::from_mut(&mut review), false).await?;
     let live = &review.live;
     let plan = &live.plan;
