@@ -22,8 +22,8 @@ use rand::{SeedableRng, rngs::StdRng};
 use self::{design::Design, play::Player};
 use crate::support::{Server, wait_for};
 
-/// One for each feed, and between them each kind of output.
-const USUAL_SEEDS: [u64; 10] = [6, 9, 10, 16, 19, 25, 43, 49, 63, 73];
+/// One for each feed, between them each kind of output, and some that have found faults.
+const USUAL_SEEDS: [u64; 14] = [6, 9, 10, 16, 19, 25, 43, 49, 63, 73, 446, 482, 665, 923];
 
 #[test]
 fn every_output_equals_plain_sql_after_any_history() {

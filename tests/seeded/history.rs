@@ -129,7 +129,7 @@ impl Draw<'_> {
             0..3 if has_table => self.change(update(&format!("n = (id + {number}) % 20"))),
             3 if has_table => self.change(update("path = '/health'")),
             4 if has_table => self.change(update(&format!("path = '/', customer = {}", 1 + number % 6))),
-            5 if has_table => self.change(update(&format!("at = day({}), org = 'b'", 2 + number % 4))),
+            5 if has_table && notices_all => self.change(update(&format!("at = day({}), org = 'b'", 2 + number % 4))),
             6 | 7 if has_table && notices_all => self.change(format!("delete from events where {some}")),
             8 | 9 if has_join => {
                 self.change(format!(

@@ -233,6 +233,10 @@ async fn try_rebuild(
         }
     }
 
+    let mut parents = Vec::new();
+    for live in live.iter().filter(|_| request.is_whole_reset()).collect_vec() {
+        parents.push(Box::pin(repair::ParentsBefore::of(live)).await?);
+    }
     let mut recompute = Recompute::begin(live, request).await?;
     // What reads everything at once is read only once, with the live runs fenced.
     fill(&recompute, &feeds, request, |plan| !plan.recomputes()).await?;
@@ -253,6 +257,11 @@ async fn try_rebuild(
     let mut differences = recompute.finish().await?.differences;
     if !request.columns.is_empty() {
         differences = differences.into_iter().map(|found| found.in_columns(&request.columns)).collect();
+    }
+    for (before, live) in parents.into_iter().zip(&live).collect_vec() {
+        if let Some(before) = before {
+            before.settle(live, is_resumed).await?;
+        }
     }
     for (feed, live) in feeds.iter().zip(&live) {
         feed.after_rebuild(request, &live.log).await;

@@ -8,6 +8,7 @@
 
 mod baseline;
 mod exports;
+mod parents;
 mod writers;
 
 use std::time::Instant;
@@ -17,6 +18,7 @@ use chrono::Utc;
 use itertools::Itertools;
 use millrace_model::{Region, Times};
 use millrace_postgres::store::Digest;
+pub(crate) use parents::ParentsBefore;
 use writers::Writers;
 
 use crate::{
@@ -25,7 +27,7 @@ use crate::{
     error::{Error, Result, RetryPolicy},
     fault,
     feed::fewest_ranges,
-    hints::{Checked, Depth, Look, ParentChange},
+    hints::{Checked, Depth, Look},
     history::{Replaced, Review, Sealed, note_purges},
     load::RunContext,
     request::{Purpose, RebuildRequest},
@@ -115,17 +117,11 @@ pub(crate) async fn check_resumed(run: &RunContext, attempt: &Attempt) -> Result
 
 async fn compare_parents(live: &RunContext, look: &mut Look) -> Result<()> {
     let started = Instant::now();
-    let plan = &live.plan;
-    let Some(history) = live.parent_history().await? else { return Ok(()) };
-    let keys = plan.source.joins.iter().flat_map(|join| join.reads().cloned());
-    let wanted = plan.columns_for(plan.stored().map(|(output, _)| output)).into_iter().chain(keys).collect_vec();
-    for (index, join) in plan.source.joins.iter().enumerate() {
-        if let Some(change) = look.parent_change(index) {
-            history
-                .refresh(&plan.source, join, &wanted, change == ParentChange::Inserts || join.definition.history)
-                .await?;
-        }
+    if live.parent_history().await?.is_none() {
+        return Ok(());
     }
+    let changes = (0..live.plan.source.joins.len()).map(|join| look.parent_change(join)).collect_vec();
+    parents::compare(live, |join| changes[join]).await?;
     look.note_parents(live, started.elapsed()).await
 }
 

@@ -234,7 +234,6 @@ impl Review {
         let store = &self.live.cx.store;
         let set = self.live.digest_set(&self.output);
         let taken = self.changes.iter().filter(|group| !self.held.touches(&group.tenant, &self.times(group)));
-        // Rows that were sent again have been added under the starts of those that were found.
         let old =
             taken.clone().chain(&self.cut).flat_map(|group| [&group.stored[..], &group.found].concat()).collect_vec();
         let unsure =

@@ -19,6 +19,7 @@ use super::{
 use crate::{
     error::{Error, Result, RetryPolicy},
     fault,
+    hints::signal_readers,
     run_log::Work,
     sink::{Commit, Replacement},
     waiting::Drained,
@@ -83,12 +84,16 @@ impl RunContext {
             let made =
                 read.map(|checkpoint| (checkpoint.id, self.plan.made_with(output.index, Some(&checkpoint.tenant))));
             store.checkpoints().note_made_with(&mut tx, &made.collect_vec()).await?;
-            if self.plan.has_digests() {
+            if self.plan.has_digests() && !unit.is_repeat {
                 self.record_digests(&mut tx, member, digests, &oldest).await?;
             }
             let fills_table = output.sink.table().is_some() && output.sink.ordered_table().is_none();
             if self.generation.is_none() && balance.rows_written > 0 && fills_table {
                 store.outputs().set_had_rows(&mut tx, output.id, true).await?;
+            }
+            let has_removed = self.plan.capabilities().deletes && balance.rows_passed < unit.retried.len() as u64;
+            if self.generation.is_none() && has_removed && fills_table {
+                signal_readers(store, &mut tx, output.sink.name(), true).await?;
             }
             if self.log.counts_rows() {
                 let table_name = self.plan.definition_of(output.index).target().unwrap_or_default();

@@ -143,6 +143,7 @@ impl RunContext {
                 tenants: Some(group.tenants().cloned().collect()),
                 position: group.position,
                 settled: group.settled,
+                is_repeat: true,
                 ..CommitUnit::default()
             };
             self.commit_unit(&mut group, &unit).await?;

@@ -26,6 +26,8 @@ pub(super) struct CommitUnit {
     pub retried: HashMap<String, DueRow>,
     /// Whether the rows are only compared with their digests.
     pub is_scan: bool,
+    /// Whether the rows have been counted, and are in the digests.
+    pub is_repeat: bool,
     pub diversion: Option<Diversion>,
     /// Only the rows at these places, by cursor and identity. Such a unit is tried, and never committed.
     pub part: Option<Range<u64>>,

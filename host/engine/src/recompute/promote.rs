@@ -288,7 +288,6 @@ impl Promotion<'_> {
         }
         for name in self.live.iter().map(|live| &live.plan.name).unique().collect_vec() {
             store.sources().forget(tx, name).await?;
-            store.checks().forget_parent_changes(tx, name).await?;
         }
         for RunContext { plan, .. } in self.live {
             let state = SourceState {

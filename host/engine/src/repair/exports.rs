@@ -68,9 +68,10 @@ async fn accept(review: &Review, unrepaired: Option<&str>) -> Result<()> {
 
 /// The rows of files are not kept where a check could read them again.
 pub(super) async fn note_parent_change(live: &RunContext, look: &Look) -> Result<()> {
-    if !look.check.has_changed_parents() {
-        return Ok(());
-    }
+    if look.check.has_changed_parents() { mark_parent_change(live).await } else { Ok(()) }
+}
+
+pub(super) async fn mark_parent_change(live: &RunContext) -> Result<()> {
     let mut tx = live.cx.store.begin().await?;
     live.cx.store.checkpoints().mark_stale(&mut tx, &live.output_ids(), &[None], "a parent").await?;
     Ok(tx.commit().await?)

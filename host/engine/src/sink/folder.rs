@@ -41,6 +41,10 @@ const PARALLEL_FILES: usize = 8;
 const FILES_PER_TRANSACTION: u32 = 256;
 const FILES_PER_STATEMENT: usize = 1024;
 
+/// Shards start together, and a read of the owner's file fails while another writes it.
+#[derive(Default)]
+struct OwnerLock(tokio::sync::Mutex<()>);
+
 pub(super) struct FolderSink {
     base: Base,
     layout: Arc<FileLayout>,
@@ -258,6 +262,8 @@ impl Export for FolderSink {
     }
 
     async fn owner(&self) -> Result<Option<String>> {
+        let lock = self.base.cx.cache::<OwnerLock>();
+        let _turn = lock.0.lock().await;
         self.folder.owner().await.map_err(|error| self.base.failed(error))
     }
 
@@ -285,6 +291,8 @@ impl Export for FolderSink {
         if self.owner().await?.as_ref() == Some(&self.base.owner) {
             return Ok(());
         }
+        let lock = self.base.cx.cache::<OwnerLock>();
+        let _turn = lock.0.lock().await;
         self.folder.set_owner(&self.base.owner).await.map_err(|error| self.base.failed(error))
     }
 

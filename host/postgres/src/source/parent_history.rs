@@ -78,8 +78,11 @@ impl ParentHistory {
             };
             let purged = before.iter().skip(1).take_while(still_holds);
             versions.splice(1..1, purged.map(|version| ParentVersion { is_purged: true, ..version.clone() }));
+            // A read fetches only the columns that its outputs use.
+            let comparable = with_columns_of(before.clone(), &versions);
+            let versions = with_columns_of(versions, &before);
             if versions != before {
-                affects_rows |= !before.is_empty();
+                affects_rows |= !before.is_empty() && versions != comparable;
                 changed.push(StoredParent { key, versions: versions.clone() });
             }
             whole.push(versions);
@@ -204,6 +207,19 @@ impl ParentHistory {
         let cursor = self.cursor.as_ref().map_or(String::new(), |cursor| format!(" by {cursor}"));
         format!("{} on {}{cursor}", join.label, join.definition.on.keys().join(", "))
     }
+}
+
+/// Gives each version the columns that only its counterpart has.
+fn with_columns_of(mut versions: Vec<ParentVersion>, others: &[ParentVersion]) -> Vec<ParentVersion> {
+    let others: BTreeMap<_, _> = others.iter().filter_map(|it| Some((it.after, it.values.as_ref()?))).collect();
+    for ParentVersion { after, values, .. } in &mut versions {
+        for (values, other) in values.iter_mut().zip(others.get(after)) {
+            for (name, value) in *other {
+                values.entry(name.clone()).or_insert_with(|| value.clone());
+            }
+        }
+    }
+    versions
 }
 
 impl Join {

@@ -80,10 +80,13 @@ impl Checks<'_> {
         Ok(put.bind(check.checked_at).bind(Json(&check.state)).execute(&mut **tx).await.map(drop)?)
     }
 
-    /// Once all rows have been made anew, no earlier change of a parent matters.
-    pub async fn forget_parent_changes(self, tx: &mut Transaction, pipeline: &str) -> Result<()> {
-        let forget = sqlx::query("update millrace.checks set parent_signs = 0 where (project, pipeline) = ($1, $2)");
-        Ok(forget.bind(self.project()).bind(pipeline).execute(&mut **tx).await.map(drop)?)
+    /// Once all rows have been made anew, the changes of parents up to a value of `parent_signs` do not matter.
+    pub async fn forget_parent_changes(self, pipeline: &str, shard: &str, through: i64) -> Result<()> {
+        let forget = sqlx::query(
+            "update millrace.checks set parent_signs = 0 where (project, pipeline, shard) = ($1, $2, $3) and parent_signs <= $4",
+        );
+        let forget = forget.bind(self.project()).bind(pipeline).bind(shard).bind(through);
+        Ok(forget.execute(&mut *self.connection().await?).await.map(drop)?)
     }
 
     /// For one shard or all.
