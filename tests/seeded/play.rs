@@ -33,6 +33,8 @@ pub struct Player {
     is_edited: bool,
     /// Whether counted rows or their parents have changed since then.
     is_changed: bool,
+    /// Whether the next reset may go on from rows that a killed one has read.
+    may_resume: bool,
     /// Whether a purge has left a part of a day.
     has_half_a_day: bool,
 }
@@ -58,6 +60,7 @@ impl Player {
             is_caught_up: false,
             is_edited: false,
             is_changed: false,
+            may_resume: false,
             has_half_a_day: false,
         };
         player.sql(&player.design.schema());
@@ -199,6 +202,7 @@ impl Player {
         let outcome = self.millrace(&line.split(' ').collect::<Vec<_>>(), disturbance);
         // A reset is not tried again once it has committed.
         if outcome.status.code() == Some(KILLED) || outcome.stderr.contains("the next run delivers them") {
+            self.may_resume |= command.is_reset();
             return End::Killed;
         }
         if self.is_refused_for_history(&outcome) || self.is_refused_for_scope(command, &outcome) {
@@ -206,7 +210,7 @@ impl Player {
         }
         outcome.success();
         self.is_edited &= command != Command::Reset;
-        self.is_changed &= command != Command::Reset;
+        self.is_changed &= command != Command::Reset || std::mem::take(&mut self.may_resume);
         End::Succeeded
     }
 
