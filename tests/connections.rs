@@ -56,7 +56,7 @@ fn a_run_outlives_a_restart_and_a_crash_of_the_server() {
         gate.execute("select pg_advisory_lock(1)");
         let mut run = sums.project.spawn(&["run"]);
         sums.db.wait_until(AT_GATE);
-        assert_eq!(sums.db.value("select position from millrace.checkpoints"), "2000");
+        sums.db.wait_until("select position = 2000 from millrace.checkpoints");
         stop(&server);
         server.restart();
         run.wait().success().says("trying again");
@@ -85,7 +85,7 @@ fn a_read_that_a_standby_cancels_is_tried_again() {
     gate.execute("select pg_advisory_lock(1)");
     let mut run = sums.project.spawn(&["run"]);
     copy.wait_until(AT_GATE);
-    assert_eq!(sums.db.value("select position from millrace.checkpoints"), "2000");
+    sums.db.wait_until("select position = 2000 from millrace.checkpoints");
     sums.db.execute("begin; lock events; select pg_current_xact_id(); commit");
     run.wait_for_log("conflict with recovery");
     drop(gate);

@@ -175,3 +175,28 @@ fn assert_as_in_sql(db: &Db) {
     );
     assert_eq!(sql.rows(&wrong), [""; 0]);
 }
+
+#[test]
+fn a_load_that_gets_further_between_faults_does_not_run_out_of_retries() {
+    let sums = Sums::new(Db::new(), "id", &["tuning = { commit_rows = 10, retries = 1 }"]);
+    let lose =
+        |passings: &[u32]| passings.iter().map(|at| format!("sink.before_commit=lose@{at},")).collect::<String>();
+    sums.add(50).project.env("MILLRACE_FAULTS", lose(&[2, 4, 6])).millrace(&["run"]).success();
+    sums.assert_exact();
+    sums.add(50).project.env("MILLRACE_FAULTS", lose(&[2, 3])).millrace(&["run"]).failure(1);
+}
+
+#[test]
+fn a_step_that_refuses_most_rows_fails_the_run_and_sets_none_aside() {
+    let db = Db::new();
+    db.execute("create table events (id bigserial primary key, n int); insert into events (n) select i / 30 from generate_series(0, 39) i");
+    let file = "version = 1\nname = 'p'\ntuning.max_set_aside_rows = 10\n[pipelines.events]\non_error = 'set_aside'
+                source = { table = 'events', cursor = 'id' }
+                outputs.total = { table = 'total', steps = [{ plugin = 'rollup', with = { by = [], columns.n = 'sum(1 / n)' } }] }";
+    let project = Project::new(&db, file);
+    project.millrace(&["run"]).failure(1).says("21 of 40 new rows").says("division by zero");
+    assert_eq!(db.value("select count(*) from millrace.ledger"), "0");
+    db.execute("update events set n = 1 where id > 15");
+    project.millrace(&["run"]).success();
+    assert_eq!(db.value("select n, (select count(*) from millrace.ledger) from total"), "25|15");
+}

@@ -20,7 +20,7 @@ use std::{env, panic};
 use rand::{SeedableRng, rngs::StdRng};
 
 use self::{design::Design, play::Player};
-use crate::support::{Server, wait_for};
+use crate::support::{Citus, Server, wait_for};
 
 /// One for each feed, between them each kind of output, and some that have found faults.
 const USUAL_SEEDS: [u64; 14] = [6, 9, 10, 16, 19, 25, 43, 49, 63, 73, 446, 482, 665, 923];
@@ -29,18 +29,30 @@ const USUAL_SEEDS: [u64; 14] = [6, 9, 10, 16, 19, 25, 43, 49, 63, 73, 446, 482, 
 fn every_output_equals_plain_sql_after_any_history() {
     // Of its own, since creating a slot waits for all of a server's writers.
     let server = Server::start(&[("autovacuum", "off")]);
+    play_seeds(&server, None);
+}
+
+#[test]
+fn and_so_it_does_on_citus() {
+    if let Some(citus) = Citus::start() {
+        play_seeds(citus.coordinator(), Some(&citus));
+    }
+}
+
+fn play_seeds(server: &Server, citus: Option<&Citus>) {
     let mut failed = Vec::new();
     for seed in seeds() {
         let mut random = StdRng::seed_from_u64(seed);
-        let design = Design::draw(seed, &mut random);
+        let design = Design::draw(seed, citus.is_some(), &mut random);
         let steps = history::draw(&design, &mut random);
         println!("seed {seed}: {:?} into {:?}", design.feed, design.outputs);
-        let db = server.db();
+        let db = citus.map_or_else(|| server.db(), Citus::db);
         let shard = design.has_shards.then(|| server.db());
         if panic::catch_unwind(|| Player::new(seed, &db, shard.as_ref(), design).play(&steps)).is_err() {
             failed.push(seed);
         }
-        for db in shard.iter().chain([&db]) {
+        let on_workers = citus.into_iter().flat_map(Citus::workers).map(|worker| (worker, &db));
+        for (server, db) in shard.iter().chain([&db]).map(|db| (server, db)).chain(on_workers) {
             // It fails while the session of a killed run still has a slot.
             let drop_database = format!("drop database {} with (force)", db.name());
             wait_for(&drop_database, || server.admin().try_rows(&drop_database).is_ok());

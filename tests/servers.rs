@@ -1,22 +1,6 @@
 //! What only newer servers, or those with an extension, have. `.ci/postgres-18` runs these on PostgreSQL 18.
 
-use std::{
-    io::{self, Write},
-    thread,
-};
-
-use crate::support::{Db, Project, Server, Sums};
-
-/// Whether a condition holds of the server. If not, the test says that it is skipped.
-fn server_has(what: &str, condition: &str) -> bool {
-    let holds = Db::new().value(&format!("select {condition}")) == "t";
-    if !holds {
-        // Not `eprintln!`, which the test harness would swallow.
-        let notice = format!("SKIPPED {}: needs {what}\n", thread::current().name().unwrap_or("a test"));
-        io::stderr().write_all(notice.as_bytes()).unwrap();
-    }
-    holds
-}
+use crate::support::{Db, Project, Server, Sums, server_has};
 
 fn server_is_at_least(major: u32) -> bool {
     server_has(&format!("PostgreSQL {major}"), &format!("current_setting('server_version_num')::int >= {major}0000"))

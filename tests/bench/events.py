@@ -1,5 +1,6 @@
 """A plain workload: events rolled up by hour, with a distinct count and a percentile, against the same in SQL."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import Database, Results, require
@@ -47,7 +48,15 @@ def measure(server_url: str, millrace: Path, rounds: int, results: Results) -> N
         database.sql("drop schema if exists millrace cascade; drop table if exists hourly, by_id")
         return database.command([millrace, "run", pipeline, "-f", PROJECT, "--log", "warn"])
 
+    def copy_out() -> None:
+        columns = "id, at, kind, user_id, bytes, ms"
+        queries = [f"select {columns} from events where id {half} {ROWS // 2}" for half in ("<=", ">")]
+        halves = [f"\\copy ({query}) to '/dev/null' binary" for query in queries]
+        with ThreadPoolExecutor(2) as connections:
+            list(connections.map(database.sql, halves))
+
     for _ in range(rounds):
+        results.add("events copied out, s", database.timed(copy_out))
         results.add("events in SQL, s", database.timed(lambda: database.sql(IN_SQL)))
         results.add_run("events", run("hourly"))
         require(database.sql(WRONG_ROWS) == "0", "the hourly rollup differs from SQL's")

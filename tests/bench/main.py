@@ -12,6 +12,7 @@ import repairs
 import service
 import soak
 import wasm
+import workers
 from harness import Results, server, spread
 
 PARTS = {
@@ -19,6 +20,7 @@ PARTS = {
     "events": events.measure,
     "flights": flights.measure,
     "wasm": wasm.measure,
+    "workers": workers.measure,
     "service": service.measure,
     "repairs": repairs.measure,
     "increments": increments.measure,
@@ -28,7 +30,7 @@ PARTS = {
 
 # What is compared: a measurement, what it is divided by, and the most that the result may be.
 TARGETS: list[tuple[str, str | None, float]] = [
-    ("first load, s", "copy floor, s", 1.5),
+    ("first load, s", "copy floor, s", 1.4),
     ("first load, s", "reference.sql, s", 0.5),
     ("first load, s", "DuckDB, s", 1),
     ("first load, MB", "DuckDB, MB", 1 / 3),
@@ -39,9 +41,12 @@ TARGETS: list[tuple[str, str | None, float]] = [
     ("first load of 100 builds, s", "first load, s", 12),
     ("first load of 100 builds, MB", "first load, MB", 1.25),
     ("every key distinct, MB", "first load, MB", 1.25),
-    ("Wasm rollup of coverage, ms", "native rollup of coverage, ms", 1.5),
-    ("Wasm rollup of events, ms", "native rollup of events, ms", 1.5),
-    ("events, s", "events in SQL, s", 1),
+    ("Wasm rollup of coverage, ms", "native rollup of coverage, ms", 1.3),
+    ("Wasm rollup of events, ms", "native rollup of events, ms", 1.3),
+    ("events, s", "events in SQL, s", 0.6),
+    ("events, s", "events copied out, s", 2),
+    ("flights, s", "flights by COPY, s", 2),
+    *((f"{name} on all cores, s", f"{name} on one worker, s", 1 / 1.7) for name in workers.LANGUAGES),
     ("idle run, ms", None, 50),
     *((f"{size}: idle run, ms", None, 50) for size in repairs.SIZES),
     *((f"{size}: digests, % of the source", None, 1) for size in repairs.SIZES),

@@ -99,6 +99,37 @@ fn a_deletion_through_the_backend_takes_out_the_share_of_the_oldest_build_or_ses
 }
 
 #[test]
+fn a_run_between_the_two_halves_of_a_deletion_seals_nothing_for_good_but_a_purge_stays_sealed() {
+    let delete = |drill: &Drill, schema: &str, tables: &str, build: &str| {
+        for table in tables.split(' ') {
+            let column = if (schema, table) == ("raw_data", "builds") { "id" } else { "build_id" };
+            drill.raw(&format!("delete from {schema}.{table} where {column} = '{build}'"));
+        }
+    };
+    let raw = "method_coverage instances build_methods test_session_builds builds";
+    let metrics = "builds build_methods test_session_builds build_method_coverage build_method_test_session_coverage \
+                   build_method_test_definition_coverage";
+    let first_day = "select min(created_at_day) from metrics.method_daily_coverage where group_id = 'shop'";
+    let drill = Drill::made();
+    drill.run();
+    delete(&drill, "raw_data", raw, "bank:orders:1");
+    drill.run();
+    delete(&drill, "metrics", metrics, "bank:orders:1");
+    drill.run();
+    drill.project.millrace(&["status"]).says("taken for purged have been deleted");
+    drill.project.millrace(&["run", "--reset", "--keep-history", "--tenant", "bank"]).success();
+    drill.assert_right();
+
+    let before = drill.db.value(first_day);
+    drill.raw("delete from method_coverage where group_id = 'shop' and created_at < current_date - 25").run();
+    delete(&drill, "raw_data", raw, "shop:cart:3");
+    delete(&drill, "metrics", metrics, "shop:cart:3");
+    drill.run();
+    drill.project.millrace(&["run", "--reset", "--keep-history"]).success();
+    assert_eq!(drill.db.value(first_day), before);
+}
+
+#[test]
 fn deleting_a_build_takes_nothing_from_another_that_shared_its_instance_and_leaves_nothing_of_its_own() {
     let delete = |build: &str| {
         let instances = format!("select id from instances where build_id = '{build}'");

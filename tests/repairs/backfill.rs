@@ -14,12 +14,12 @@ fn a_new_column_is_null_until_it_is_filled_and_stays_so_where_sealed() {
         sales.assert_daily("ever");
     };
     counts("at >= '2020-01-11Z'");
-    sales.millrace("status").success().says("`sales` is null");
+    sales.millrace("status").success().says("the earlier rows have no `sales`");
 
     sales.millrace("run --reset --column sales").success();
     sales.sql("insert into sales (at, shop, n) values ('2020-01-02 20:00Z', 's0', 1)").run();
     counts("at >= '2020-01-03Z'");
-    sales.millrace("status").success().never_says("is null").never_says("stale");
+    sales.millrace("status").success().never_says("have no").never_says("stale");
     sales.millrace("run --reset --column slaes").failure(2).says("slaes");
 }
 

@@ -167,3 +167,28 @@ fn a_table_that_names_its_earliest_time_is_sealed_row_by_row() {
 
     sales.define(BY_ID, &seen.replace("max(n)", "sum(n)")).millrace("check").failure(2).says("loaded twice");
 }
+
+#[test]
+fn a_reset_gives_a_table_more_keys_or_other_buckets_and_loses_no_history_unasked() {
+    let source = format!("{BY_ID}\ntenant = 'shop'");
+    let by_day = DAILY.replace("'shop', ", "");
+    let by_month = DAILY.replace("day(at) as day", "month(at) as month");
+    for (before, is_purged) in [(&by_day, false), (&by_day, true), (&by_month, false), (&by_month, true)] {
+        let sales = Sales::loaded(&source, before);
+        if is_purged {
+            sales.purge(TO_NOON).run();
+        }
+        let stored = sales.db.rows("table daily");
+        sales.define(&source, DAILY).millrace("run").failure(2).says("--reset");
+        if is_purged {
+            sales.millrace("run --reset --keep-history").failure(1).says("a row for each");
+            assert_eq!(sales.db.rows("table daily"), stored);
+            sales.millrace("run --reset").failure(1).says("would lose history").never_says("--keep-history");
+        }
+        sales.millrace(if is_purged { "run --reset --allow-loss" } else { "run --reset" }).success();
+        sales.sql("insert into sales (at, shop, n) values ('2020-01-09Z', 's0', 5), ('2020-01-09Z', 'new', 6)").run();
+        sales.assert_daily("sales");
+        assert_eq!(sales.status()["stale"], false);
+        assert_eq!(sales.db.value("select count(*) from pg_indexes where tablename = 'daily'"), "1");
+    }
+}

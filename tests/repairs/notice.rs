@@ -71,6 +71,33 @@ fn a_server_repairs_unasked_and_does_not_scan_a_table_that_only_grows() {
 }
 
 #[test]
+fn a_reset_calls_for_a_check_only_if_one_has_overtaken_it() {
+    let sales = Sales::loaded(BY_ID, DAILY);
+    sales.millrace("run --reset").success();
+    assert_eq!(sales.status()["unchecked_changes"], false);
+
+    // A reset has read the rows, and waits to note their digests, while one is edited and repaired.
+    sales.sql(
+        "create function pause() returns trigger language plpgsql as
+             $$ begin perform pg_advisory_xact_lock(1) from millrace.rebuilds where (id, kind) = (new.generation, 'reset'); return new; end $$;
+         create trigger pause before insert on millrace.digests for each row execute function pause()",
+    );
+    let obstacle = sales.db.session();
+    obstacle.execute("select pg_advisory_lock(1)");
+    let mut reset = sales.project.spawn(&["run", "--reset"]);
+    sales
+        .db
+        .wait_until("select true from pg_stat_activity where datname = current_database() and wait_event = 'advisory'");
+    sales.sql(EDITS[0]).run();
+    sales.assert_daily("sales");
+    drop(obstacle);
+    reset.wait().success();
+    assert_eq!(sales.status()["unchecked_changes"], true);
+    sales.run();
+    sales.assert_daily("sales");
+}
+
+#[test]
 fn a_bulk_update_that_raises_the_cursor_is_no_mass_delete() {
     let sales = Sales::new("table = 'sales'\ncursor = 'changed'\ntime = 'at'", DAILY);
     sales.sql("insert into sales (at, shop, n) select '2020-01-05Z', 's0', 1 from generate_series(1, 1500)").run();

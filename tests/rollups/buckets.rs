@@ -103,6 +103,18 @@ fn a_sources_own_sql_runs_in_its_zone() {
 }
 
 #[test]
+fn so_does_that_of_a_view_which_is_its_table_or_a_parent() {
+    let parent = "table = 'ev', joins = [{ table = 'dated', on.id = 'id', columns = ['day'] }]";
+    for source in ["table = 'dated'", parent] {
+        let db = table();
+        db.execute("create view dated as select id, at::date as day from ev");
+        let source = format!("source = {{ {source}, cursor = 'id', zone = 'Asia/Tokyo' }}\n");
+        project(&db, &(source + &output("o", "", "by = ['day'], columns.n = 'count'"))).millrace(&["run"]).success();
+        assert_same(&db, "table o", "select (at at time zone 'Asia/Tokyo')::date, count(*) from ev group by 1");
+    }
+}
+
+#[test]
 fn local_days_survive_a_ranged_reset_a_purge_and_retention() {
     let db = table();
     db.execute("update ev set at = at + (date_trunc('day', now()) - '2026-10-30Z')");

@@ -36,6 +36,10 @@ pub struct Design {
     workers: u32,
     /// Whether only the first row of each customer and number counts.
     pub dedupes: bool,
+    /// Whether the parents are reference tables of Citus, and the outputs are distributed where they can be.
+    pub is_on_citus: bool,
+    /// Whether `events` is distributed too.
+    pub is_distributed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -190,7 +194,7 @@ pub fn one_of<T: Copy>(choices: &[T], random: &mut StdRng) -> T {
 
 impl Design {
     /// The seed itself gives the feed and the first output, so that consecutive seeds go through every pair of them.
-    pub fn draw(seed: u64, random: &mut StdRng) -> Self {
+    pub fn draw(seed: u64, is_on_citus: bool, random: &mut StdRng) -> Self {
         let feed = Feed::ALL[seed as usize % Feed::ALL.len()];
         let mut outputs = vec![Output::ALL[seed as usize / Feed::ALL.len() % Output::ALL.len()]];
         for _ in 0..random.random_range(0..3) {
@@ -223,12 +227,15 @@ impl Design {
             batch_rows: one_of(&[7, 1000], random),
             workers: if seed.is_multiple_of(2) { 1 } else { 4 },
             dedupes: false,
+            is_on_citus,
+            is_distributed: false,
             outputs,
         };
         design.dedupes = feed == Feed::Append(Cursor::Sequence)
             && !design.has_shards
             && !design.has_bad_rows
             && seed.is_multiple_of(3);
+        design.is_distributed = is_on_citus && !matches!(feed, Feed::Changes | Feed::Files) && !design.dedupes;
         design.keeps_parent_history = design.remembers_parents() && random.random_bool(0.5);
         design
     }
@@ -293,14 +300,21 @@ impl Design {
         sql + ";"
     }
 
+    /// The statements that hand the tables to Citus.
+    pub fn distribution(&self) -> Vec<&'static str> {
+        let parents = "select create_reference_table('customers'), create_reference_table('prices'), create_reference_table('rules')";
+        let events = "select create_distributed_table('events', 'id')";
+        self.is_on_citus.then_some(parents).into_iter().chain(self.is_distributed.then_some(events)).collect()
+    }
+
     /// The text of `millrace.toml`. Rust's debug form of a list of plain texts is also TOML's.
     pub fn project_file(&self) -> String {
         let Self { commit_rows, batch_rows, workers, .. } = self;
         let mut lines = vec![
             "version = 1\nname = 'seeded'".to_owned(),
             format!("[tuning]\ncommit_rows = {commit_rows}\nbatch_rows = {batch_rows}\nworkers = {workers}"),
-            // On a busy machine, a slow check would put off the next for minutes.
-            "check_percent = 100".to_owned(),
+            // Beside all other tests a check can be slow, and would then put off the next for minutes.
+            if std::env::var_os("MILLRACE_SEEDS").is_some() { "" } else { "check_percent = 100" }.to_owned(),
             "writer_wait = '${WRITER_WAIT:-1m}'\n[pipelines.events.source]\ntime = 'at'".to_owned(),
             self.feed.settings().to_owned(),
         ];
@@ -361,7 +375,12 @@ impl Design {
 
     fn output_section(&self, output: Output) -> String {
         let name = output.name();
-        let table = format!("table = 'metrics.{name}'");
+        let mut table = format!("table = 'metrics.{name}'");
+        match output {
+            Output::Daily | Output::Fed if self.is_on_citus => table += "\ndistribute_by = 'day'",
+            Output::Mirror | Output::Copy if self.is_on_citus => table += "\ndistribute_by = 'id'",
+            _ => {}
+        }
         let folder = |time: &str| {
             format!(
                 "files = {{ folder = 'lake/{name}', format = 'jsonl', partition_by = ['org', 'day({time}) as d'] }}"

@@ -11,6 +11,8 @@ use super::{
 const FIRST_KEPT_DAY: u32 = 2;
 
 const TOUCH: &str = ", version = default, stamp = default";
+/// Citus draws no value of a sequence for each row of an update.
+const TOUCH_DISTRIBUTED: &str = ", version = next_version(), stamp = default";
 
 #[derive(Debug)]
 pub enum Step {
@@ -121,7 +123,8 @@ impl Draw<'_> {
         let notices_all =
             !matches!(self.design.feed, Feed::Updated(_)) || !self.design.outputs.contains(&Output::FolderMirror);
         // Some applications leave the cursor as it is.
-        let touch = one_of(&[if notices_all { "" } else { TOUCH }, TOUCH], self.random);
+        let touch = if self.design.is_distributed { TOUCH_DISTRIBUTED } else { TOUCH };
+        let touch = one_of(&[if notices_all { "" } else { touch }, touch], self.random);
         let update = |set: &str| format!("update events set {set}{touch} where {some}");
         let number = self.random.random_range(0..1000);
         let remembers_parents = self.design.remembers_parents() && self.design.daily_key.len() > 1;
@@ -210,6 +213,7 @@ impl Draw<'_> {
         let can_switch = ![design.feed, feed].contains(&Feed::Files)
             && feed.can_read(design.relation)
             && (feed.can_have_shards() || !design.has_shards)
+            && (feed != Feed::Changes || !design.is_distributed)
             && !design.flags_gone_rows
             && !design.keeps_parent_history
             && !design.dedupes
@@ -327,7 +331,8 @@ impl Draw<'_> {
         tables.extend((design.relation == Relation::Partitioned).then_some("late"));
         tables.extend(design.join.map(|_| "customers"));
         tables.extend((design.ignore == Some(Rules::Lookup)).then_some("rules"));
-        if tables.is_empty() {
+        // Its statements are for plain tables.
+        if tables.is_empty() || design.is_on_citus {
             return None;
         }
         let table = one_of(&tables, self.random);

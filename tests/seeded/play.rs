@@ -70,6 +70,10 @@ impl Player {
             player.project.env("SHARD_URL", shard.url());
         }
         player.transcript.push("sql: \\i tests/seeded/schema.sql".into());
+        for statement in player.design.distribution() {
+            player.transcript.push(format!("sql, first shard only: {statement}"));
+            player.session.execute(statement);
+        }
         player.write_project_file();
         player
     }
@@ -93,6 +97,9 @@ impl Player {
             }
         }
         assert!(self.is_caught_up, "the history ends with no comparison");
+        let miscounted = "select count(*) from millrace.checkpoints c where unfinished_rows <>
+                          (select count(*) from millrace.ledger where checkpoint_id = c.id and kind in ('waiting', 'replay'))";
+        assert_eq!(self.session.value(miscounted), "0");
         let status = self.status();
         assert!(status["problem"].is_null(), "{status:#}");
         for name in stale_outputs(&status) {
@@ -125,7 +132,7 @@ impl Player {
         self.is_changed |= !self.design.feed.keeps_purged_rows();
         let keeps = self.design.feed.keeps_purged_rows();
         if keeps {
-            self.session.execute(&format!("insert into purged {} and {old}", expected::counted(&self.design)));
+            self.plain_session().execute(&format!("insert into purged {} and {old}", expected::counted(&self.design)));
         }
         self.sql(&format!("delete from events where {old}"));
         self.is_caught_up = keeps;
@@ -273,7 +280,16 @@ impl Player {
                  insert into shard_events select * from json_populate_recordset(null::shard_events, $json${rows}$json$)"
             ));
         }
-        expected::differences(&self.design, &self.session, &self.project)
+        expected::differences(&self.design, &self.plain_session(), &self.project)
+    }
+
+    /// One in which any SQL can read the source, which on Citus takes local copies.
+    fn plain_session(&self) -> Session {
+        let session = self.db.session();
+        for table in ["events", "customers", "prices", "rules"].into_iter().filter(|_| self.design.is_on_citus) {
+            session.execute(&format!("create temp table {table} as table public.{table}"));
+        }
+        session
     }
 
     fn status(&mut self) -> Value {

@@ -15,7 +15,7 @@ create table shard_events (id bigint, at timestamptz, org text, customer int, pa
 -- Rows that have left `events`, as they were counted.
 create table purged (id bigint, at timestamptz, org text, path text, n int, customer int, plan text, price numeric);
 
-create function day(number int) returns timestamptz return timestamptz '2026-01-29 00:00Z' + number * interval '24 h';
+create function day(number int) returns timestamptz stable return timestamptz '2026-01-29 00:00Z' + number * interval '24 h';
 create function pick(choices int, salt text) returns int return abs(hashtext(salt) % choices);
 
 -- The same arguments give the same rows, on the days from `first_day` to 5.
@@ -38,3 +38,6 @@ begin atomic
     select day(0) + hours * interval '1 h', org, customer, '/oldest', 1
     from unnest(orgs) org, (values (0, 1), (36, 1), (48, 1), (60, 3)) oldest (hours, customer) where hours >= first_day * 24;
 end;
+
+-- Declared stable, so that Citus calls it once, on the coordinator.
+create function next_version() returns bigint stable language plpgsql as $$ begin return nextval('events_version_seq'); end $$;

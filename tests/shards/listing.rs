@@ -1,6 +1,6 @@
 //! Lists of shards that would lose or double rows.
 
-use super::Sharded;
+use super::{Sharded, TENANTS};
 use crate::support::Db;
 
 fn loaded() -> Sharded {
@@ -17,6 +17,18 @@ fn a_ranged_reset_does_not_drop_a_renamed_shard() {
     it.define("{}.source.shards = ['${S0}', { name = 'new', url = '${S1}' }]", &[]);
     let ranged = ["run", "--reset", "--from", "2027-01-01", "--to", "2027-01-02"];
     it.project.millrace(&ranged).failure(1).says("rows of shard `S1`");
+    it.assert_exact();
+}
+
+#[test]
+fn a_shard_that_is_listed_again_brings_back_the_tenant_that_was_reset_without_it() {
+    let it = Sharded::new(vec![Db::new(), Db::new()], &[TENANTS]);
+    (0..2).for_each(|shard| it.add(shard, 20));
+    it.project.millrace(&["run"]).success();
+    it.define("{}.source.shards = ['${S0}']", &[TENANTS]);
+    it.project.millrace(&["run", "--reset", "--tenant", "t0", "--allow-loss"]).success();
+    it.define("{}.source.shards = ['${S0}', '${S1}']", &[TENANTS]);
+    it.project.millrace(&["run"]).success();
     it.assert_exact();
 }
 

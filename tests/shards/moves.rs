@@ -67,6 +67,27 @@ fn a_row_that_two_shards_read_at_the_same_time_counts_once() {
 }
 
 #[test]
+fn oldest_rows_that_move_on_while_they_are_looked_for_are_not_taken_for_purged() {
+    let it = Sharded::new(vec![Db::new(), Db::new(), Db::new()], &[IDENTITY]);
+    it.add(0, 30);
+    it.project.millrace(&["run"]).success();
+    it.shift(0, 2, "true");
+    let rows = it.shards[2].rows("select concat_ws(',', uid, at, team, key, n) from events").join("\n");
+    let mover = it.shards[2].session();
+    mover.execute("begin; lock table events");
+    let mut run = it.project.spawn(&["run"]);
+    // The shard's own run, and the one that has lost the rows.
+    it.shards[2].wait_until(
+        "select count(*) >= 2 from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'",
+    );
+    it.shards[1].copy_in("copy events (uid, at, team, key, n) from stdin (format csv)", rows);
+    mover.execute("delete from events; commit");
+    run.wait().success().never_says("sealed");
+    it.project.millrace(&["run"]).success();
+    it.assert_exact();
+}
+
+#[test]
 fn outputs_that_have_counted_different_rows_each_get_the_rest() {
     let it = Sharded::new(vec![Db::new(), Db::new()], &[IDENTITY]);
     it.add(0, 20);

@@ -11,6 +11,8 @@ use super::{PATIENCE, Server, block_on, wait_for};
 pub struct Db {
     pub(super) port: u16,
     pub(super) name: String,
+    /// Citus turns TLS on unasked, with a certificate that the tests' own client does not take.
+    pub(super) needs_tls: bool,
 }
 
 impl Db {
@@ -41,12 +43,12 @@ impl Db {
 
     /// The same database on a standby.
     pub fn on(&self, server: &Server) -> Self {
-        Self { port: server.port(), name: self.name.clone() }
+        Self { name: self.name.clone(), ..server.admin() }
     }
 
     #[track_caller]
     pub fn session(&self) -> Session {
-        Session::connect(&self.url())
+        Session::connect(&format!("{}?sslmode={}", self.url(), if self.needs_tls { "require" } else { "disable" }))
     }
 
     /// See [`Session::execute`].

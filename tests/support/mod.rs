@@ -8,6 +8,7 @@
 //! assert_eq!(db.rows("TABLE metrics.totals"), ["1|NULL"]);
 //! ```
 
+mod citus;
 mod db;
 mod exported;
 mod kafka;
@@ -29,6 +30,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use citus::Citus;
 pub use db::{Db, Session};
 pub use exported::read_exported;
 pub use kafka::{Topic, need_python};
@@ -73,11 +75,24 @@ fn holds_in_time(mut condition: impl FnMut() -> bool) -> bool {
 pub fn need<T>(found: Result<T, impl std::fmt::Display>) -> Option<T> {
     if let Err(lack) = &found {
         assert_ne!(env::var("CI").as_deref(), Ok("true"), "{lack}");
-        // Not `eprintln!`, which the test harness would swallow.
-        let notice = format!("SKIPPED {}: {lack}\n", thread::current().name().unwrap_or("a test"));
-        io::stderr().write_all(notice.as_bytes()).unwrap();
+        say_skipped(lack);
     }
     found.ok()
+}
+
+/// Whether a condition holds of the installed PostgreSQL. If not, the test says that it is skipped, in CI too.
+pub fn server_has(what: &str, condition: &str) -> bool {
+    let holds = Db::new().value(&format!("select {condition}")) == "t";
+    if !holds {
+        say_skipped(format!("needs {what}"));
+    }
+    holds
+}
+
+fn say_skipped(why: impl std::fmt::Display) {
+    // Not `eprintln!`, which the test harness would swallow.
+    let notice = format!("SKIPPED {}: {why}\n", thread::current().name().unwrap_or("a test"));
+    io::stderr().write_all(notice.as_bytes()).unwrap();
 }
 
 /// A program on `PATH` or in `/usr/sbin`, as [`need`] gives it.

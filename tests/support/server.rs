@@ -81,12 +81,12 @@ impl Server {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         let name = format!("test_{}", COUNT.fetch_add(1, Ordering::Relaxed));
         self.admin().execute(&format!("CREATE DATABASE {name}"));
-        Db { port: self.port, name }
+        Db { name, ..self.admin() }
     }
 
     /// The database `postgres`.
     pub fn admin(&self) -> Db {
-        Db { port: self.port, name: "postgres".into() }
+        Db { port: self.port, name: "postgres".into(), needs_tls: self.settings.iter().any(|(name, _)| name == "ssl") }
     }
 
     pub fn port(&self) -> u16 {

@@ -1,4 +1,4 @@
-//! A case file: what a plugin is given, and what must come of it. `docs/plugins.md` has the format.
+//! A case file: what a plugin is given, and what must come of it. `docs/plugin-tests.md` has the format.
 
 mod literal;
 mod rows;

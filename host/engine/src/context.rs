@@ -61,6 +61,11 @@ pub struct EngineOptions {
 }
 
 impl Context {
+    /// How many instances of a step, and how many connections, one read may have.
+    pub fn workers(&self) -> usize {
+        self.tuning.workers.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
+    }
+
     pub async fn connect(options: EngineOptions) -> Result<Self> {
         let EngineOptions { database, project, tuning, variables, sandbox, node, dir, spill_dir } = options;
         let store = Store::connect(&database, &project, tuning.store_connections).await?;

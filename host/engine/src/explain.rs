@@ -139,7 +139,8 @@ async fn find_row(cx: &Context, table: &Table, values: &[Cell]) -> Result<Explan
         return Err(Error::Refused(format!("column `{twice}` is given twice")));
     }
 
-    let mut connection = cx.store.database().connection().await?;
+    // Only in a transaction do the workers of Citus write times as Millrace does.
+    let mut connection = cx.store.begin().await?;
     let given = whole_key.clone().unwrap_or_else(|| values.to_vec());
     let mut rows = table.rows_with(&mut connection, &given, 2).await?;
     let help = match table.key {
@@ -155,6 +156,7 @@ async fn find_row(cx: &Context, table: &Table, values: &[Cell]) -> Result<Explan
         Some(key) => key,
         None => table.spelt(&mut connection, &given).await?,
     };
+    connection.rollback().await?;
     Ok(Explanation { table: table.name.clone(), key, stored, ..Explanation::default() })
 }
 

@@ -13,9 +13,8 @@ use chrono::{DateTime, Utc};
 use itertools::Itertools;
 use millrace_model::definition::Tuning;
 use millrace_postgres::{
-    Transaction,
     source::{Counters, Hints, Position, Source},
-    store::{Check, Sign, Store},
+    store::Check,
 };
 use serde::{Deserialize, Serialize};
 
@@ -155,19 +154,6 @@ pub(crate) async fn look(
     store.checks().put(&mut tx, &at.pipeline, &check).await?;
     tx.commit().await?;
     Ok(Some(Look { check, ..look }))
-}
-
-/// Tells the pipelines that read a table that its rows have changed behind their cursors.
-pub(crate) async fn signal_readers(store: &Store, tx: &mut Transaction, table: &str, has_removed: bool) -> Result<()> {
-    let registered = store.outputs().list_in(tx).await?;
-    let readers = registered.iter().filter(|stored| stored.registration.reads_table(table));
-    for name in readers.map(|stored| &stored.pipeline).unique().sorted().collect_vec() {
-        match has_removed {
-            true => store.history().expect_deletes(tx, name, None, None).await?,
-            false => store.checks().signal(tx, name, None, Sign::Change).await?,
-        }
-    }
-    Ok(())
 }
 
 /// Whether a run would check anything. It records nothing.

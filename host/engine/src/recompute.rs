@@ -18,6 +18,7 @@ mod shadow;
 
 use std::time::Instant;
 
+use chrono::{DateTime, Utc};
 pub use difference::{RowChange, TableDifference};
 use itertools::Itertools;
 use millrace_postgres::{Doing, Transaction, store::Checkpoint};
@@ -26,7 +27,7 @@ use shadow::{ShadowTables, TablePair, writers};
 use crate::{
     context::Context,
     error::{Error, Result, no_rows_of},
-    fault,
+    fault, hints,
     history::{Replaced, note_purges},
     load::RunContext,
     request::{Purpose, RebuildRequest},
@@ -42,6 +43,8 @@ pub(crate) struct Recompute<'a> {
     tables: ShadowTables,
     /// The live checkpoints, as they stood once the live runs were fenced.
     fenced: Vec<Checkpoint>,
+    /// When each source had last been checked, as the recompute began.
+    checked: Vec<Option<DateTime<Utc>>>,
     /// Why a repair is made, for its record.
     pub cause: String,
 }
@@ -58,7 +61,8 @@ impl<'a> Recompute<'a> {
     pub async fn begin(live: Vec<RunContext>, request: &'a RebuildRequest) -> Result<Self> {
         guard::before_read(&live, request).await?;
         let tables = ShadowTables::prepare(&live, request).await?;
-        Ok(Self { cx: live[0].cx.clone(), request, live, tables, fenced: Vec::new(), cause: String::new() })
+        let checked = last_checks(&live, request).await?;
+        Ok(Self { cx: live[0].cx.clone(), request, live, tables, fenced: Vec::new(), checked, cause: String::new() })
     }
 
     pub fn live(&self) -> &[RunContext] {
@@ -95,6 +99,7 @@ impl<'a> Recompute<'a> {
         let checkpoints = [&self.fenced[..], &shadowed].concat();
         self.check_tenant(&checkpoints).await?;
 
+        let is_overtaken = self.is_resumed() || last_checks(&self.live, self.request).await? != self.checked;
         let mut tx = store.begin().await?;
         store.rebuilds().fence(&mut tx, self.tables.id, &self.output_ids(), &checkpoints).await?;
         let mut differences = Vec::new();
@@ -106,7 +111,8 @@ impl<'a> Recompute<'a> {
             baseline::keep_digests(&mut tx, &guarded.reviews).await?;
         }
         if purpose.writes() {
-            let promotion = promote::Promotion { live: &self.live, tables: &self.tables, request: self.request };
+            let promotion =
+                promote::Promotion { live: &self.live, tables: &self.tables, request: self.request, is_overtaken };
             promotion.commit_to(&mut tx, &checkpoints, &guarded, &mut differences).await?;
         }
         if !store.rebuilds().remove(&mut tx, self.tables.id).await? {
@@ -221,4 +227,13 @@ impl<'a> Recompute<'a> {
     fn output_ids(&self) -> Vec<i64> {
         self.live.iter().flat_map(RunContext::output_ids).unique().collect()
     }
+}
+
+/// Only a reset lets live runs, and so checks, go on while it reads.
+async fn last_checks(live: &[RunContext], request: &RebuildRequest) -> Result<Vec<Option<DateTime<Utc>>>> {
+    let mut times = Vec::new();
+    for RunContext { cx, plan, .. } in live.iter().filter(|_| request.purpose == Purpose::Reset).collect_vec() {
+        times.push(hints::stored(cx, &plan.name, &plan.shard).await?.checked_at);
+    }
+    Ok(times)
 }

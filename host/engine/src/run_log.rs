@@ -37,6 +37,8 @@ struct Contents {
     stages: Vec<Stage>,
     plugins: Vec<PluginUse>,
     notes: Vec<String>,
+    /// Whether a commit has left less of a backlog since that was last asked.
+    has_advanced: bool,
     ended: bool,
 }
 
@@ -67,6 +69,14 @@ impl RunLog {
             counts_rows: true,
             contents: Mutex::new(contents),
         }
+    }
+
+    pub(crate) fn note_advance(&self) {
+        self.contents.lock().expect("never poisoned").has_advanced = true;
+    }
+
+    pub(crate) fn take_advance(&self) -> bool {
+        std::mem::take(&mut self.contents.lock().expect("never poisoned").has_advanced)
     }
 
     /// A log for reading again what has been counted, whose rows are not among the run's.

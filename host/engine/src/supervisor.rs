@@ -207,7 +207,8 @@ async fn start_runs(cx: &Context, guarded: Guarded<'_>, call: &Call) -> Result<(
 async fn try_until_done<T>(cx: &Context, first: &Attempt, work: &Work<'_, T>) -> Result<T> {
     let pauses =
         ExponentialBuilder::new().with_min_delay(Duration::from_millis(100)).with_max_delay(Duration::from_secs(10));
-    let mut pauses = pauses.with_max_times(cx.tuning.retries).with_jitter().build();
+    let all_pauses = pauses.with_max_times(cx.tuning.retries).with_jitter();
+    let mut pauses = all_pauses.build();
     let mut again = false;
     loop {
         let attempt = Attempt { abort: CancellationToken::new(), ..first.clone() };
@@ -227,6 +228,10 @@ async fn try_until_done<T>(cx: &Context, first: &Attempt, work: &Work<'_, T>) ->
             Err(error) => error,
         };
         again = true;
+        // A long load may meet any number of faults, as long as it gets further between them.
+        if first.logs.iter().filter(|log| log.take_advance()).count() > 0 {
+            pauses = all_pauses.build();
+        }
         match error.retry_policy() {
             RetryPolicy::Restart => {}
             RetryPolicy::Retry => {

@@ -172,7 +172,8 @@ pub struct Tuning {
     /// About how many source rows one commit covers. Rows with the same cursor value are never split.
     #[schemars(range(min = 1))]
     pub commit_rows: u64,
-    /// How many instances of each step work on one read. Default: one for each core.
+    /// How many instances of each step work on one read, and the most connections that it takes. Default: one for
+    /// each core.
     #[schemars(range(min = 1))]
     pub workers: Option<usize>,
     /// How much memory those of one read may take together. There are fewer workers where more would pass it.
@@ -206,8 +207,10 @@ pub struct Tuning {
     pub check_percent: u32,
     /// How often a source that shows no sign of a change is checked all the same.
     pub sweep_interval: Span,
-    /// How often a run tries again after a transient fault, such as a lost connection.
+    /// How often in a row a run tries again after a transient fault, such as a lost connection.
     pub retries: usize,
+    /// A run fails once it has set aside more than so many new rows for one commit, if they are over half of its rows.
+    pub max_set_aside_rows: u64,
     /// How often a long run logs its progress.
     pub progress_interval: Span,
     /// How often `serve` checks its databases, runs and lags.
@@ -237,6 +240,7 @@ impl Default for Tuning {
             check_percent: 5,
             sweep_interval: Span::seconds(86_400),
             retries: 8,
+            max_set_aside_rows: 100_000,
             progress_interval: Span::seconds(10),
             self_check_interval: Span::seconds(300),
             lease: Span::seconds(10),

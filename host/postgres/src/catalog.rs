@@ -27,8 +27,18 @@ pub(crate) struct Relation {
     pub has_rules: bool,
     /// For a hypertable of TimescaleDB, the column by which it is cut into chunks.
     pub chunked_by: Option<String>,
+    pub distribution: Option<Distribution>,
     pub columns: Vec<SqlColumn>,
     pub indexes: Vec<Index>,
+}
+
+/// How Citus spreads a table, whose rows are then in other tables, on any of its nodes.
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub(crate) struct Distribution {
+    /// None if it is in one piece.
+    pub column: Option<String>,
+    /// Whether several nodes have each row, as for a reference table.
+    pub is_replicated: bool,
 }
 
 /// A column of a table or query.
@@ -144,19 +154,33 @@ pub(crate) async fn relation(connection: &mut PgConnection, name: &TableName) ->
         row_security: bool,
         has_rules: bool,
         has_timescale: bool,
+        has_citus: bool,
     }
     let found = sqlx::query_as(
         "select c.oid, format('%I.%I', n.nspname, c.relname) as name, c.relkind in ('r', 'p') as is_table,
                 row_security_active(c.oid) as row_security, c.relhasrules as has_rules,
-                exists (select from pg_extension where extname = 'timescaledb') as has_timescale
+                exists (select from pg_extension where extname = 'timescaledb') as has_timescale,
+                exists (select from pg_extension where extname = 'citus') as has_citus
          from pg_class c join pg_namespace n on n.oid = c.relnamespace where c.oid = to_regclass($1)",
     );
     let found = found.bind(name.to_string()).fetch_optional(&mut *connection).await?;
-    let Some(Found { oid, name, is_table, row_security, has_rules, has_timescale }) = found else { return Ok(None) };
+    let Some(Found { oid, name, is_table, row_security, has_rules, has_timescale, has_citus }) = found else {
+        return Ok(None);
+    };
     let chunked_by = if has_timescale { time_dimension(connection, &name).await? } else { None };
+    let distribution = if has_citus { distribution(connection, oid).await? } else { None };
     let columns = columns(connection, oid).await?;
     let indexes = index::indexes(connection, oid, &columns).await?;
-    Ok(Some(Relation { oid, name, is_table, row_security, has_rules, chunked_by, columns, indexes }))
+    Ok(Some(Relation { oid, name, is_table, row_security, has_rules, chunked_by, distribution, columns, indexes }))
+}
+
+async fn distribution(connection: &mut PgConnection, table: Oid) -> Result<Option<Distribution>> {
+    let found = sqlx::query_as(
+        "select case when partkey is not null then column_to_column_name(logicalrelid, partkey) end as column,
+                repmodel <> 's' as is_replicated
+         from pg_dist_partition where logicalrelid = $1",
+    );
+    Ok(found.bind(table).fetch_optional(connection).await?)
 }
 
 async fn time_dimension(connection: &mut PgConnection, table: &str) -> Result<Option<String>> {
@@ -214,16 +238,16 @@ pub(crate) async fn relation_names(connection: &mut PgConnection) -> Result<Vec<
 
 /// The columns of a query, which reads no row.
 pub(crate) async fn query_columns(connection: &mut PgConnection, query: &str) -> Result<Vec<SqlColumn>> {
-    // Preparing proves that the text is one statement. It is given no columns, since the driver would look up their
-    // types and fail on a multirange. For a plain statement it does not, so they come from one row of nulls.
-    connection.prepare(AssertSqlSafe(format!("select from ({query}) as q")).into_sql_str()).await?;
+    // Preparing proves that the text is one statement. It is given none of its columns, since the driver would look up
+    // their types and fail on a multirange. For a plain statement it does not, so they come from one row of nulls.
+    connection.prepare(AssertSqlSafe(format!("select 1 from ({query}) as q")).into_sql_str()).await?;
     result_columns(connection, query).await
 }
 
 /// As [`query_columns`], for text that is known to be one statement.
 pub(crate) async fn result_columns(connection: &mut PgConnection, query: &str) -> Result<Vec<SqlColumn>> {
     let nulls =
-        format!("select q.* from (select) as one left join (select * from ({query}) as q limit 0) as q on true");
+        format!("select q.* from (select 1) as one left join (select * from ({query}) as q limit 0) as q on true");
     let row = sqlx::raw_sql(AssertSqlSafe(nulls)).fetch_one(&mut *connection).await?;
     let oids = row.columns().iter().map(|column| (column.type_info().oid().unwrap_or(Oid(TEXT)), -1));
     let types = types(connection, oids).await?;

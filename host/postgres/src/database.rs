@@ -3,7 +3,10 @@
 use std::{
     hash::{BuildHasher, RandomState},
     ops::{Deref, DerefMut},
-    sync::{Arc, LazyLock, Mutex},
+    sync::{
+        Arc, LazyLock, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
     time::{Duration, Instant},
 };
 
@@ -18,11 +21,14 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use crate::{
     Error, Result, Transaction,
     connect::{Options, Relay, SessionKind},
+    sql,
 };
 
 /// How long a pool waits, for a server that is starting or for a free connection, before it asks what is wrong.
 const POOL_PATIENCE: Duration = Duration::from_secs(10);
 const OLDEST_VERSION: u32 = 150_000;
+/// One streams rows while the other fetches their parents.
+const CONNECTIONS_PER_READ: u32 = 2;
 
 /// What connections are for. It shows as their `application_name`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,7 +76,9 @@ impl Role {
             }
             Self::Lock => "set idle_session_timeout = 0; set lock_timeout = 0",
         };
-        [transaction_limit, time_limits, liveness, own, &Process::marking()].join("; ")
+        // Citus is to send staged rows of any size to its workers, and to leave it to Millrace which writes take turns.
+        let citus = "set citus.max_intermediate_result_size = -1; set citus.all_modifications_commutative = on";
+        [transaction_limit, time_limits, liveness, own, citus, &Process::marking()].join("; ")
     }
 }
 
@@ -109,6 +117,8 @@ struct Endpoint {
     relay: Relay,
     label: String,
     pool_patience: Duration,
+    /// Whether the server has loaded Citus.
+    has_citus: AtomicBool,
 }
 
 impl Database {
@@ -127,13 +137,16 @@ impl Database {
         let endpoint = Endpoint {
             label: options.label(),
             pool_patience: options.connect_timeout.unwrap_or_default().max(POOL_PATIENCE),
+            has_citus: AtomicBool::default(),
             relay: Relay::start(options).map_err(sqlx::Error::Io)?,
         };
         let database = Self::lazy(Arc::new(endpoint), role, connections);
-        let first = database.connect_aside().await?;
+        let mut first = database.connect_aside().await?;
         if first.server_version_num().is_some_and(|version| version < OLDEST_VERSION) {
             return Err(Error::Unsuitable(format!("{} is older than PostgreSQL 15", database.label())));
         }
+        let has_citus = sqlx::query_scalar("select current_setting('citus.version', true) is not null");
+        database.endpoint.has_citus.store(has_citus.fetch_one(&mut first).await?, Ordering::Relaxed);
         first.close().await?;
         Ok(database)
     }
@@ -144,8 +157,7 @@ impl Database {
     }
 
     fn lazy(endpoint: Arc<Endpoint>, role: Role, connections: u32) -> Self {
-        // A read takes two connections: one streams rows while the other fetches their parents.
-        let per_permit = if role == Role::Source { 2 } else { 1 };
+        let per_permit = if role == Role::Source { CONNECTIONS_PER_READ } else { 1 };
         let connections = connections.max(per_permit + 1);
         let renewed: Arc<Mutex<Option<Instant>>> = Arc::default();
         let since = renewed.clone();
@@ -229,7 +241,23 @@ impl Database {
     /// A connection for long work, once there is room for it.
     pub async fn session(&self) -> Result<Session> {
         let permit = self.permits.clone().acquire_owned().await.expect("the semaphore is never closed");
-        Ok(Session { connection: Some(self.connection().await?), _permit: Some(permit), read_zone: self.read_zone })
+        self.session_with(Some(permit)).await
+    }
+
+    /// Up to so many further connections for a read, out of those that nothing waits for. They leave room for one more read.
+    pub(crate) async fn spare_sessions(&self, most: usize) -> Vec<Session> {
+        let mut sessions = Vec::new();
+        while sessions.len() < most {
+            let mut permit = None;
+            if sessions.len() % CONNECTIONS_PER_READ as usize == 0 {
+                let Ok(mut two) = self.permits.clone().try_acquire_many_owned(2) else { break };
+                permit = two.split(1);
+            }
+            // The read can do without, if the server has no room.
+            let Ok(session) = self.session_with(permit).await else { break };
+            sessions.push(session);
+        }
+        sessions
     }
 
     /// Begins a transaction for long work.
@@ -239,7 +267,13 @@ impl Database {
 
     /// A second connection for work that already has its permit.
     pub(crate) async fn companion(&self) -> Result<Session> {
-        Ok(Session { connection: Some(self.connection().await?), _permit: None, read_zone: self.read_zone })
+        self.session_with(None).await
+    }
+
+    async fn session_with(&self, permit: Option<OwnedSemaphorePermit>) -> Result<Session> {
+        let connection = Some(self.connection().await?);
+        let has_citus = self.endpoint.has_citus.load(Ordering::Relaxed);
+        Ok(Session { connection, _permit: permit, read_zone: self.read_zone, has_citus })
     }
 
     pub(crate) async fn connect_aside(&self) -> Result<PgConnection> {
@@ -256,13 +290,28 @@ impl Database {
 pub struct Session {
     connection: Option<PoolConnection<Postgres>>,
     _permit: Option<OwnedSemaphorePermit>,
-    pub(crate) read_zone: Option<Zone>,
+    read_zone: Option<Zone>,
+    has_citus: bool,
 }
 
 impl Session {
     /// Runs statements that take no parameters, and counts the rows that they changed.
     pub async fn run(&mut self, statements: impl Into<String>) -> Result<u64> {
         Ok(sqlx::raw_sql(AssertSqlSafe(statements.into())).execute(&mut **self).await?.rows_affected())
+    }
+
+    /// Runs statements that begin a transaction. That has no time limit, and is in the zone of the session's reads.
+    pub(crate) async fn begin(&mut self, statements: &str) -> Result<()> {
+        let zone = sql::literal(self.read_zone.map_or("UTC", |zone| zone.0.name()));
+        let settings = format!("set local statement_timeout = 0; set local timezone = {zone}");
+        if !self.has_citus {
+            return self.run(format!("{statements}; {settings}")).await.map(drop);
+        }
+        // Its workers have none of a session's settings. It passes them the whole message that has a `set local`, so
+        // it may do that for just this one.
+        self.run(format!("{statements}; set local citus.propagate_set_commands = 'local'")).await?;
+        let forms = "set local datestyle = 'ISO, MDY'; set local extra_float_digits = 1";
+        self.run(format!("{settings}; {forms}; set local citus.propagate_set_commands = 'none'")).await.map(drop)
     }
 
     /// Runs the statement that leaves the connection clean, and returns it to the pool.

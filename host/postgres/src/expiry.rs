@@ -4,12 +4,12 @@
 
 mod finder;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashSet};
 
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
 use millrace_model::{Place, Problem, Type, Zone};
-use sqlx::{AssertSqlSafe, PgConnection, postgres::types::Oid};
+use sqlx::{AssertSqlSafe, Connection, PgConnection, postgres::types::Oid};
 
 use self::finder::Finder;
 use crate::{
@@ -32,8 +32,8 @@ pub struct Expiry {
     /// With its schema, and quoted where needed.
     pub table: String,
     pub(crate) oid: Oid,
-    /// The table, or its partitions.
-    pub(crate) parts: BTreeSet<String>,
+    /// The table and its partitions.
+    pub(crate) parts: HashSet<Oid>,
     finder: Finder,
     tenant: Option<String>,
     expired: String,
@@ -90,6 +90,12 @@ impl Expiry {
         };
         let finder = Finder::of(&relation);
         let table = relation.name;
+        if matches!(finder, Finder::Place) && relation.distribution.is_some_and(|it| it.is_replicated) {
+            let problem =
+                place.problem(format!("the copies that Citus has of a row of `{table}` cannot be found together"));
+            problems.push(problem.help("give the table a primary key"));
+            return Ok(None);
+        }
         let keep = keep.map(sql::enclosed);
         let trial = format!(
             "select {}, {} from {table} where {}",
@@ -111,7 +117,7 @@ impl Expiry {
             database: database.clone(),
             oid: relation.oid,
             finder,
-            parts: tables_behind(&mut connection, &table).await?,
+            parts: with_children(&mut connection, &[relation.oid]).await?,
             expired: horizon.behind(age.tenant.as_deref(), older),
             has_cutoff: horizon.behind(age.tenant.as_deref(), |_| "true".to_owned()),
             tenant: age.tenant.clone(),
@@ -125,7 +131,8 @@ impl Expiry {
     }
 
     pub fn hold_all(&mut self, reason: String) {
-        self.hold(reason, "true".to_owned());
+        // Citus cannot select a `ctid` under a condition that is a constant.
+        self.hold(reason, "(select true)".to_owned());
     }
 
     /// Holds the rows for which another pipeline, that removes rows from the same table, has a period that goes on.
@@ -236,12 +243,13 @@ impl Removal {
     async fn list(&mut self) -> Result<()> {
         let Self { table, free, row_security, .. } = &*self;
         let listing = format!(
-            "set local statement_timeout = 0; set local cursor_tuple_fraction = 1; set local row_security = {row_security};
-             close all; declare millrace_expired no scroll cursor with hold for {}",
+            "set local cursor_tuple_fraction = 1; set local row_security = {row_security};
+             close all; declare millrace_expired no scroll cursor with hold for {}; commit",
             self.finder.listing(table, free)
         );
         self.listings += 1;
         self.has_missed = false;
+        self.session.begin("begin").await?;
         self.session.run(listing).await.map(drop).doing(|| format!("listing the expired rows of {}", self.table))
     }
 
@@ -265,7 +273,7 @@ impl Removal {
             "with \"#gone\" as (delete from {table} where {} and {free} returning {returned}) {counted}",
             self.finder.finding(&listed)
         );
-        self.session.run(begin).await?;
+        self.session.begin(&begin).await?;
         let removed = sqlx::query_as(AssertSqlSafe(delete)).persistent(false).fetch_all(&mut *self.session).await;
         let removed: Vec<Removed> = removed.doing(|| format!("deleting from {}", self.table))?;
         let rows: i64 = removed.iter().filter(|it| it.reader.is_none()).map(|it| it.rows).sum();
@@ -295,17 +303,24 @@ impl Database {
     }
 }
 
-/// The tables that reading `from` scans, through any views.
-pub(crate) async fn tables_behind(connection: &mut PgConnection, from: &str) -> Result<BTreeSet<String>> {
-    let explain = sqlx::query_scalar(AssertSqlSafe(format!("explain (verbose, format json) select * from {from}")));
-    let plan: serde_json::Value = explain.persistent(false).fetch_one(connection).await?;
-    let mut nodes = vec![&plan[0]["Plan"]];
-    let mut tables = BTreeSet::new();
-    while let Some(node) = nodes.pop() {
-        tables.extend(node.get("Relation Name").map(|name| format!("{}.{name}", node["Schema"])));
-        nodes.extend(node["Plans"].as_array().into_iter().flatten());
-    }
-    Ok(tables)
+/// The tables that reading `from` can scan, through any views. They are told by the locks that planning takes, since
+/// the plan itself does not name those of Citus.
+pub(crate) async fn tables_behind(connection: &mut PgConnection, from: &str) -> Result<HashSet<Oid>> {
+    let mut tx = connection.begin().await?;
+    sqlx::query(AssertSqlSafe(format!("explain select * from {from}"))).persistent(false).execute(&mut *tx).await?;
+    let locked =
+        sqlx::query_scalar("select relation from pg_locks where pid = pg_backend_pid() and locktype = 'relation'");
+    let locked: Vec<Oid> = locked.fetch_all(&mut *tx).await?;
+    tx.rollback().await?;
+    with_children(connection, &locked).await
+}
+
+async fn with_children(connection: &mut PgConnection, tables: &[Oid]) -> Result<HashSet<Oid>> {
+    let family = sqlx::query_scalar(
+        "with recursive family (oid) as (select unnest($1::oid[]) union select inhrelid from pg_inherits join family on inhparent = oid)
+         table family",
+    );
+    Ok(family.bind(tables).fetch_all(connection).await?.into_iter().collect())
 }
 
 /// Holds for the rows that foreign keys refer to. Deleting one would fail, or cascade to rows that may be unread.

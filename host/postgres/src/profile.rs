@@ -86,7 +86,7 @@ impl Database {
                 _ => continue,
             };
             let name = sql::name(&column.name);
-            let any = format!("select exists (select from {} where {name} > now() + '{margin}')", relation.name);
+            let any = format!("select exists (select 1 from {} where {name} > now() + '{margin}')", relation.name);
             if sqlx::query_scalar(AssertSqlSafe(any)).fetch_one(&mut *connection).await? {
                 future_times.push(column.name.clone());
             }

@@ -1,8 +1,10 @@
 //! An output's table: whether it fits, how it is made, and how rows get into it.
 
 mod difference;
+mod distributed;
 mod figure;
 mod load;
+mod locks;
 mod long_keys;
 mod merge;
 mod ordered;
@@ -14,11 +16,14 @@ mod sealed_rows;
 mod update;
 mod widening;
 
+use std::time::Duration;
+
 pub use difference::{Change, ChangedPlace, Difference, Extent, Sample};
 pub use figure::{Cell, ReplacedRow};
 use itertools::Itertools;
 pub(crate) use load::copy_in;
 pub use load::{Encoded, Load};
+pub use locks::Tenants;
 use millrace_codec::{Target, can_convert};
 use millrace_model::{Field, MergeRule, Place, Problem, Type};
 pub use ordered::{Groups, INPUT_PREFIX, OrderedInput, OutputGroups};
@@ -31,12 +36,15 @@ pub use widening::Widening;
 use crate::{
     Doing, Result, SqlColumn, Transaction,
     catalog::{
-        self, Digest, Index, Relation,
+        self, Digest, Distribution, Index, Relation,
         policies::{self, Command, OwnRows},
     },
     source::or_problem,
     sql::{self, TableName},
 };
+
+/// How long a change of a table waits for its readers.
+const BRIEFLY: Duration = Duration::from_millis(50);
 
 /// What an output needs of its table.
 #[derive(Clone, Debug)]
@@ -45,6 +53,8 @@ pub struct Shape {
     pub columns: Vec<ShapeColumn>,
     /// Indexes of `columns`. Without a key rows are appended; with an empty one there is one row in all.
     pub key: Option<Vec<usize>>,
+    /// The column by which Citus is to spread its rows.
+    pub distribute_by: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -96,6 +106,7 @@ pub struct Table {
     contested: Vec<Vec<String>>,
     /// For a hypertable of TimescaleDB, the column by which it is cut into chunks.
     chunked_by: Option<String>,
+    distribution: Option<Distribution>,
     /// Set under row-level security, which refuses COPY.
     policies: Option<OwnRows>,
     /// COPY passes rules over, and MERGE is refused.
@@ -119,11 +130,26 @@ impl Shape {
         place: &Place,
         problems: &mut Vec<Problem>,
     ) -> Result<Option<Fit>> {
+        self.fit_with(None, connection, place, problems).await
+    }
+
+    /// As [`Self::fit`], but lets the table whose full name is `rekeyed` have another key, until [`Table::change_key`].
+    pub async fn fit_with(
+        &self,
+        rekeyed: Option<&str>,
+        connection: &mut PgConnection,
+        place: &Place,
+        problems: &mut Vec<Problem>,
+    ) -> Result<Option<Fit>> {
         let Some(found) = or_problem(catalog::relation(connection, &self.name).await, place, problems)? else {
             return Ok(None);
         };
-        let Some(relation) = found else { return Ok(Some(Fit::Missing)) };
         let before = problems.len();
+        let Some(mut relation) = found else {
+            problems.extend(self.lack_of_citus(connection, place).await?);
+            return Ok((problems.len() == before).then_some(Fit::Missing));
+        };
+        distributed::forbid_nulls(&mut relation);
         let mut refuse = |message: String, help: &str| {
             problems.push(place.problem(format!("table `{}` {message}", relation.name)).help(help));
         };
@@ -150,7 +176,7 @@ impl Shape {
                     !rule.suits(&stored.ty) || given != &stored.ty && stored.ty == Type::Text && !rule.needs_order()
                 })
             {
-                let help = "change the column's type, or drop the table to have it made anew";
+                let help = "change the column's type, or give it another name in the output";
                 refuse(format!("has `{name}` as {}, but the output gives {}", stored.name, given.sql()), help);
             }
             let rounds = match stored.ty {
@@ -175,12 +201,17 @@ impl Shape {
         }
         let index = self.key.as_ref().and_then(|key| relation.indexes.iter().find_map(|index| self.key_in(index, key)));
         let own = |index: &&Index| index.unique && index.columns().all(|name| name.is_some_and(written));
-        if let Some((key, other)) = self.key.as_ref().zip(relation.indexes.iter().find(own)).filter(|_| index.is_none())
+        if let Some((key, other)) = self.key.as_ref().zip(relation.indexes.iter().find(own))
+            && index.is_none()
+            && rekeyed != Some(&relation.name)
         {
             let ours = key.iter().map(|&c| &self.columns[c].field.name).join(", ");
             let theirs = other.columns().flatten().join(", ");
-            let help = "make them the same, or drop the table to have it made anew";
+            let help = "make them the same, or give the output a new `table`";
             refuse(format!("is unique on ({theirs}), but the output's key is ({ours})"), help);
+        }
+        if let Some((message, help)) = self.distribution_misfit(&relation, index.is_some()) {
+            refuse(message, &help);
         }
         let (writable,): (bool,) =
             sqlx::query_as("select bool_and(has_table_privilege($1, privilege)) from unnest($2::text[]) privilege")
@@ -215,7 +246,12 @@ impl Shape {
         let renumbered =
             |key: &Vec<usize>| key.iter().filter_map(|column| kept.iter().position(|kept| kept == column)).collect();
         let columns = kept.iter().map(|&column| self.columns[column].clone()).collect();
-        Self { name: self.name.clone(), columns, key: self.key.as_ref().map(renumbered) }
+        Self {
+            name: self.name.clone(),
+            columns,
+            key: self.key.as_ref().map(renumbered),
+            distribute_by: self.distribute_by.clone(),
+        }
     }
 
     fn table(
@@ -244,6 +280,7 @@ impl Shape {
             shadows: None,
             contested: unique,
             chunked_by: relation.chunked_by,
+            distribution: relation.distribution,
             policies,
             has_rules: relation.has_rules,
         }
@@ -270,7 +307,8 @@ impl Shape {
             let columns = self.columns.iter().map(ShapeColumn::declaration).join(", ");
             tx.run(format!("create table {} ({columns})", self.name)).await?;
             give_replica_identity(tx, &self.name).await?;
-            self.create_index(tx, &self.name, self.own_key()).await
+            self.create_index(tx, &self.name, self.own_key()).await?;
+            distributed::distribute(tx, &self.name, self.distribute_by.as_ref(), None).await
         }
         .await;
         created.doing(|| format!("creating table {}", self.name))
@@ -279,9 +317,8 @@ impl Shape {
     pub async fn add_columns(&self, tx: &mut Transaction, columns: &[usize]) -> Result<()> {
         let added =
             columns.iter().map(|&column| format!("add column {}", self.columns[column].declaration())).join(", ");
-        // Readers queue behind a statement that waits for this lock, so it gives up soon and is tried again.
-        let altered = tx.run(format!("set local lock_timeout = '50ms'; alter table {} {added}", self.name)).await;
-        altered.map(drop).doing(|| format!("adding a column to {}", self.name))
+        let altered = tx.alter(format!("alter table {} {added}", self.name), BRIEFLY).await;
+        altered.doing(|| format!("adding a column to {}", self.name))
     }
 
     /// Creates an empty table for a rebuild, with the columns of all the shapes that share one live table.
@@ -313,9 +350,11 @@ impl Shape {
         let live_key = first
             .key
             .as_ref()
-            .zip(live)
+            .zip(live.as_ref())
             .and_then(|(key, live)| live.indexes.iter().find_map(|index| first.key_in(index, key)));
-        first.create_index(tx, name, live_key.or(first.own_key())).await
+        first.create_index(tx, name, live_key.or(first.own_key())).await?;
+        let column = live.as_ref().and_then(|live| live.distribution.as_ref()?.column.as_ref());
+        distributed::distribute(tx, name, column, live.as_ref()).await
     }
 
     /// The key as a table that Millrace creates has it.
@@ -411,7 +450,7 @@ impl Table {
     }
 
     pub async fn is_empty(&self, connection: &mut PgConnection) -> Result<bool> {
-        let question = format!("select not exists (select from {})", self.name);
+        let question = format!("select not exists (select 1 from {})", self.name);
         Ok(sqlx::query_scalar(AssertSqlSafe(question)).fetch_one(connection).await?)
     }
 
@@ -419,7 +458,8 @@ impl Table {
     pub async fn repeats_a_key(&self, connection: &mut PgConnection) -> Result<bool> {
         let Some(key) = &self.key else { return Ok(false) };
         let parts = key.iter().map(|part| part.expression(self.column("t", part.column))).join(", ");
-        let question = format!("select exists (select from {} as t group by ({parts}) having count(*) > 1)", self.name);
+        let group = if key.is_empty() { String::new() } else { format!("group by {parts}") };
+        let question = format!("select exists (select 1 from {} as t {group} having count(*) > 1)", self.name);
         Ok(sqlx::query_scalar(AssertSqlSafe(question)).fetch_one(connection).await?)
     }
 

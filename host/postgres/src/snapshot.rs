@@ -24,7 +24,7 @@ use crate::{
 
 /// A read lasts as long as its rows take to process, whatever the server's defaults.
 const BEGIN: &str = "begin isolation level repeatable read read only;
-    set local statement_timeout = 0; set local idle_in_transaction_session_timeout = 0";
+    set local idle_in_transaction_session_timeout = 0";
 
 /// How long to wait for a lock while holding others. It is well below `deadlock_timeout`, so that a migration which
 /// takes the same locks in another order is never the one to fail.
@@ -185,13 +185,8 @@ impl<'a> Attempts<'a> {
                 return Err(Error::Altered);
             }
             for transaction in &mut self.transactions {
-                transaction
-                    .session
-                    .run(if self.made == 0 { BEGIN.into() } else { format!("rollback; {BEGIN}") })
-                    .await?;
-                if let Some(zone) = transaction.session.read_zone {
-                    transaction.session.run(format!("set local timezone = {}", sql::literal(zone.0.name()))).await?;
-                }
+                let ending = if self.made == 0 { "" } else { "rollback;" };
+                transaction.session.begin(&format!("{ending} {BEGIN}")).await?;
                 transaction.allows_row_security = None;
                 transaction.hopes_for_all_rows = false;
             }

@@ -15,10 +15,12 @@ mod oldest;
 mod parent_history;
 mod parents;
 mod read;
+mod streams;
 mod survey;
 mod watermark;
 mod zone;
 
+use crate::catalog::Distribution;
 pub use changed::{Changes, Untold};
 pub use cursor::{Cursor, Guarantee, Position};
 pub use failing::FailingRows;
@@ -32,13 +34,14 @@ use millrace_model::{Place, Problem, Type, closest_name, definition};
 pub use needs::{Consumed, Reach};
 pub use oldest::{OldestLeft, OldestRow};
 pub use parent_history::ParentHistory;
-pub use read::{Chunk, KEEP, Reading, RowError, Rows, Selection, Snapshot, TENANT};
-use sqlx::PgConnection;
+pub use read::{Chunk, KEEP, Reading, RowError, Rows, Selection, TENANT};
+use sqlx::{AssertSqlSafe, PgConnection};
+pub use streams::Snapshot;
 pub use survey::{Probe, TenantRows};
 pub use watermark::{Memory, Watermark};
 
 use crate::{
-    Database, Horizon, Result, SqlColumn,
+    Database, Error, Horizon, Result, SqlColumn,
     catalog::{self, Relation},
     sql::{self, TableName},
 };
@@ -108,13 +111,13 @@ impl Source {
         }
         let keep = definition.condition.as_deref().map_or("true".to_owned(), sql::enclosed);
         if definition.condition.is_some() {
-            try_columns(&mut connection, &format!("select from {from} where {keep}"), &place.at("where"), problems)
+            try_columns(&mut connection, &format!("select 1 from {from} where {keep}"), &place.at("where"), problems)
                 .await?;
         }
         select.push(format!("{keep} as {}", sql::name(KEEP)));
 
         let mut source = Self {
-            database: database.reading_in(zone::session_zone(definition)),
+            database: database.clone(),
             database_in_utc: database.clone(),
             definition: definition.clone(),
             label,
@@ -153,7 +156,24 @@ impl Source {
                 None => break,
             }
         }
+        source.database = database.reading_in(source.session_zone());
+        if source.distribution().is_some() && problems.len() == before {
+            problems.extend(source.refusal_by_citus(&mut connection, place).await?);
+        }
         Ok((problems.len() == before).then_some(source))
+    }
+
+    /// Citus takes a subquery in a `where` that it does not take as a column, and a read needs it as one.
+    async fn refusal_by_citus(&self, connection: &mut PgConnection, place: &Place) -> Result<Option<Problem>> {
+        let plan = sqlx::query(AssertSqlSafe(format!("explain select * from {}", self.from))).persistent(false);
+        match plan.execute(connection).await.map_err(Error::from) {
+            Err(error) if error.is_refusal() => Ok(Some(
+                place
+                    .problem(format!("Citus cannot work out `where` and `computed` for each row: {error}"))
+                    .help("have them read only reference tables, or put the condition in a `query`"),
+            )),
+            planned => planned.map(|_| None),
+        }
     }
 
     #[expect(clippy::misnamed_getters, reason = "only the source's own SQL runs in its zone")]
@@ -173,6 +193,10 @@ impl Source {
     /// The columns that steps see: the source's, then each join's.
     pub fn all_columns(&self) -> impl Iterator<Item = &SqlColumn> {
         self.columns.iter().chain(self.joins.iter().flat_map(|join| &join.columns))
+    }
+
+    fn distribution(&self) -> Option<&Distribution> {
+        self.relation.as_ref()?.distribution.as_ref()
     }
 
     fn is_computed(&self, name: &str) -> bool {
@@ -262,6 +286,11 @@ impl Source {
 
     fn has_index(&self, names: &[&str]) -> bool {
         self.relation.iter().flat_map(|relation| &relation.indexes).any(|index| index.starts_with(names))
+    }
+
+    /// Whether an index gives the rows in the order of the cursor.
+    fn has_cursor_index(&self, cursor: &Cursor) -> bool {
+        !self.is_computed(&cursor.name) && self.has_index(&[&cursor.name])
     }
 
     /// Indexes that would spare each run a scan, as statements that create them.

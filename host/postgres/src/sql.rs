@@ -69,6 +69,10 @@ pub struct TableName {
 }
 
 impl TableName {
+    pub(crate) fn is_temporary(&self) -> bool {
+        self.schema.as_deref() == Some("pg_temp")
+    }
+
     /// Reads a name as SQL does: plain words are folded to lower case, and quoted ones are not.
     /// A part that SQL would not take without quotes stands for itself.
     pub fn parse(text: &str) -> Result<Self, String> {

@@ -46,7 +46,7 @@ pub use checks::{Check, Sign};
 pub use deliveries::{DueMessages, Messages};
 pub use digests::{Digest, DigestSet, HASH_MODULUS};
 pub use export_files::{DueFiles, NewFile, Staging};
-pub use history::Seal;
+pub use history::{PresumedPurge, Seal};
 pub use ledger::{DueRow, Entry, EntryKind, MissingParent};
 pub use locks::PipelineLocks;
 pub use migrations::RELEASE;
@@ -93,6 +93,8 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/16_ordered_steps.sql"),
     include_str!("../migrations/17_operating.sql"),
     include_str!("../migrations/18_charts.sql"),
+    include_str!("../migrations/19_purges.sql"),
+    include_str!("../migrations/20_ledger_sums.sql"),
 ];
 
 /// The advisory lock under which migrations run and definitions change.

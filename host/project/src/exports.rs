@@ -27,6 +27,9 @@ pub(crate) fn validate_export(output: &Output, place: &Place) -> Vec<Problem> {
             let message = format!("`{key}` needs rows that can be changed, which files and messages cannot");
             fail(place.at(key), &message, "remove it, or write a table");
         }
+        if output.distribute_by.is_some() {
+            fail(place.at("distribute_by"), "only a table can be distributed", "remove it, or write a table");
+        }
     }
     if let Some(files) = &output.files {
         if files.folder.0.trim().is_empty() {

@@ -126,14 +126,13 @@ export function spelt(length) {
   return isInDays ? `${days} days` : parts.map((part) => part.text).join(" ");
 }
 
-/** What the options of `millrace run` and `abort` are called here. */
+/** What the options of `millrace run` are called here. */
 const OPTIONS = {
   "--allow-loss": "“Allow loss of history”",
   "--keep-history": "“Keep sealed history”",
   "--from": "“From”",
   "--to": "“Before”",
   "--reset": "a reset",
-  "millrace abort --reset": "“Drop” on its page",
 };
 
 /**
@@ -148,6 +147,7 @@ export function reworded(message) {
   return named
     .replace(/`millrace run (?:[\w-]+\s+)?--reset`/g, "a reset")
     .replace(/`millrace run (?:[\w-]+\s+)?--reset --allow-loss`/g, `a reset with ${OPTIONS["--allow-loss"]}`)
+    .replace(/`millrace abort [\w-]+ --reset`/g, "“Drop” on its page")
     .replace(/`--from (\S+)`/g, "from $1")
     .replace(/(?<![`"])\d{4}-\d\d-\d\dT[\d:.]+\+00:00/g, (time) => (Date.parse(time) ? moment(time) : time))
     .replace(/\n\s*help: (.)/g, (_, /** @type {string} */ first) => `.\n${first.toUpperCase()}`);

@@ -163,7 +163,8 @@ fn remarks(status: &PipelineStatus) -> Vec<String> {
     remarks.extend(status.files.iter().flat_map(|files| files.remarks()));
     remarks.extend(status.held_by.iter().map(|holder| format!("the newest rows are held back by {holder}")));
     remarks.extend(status.reset.iter().filter(|_| status.running.is_empty()).map(|_| {
-        "a reset was interrupted; the same command goes on with it, and `millrace abort --reset` drops it".to_owned()
+        let abort = format!("millrace abort {} --reset", status.name);
+        format!("a reset was interrupted; the same command goes on with it, and `{abort}` drops it")
     }));
     remarks.extend(status.slots.iter().filter_map(|slot| slot.problem.clone()));
     let causes = checkpoints().flat_map(|checkpoint| &checkpoint.stale).unique().join("; ");
@@ -184,7 +185,10 @@ fn remarks(status: &PipelineStatus) -> Vec<String> {
                 count(status.gone_parents)
             ),
         ),
-        (!unfilled.is_empty(), format!("`{unfilled}` is null in the earlier rows; `--reset --column NAME` fills it")),
+        (
+            !unfilled.is_empty(),
+            format!("the earlier rows have no `{unfilled}`; `--reset --column NAME` fills a column"),
+        ),
         (overdue > 0, format!("{} row(s) are overdue, and still wait for a parent", count(overdue))),
         (status.null_cursors > 0, format!("{} row(s) are left out for their null cursor", count(status.null_cursors))),
     ];
@@ -201,7 +205,10 @@ fn way_to_rebuild(status: &PipelineStatus) -> String {
         _ if status.sealed.is_empty() => format!("; `{reset}` rebuilds"),
         Some(RunState::Error) => String::new(),
         _ if stale.all(|output| output.schema.as_ref().is_some_and(|it| it.is_sealed_in_part)) => {
-            format!("; `{reset} --keep-history` rebuilds what is not sealed, and accepts the rest as it is")
+            format!(
+                "; `{reset} --keep-history` rebuilds what is not sealed, and accepts the rest as it is; with \
+                 `--allow-loss` in its place, all is rebuilt from the rows that are left"
+            )
         }
         _ => format!(
             "; it is sealed as a whole, so only `{reset} --allow-loss` rebuilds it, from the rows that are left"
@@ -219,5 +226,6 @@ fn sealed(status: &PipelineStatus) -> Option<String> {
         [Some(tenant)] => format!(" of tenant `{tenant}`"),
         _ => format!(" of {} tenants", tenants.len()),
     };
-    Some(format!("sealed: the figures{whose}{} depend on rows that have left the source", until.unwrap_or_default()))
+    let until = until.unwrap_or_default();
+    Some(format!("sealed: the buckets{whose} that count rows{until} are not repaired, since some have left the source"))
 }

@@ -83,6 +83,8 @@ impl CellReader {
             Type::Text => untrimmed.into(),
             Type::Bits if text.is_empty() => text.into(),
             _ if is_null(text, &self.nulls) => return self.parser.push(None),
+            // By far the most common value, and one that no convention reads otherwise.
+            Type::Int64 if spelling::is_plain_integer(text) => return self.parser.push(Some(text)),
             Type::Array(_)
                 if text.starts_with('[')
                     && let Ok(json) = serde_json::from_str(text) =>

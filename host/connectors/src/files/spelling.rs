@@ -39,6 +39,12 @@ pub(super) fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|c| c.is_ascii_digit())
 }
 
+/// Whether `text` is an `int64` just as it would be printed.
+pub(super) fn is_plain_integer(text: &str) -> bool {
+    let digits = text.strip_prefix('-').unwrap_or(text);
+    is_digits(digits) && digits.len() <= i64::MAX.ilog10() as usize && (text == "0" || !digits.starts_with('0'))
+}
+
 impl Convention for DecimalMark {
     const BOTH: [Self; 2] = [Self::Point, Self::Comma];
     const OPTION: &str = "`decimal_mark` to `point` or `comma`";

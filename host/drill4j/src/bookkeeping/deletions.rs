@@ -1,16 +1,20 @@
 //! Tells a build or a session that the backend has deleted from rows that were purged.
 //!
-//! In `raw_data` the two look alike. Only a deletion also takes the build or the session out of the metrics.
+//! In `raw_data` the two look alike. Only a deletion also takes the build or the session out of the metrics, and the
+//! backend does that afterwards. A run that comes in between presumes a purge, which is then taken back.
 
 use chrono::{DateTime, NaiveDateTime, TimeDelta, Utc};
 use millrace_engine::{Engine, Result};
-use millrace_postgres::{Connection, Doing, Transaction};
+use millrace_postgres::{Connection, Doing, Transaction, store::PresumedPurge};
 
 use super::WRITING;
 use crate::{Installation, installation::PER_TEST};
 
 /// The pipelines that would otherwise take a deletion for a purge, or for too many deletes.
 const FOLLOWING: [&str; 5] = ["coverage", PER_TEST, "methods", "test_sessions", "test_launches"];
+
+/// How long the backend is given to take a build or a session out of the metrics.
+const LONGEST_DELETION_SECONDS: i64 = 3600;
 
 /// Counts the groups' builds and sessions in the metrics, and expects deletes where there are fewer than before.
 pub(super) async fn notice(engine: &Engine, installation: &Installation, groups: &[String]) -> Result<()> {
@@ -37,10 +41,57 @@ pub(super) async fn notice(engine: &Engine, installation: &Installation, groups:
          where counted.builds < before.builds or counted.sessions < before.sessions",
     );
     let shrunk: Vec<String> = shrunk.bind(engine.project()).bind(groups).fetch_all(&mut *tx).await.doing(counting)?;
+    for purge in engine.history().presumed_purges(&mut tx, &FOLLOWING).await? {
+        if let Some(group) = purge.tenant.as_ref().filter(|group| groups.contains(group)) {
+            judge(engine, installation, &mut tx, &purge, shrunk.contains(group)).await?;
+        }
+    }
     for group in shrunk {
         expect_deletes(engine, installation, &mut tx, &group).await?;
     }
     Ok(tx.commit().await?)
+}
+
+/// A purge was a deletion if the builds and sessions that had left `raw_data` have now left the metrics too.
+async fn judge(
+    engine: &Engine,
+    installation: &Installation,
+    tx: &mut Transaction,
+    purge: &PresumedPurge,
+    has_shrunk: bool,
+) -> Result<()> {
+    let group = purge.tenant.as_deref().unwrap_or_default();
+    let mut raw = installation.raw(engine).await?.connection().await?;
+    let cutoff = raw_cutoff(installation, &mut raw, group).await?;
+    let since = cutoff.max(purge.certain).map(|since| since.with_timezone(&installation.zone.0).naive_local());
+    let counted = sqlx::query_as(
+        "select array(select build_id::text from metrics.builds where group_id = $1 and (created_at <= $2) is not true),
+                array(select test_session_id::text from metrics.test_sessions where group_id = $1 and (created_at <= $2) is not true)",
+    );
+    let judging = || "telling a deletion from a purge".to_owned();
+    let (builds, sessions): (Vec<String>, Vec<String>) =
+        counted.bind(group).bind(since).fetch_one(&mut **tx).await.doing(judging)?;
+    let any_gone = sqlx::query_scalar(
+        "select exists (select unnest($1::text[]) except select id from raw_data.builds)
+             or exists (select unnest($2::text[]) except select id from raw_data.test_sessions)",
+    );
+    let any_gone: bool = any_gone.bind(builds).bind(sessions).fetch_one(&mut *raw).await.doing(judging)?;
+    if has_shrunk && !any_gone {
+        engine.history().take_back_purge(tx, &FOLLOWING, &purge.tenant, cutoff).await?;
+    } else if !any_gone || purge.seconds_ago > LONGEST_DELETION_SECONDS {
+        engine.history().confirm_purge(tx, &FOLLOWING, &purge.tenant).await?;
+    }
+    Ok(())
+}
+
+/// The time before which a group's raw rows have expired.
+async fn raw_cutoff(installation: &Installation, raw: &mut Connection, group: &str) -> Result<Option<DateTime<Utc>>> {
+    let cutoff = sqlx::query_scalar(
+        "select timezone($2, (timezone($2, now())::date - retention_period_days)::timestamp) from raw_data.group_settings
+         where group_id = $1 and retention_period_days between 0 and 99999",
+    );
+    let cutoff = cutoff.bind(group).bind(installation.zone.to_string()).fetch_optional(raw);
+    Ok(cutoff.await.doing(|| "reading raw_data.group_settings".to_owned())?)
 }
 
 /// Has the next checks take out the share of a group's rows that have gone, unless they were past its raw period.
@@ -50,13 +101,8 @@ pub(crate) async fn expect_deletes(
     tx: &mut Transaction,
     group: &str,
 ) -> Result<()> {
-    let cutoff = sqlx::query_scalar(
-        "select timezone($2, (timezone($2, now())::date - retention_period_days)::timestamp) from raw_data.group_settings
-         where group_id = $1 and retention_period_days between 0 and 99999",
-    );
     let mut raw = installation.raw(engine).await?.connection().await?;
-    let cutoff = cutoff.bind(group).bind(installation.zone.to_string()).fetch_optional(&mut *raw);
-    let cutoff: Option<DateTime<Utc>> = cutoff.await.doing(|| "reading raw_data.group_settings".to_owned())?;
+    let cutoff = raw_cutoff(installation, &mut raw, group).await?;
     let tenant = Some(group.to_owned());
     let deleting = || "following a deletion".to_owned();
     if let Some(day) = last_day_of_collateral(engine, &mut raw, tx, group).await.doing(deleting)? {

@@ -3,9 +3,10 @@
 //! Each tenant's oldest counted row is remembered, and looked up again. Look after a read, so that a purge just before
 //! it is known.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use chrono::{DateTime, TimeDelta, Utc};
+use futures::future::try_join_all;
 use itertools::Itertools;
 use millrace_postgres::{
     Horizon,
@@ -20,6 +21,8 @@ use crate::{
     load::RunContext,
     plan::{PipelineShard, TIMELESS},
 };
+
+const LOOKS_FOR_MOVED_ROWS: usize = 3;
 
 /// What to make of counted rows that are missing from another table or database in the source's place.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,7 +54,7 @@ pub(crate) async fn note_purges(live: &RunContext, replaced: Replaced) -> Result
     }
 
     let gone = known.iter().filter(|row| as_now(row).is_empty() && !source.definition.follows_deletes());
-    let gone = not_in_other_shards(live, cursor, gone.cloned().collect()).await?;
+    let gone = in_no_shard(live, cursor, gone.cloned().collect()).await?;
     if !gone.is_empty()
         && replaced == Replaced::Refuse
         && source.definition.deletes.is_none()
@@ -69,7 +72,10 @@ pub(crate) async fn note_purges(live: &RunContext, replaced: Replaced) -> Result
     let left = source.oldest_rows(cursor, through).await?;
     let counted = if gone.is_empty() { Vec::new() } else { digests_by_tenant(live).await? };
     let checked = hints::checked_through(live).await?;
-    for row in gone.iter().filter(|row| !is_expired(row) || !plan.recomputes()) {
+    // Those scans take long, and meanwhile the rows may have been reported as deleted.
+    let known = store.history().oldest_rows(&plan.name, &plan.shard, &source.row_finders()).await?;
+    let known: HashSet<&Tenant> = known.iter().map(|row| &row.tenant).collect();
+    for row in gone.iter().filter(|row| known.contains(&row.tenant) && (!is_expired(row) || !plan.recomputes())) {
         let left = left.iter().find(|left| left.row.tenant == row.tenant);
         let each =
             counted.iter().filter_map(|digests| Some(newest_purged(live, digests.get(&row.tenant)?, left, checked)));
@@ -101,7 +107,7 @@ pub(super) async fn note_purge(live: &RunContext, tenant: &Tenant, newest: i64) 
             newest.map(|newest| format!(", up to {}", newest.to_rfc3339())).unwrap_or_default()
         ));
     }
-    Ok(history.note_removal(&plan.name, tenant, newest.unwrap_or_else(Utc::now)).await?)
+    Ok(history.presume_purge(&plan.name, tenant, newest.unwrap_or_else(Utc::now)).await?)
 }
 
 /// The greatest age that a purged row can have had. The last whole check covered the rows up to `checked`.
@@ -141,14 +147,23 @@ async fn digests_by_tenant(live: &RunContext) -> Result<Vec<HashMap<Tenant, Vec<
     Ok(all)
 }
 
-/// Where rows move between shards, those that have not.
-async fn not_in_other_shards(live: &RunContext, cursor: &Cursor, mut gone: Vec<OldestRow>) -> Result<Vec<OldestRow>> {
+/// Where rows move between shards, those that are in none.
+///
+/// The shards have no snapshot in common, so a row that moves during a look can be missed. It would have to move during
+/// each.
+async fn in_no_shard(live: &RunContext, cursor: &Cursor, mut gone: Vec<OldestRow>) -> Result<Vec<OldestRow>> {
     let plan = &live.plan;
-    let source = &plan.definition.source;
-    for other in PipelineShard::all(&plan.name, &plan.definition) {
-        if other.shard.name != plan.shard && !source.identity.is_empty() && !gone.is_empty() {
-            let found = other.describe(&live.cx).await?.find_again(cursor, &gone).await?;
-            gone.retain(|row| found.iter().all(|moved| moved.found_by != row.found_by));
+    if gone.is_empty() || !plan.definition.source.is_sharded() || plan.definition.source.identity.is_empty() {
+        return Ok(gone);
+    }
+    let shards = PipelineShard::all(&plan.name, &plan.definition);
+    let sources = try_join_all(shards.iter().map(|shard| shard.describe(&live.cx)).collect_vec()).await?;
+    for _ in 0..LOOKS_FOR_MOVED_ROWS {
+        let found = try_join_all(sources.iter().map(|source| source.find_again(cursor, &gone)).collect_vec()).await?;
+        let found: HashSet<_> = found.into_iter().flatten().map(|row| row.found_by).collect();
+        gone.retain(|row| !found.contains(&row.found_by));
+        if gone.is_empty() {
+            break;
         }
     }
     Ok(gone)

@@ -136,7 +136,7 @@ impl Review {
 
     /// A purge makes first rows of the duplicates that it leaves. Their ranges count them already, through purged rows.
     fn seal_uncovered_duplicates(&mut self) {
-        if self.is_comparable && self.changes.iter().any(|group| group.lost_rows() > 0 && self.explains_loss(group)) {
+        if self.is_comparable && self.changes.iter().any(|group| self.is_known_loss(group)) {
             self.new_seals = self.changes.iter().filter(|it| it.lost_rows() < 0).map(|it| self.seal(it)).collect();
             self.sealed.add(self.new_seals.clone());
         }
@@ -167,6 +167,11 @@ impl Review {
         let is_kept = |seal: &Seal| seal.tenant == group.tenant && seal.times.overlaps(&times);
         self.sealed.purged.of(&group.tenant).is_some_and(is_purged)
             || !self.may_have_moved && self.sealed.ranges.iter().any(is_kept)
+    }
+
+    /// Whether the range has lost rows, and that is explained.
+    pub fn is_known_loss(&self, group: &Compared) -> bool {
+        group.lost_rows() > 0 && self.explains_loss(group)
     }
 
     pub fn is_sealed(&self, group: &Compared) -> bool {
@@ -208,7 +213,7 @@ impl Review {
         let is_missed = |group: &&Compared| {
             owners.iter().any(|(tenant, _)| nulls.tenant_column.is_none() || *tenant == group.tenant)
                 && self.sealed.touches(&group.tenant, &TimeRange::default())
-                && !(group.lost_rows() > 0 && self.explains_loss(group))
+                && !self.is_known_loss(group)
         };
         let tenants = self.changes.iter().filter(is_missed).map(|group| group.tenant.clone()).collect_vec();
         self.reported.extend(tenants);
@@ -218,11 +223,10 @@ impl Review {
     /// The tenants with changes in sealed buckets that the loss of rows does not explain.
     pub fn missed_edits(&self) -> Vec<Tenant> {
         let missed = self.changes.iter().filter(|group| {
-            let is_loss = group.lost_rows() > 0 && self.explains_loss(group);
             self.is_comparable
                 && group.is_exact()
                 && self.is_sealed(group)
-                && !is_loss
+                && !self.is_known_loss(group)
                 && !(group.lost_rows() < 0 && self.new_seals.contains(&self.seal(group)))
         });
         missed.map(|group| &group.tenant).chain(&self.reported).unique().cloned().collect()

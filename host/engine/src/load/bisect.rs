@@ -24,9 +24,20 @@ use crate::error::{Error, Result};
 impl RunContext {
     /// As [`Self::commit_unit`], but follows `on_error` for any refusal. Breaks if the checkpoints must be grouped anew.
     pub(super) async fn commit_or_bisect(&self, group: &mut Group, unit: CommitUnit) -> Result<ControlFlow<()>> {
+        let tried = self.commit_unit(group, &unit).await;
+        self.bisect_if_refused(group, unit, tried).await
+    }
+
+    /// The same, for a unit that has been `tried` once.
+    pub(super) async fn bisect_if_refused(
+        &self,
+        group: &mut Group,
+        unit: CommitUnit,
+        tried: Result<()>,
+    ) -> Result<ControlFlow<()>> {
         if self.plan.definition.on_error == OnError::Fail {
             let rows = self.show_range(unit.rows.as_ref());
-            let error = match self.commit_unit(group, &unit).await {
+            let error = match tried {
                 Err(Error::Database(error @ DatabaseError::Sql { .. })) if error.is_data() => error,
                 other => return other.map(ControlFlow::Continue),
             };
@@ -39,8 +50,13 @@ impl RunContext {
             });
         }
         let mut parts = vec![unit];
+        let mut tried = Some(tried);
         while let Some(unit) = parts.pop() {
-            let error = match self.commit_unit(group, &unit).await {
+            let tried = match tried.take() {
+                Some(tried) => tried,
+                None => self.commit_unit(group, &unit).await,
+            };
+            let error = match tried {
                 Ok(()) => continue,
                 Err(error @ Error::Data { .. }) => error,
                 Err(Error::Database(error @ DatabaseError::Sql { .. })) if error.is_data() => error.into(),

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use millrace_model::Batch;
 use millrace_postgres::{
     Transaction,
+    sink::Tenants,
     store::{Advance, Balance, OutputBalance},
 };
 
@@ -19,33 +20,53 @@ use super::{
 use crate::{
     error::{Error, Result, RetryPolicy},
     fault,
-    hints::signal_readers,
     run_log::Work,
-    sink::{Commit, Replacement},
+    sink::{Commit, OpenOutput, Replacement},
     waiting::Drained,
 };
 
 impl RunContext {
     /// Unless every output has committed, `group` is out of date.
     pub(super) async fn commit_unit(&self, group: &mut Group, unit: &CommitUnit) -> Result<()> {
-        match self.commit_together(&mut group.members, unit).await {
+        let gathered = self.gather_unit(&group.outputs(), unit).await;
+        self.commit_gathered(group, unit, gathered).await
+    }
+
+    /// For each output, its share of the unit's rows, if there can be any.
+    pub(super) async fn gather_unit(&self, outputs: &[OpenOutput], unit: &CommitUnit) -> Result<Vec<Option<Gathered>>> {
+        Ok(match &unit.rows {
+            Some(rows) => self.gather(outputs, unit, rows).await?.into_iter().map(Some).collect(),
+            None => outputs.iter().map(|_| None).collect(),
+        })
+    }
+
+    /// As [`Self::commit_unit`], given how the read of the unit has ended.
+    pub(super) async fn commit_gathered(
+        &self,
+        group: &mut Group,
+        unit: &CommitUnit,
+        gathered: Result<Vec<Option<Gathered>>>,
+    ) -> Result<()> {
+        match gathered {
             Err(Error::Diverged) => {
                 for alone in group.members.chunks_mut(1) {
-                    Box::pin(self.commit_together(alone, unit)).await?;
+                    let gathered = Box::pin(self.gather_unit(std::slice::from_ref(&alone[0].output), unit)).await?;
+                    Box::pin(self.commit_together(alone, unit, gathered)).await?;
                 }
             }
-            other => other?,
+            gathered => self.commit_together(&mut group.members, unit, gathered?).await?,
         }
-        (group.position, group.settled) = (unit.position, unit.settled);
+        group.position = unit.position;
+        group.settled = unit.settled;
         Ok(())
     }
 
-    async fn commit_together(&self, members: &mut [Member], unit: &CommitUnit) -> Result<()> {
-        let outputs = members.iter().map(|member| member.output.clone()).collect_vec();
-        let gathered: Vec<Option<Gathered>> = match &unit.rows {
-            Some(rows) => self.gather(&outputs, unit, rows).await?.into_iter().map(Some).collect(),
-            None => members.iter().map(|_| None).collect(),
-        };
+    async fn commit_together(
+        &self,
+        members: &mut [Member],
+        unit: &CommitUnit,
+        gathered: Vec<Option<Gathered>>,
+    ) -> Result<()> {
         self.log.doing("loading");
         let commits = members.iter().zip(gathered).map(|(member, gathered)| self.commit(member, unit, gathered));
         // A lasting failure says more than a transient one.
@@ -93,7 +114,7 @@ impl RunContext {
             }
             let has_removed = self.plan.capabilities().deletes && balance.rows_passed < unit.retried.len() as u64;
             if self.generation.is_none() && has_removed && fills_table {
-                signal_readers(store, &mut tx, output.sink.name(), true).await?;
+                store.history().signal_readers(&mut tx, output.sink.name(), true).await?;
             }
             if self.log.counts_rows() {
                 let table_name = self.plan.definition_of(output.index).target().unwrap_or_default();
@@ -119,7 +140,11 @@ impl RunContext {
         let store = &self.cx.store;
         let output = &member.output;
         let gone = self.plan.definition_of(output.index).gone.clone();
+        // Where runs recompute, one checkpoint serves all tenants.
+        let column = self.plan.storage(output.index).tenant.clone().filter(|_| self.plan.tenant().is_some());
+        let names = member.checkpoints.iter().map(|checkpoint| checkpoint.tenant.clone()).collect();
         let commit = Commit {
+            tenants: column.map(|column| Tenants { column, names }),
             output: output.id,
             generation: self.generation,
             rows,

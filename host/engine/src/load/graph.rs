@@ -33,10 +33,9 @@ impl Steps<'_> {
     /// `first` and `last` need one instance to see all rows in order.
     pub fn workers(&self, outputs: &[OpenOutput]) -> Workers {
         let tuning = &self.run.cx.tuning;
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         match outputs.iter().any(|output| self.run.plan.storage(output.index).ordered) {
             true => Workers::ONE,
-            false => Workers { most: tuning.workers.unwrap_or_else(cores), memory_bytes: tuning.worker_memory.0 },
+            false => Workers { most: self.run.cx.workers(), memory_bytes: tuning.worker_memory.0 },
         }
     }
 

@@ -50,6 +50,10 @@ pub(super) struct Member {
 }
 
 impl Group {
+    pub fn outputs(&self) -> Vec<OpenOutput> {
+        self.members.iter().map(|member| member.output.clone()).collect()
+    }
+
     pub fn tenants(&self) -> impl Iterator<Item = &Tenant> {
         self.members[0].checkpoints.iter().map(|checkpoint| &checkpoint.tenant)
     }

@@ -2,8 +2,9 @@
 
 use std::{collections::HashMap, ops::ControlFlow};
 
+use futures::{FutureExt, future::OptionFuture};
 use itertools::Itertools;
-use millrace_postgres::source::{Cursor, Guarantee, Rows, Tenant, TenantRows};
+use millrace_postgres::source::{Cursor, Guarantee, Position, Rows, Tenant, TenantRows};
 
 use super::{
     context::RunContext,
@@ -59,7 +60,7 @@ impl RunContext {
         self.plan.source.cursor.as_ref().expect("only sources with a cursor catch up")
     }
 
-    /// Counts each tenant's rows up to the goal, and gives every tenant its checkpoints.
+    /// Finds the tenants that have rows up to the goal, and gives every tenant its checkpoints.
     ///
     /// Invariant: a tenant with a row at or below any of an output's checkpoints has one of its own. So only rows
     /// past the lowest need be searched for new tenants, and even a run for one tenant registers all.
@@ -108,46 +109,96 @@ impl RunContext {
         Ok(found.into_iter().map(|found| (found.tenant.clone(), found)).collect())
     }
 
-    /// Breaks if the checkpoints must be grouped anew.
+    /// Reads each unit while the one before it commits. Breaks if the checkpoints must be grouped anew.
     async fn advance(&self, mut group: Group, found: &HashMap<Tenant, TenantRows>) -> Result<ControlFlow<()>> {
         if self.retry_due_rows(&mut group).await?.is_break() {
             return Ok(ControlFlow::Break(()));
         }
-        let source = &self.plan.source;
-        let cursor = self.cursor();
-        let Some(goal) = group.goal.max(group.position) else { return Ok(ControlFlow::Continue(())) };
-        let mut after = if cursor.window > 0 { group.settled } else { group.position };
-        let busy = group
-            .tenants()
-            .filter_map(|tenant| found.get(tenant))
-            .filter(|found| Some(found.newest) > after)
-            .collect_vec();
-        let mut rows_left: u64 = busy.iter().map(|found| found.rows).sum();
-        let tenants: Vec<Tenant> = busy.iter().map(|found| found.tenant.clone()).collect();
-        let most = if self.plan.definition.source.follows_moves() { moves::MAX_UNIT_ROWS } else { u64::MAX };
-        let commit_rows = self.cx.tuning.commit_rows.min(most);
-
-        while group.position < Some(goal) || after < group.position && rows_left > 0 {
-            let through = match rows_left > commit_rows {
-                true => source.position_after(cursor, group.position, goal, Some(&tenants), commit_rows).await?,
-                false => goal,
+        let mut units = Units::of(self, &group, found);
+        let outputs = group.outputs();
+        // A read that passes over counted rows must see what the one before it has counted.
+        let overlaps = !self.dedupes();
+        let mut next = units.next().await?;
+        let mut read_ahead = None;
+        while let Some(unit) = next.take() {
+            let gathered = match read_ahead.take() {
+                Some(gathered) => gathered,
+                None => Box::pin(self.gather_unit(&outputs, &unit)).await,
             };
-            let unit = CommitUnit {
-                rows: (!tenants.is_empty()).then_some(Rows::Range { after, through }),
-                tenants: Some(tenants.clone()),
-                position: Some(through),
-                settled: cursor.look_back(Some(through)).max(group.settled),
-                looks_back: after < group.position,
-                ..CommitUnit::default()
-            };
-            if self.commit_or_bisect(&mut group, unit).await?.is_break() {
+            next = units.next().await?;
+            let ahead = next.as_ref().filter(|_| overlaps && gathered.is_ok());
+            let reading = OptionFuture::from(ahead.map(|next| Box::pin(self.gather_unit(&outputs, next))));
+            let committing = Box::pin(self.commit_gathered(&mut group, &unit, gathered));
+            let tried = tokio::try_join!(committing, reading.map(Ok)).map(|((), gathered)| read_ahead = gathered);
+            if Box::pin(self.bisect_if_refused(&mut group, unit, tried)).await?.is_break() {
                 return Ok(ControlFlow::Break(()));
             }
-            (after, rows_left) = (Some(through), rows_left.saturating_sub(commit_rows));
-            if through < goal && self.generation.is_none() {
-                self.plan.check_current(&self.cx, &Default::default()).await?;
+            if next.is_some() {
+                self.log.note_advance();
+                if self.generation.is_none() {
+                    self.plan.check_current(&self.cx, &Default::default()).await?;
+                }
             }
         }
         Ok(ControlFlow::Continue(()))
+    }
+}
+
+/// Cuts the rows that lie between a group and its goal into units.
+struct Units<'a> {
+    run: &'a RunContext,
+    /// Those that have any.
+    tenants: Vec<Tenant>,
+    /// None where it is not known.
+    rows_left: Option<u64>,
+    /// Where the next read begins, which is before the position if it looks back.
+    after: Option<Position>,
+    position: Option<Position>,
+    settled: Option<Position>,
+    goal: Option<Position>,
+}
+
+impl<'a> Units<'a> {
+    fn of(run: &'a RunContext, group: &Group, found: &HashMap<Tenant, TenantRows>) -> Self {
+        let after = if run.cursor().window > 0 { group.settled } else { group.position };
+        let busy =
+            group.tenants().filter_map(|tenant| found.get(tenant)).filter(|it| Some(it.newest) > after).collect_vec();
+        Self {
+            run,
+            tenants: busy.iter().map(|found| found.tenant.clone()).collect(),
+            rows_left: busy.iter().map(|found| (!found.is_estimate).then_some(found.rows)).sum(),
+            after,
+            position: group.position,
+            settled: group.settled,
+            goal: group.goal.max(group.position),
+        }
+    }
+
+    async fn next(&mut self) -> Result<Option<CommitUnit>> {
+        let RunContext { plan, cx, .. } = self.run;
+        let cursor = self.run.cursor();
+        let looks_back = self.after < self.position;
+        let is_due = self.position < self.goal || looks_back && self.rows_left != Some(0);
+        let Some(goal) = self.goal.filter(|_| is_due) else { return Ok(None) };
+        let most = if plan.definition.source.follows_moves() { moves::MAX_UNIT_ROWS } else { u64::MAX };
+        let rows = cx.tuning.commit_rows.min(most);
+        let through = match self.rows_left.is_none_or(|left| left > rows) {
+            true => plan.source.position_after(cursor, self.position, goal, Some(&self.tenants), rows).await?,
+            false => goal,
+        };
+        let unit = CommitUnit {
+            rows: (!self.tenants.is_empty()).then_some(Rows::Range { after: self.after, through }),
+            expected_rows: Some(self.rows_left.unwrap_or(rows).min(rows)),
+            tenants: Some(self.tenants.clone()),
+            position: Some(through),
+            settled: cursor.look_back(Some(through)).max(self.settled),
+            looks_back,
+            ..CommitUnit::default()
+        };
+        self.after = unit.position;
+        self.position = unit.position;
+        self.settled = unit.settled;
+        self.rows_left = self.rows_left.map(|left| left.saturating_sub(rows));
+        Ok(Some(unit))
     }
 }

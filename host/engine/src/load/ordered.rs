@@ -18,7 +18,6 @@ use super::{context::RunContext, graph::Steps};
 use crate::{
     error::{Error, Result},
     fault,
-    hints::signal_readers,
     plan::{OrderedPlan, Plan},
     sink::OpenOutput,
     waiting::{Drained, blocking},
@@ -57,7 +56,7 @@ impl RunContext {
         found.apply(tx).await?;
         let written = found.added + found.changed + found.removed;
         if written > 0 {
-            signal_readers(store, tx, &table.name, found.removed > 0).await?;
+            store.history().signal_readers(tx, &table.name, found.removed > 0).await?;
         }
         made.drop_table(tx).await?;
         if groups == Groups::All {
@@ -143,7 +142,7 @@ impl RunContext {
 
         let encoding = made.clone();
         let mut rows = Drained::new(&sorting, rows, move |rows| Ok(encoding.encode(&rows)));
-        let mut load = Load::begin(&made, tx).await?;
+        let mut load = Load::begin(&made, tx, None).await?;
         while let Some(encoded) = rows.next().await? {
             load.write(encoded).await?;
         }

@@ -51,6 +51,7 @@ impl RunContext {
                 generation: self.generation,
                 rows,
                 sorting: bookkeeping.sorting,
+                tenants: None,
                 replaces: None,
                 merger,
                 is_first: true,

@@ -56,11 +56,21 @@ pub(super) type Batches = mpsc::Receiver<Option<Filtered>>;
 
 impl RunContext {
     pub(super) async fn gather(&self, outputs: &[OpenOutput], unit: &CommitUnit, rows: &Rows) -> Result<Vec<Gathered>> {
+        // Rows that were set aside before may all be refused again.
+        let is_new = unit.retried.is_empty() && self.generation.is_none();
+        let max_set_aside_rows = if is_new { self.cx.tuning.max_set_aside_rows } else { u64::MAX };
         let transformer = |batches| {
             let bookkeeping = outputs.iter().map(|output| self.bookkeeping(output, unit)).try_collect()?;
             let digester =
                 self.plan.has_digests().then(|| Digester::new(&self.plan, outputs.iter().map(|it| it.index)));
-            let source = ChannelSource { run: self.clone(), outputs: outputs.to_vec(), batches, bookkeeping, digester };
+            let source = ChannelSource {
+                run: self.clone(),
+                outputs: outputs.to_vec(),
+                batches,
+                bookkeeping,
+                digester,
+                max_set_aside_rows,
+            };
             let tenants = unit.tenants.clone().filter(|_| self.plan.definition.source.tenant.is_some());
             Ok(move || source.transform(tenants))
         };
@@ -118,8 +128,15 @@ impl RunContext {
             Selection { rows: rows.clone(), tenants: unit.tenants.clone(), times: self.region.times.clone() };
 
         let (chunks, unjoined) = mpsc::channel((tuning.read_ahead_rows / tuning.batch_rows).clamp(1, 1024));
-        let history = self.parent_history().await?;
-        let mut snapshot = plan.source.snapshot().await?;
+        let mut history = self.parent_history().await?;
+        if let (Some(history), Rows::Range { after, .. }, None) = (&mut history, rows, self.generation) {
+            // The rows before these may be on their way to a commit.
+            history.loaded = history.loaded.max(*after);
+        }
+        // A range of the cursor says nothing of how many rows some tenants or times have.
+        let is_few = unit.expected_rows.map_or(unit.tenants.is_some(), |rows| rows <= tuning.batch_rows as u64);
+        let connections = if is_few || self.region.is_ranged() { 1 } else { self.cx.workers() };
+        let mut snapshot = plan.source.snapshot_for(&selection, &reading, connections).await?;
         let joiner = Joiner::new(&plan.source, &mut snapshot, &reading.columns, tuning.join_cache_rows, history);
         let mut filter = RowFilter::new(self, outputs, unit, joiner, &kept, snapshot.now);
         let streaming = async { Ok::<_, Error>(plan.source.read(&mut snapshot, &selection, &reading, chunks).await?) };
@@ -187,6 +204,7 @@ struct ChannelSource {
     batches: Batches,
     bookkeeping: Vec<Bookkeeping>,
     digester: Option<Digester>,
+    max_set_aside_rows: u64,
 }
 
 impl ChannelSource {
@@ -249,6 +267,13 @@ impl dataflow::Source for ChannelSource {
     fn set_aside(&mut self, sink: usize, batch: &Batch, row: usize, error: Arc<dataflow::Error>) -> Result<()> {
         let bookkeeping = &mut self.bookkeeping[sink];
         bookkeeping.balance.rows_set_aside += 1;
+        let Balance { rows_set_aside, rows_read, .. } = bookkeeping.balance;
+        if rows_set_aside > self.max_set_aside_rows.max(rows_read / 2) {
+            return Err(Error::Refused(format!(
+                "{rows_set_aside} of {rows_read} new rows are refused, which is too many to set aside; the last: {error}\n  \
+                 help: mend the step, leave such rows out with `where`, or raise `max_set_aside_rows`"
+            )));
+        }
         self.digester.iter_mut().for_each(|digester| digester.remove(sink, batch, row));
         Ok(bookkeeping
             .sorting

@@ -113,13 +113,14 @@ impl RunContext {
         let waiting = store.ledger().pending_rows(&live.iter().map(|checkpoint| checkpoint.id).collect_vec()).await?;
         let run = RunContext { still_waiting: Some(Arc::new(waiting.into_keys().collect())), ..self.clone() };
         let goal = Goal::Live(live.iter().map(|it| ((it.output_id, it.tenant.clone()), it.position)).collect());
+        // Also for tenants with no row left, so that what the ledger has of them is replaced.
+        let live = live.iter().filter(|it| self.region.tenant.iter().all(|only| *only == it.tenant));
+        let new = live.map(|checkpoint| (checkpoint.output_id, checkpoint.tenant.clone(), None)).collect_vec();
+        store.checkpoints().add(&self.plan.shard, self.generation, &new).await?;
         if self.plan.definition.source.follows_moves() {
             // It keeps each unit's identities in memory.
             return run.load_new_rows(&goal).await;
         }
-        let live = live.iter().filter(|it| self.region.tenant.iter().all(|only| *only == it.tenant));
-        let new = live.map(|checkpoint| (checkpoint.output_id, checkpoint.tenant.clone(), None)).collect_vec();
-        store.checkpoints().add(&self.plan.shard, self.generation, &new).await?;
         for mut group in groups::of(self.checkpoints().await?, &self.outputs, &goal) {
             let Some(through) = group.goal else { continue };
             let unit = CommitUnit {

@@ -82,6 +82,7 @@ impl RunContext {
             generation: None,
             rows,
             sorting,
+            tenants: None,
             replaces: None,
             merger,
             is_first: true,

@@ -16,6 +16,8 @@ use crate::error::Error;
 pub(super) struct CommitUnit {
     /// None if there are known to be none.
     pub rows: Option<Rows>,
+    /// About how many there are, if that is known.
+    pub expected_rows: Option<u64>,
     /// Whose rows to read. Default: everyone's.
     pub tenants: Option<Vec<Tenant>>,
     pub position: Option<Position>,

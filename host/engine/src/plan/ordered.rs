@@ -40,6 +40,11 @@ impl OrderedOutput<'_> {
     pub fn storage(&self, plan: &Plan, place: &Place, problems: &mut Vec<Problem>) -> Option<Storage> {
         let before = problems.len();
         self.check(place, problems);
+        if self.output.distribute_by.is_some() {
+            let problem =
+                place.at("distribute_by").problem(format!("{} cannot write a distributed table", self.step.label));
+            problems.push(problem.help("remove it; the step's input is kept on the coordinator too"));
+        }
         let table = self.output.table.as_ref().filter(|_| problems.len() == before)?;
         let name = TableName::parse(table).map_err(|wrong| problems.push(place.at("table").problem(wrong))).ok()?;
         let (mut storage, ties) = self.input_storage(plan, place, problems)?;
@@ -60,7 +65,7 @@ impl OrderedOutput<'_> {
         let key = (!made.key.is_empty()).then(|| made.key.iter().filter_map(position).collect_vec());
         let rule = |index| key.as_ref().filter(|key| !key.contains(&index)).map(|_| MergeRule::Last);
         let columns = stored.iter().enumerate().map(|(index, stored)| stored.shape(rule(index), self.output));
-        let shape = Shape { name, columns: columns.collect(), key };
+        let shape = Shape { name, columns: columns.collect(), key, distribute_by: None };
         let as_stored = |name: &String| shape.columns[position(name).expect("checked above")].field.clone();
 
         // A table that is laid out otherwise is another one, which only a reset fills.

@@ -86,6 +86,17 @@ impl Storage {
             }
         }
 
+        if let Some(name) = &output.distribute_by {
+            let place = place.at("distribute_by");
+            let found = position(&stored, name, &place, problems);
+            if found.zip(key.as_ref()).is_some_and(|(found, key)| !key.contains(&found))
+                || output.blank_is_null.contains(name)
+            {
+                let problem = place.problem(format!("`{name}` is not a plain column of the key"));
+                problems
+                    .push(problem.help("name one that is, such as the tenant, and leave it out of `blank_is_null`"));
+            }
+        }
         if let Some(name) = &output.gone {
             let wrong = [
                 (
@@ -168,6 +179,7 @@ impl Storage {
                 name,
                 columns: stored.iter().zip(&rules).map(|(stored, rule)| stored.shape(*rule, output)).collect(),
                 key,
+                distribute_by: output.distribute_by.clone(),
             },
         };
         if output.table.is_none() && !storage.has_ranges() {

@@ -275,7 +275,10 @@ async fn losses_of(all: &[RunContext], live: &RunContext, output: &OpenOutput) -
     if !removed.is_set() && !may_be_unrecorded {
         return Ok(losses);
     }
-    let tenant_column = if output.sink.mixes_tenants(output.id).await? { None } else { storage.tenant.clone() };
+    // Rows that were stored under another key may lack their tenant.
+    let has_tenants = sink::can_go_on(&live.cx, plan, std::slice::from_ref(output)).await?
+        && !output.sink.mixes_tenants(output.id).await?;
+    let tenant_column = storage.tenant.clone().filter(|_| has_tenants);
     let removed = if tenant_column.is_some() { removed } else { Horizon::for_all(removed.latest()) };
     let extent = plan.extent_by_reach(output.index, &live.region);
     let unexpired = Extent { skipped: extent.expired.clone(), tenant_column: tenant_column.clone(), ..extent };

@@ -13,7 +13,6 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    hints::signal_readers,
     load::RunContext,
     plan::source_signature,
     request::{Purpose, RebuildRequest},
@@ -24,6 +23,8 @@ pub(super) struct Promotion<'a> {
     pub live: &'a [RunContext],
     pub tables: &'a ShadowTables,
     pub request: &'a RebuildRequest,
+    /// Whether a check may have dealt with a change that came after the recompute had read the row.
+    pub is_overtaken: bool,
 }
 
 impl Promotion<'_> {
@@ -80,7 +81,7 @@ impl Promotion<'_> {
             self.note_mixture(tx, checkpoints).await?;
         }
         for found in differences.iter().filter(|found| found.removed + found.changed > 0).collect_vec() {
-            signal_readers(store, tx, &found.table, found.removed > 0).await?;
+            store.history().signal_readers(tx, &found.table, found.removed > 0).await?;
         }
         if request.purpose != Purpose::Reset {
             return Ok(());
@@ -144,7 +145,7 @@ impl Promotion<'_> {
         Ok(())
     }
 
-    /// After a reset: forgets the history that it has dropped, and has the next run check what it has read.
+    /// After a reset: forgets the history that it has dropped, and has the next run check what it may have missed.
     async fn settle_history(&self, tx: &mut Transaction, guarded: &Guarded) -> Result<()> {
         let store = self.store();
         let request = self.request;
@@ -163,7 +164,9 @@ impl Promotion<'_> {
             if request.moves_checkpoints() && request.outputs.is_empty() {
                 store.history().forget_removals(tx, name, tenant).await?;
             }
-            store.checks().signal(tx, name, None, Sign::Change).await?;
+            if self.is_overtaken {
+                store.checks().signal(tx, name, None, Sign::Change).await?;
+            }
         }
         Ok(())
     }

@@ -23,8 +23,7 @@ pub(super) async fn follow(mut review: Review, look: &Look) -> Result<()> {
     history::review(std::slice::from_mut(&mut review), false).await?;
     let live = &review.live;
     let plan = &live.plan;
-    let is_loss = |group: &Compared| group.lost_rows() > 0 && review.explains_loss(group);
-    let changes = review.changes.iter().filter(|group| !is_loss(group)).collect_vec();
+    let changes = review.changes.iter().filter(|group| !review.is_known_loss(group)).collect_vec();
     let is_behind = if plan.capabilities().updates {
         // The feed has sent each row that it knew of, and left digests that say only how many there are at least.
         let has_lost = !plan.capabilities().deletes && changes.iter().map(|group| group.lost_rows()).sum::<i64>() > 0;

@@ -130,7 +130,8 @@ async fn hold_unconsumed(cx: &Context, expiry: &mut Expiry, reader: &Reader, who
     let PipelineShard { pipeline: name, definition, shard } = at;
     let resets = store.rebuilds().list().await?;
     if resets.iter().any(|reset| reset.is_reset_of(name)) {
-        expiry.hold_all(format!("{who} has an interrupted reset; finish it, or drop it with `millrace abort --reset`"));
+        let abort = format!("millrace abort {} --reset", reader.at.pipeline);
+        expiry.hold_all(format!("{who} has an interrupted reset; finish it, or drop it with `{abort}`"));
     }
 
     let outputs = definition.outputs.iter().filter_map(|(name, output)| Some((name, output.target()?)));

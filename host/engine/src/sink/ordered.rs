@@ -82,7 +82,11 @@ pub(super) fn misfits(plan: &Plan, output: usize, ordered: &OrderedPlan, table: 
             plan.place(output).at("table").problem(problem).help("change the column's type")
         })
     };
-    given.filter_map(misfit).collect()
+    let distributed = table.is_distributed().then(|| {
+        let problem = format!("{} cannot write table `{}`, which is distributed", ordered.step.label, table.name);
+        plan.place(output).at("table").problem(problem).help("give the output a table on the coordinator")
+    });
+    given.filter_map(misfit).chain(distributed).collect()
 }
 
 #[async_trait]

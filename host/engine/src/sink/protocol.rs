@@ -9,7 +9,7 @@ use millrace_dataflow::{Merger, Sorting};
 use millrace_model::Tenant;
 use millrace_postgres::{
     Horizon, Transaction,
-    sink::{Extent, Table},
+    sink::{Extent, Table, Tenants},
     source::Position,
     store::Generation,
 };
@@ -120,6 +120,8 @@ pub(crate) struct Commit {
     pub generation: Generation,
     pub rows: Sorter,
     pub sorting: Sorting,
+    /// Whose rows they are. Default: anyone's.
+    pub tenants: Option<Tenants>,
     /// Set if the rows are all that is to be stored for some source rows.
     pub replaces: Option<Replacement>,
     /// Set if a column's rule is `plugin`.

@@ -64,10 +64,10 @@ impl Sink for TableSink {
     }
 
     async fn write(&self, tx: &mut Transaction, commit: Commit) -> Result<u64> {
-        let Commit { rows, sorting, replaces, mut merger, .. } = commit;
+        let Commit { rows, sorting, tenants, replaces, mut merger, .. } = commit;
         let table = self.table.clone();
         let mut rows = Drained::new(&sorting, rows, move |rows| Ok((table.encode(&rows), rows)));
-        let mut load = Load::begin(&self.table, tx).await?;
+        let mut load = Load::begin(&self.table, tx, tenants.as_ref()).await?;
         if let Some(replacement) = replaces {
             let mut replaced = Drained::new(&sorting, replacement.rows, Ok);
             while let Some(rows) = replaced.next().await? {
@@ -109,7 +109,7 @@ pub(super) async fn fill(
     let encoding = table.clone();
     let mut rows = Drained::new(sorting, rows, move |rows| Ok(encoding.encode(&prepare(rows)?)));
     let mut tx = cx.store.begin().await?;
-    let mut load = Load::begin(table, &mut tx).await?;
+    let mut load = Load::begin(table, &mut tx, None).await?;
     while let Some(encoded) = rows.next().await? {
         if encoded.rows() > 0 {
             load.write(encoded).await?;

@@ -57,6 +57,10 @@ pub struct Output {
     /// if it comes back. Default: the row is deleted.
     #[serde(default)]
     pub gone: Option<String>,
+    /// On Citus, the stored column by which the table is distributed when it is created. It must be in the key, and
+    /// never null.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub distribute_by: Option<String>,
     /// Takes over a table or folder that is already filled, as `run --adopt` does. A topic is sent only later rows.
     #[serde(default)]
     pub adopt: bool,

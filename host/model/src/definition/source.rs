@@ -64,8 +64,8 @@ pub struct Source {
     /// Further columns, each an SQL expression over the table's. One with a column's name replaces it.
     #[serde(default)]
     pub computed: IndexMap<String, String>,
-    /// The zone of the writers' clock, for timestamps without one, and the zone in which `computed`, `where` and
-    /// queries run. Default: UTC.
+    /// The zone of the writers' clock, for timestamps without one, and the zone in which `computed`, `where`, views
+    /// and queries run. Default: UTC.
     #[serde(default)]
     pub zone: Option<Zone>,
     /// How old a row must be before it is read.

@@ -64,7 +64,7 @@ impl Table {
     /// Whether a row with the values is one that an extent leaves out or protects.
     pub async fn is_spared(&self, connection: &mut PgConnection, values: &[Cell], extent: &Extent) -> Result<bool> {
         let question = format!(
-            "select exists (select from {} as t where {} and (({}) is not true or {}))",
+            "select exists (select 1 from {} as t where {} and (({}) is not true or {}))",
             self.name,
             self.has_values(values),
             self.within(extent),
@@ -79,7 +79,7 @@ impl Table {
             return Ok(false);
         }
         let question = format!(
-            "select exists (select from {} as t where {} and t.{} is not null)",
+            "select exists (select 1 from {} as t where {} and t.{} is not null)",
             self.name,
             self.has_values(values),
             sql::name(gone),

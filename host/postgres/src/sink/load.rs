@@ -13,15 +13,12 @@ use millrace_codec::{Decoder, Encoder, HEADER, TRAILER, text};
 use millrace_model::{Batch, Field, MergeRule};
 use sqlx::{AssertSqlSafe, Row};
 
-use super::{Table, merge::NullPattern, prefix::Prefix, replace::Replacing, update::Assignment};
+use super::{Table, Tenants, merge::NullPattern, prefix::Prefix, replace::Replacing, update::Assignment};
 use crate::{
-    Result, Transaction, catalog,
+    Result, Transaction,
     query::{decode_row, finish_whole},
     sql,
 };
-
-/// The first half of the advisory lock that serialises the commits to one table.
-const TABLE_LOCKS: i32 = 0x6d72_7462;
 
 /// Rows in key order, ready to send. Making it is the costly part, and needs no connection.
 pub struct Encoded {
@@ -100,11 +97,11 @@ pub struct Load<'a> {
 }
 
 impl<'a> Load<'a> {
-    /// Waits for any other commit to the table. Row locks would not do, since an absent key has no row.
-    pub async fn begin(table: &'a Table, tx: &'a mut Transaction) -> Result<Self> {
+    /// Waits for any other commit that could have a key of this one. `tenants` are whose rows it has. Default: anyone's.
+    pub async fn begin(table: &'a Table, tx: &'a mut Transaction, tenants: Option<&Tenants>) -> Result<Self> {
         let mut all_new = true;
         if table.key.is_some() {
-            table.lock(tx).await?;
+            table.lock_for(tx, tenants).await?;
             all_new = table.is_empty(tx).await?;
         }
         Ok(Self {
@@ -168,6 +165,7 @@ impl<'a> Load<'a> {
             self.copy(&probe, [&rows.data[..]]).await?;
             self.prepare_lookups(&probe).await?;
             let select = merged().map(|column| column.read_from("t")).join(", ");
+            let probe = table.joinable(&probe);
             let question = rows.nulls.iter().map(|nulls| {
                 let same = table.same_key(nulls);
                 let which = table.has_nulls(nulls);
@@ -232,7 +230,8 @@ impl<'a> Load<'a> {
         let staging = self.temporary_name("staging");
         let loaded = self.staged.iter().map(|nulls| {
             format!(
-                "exists (select from {staging} as s where {} and {})",
+                "exists (select 1 from {} as s where {} and {})",
+                table.joinable(&staging),
                 table.has_nulls(nulls),
                 table.same_key(nulls)
             )
@@ -309,18 +308,6 @@ impl<'a> Load<'a> {
         columns
             .map(|(index, column)| format!("{} {}", sql::name(&column.name), self.table.staged_type(index)))
             .join(", ")
-    }
-}
-
-impl Table {
-    /// Keeps other commits from the table until the transaction ends.
-    pub async fn lock(&self, tx: &mut Transaction) -> Result<()> {
-        let lock = sqlx::query("select pg_advisory_xact_lock($1, $2)").bind(TABLE_LOCKS).bind(self.oid.0 as i32);
-        lock.execute(&mut **tx).await?;
-        if self.chunked_by.is_some() {
-            tx.run(catalog::DECOMPRESS_FREELY).await?;
-        }
-        Ok(())
     }
 }
 

@@ -3,6 +3,8 @@
 //! A table begins with a plain unique index, which also serves its readers' queries. When the first long key comes
 //! to a table that Millrace created, that index gives way to one with a digest of each part that can be long.
 
+use std::time::Duration;
+
 use itertools::Itertools;
 use millrace_model::Type;
 use sqlx::postgres::types::Oid;
@@ -75,16 +77,16 @@ impl Table {
         let Some::<String>(index) = replaceable.fetch_optional(&mut **tx).await? else { return Ok(()) };
         let digested = parts.into_iter().map(|part| {
             let column = &self.columns[part.column];
-            KeyPart { digest: Digest::of(&column.sql_type), ..part }.indexed(sql::name(&column.name))
+            let digest = Digest::of(&column.sql_type).filter(|_| Some(part.column) != self.distribution_column());
+            KeyPart { digest, ..part }.indexed(sql::name(&column.name))
         });
-        // Readers queue behind a statement that waits for this lock, so it gives up and the run tries again.
-        let replaced = tx.run(format!(
-            "create unique index on {} ({}) nulls not distinct;
-             set local lock_timeout = '1s'; drop index {index}; set local lock_timeout to default",
-            self.name,
-            { digested }.join(", "),
-        ));
-        replaced.await.map(drop).doing(|| format!("making room for long keys in {}", self.name))
+        let create = format!("create unique index on {} ({}) nulls not distinct", self.name, { digested }.join(", "));
+        let replaced = async {
+            tx.run(create).await?;
+            // Trying again would build the index again, so this waits longer than other changes.
+            tx.alter(format!("drop index {index}"), Duration::from_secs(1)).await
+        };
+        replaced.await.doing(|| format!("making room for long keys in {}", self.name))
     }
 
     /// The unique index on the key as it is now, which another commit may have replaced.

@@ -1,6 +1,6 @@
 //! The SQL of the merge rules. `t` is the table and `s` the staged rows.
 //!
-//! `MERGE` rather than `ON CONFLICT`: commits to one table are serialised anyway, and it needs no particular index,
+//! `MERGE` rather than `ON CONFLICT`: commits that could meet in a key take turns anyway, and it needs no particular index,
 //! finds null keys in any table, and leaves a row that does not change untouched, even by a lock. Where it will not
 //! do, an update and an insert take its place.
 
@@ -73,7 +73,7 @@ impl Table {
             assignments.push(Assignment { column: column.name.clone(), value });
         }
         let differs = sql::any(differences);
-        if self.contested.is_empty() && self.chunked_by.is_none() && !self.has_rules {
+        if self.contested.is_empty() && self.chunked_by.is_none() && !self.has_rules && !self.is_distributed() {
             let update = match assignments.is_empty() {
                 true => String::new(),
                 false => format!("when matched and {differs} then update set {}", assignments.iter().join(", ")),
@@ -97,8 +97,9 @@ impl Table {
             let changed = self.matching(staging, nulls, &differs);
             written += self.update(tx, changed, &assignments).await?;
         }
+        let keys = self.keys_among(tx, &self.matching(staging, nulls, "true")).await?;
         for nulls in nulls {
-            let stored = format!("select from {} as t where {}", self.name, self.same_key(nulls));
+            let stored = format!("select from {keys} as t where {}", self.same_key(nulls));
             let insert =
                 format!("{} where {} and not exists ({stored})", self.insert_from(staging), self.has_nulls(nulls));
             written += tx.run(insert).await?;
@@ -109,7 +110,7 @@ impl Table {
     /// The stored rows that have the key of a staged one, and meet a condition.
     pub(super) fn matching(&self, staging: &str, nulls: &BTreeSet<NullPattern>, condition: &str) -> Matched {
         let found = |nulls| format!("{} and {} and {condition}", self.has_nulls(nulls), self.same_key(nulls));
-        Matched { others: format!("{staging} as s"), conditions: nulls.iter().map(found).collect() }
+        Matched { others: format!("{} as s", self.joinable(staging)), conditions: nulls.iter().map(found).collect() }
     }
 
     /// The condition for staged rows whose key has the given nulls.

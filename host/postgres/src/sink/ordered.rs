@@ -172,7 +172,20 @@ impl OrderedInput {
         let during =
             time.map(|time| format!("t.{} between \"#span\".\"#from\" and \"#span\".\"#to\"", sql::name(time)));
         let within = sql::all([same].into_iter().chain(during));
-        (groups == Groups::Changed).then(|| format!("exists (select from {SPANS} as \"#span\" where {within})"))
+        // The planner cannot go from the spans to an index by that condition, but it can by these wider ones.
+        let hash =
+            |alias: &str, names: &[String]| hash_of(names.iter().map(|name| format!("{alias}.{}", sql::name(name))));
+        let by = Some(&self.output.by).filter(|by| !by.is_empty());
+        let by =
+            by.map(|by| format!("{} in (select {} from {SPANS} as s)", hash("t", by), hash("s", &self.grouping.by)));
+        let times = time.map(|time| {
+            format!(
+                "t.{} between (select min(\"#from\") from {SPANS}) and (select max(\"#to\") from {SPANS})",
+                sql::name(time)
+            )
+        });
+        let exact = format!("exists (select from {SPANS} as \"#span\" where {within})");
+        (groups == Groups::Changed).then(|| sql::all(by.into_iter().chain(times).chain([exact])))
     }
 
     /// Sends the groups' rows in order, with [`STARTS_GROUP`]. `table` is this one or its shadow.

@@ -19,9 +19,7 @@ impl Table {
                 );
                 let former: Option<String> = former.bind(self.oid).fetch_one(&mut **tx).await?;
                 if let Some(former) = former {
-                    // Readers queue behind a statement that waits for this lock, so it gives up soon and is tried again.
-                    tx.run(format!("set local lock_timeout = '50ms'; drop index {former}; set local lock_timeout = 0"))
-                        .await?;
+                    tx.alter(format!("drop index {former}"), super::BRIEFLY).await?;
                 }
                 shape.create_index(tx, &shape.name, shape.own_key()).await?;
             }

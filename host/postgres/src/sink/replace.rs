@@ -52,8 +52,10 @@ impl Replacing {
         let parts = &self.parts;
         let found =
             |nulls| format!("{} and {} and {condition}", table.has_nulls_in(parts, nulls), table.same_in(parts, nulls));
-        let rows =
-            Matched { others: format!("{} as s", self.listed_in), conditions: self.nulls.iter().map(found).collect() };
+        let rows = Matched {
+            others: format!("{} as s", table.joinable(&self.listed_in)),
+            conditions: self.nulls.iter().map(found).collect(),
+        };
         table.remove(tx, rows, self.gone.as_deref()).await
     }
 }
@@ -76,9 +78,9 @@ impl Table {
         }
         let rebuilt = &self.name;
         let columns = live.column_list();
+        self.remove(tx, Matched::all_where(which.clone()), None).await?;
         let statements = format!(
-            "delete from {rebuilt} as t where {which};
-             insert into {rebuilt} ({columns}) select {columns} from {} as t where {which} and {present}
+            "insert into {rebuilt} ({columns}) select {columns} from {} as t where {which} and {present}
              on conflict do nothing",
             live.name
         );

@@ -4,7 +4,10 @@ use itertools::Itertools;
 use millrace_model::MergeRule;
 use sqlx::AssertSqlSafe;
 
-use super::{Extent, Table};
+use super::{
+    Extent, Table,
+    update::{Assignment, Matched},
+};
 use crate::{Result, Transaction, sql};
 
 #[derive(Clone, Debug)]
@@ -25,30 +28,27 @@ impl Table {
     /// Merges each sealed row into the rebuilt one with its key, and counts those.
     pub async fn merge_sealed_into(&self, tx: &mut Transaction, rebuilt: &Table, extent: &Extent) -> Result<u64> {
         self.lock(tx).await?;
+        // The stored row is `s` here, and the earlier of the two.
         let assignment = |index: usize| {
             let value = match self.rules[index] {
-                Some(MergeRule::First) => self.column("t", index),
+                Some(MergeRule::First) => self.column("s", index),
+                Some(MergeRule::Last | MergeRule::Plugin) => self.column("t", index),
                 _ => self.merged(index)?,
             };
-            Some(format!("{} = {value}", sql::name(&self.columns[index].name)))
+            Some(Assignment { column: self.columns[index].name.clone(), value })
         };
-        tx.run(format!(
-            "analyze {rebuilt}; update {rebuilt} as s set {} from {} as t where {} and {} and {}",
-            (0..self.columns.len()).filter_map(assignment).join(", "),
-            self.name,
-            self.has_same_identity(),
-            self.within(extent),
-            self.is_sealed(extent),
-            rebuilt = rebuilt.name,
-        ))
-        .await
+        let sealed = format!("{} and {}", self.within(extent), self.is_sealed(extent));
+        let others = format!("(select * from {} as t where {sealed}) as s", self.name);
+        rebuilt.analyze(tx).await?;
+        let rows = Matched { others, conditions: vec![self.has_same_identity()] };
+        rebuilt.update(tx, rows, &(0..self.columns.len()).filter_map(assignment).collect_vec()).await
     }
 
     /// Whether there is a sealed row whose key no rebuilt one has.
     pub async fn has_unmatched_sealed(&self, tx: &mut Transaction, rebuilt: &Table, extent: &Extent) -> Result<bool> {
         tx.run(format!("analyze {}", rebuilt.name)).await?;
         let question = format!(
-            "select count(*) > 0 from {} as t where {} and {} and not exists (select from {} as s where {})",
+            "select count(*) > 0 from {} as t where {} and {} and not exists (select 1 from {} as s where {})",
             self.name,
             self.within(extent),
             self.is_sealed(extent),

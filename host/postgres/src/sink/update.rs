@@ -17,11 +17,18 @@ use crate::{Result, Transaction, catalog::policies::Command, sql};
 const MAX_LISTED_TIMES: usize = 1000;
 
 /// Some stored rows, `t`, found by a join.
+#[derive(Clone)]
 pub(super) struct Matched {
     /// What they are joined to.
     pub others: String,
     /// Any of these finds a row. They are kept apart, since an index serves each but not all at once.
     pub conditions: Vec<String>,
+}
+
+impl Matched {
+    pub fn all_where(condition: String) -> Self {
+        Self { others: "(select 1) as \"#one\"".to_owned(), conditions: vec![condition] }
+    }
 }
 
 /// A new value for a column.
@@ -62,6 +69,9 @@ impl Table {
     pub(super) async fn update(&self, tx: &mut Transaction, rows: Matched, assignments: &[Assignment]) -> Result<u64> {
         let Some(rows) = self.narrow(tx, rows).await? else { return Ok(0) };
         self.need_policy(Command::Update)?;
+        if self.is_distributed() {
+            return self.update_distributed(tx, &rows, assignments).await;
+        }
         let update = self.updating(&rows, assignments);
         if self.contested.is_empty() {
             return tx.run(update).await;
@@ -89,16 +99,18 @@ impl Table {
 
     /// Deletes the rows, or sets their `gone` column. Counts them.
     pub(super) async fn remove(&self, tx: &mut Transaction, rows: Matched, gone: Option<&str>) -> Result<u64> {
-        let Some(Matched { others, conditions }) = self.narrow(tx, rows).await? else { return Ok(0) };
-        self.need_policy(if gone.is_some() { Command::Update } else { Command::Delete })?;
-        let table = &self.name;
-        let statement = |condition: &String| match gone.map(sql::name) {
-            Some(gone) => {
-                format!("update {table} as t set {gone} = now() from {others} where {condition} and t.{gone} is null")
-            }
-            None => format!("delete from {table} as t using {others} where {condition}"),
-        };
-        tx.run(conditions.iter().map(statement).join(";\n")).await
+        if let Some(gone) = gone {
+            let unmarked = |condition| format!("{condition} and t.{} is null", sql::name(gone));
+            let rows = Matched { conditions: rows.conditions.iter().map(unmarked).collect(), ..rows };
+            return self.update(tx, rows, &[Assignment { column: gone.to_owned(), value: "now()".to_owned() }]).await;
+        }
+        let Some(rows) = self.narrow(tx, rows).await? else { return Ok(0) };
+        self.need_policy(Command::Delete)?;
+        if self.is_distributed() {
+            self.delete_distributed(tx, &rows).await
+        } else {
+            tx.run(self.deleting(&rows)).await
+        }
     }
 
     /// Fails where row-level security could have the command pass over rows.
@@ -130,7 +142,12 @@ impl Table {
         Ok(Some(Matched { conditions, ..rows }).filter(|rows| !rows.conditions.is_empty()))
     }
 
-    fn updating(&self, Matched { others, conditions }: &Matched, assignments: &[Assignment]) -> String {
+    pub(super) fn deleting(&self, Matched { others, conditions }: &Matched) -> String {
+        let delete = |condition| format!("delete from {} as t using {others} where {condition}", self.name);
+        conditions.iter().map(delete).join(";\n")
+    }
+
+    pub(super) fn updating(&self, Matched { others, conditions }: &Matched, assignments: &[Assignment]) -> String {
         let set = assignments.iter().join(", ");
         conditions
             .iter()

@@ -38,9 +38,8 @@ impl Shape {
         };
         let changes = widening.narrower.iter().map(change).join(", ");
         let table = &widening.table;
-        // Readers queue behind a statement that waits for this lock, so it gives up soon and is tried again.
-        let statement = format!("set local lock_timeout = '50ms'; alter table {table} {changes}");
-        tx.run(statement).await.doing(|| format!("giving {table} the declared types"))?;
+        let statement = format!("alter table {table} {changes}");
+        tx.alter(statement, super::BRIEFLY).await.doing(|| format!("giving {table} the declared types"))?;
         Ok(())
     }
 

@@ -167,6 +167,12 @@ impl Cursor {
                 "a standby cannot see the primary's open transactions".into(),
                 "read the primary, or set `delay` or `window`",
             )
+        } else if source.distribution().is_some() {
+            weak(
+                "the coordinator of Citus cannot see the ids and transactions of clients that connect to a worker"
+                    .into(),
+                "write the table through the coordinator",
+            )
         } else if table.is_none() && definition.trust_cursor {
             Guarantee::Trusted
         } else if table.is_none() {

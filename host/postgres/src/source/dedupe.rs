@@ -19,6 +19,12 @@ impl Source {
                 Some(_) => {}
             }
         }
+        let spread_by = self.distribution().and_then(|it| it.column.as_ref());
+        let dedupe = &self.definition.dedupe;
+        if let Some(name) = spread_by.filter(|name| !dedupe.is_empty() && !dedupe.contains(name)) {
+            let problem = place.problem(format!("Citus can compare only rows that have the same `{name}`"));
+            problems.push(problem.help(format!("add `{name}`, by which the table is distributed")));
+        }
         if !self.definition.dedupe.is_empty() && self.identity.is_empty() {
             let problem = place.problem("nothing says which of two rows with the same cursor is the first");
             problems.push(problem.help("name the columns that identify a row in `identity`"));
@@ -36,7 +42,7 @@ impl Source {
         // Under names that no column has, so that a bare name means the outer row's.
         let alias = |name: &String| sql::name(&format!("#{}", used.iter().position(|it| *it == name).unwrap_or(0)));
         format!(
-            "not exists (select from (select {} from {} where {}) as \"#earlier\" where {} and row({}) < row({}))",
+            "not exists (select 1 from (select {} from {} where {}) as \"#earlier\" where {} and row({}) < row({}))",
             used.iter().map(|name| format!("{} as {}", self.expression(name), alias(name))).join(", "),
             self.origin.from,
             self.keep(),

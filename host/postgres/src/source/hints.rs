@@ -119,8 +119,8 @@ impl Source {
 
 impl Origin {
     async fn counters(&self, connection: &mut PgConnection) -> Result<Option<Counters>> {
-        let Some(relation) = &self.relation else { return Ok(None) };
         // Citus counts on its workers.
+        let Some(relation) = self.relation.as_ref().filter(|it| it.distribution.is_none()) else { return Ok(None) };
         let found = sqlx::query_as(
             "with recursive family (oid) as (select $1::oid union select inhrelid from pg_inherits join family on inhparent = oid)
              select sum(pg_stat_get_tuples_inserted(oid))::bigint as inserted,
@@ -131,8 +131,7 @@ impl Origin {
                   from pg_attribute where attrelid = $1 and attnum > 0),
                  (select sum(hashtext(concat(oid, enumlabel))) from pg_enum))) as layout
              from family join pg_class using (oid)
-             having every(relkind in ('r', 'p', 'm')) and not pg_is_in_recovery() and current_setting('track_counts')::bool
-                and not exists (select from pg_extension where extname = 'citus')",
+             having every(relkind in ('r', 'p', 'm')) and not pg_is_in_recovery() and current_setting('track_counts')::bool",
         );
         Ok(found.bind(relation.oid).fetch_optional(connection).await?)
     }

@@ -120,7 +120,7 @@ impl Log<'_> {
                 // First, since a change is decoded with the catalog as it was at the time.
                 let name = sql::name(name);
                 session
-                    .run(format!("begin read write; drop publication if exists {name}; {statement}; commit"))
+                    .run(format!("{}; drop publication if exists {name}; {statement}; commit", slot::BEGIN_PUBLISHING))
                     .await?;
             }
             let create = sqlx::query_scalar(sqlx::AssertSqlSafe(format!(

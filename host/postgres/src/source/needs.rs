@@ -7,7 +7,7 @@ use millrace_model::Type;
 
 use super::{Join, KEEP, Position, Source, Tenant};
 use crate::{
-    Horizon, Result, catalog,
+    Doing, Horizon, Result, catalog,
     expiry::{Age, CountedBy, Expiry, tables_behind},
     horizon::is_among,
     sql::{self, TableName},
@@ -38,7 +38,13 @@ impl Source {
             };
             found.push(match relation {
                 Some(relation) if relation.oid == expiry.oid => Reach::Directly,
-                _ if tables_behind(&mut connection, &from).await?.is_disjoint(&expiry.parts) => Reach::Not,
+                _ if tables_behind(&mut connection, &from)
+                    .await
+                    .doing(|| format!("examining {}", self.label))?
+                    .is_disjoint(&expiry.parts) =>
+                {
+                    Reach::Not
+                }
                 _ => Reach::Indirectly,
             });
         }
@@ -107,7 +113,7 @@ impl Source {
         let from = &self.from;
         let earlier = earlier.join(" ");
         let kept = sql::name(KEEP);
-        expiry.hold(reason, format!("exists (select from {from} {earlier} where s.{kept} and {same_key})"));
+        expiry.hold(reason, format!("exists (select 1 from {from} {earlier} where s.{kept} and {same_key})"));
     }
 
     /// The tenants that have rows past the checkpoints, unless those are known to be ahead of `horizon`.

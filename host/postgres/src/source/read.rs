@@ -11,15 +11,11 @@ use millrace_model::{Batch, Field, TimeRange, Times, Type};
 use tokio::sync::mpsc;
 
 use super::{
-    Position, Source, Tenant,
+    Position, Snapshot, Source, Tenant,
     clock::Clock,
     failing::{CAUSE, FailingRows},
 };
-use crate::{
-    Doing, Error, Result,
-    snapshot::{Input, ReadTransaction, begin_long_read},
-    sql,
-};
+use crate::{Doing, Error, Result, snapshot::ReadTransaction, sql};
 
 /// The hidden column that says whether a row meets the source's `where`.
 pub const KEEP: &str = "#keep";
@@ -88,42 +84,7 @@ pub struct RowError {
     pub cause: String,
 }
 
-/// One view of the source's database.
-pub struct Snapshot {
-    rows: ReadTransaction,
-    /// Another connection with the same view, until a [`super::Joiner`] takes it.
-    pub(super) parents: Option<ReadTransaction>,
-    /// The source's clock when it was taken.
-    pub now: DateTime<Utc>,
-}
-
-impl Snapshot {
-    /// Nothing that was read counts unless this succeeds.
-    pub async fn end(mut self) -> Result<()> {
-        self.rows.confirm().await?;
-        self.rows.session.end("rollback").await
-    }
-}
-
 impl Source {
-    pub async fn snapshot(&self) -> Result<Snapshot> {
-        let mut sessions = vec![self.database.session().await?];
-        if !self.joins.is_empty() {
-            sessions.push(self.database.companion().await?);
-        }
-        let allow_row_security = self.definition.allow_row_security;
-        let own = Input { connection: 0, from: &self.from, columns: &self.columns, allow_row_security };
-        let inputs = [own].into_iter().chain(self.joins.iter().map(|join| join.input(1))).collect();
-        let mut transactions = begin_long_read(sessions, inputs).await.doing(|| format!("reading {}", self.label))?;
-        let mut rows = transactions.remove(0);
-        let now = sqlx::query_scalar("select clock_timestamp()").fetch_one(&mut *rows.session).await?;
-        let mut parents = transactions.pop();
-        if let Some(parents) = &mut parents {
-            parents.set_savepoint().await?;
-        }
-        Ok(Snapshot { rows, parents, now })
-    }
-
     /// Sends the selected rows, pausing while `chunks` is full and stopping if it is closed.
     pub async fn read(
         &self,
@@ -132,13 +93,13 @@ impl Source {
         reading: &Reading,
         chunks: mpsc::Sender<Chunk>,
     ) -> Result<()> {
-        let read = self.read_in(&mut snapshot.rows, selection, reading, &chunks).await;
+        let read = self.read_in(snapshot, selection, reading, &chunks).await;
         read.doing(|| format!("reading {}", self.label))
     }
 
     async fn read_in(
         &self,
-        transaction: &mut ReadTransaction,
+        snapshot: &mut Snapshot,
         selection: &Selection,
         reading: &Reading,
         chunks: &mpsc::Sender<Chunk>,
@@ -148,14 +109,16 @@ impl Source {
         let list = self.select_list(reading);
         let ending = self.ending(selection, reading);
         if reading.failing_rows == FailingRows::NotSought {
-            let rows = format!("{} where {certain} and {by_time} {ending}", self.subquery(reading, &self.origin.from));
-            return match copy(transaction, list, &rows, reading, chunks).await {
+            let from = self.subquery(reading, &self.origin.from);
+            let rows = |part: &str| format!("{from} where {certain} and {by_time} and {part} {ending}");
+            return match snapshot.copy_in_parts(list, rows, reading, chunks).await {
                 Err(error) if error.is_failed_expression() => {
                     Err(Error::Expression(format!("reading {}: {error}", self.label)))
                 }
                 copied => copied,
             };
         }
+        let transaction = snapshot.first();
         let mut failures = self.failures_of_read(&mut transaction.session, &candidates, reading).await?;
         if let Some(first) = failures.first.take() {
             if reading.failing_rows == FailingRows::NameFirst {
@@ -271,7 +234,7 @@ impl Source {
 }
 
 /// Sends the listed values of `rows`, which is what follows `from`.
-async fn copy(
+pub(super) async fn copy(
     transaction: &mut ReadTransaction,
     list: Vec<(Field, String)>,
     rows: &str,

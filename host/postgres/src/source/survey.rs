@@ -26,13 +26,35 @@ pub struct Probe {
 pub struct TenantRows {
     pub tenant: Tenant,
     pub rows: u64,
+    /// Whether there may be more rows, or fewer.
+    pub is_estimate: bool,
     pub newest: Position,
+}
+
+/// So many rows of a range are counted, and the rest are taken to lie as close together.
+const COUNTED_ROWS: u64 = 50_000;
+
+/// All rows in a range.
+pub(super) struct RangeSize {
+    pub oldest: Position,
+    pub newest: Position,
+    /// Exact below [`COUNTED_ROWS`].
+    pub rows: u64,
+}
+
+impl RangeSize {
+    /// How many positions there are from the oldest row to the newest.
+    pub fn width(&self) -> f64 {
+        (i128::from(self.newest.0) - i128::from(self.oldest.0) + 1) as f64
+    }
 }
 
 impl Source {
     /// Whether an index serves a range of the cursor only once the tenants are named.
     pub(super) fn is_indexed_by_tenant(&self) -> bool {
+        // Citus has no recursive queries, by which the tenants are listed.
         let names = self.definition.tenant.as_ref().zip(self.definition.cursor.as_ref());
+        let names = names.filter(|_| self.distribution().is_none());
         names.is_some_and(|(tenant, cursor)| self.has_index(&[tenant, cursor]) && !self.has_index(&[cursor]))
     }
 
@@ -92,7 +114,7 @@ impl Source {
         }
         let future = cursor.clock.map_or("false".to_owned(), |clock| {
             let soon = clock.shows(now + chrono::TimeDelta::minutes(1));
-            format!("exists (select from {rows} and {column} > {})", cursor.literal(soon))
+            format!("exists (select 1 from {rows} and {column} > {})", cursor.literal(soon))
         });
         let nulls = match cursor.nullable {
             true => format!(
@@ -135,8 +157,36 @@ impl Source {
         )))
     }
 
-    /// Counts each tenant's rows in a range. Ask only once no open transaction can still write into it, or a new
-    /// tenant could be missed.
+    /// Looks at just the ends of a range, where the cursor has an index. Gives `None` if it has no rows.
+    pub(super) async fn range_size(
+        &self,
+        cursor: &Cursor,
+        after: Option<Position>,
+        through: Position,
+    ) -> Result<Option<RangeSize>> {
+        let rows = format!(
+            "select {} as value from {} where {}",
+            cursor.column(),
+            self.outline,
+            cursor.between(after, through)
+        );
+        let position = cursor.position_of("value");
+        let found = self.ask::<(i64, i64, i64, i64)>(format!(
+            "select count(*), min({position}), max({position}), (select {position} from ({rows} order by 1 desc limit 1) last)
+             from ({rows} order by 1 limit {COUNTED_ROWS}) first having count(*) > 0"
+        ));
+        Ok(found.await?.pop().map(|(rows, oldest, last_counted, newest)| {
+            let counted = RangeSize { oldest: Position(oldest), newest: Position(last_counted), rows: rows as u64 };
+            let whole = RangeSize { newest: Position(newest), ..counted };
+            match counted.rows < COUNTED_ROWS {
+                true => whole,
+                false => RangeSize { rows: (counted.rows as f64 * (whole.width() / counted.width())) as u64, ..whole },
+            }
+        }))
+    }
+
+    /// Finds the tenants that have rows in a range, which takes a scan of it if the source has tenants. Ask only once no
+    /// open transaction can still write into it, or a new tenant could be missed.
     pub async fn survey(
         &self,
         cursor: &Cursor,
@@ -144,19 +194,34 @@ impl Source {
         through: Position,
         tenants: Option<&[Tenant]>,
     ) -> Result<Vec<TenantRows>> {
+        if self.definition.tenant.is_none() && self.has_cursor_index(cursor) {
+            let size = self.range_size(cursor, after, through).await?;
+            let all = |RangeSize { rows, newest, .. }| TenantRows {
+                tenant: None,
+                rows,
+                is_estimate: rows >= COUNTED_ROWS,
+                newest,
+            };
+            return Ok(size.into_iter().map(all).collect());
+        }
         let (tenant, group) = self.by_tenant();
         let found = self.ask::<(Tenant, i64, i64)>(format!(
-            "select {tenant}::text, count(*), {} from {} where {} and {} group by {group} having count(*) > 0",
+            "select {tenant}::text, count(*), {} from {} where {} and {} {group} having count(*) > 0",
             cursor.greatest_position(),
             self.outline,
             self.of_tenants(tenants),
             cursor.between(after, through),
         ));
-        let counted = |(tenant, rows, newest)| TenantRows { tenant, rows: rows as u64, newest: Position(newest) };
+        let counted = |(tenant, rows, newest)| TenantRows {
+            tenant,
+            rows: rows as u64,
+            is_estimate: false,
+            newest: Position(newest),
+        };
         Ok(found.await?.into_iter().map(counted).collect())
     }
 
-    /// The cursor of the row that is `rows` past `after`, or `through` if there are fewer.
+    /// Where a read from `after` on should end to have about so many rows, or `through` if there are fewer.
     pub async fn position_after(
         &self,
         cursor: &Cursor,
@@ -165,6 +230,17 @@ impl Source {
         tenants: Option<&[Tenant]>,
         rows: u64,
     ) -> Result<Position> {
+        // Ids with few gaps tell that without a count.
+        if rows > COUNTED_ROWS
+            && cursor.sequence.is_some()
+            && self.identity == [cursor.name.as_str()]
+            && self.definition.tenant.is_none()
+            && self.has_cursor_index(cursor)
+            && let Some(size) = self.range_size(cursor, after, through).await?
+            && size.rows as f64 * 2.0 >= size.width()
+        {
+            return Ok(through.min(Position(size.oldest.0.saturating_add_unsigned(rows - 1))));
+        }
         let found = self.ask::<(i64,)>(format!(
             "select {} from (select {} as value from {} where {} and {} order by 1 offset {} limit 1) found",
             cursor.position_of("value"),
@@ -195,7 +271,7 @@ impl Source {
             self.of_tenants(tenants),
             sql::name(self.time_name())
         );
-        self.ask(format!("select {tenant}::text, {time} from {rows} group by {group} having count(*) > 0")).await
+        self.ask(format!("select {tenant}::text, {time} from {rows} {group} having count(*) > 0")).await
     }
 
     /// Each tenant that has rows past a position, with the earliest `time` among those.
@@ -208,7 +284,7 @@ impl Source {
         let time = self.definition.time.as_deref().map(|time| format!("s.{}", sql::name(time)));
         let earliest = time.map(|time| self.instant_of(&format!("(min({time}) filter (where isfinite({time})))")));
         self.ask(format!(
-            "select {tenant}::text, {} from {} where {} > {} group by {group} having count(*) > 0",
+            "select {tenant}::text, {} from {} where {} > {} {group} having count(*) > 0",
             earliest.as_deref().unwrap_or("null::timestamptz"),
             self.outline,
             cursor.column(),
@@ -217,10 +293,10 @@ impl Source {
         .await
     }
 
-    /// What to select for a row's tenant, and what to group by.
+    /// What to select for a row's tenant, and the clause that groups by it.
     pub(super) fn by_tenant(&self) -> (String, String) {
         let column = self.definition.tenant.as_deref().map(|tenant| format!("s.{}", sql::name(tenant)));
-        column.map_or(("null".to_owned(), "()".to_owned()), |column| (column.clone(), column))
+        column.map_or(("null".to_owned(), String::new()), |column| (column.clone(), format!("group by {column}")))
     }
 
     fn time_name(&self) -> &str {
@@ -234,7 +310,8 @@ impl Source {
 
     /// Has the database check, without reading a row, that the columns and every join may be read.
     pub async fn check_rights(&self, columns: &[String]) -> Result<()> {
-        let select = columns.iter().filter_map(|name| self.column(name)).map(|column| column.read_from("s")).join(", ");
+        let select = columns.iter().filter_map(|name| self.column(name)).map(|column| column.read_from("s"));
+        let select = select.chain(["1".to_owned()]).join(", ");
         self.ask::<()>(format!("select {select} from {} limit 0", self.from)).await?;
         for join in &self.joins {
             join.existing(&self.database, &[]).await?;

@@ -9,11 +9,6 @@ use millrace_model::{Type, Zone, definition};
 use super::Source;
 use crate::{Result, sql};
 
-/// The `zone` of a source that has SQL of its own, unless that is UTC.
-pub(super) fn session_zone(definition: &definition::Source) -> Option<Zone> {
-    definition.zone.filter(|zone| *zone != Zone::default() && own_sql(definition).next().is_some())
-}
-
 fn own_sql(definition: &definition::Source) -> impl Iterator<Item = &String> {
     let joins = definition.joins.iter().flat_map(|join| &join.query);
     definition.computed.values().chain(&definition.condition).chain(&definition.query).chain(joins)
@@ -24,17 +19,30 @@ fn words<'a>(texts: impl Iterator<Item = &'a String>) -> HashSet<String> {
 }
 
 impl Source {
-    /// The zone of its session, if its SQL shows any sign of handling an instant. Nothing else depends on the zone.
+    /// Its `zone`, unless that is UTC or it runs none of the user's SQL, whether in the project or in a view.
+    pub(super) fn session_zone(&self) -> Option<Zone> {
+        let has_sql = own_sql(&self.definition).next().is_some() || self.reads_view();
+        self.definition.zone.filter(|zone| *zone != Zone::default() && has_sql)
+    }
+
+    fn reads_view(&self) -> bool {
+        let mut origins = [&self.origin].into_iter().chain(self.joins.iter().map(|join| &join.parent));
+        origins.any(|origin| origin.relation.as_ref().is_some_and(|relation| !relation.is_table))
+    }
+
+    /// The zone of its session, if its SQL shows any sign of handling an instant, or is hidden in a view. Nothing else
+    /// depends on the zone.
     pub fn telling_zone(&self) -> Option<Zone> {
         const MAKE_INSTANTS: &[&str] =
             &["timestamptz", "zone", "now", "to_timestamp", "make_timestamptz", "current_date", "current_timestamp"];
 
         let definition = &self.definition;
-        let zone = session_zone(definition)?;
+        let zone = self.session_zone()?;
         let used = words(own_sql(definition));
         let columns = self.origin.columns.iter().chain(&self.columns);
         let mut instants = columns.filter(|column| column.sql_type.ty == Type::Timestamptz).map(|column| &column.name);
-        let tells = instants.any(|name| self.is_computed(name) || used.contains(&name.to_lowercase()))
+        let tells = self.reads_view()
+            || instants.any(|name| self.is_computed(name) || used.contains(&name.to_lowercase()))
             || MAKE_INSTANTS.iter().any(|word| used.contains(*word));
         tells.then_some(zone)
     }

@@ -104,7 +104,7 @@ impl Outputs<'_> {
 
     /// Stops counting at `limit`.
     pub async fn count_rows(self, table: &StoredTable, filter: &[Condition], limit: i64) -> Result<i64> {
-        let rows = format!("select from {} t where {} limit {limit}", table.name, meeting(filter));
+        let rows = format!("select 1 from {} t where {} limit {limit}", table.name, meeting(filter));
         Ok(self.look::<(i64,)>(format!("select count(*) from ({rows}) counted"), Zone::default()).await?[0].0)
     }
 

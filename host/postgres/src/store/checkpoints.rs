@@ -92,11 +92,8 @@ impl Checkpoints<'_> {
     ) -> Result<Vec<Checkpoint>> {
         let found = sqlx::query_as(
             "select c.id, c.output_id, c.shard, c.tenant, c.position, c.settled, c.revision, c.shared, c.digested, c.updated_at,
-                    coalesce(l.digest, 0) as ledger_digest, l.unfinished is true as has_unfinished
-             from millrace.checkpoints c, lateral (
-                 select bit_xor(hashtextextended(concat(kind, identity, position, parent, parent_key), 0)) as digest,
-                        bool_or(kind <> 'seen') as unfinished
-                 from millrace.ledger where checkpoint_id = c.id and kind in ('waiting', 'replay', 'seen')) l
+                    c.ledger_digest, c.unfinished_rows > 0 as has_unfinished
+             from millrace.checkpoints c
              where c.output_id = any($1) and c.generation is not distinct from $2 and c.shard = coalesce($3, c.shard)
              order by c.id",
         );

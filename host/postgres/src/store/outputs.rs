@@ -235,7 +235,7 @@ impl Outputs<'_> {
     pub async fn emptied(self, outputs: &[StoredOutput]) -> Result<Vec<i64>> {
         let filled = outputs.iter().filter(|stored| stored.had_rows && stored.table_exists && !stored.is_export);
         let is_empty = |it: &StoredOutput| {
-            format!("select {}::int8 where not exists (select from {})", it.id, it.registration.sink)
+            format!("select {}::int8 where not exists (select 1 from {})", it.id, it.registration.sink)
         };
         let question = filled.map(is_empty).collect::<Vec<_>>().join(" union all ");
         if question.is_empty() {

@@ -120,6 +120,14 @@ impl Rebuilds<'_> {
     ) -> Result<()> {
         let scope = "output_id = any($2) and (not $3 or tenant is not distinct from $4)";
         for statement in [
+            // In a shard that was not read, the tenant begins anew. Without a checkpoint it would pass for a new one,
+            // which has no rows behind those of the others.
+            format!(
+                "insert into millrace.checkpoints (generation, shard, output_id, tenant)
+                 select $1, shard, output_id, tenant from millrace.checkpoints
+                 where generation is null and $3 and {scope} and shard <> ''
+                   and shard not in (select shard from millrace.checkpoints where generation = $1)"
+            ),
             format!("delete from millrace.checkpoints where generation is null and $1::bigint is not null and {scope}"),
             format!(
                 "update millrace.counted set generation = 0

@@ -18,6 +18,9 @@ const MAX_FULL_BYTES: i64 = 64 << 20;
 /// Leaves room for a prefix within PostgreSQL's limit.
 const MAX_MEASURE_NAME_BYTES: usize = 50;
 
+const NOTE_ON_PURGES: &str =
+    "If the oldest rows are deleted, their figures stay. To take them out, add `deletes = \"follow\"` to the source.";
+
 /// Words in the names of columns that say when a row happened, and of those that tell some other time.
 const HAPPENED: &[&str] = &["occurred", "happened", "event", "ts", "timestamp", "time", "placed", "started"];
 const NOT_HAPPENED: &[&str] = &[
@@ -62,8 +65,9 @@ pub async fn drafts(database: &Database, table: &TableProfile) -> Result<Vec<Dra
     let draft = |cursor: Option<&SqlColumn>| {
         let mut source = vec![setting("table", &table.name), reading(cursor.map(|cursor| cursor.name.as_str()))];
         source.extend(time.map(|time| setting("time", &time.name)));
-        let notes =
+        let mut notes =
             vec![format!("It rolls {} up into {}{grouping}.", table.name, naming.table), note_on_reading(cursor)];
+        notes.extend(cursor.map(|_| NOTE_ON_PURGES.to_owned()));
         Draft { naming: naming.clone(), source, zone, by: by.clone(), columns: columns.clone(), notes }
     };
     Ok(cursor_of(table).map(Some).into_iter().chain([None]).map(draft).collect())

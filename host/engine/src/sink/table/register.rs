@@ -210,8 +210,10 @@ struct Readied {
 
 async fn ready_table(cx: &Context, tx: &mut Transaction, plan: &Plan, output: usize) -> Result<Readied> {
     let shape = plan.storage(output).output_shape();
+    let all = cx.store.outputs().list_in(tx).await?;
+    let place = plan.place(output).at("table");
     if let Some(widening) = widening(tx, plan, output).await?
-        && is_created(&cx.store.outputs().list_in(tx).await?, &widening.table)
+        && is_created(&all, &widening.table)
     {
         shape.widen(tx, &widening).await?;
     }
@@ -219,7 +221,8 @@ async fn ready_table(cx: &Context, tx: &mut Transaction, plan: &Plan, output: us
     let mut added = Vec::new();
     loop {
         let mut problems = Vec::new();
-        match shape.fit(tx, &plan.place(output).at("table"), &mut problems).await?.ok_or(Error::Definition(problems))? {
+        let fit = shape.fit_with(rekeyed(plan, output, &all), tx, &place, &mut problems).await?;
+        match fit.ok_or(Error::Definition(problems))? {
             Fit::Fits(table) => match &plan.definition_of(output).gone {
                 Some(gone) if !table.all_columns.contains(gone) => table.add_gone_column(tx, gone).await?,
                 _ => return Ok(Readied { table, is_new, added }),
@@ -229,7 +232,6 @@ async fn ready_table(cx: &Context, tx: &mut Transaction, plan: &Plan, output: us
                 is_new = true;
             }
             Fit::Lacks { table, columns } => {
-                let all = cx.store.outputs().list_in(tx).await?;
                 Error::unless_empty(unalterable(plan, output, &table, &columns, &all).into_iter().collect())?;
                 shape.add_columns(tx, &columns).await?;
                 added.extend(columns.iter().map(|&column| shape.columns[column].field.name.clone()));
@@ -244,6 +246,12 @@ async fn widening(connection: &mut Connection, plan: &Plan, output: usize) -> Re
         return Ok(None);
     }
     Ok(plan.storage(output).output_shape().widening(connection).await?)
+}
+
+/// The table that Millrace created for the output, if that now has another key. Runs are refused until a reset changes it.
+fn rekeyed<'a>(plan: &Plan, output: usize, all: &'a [StoredOutput]) -> Option<&'a str> {
+    let Registration { sink, created, key, .. } = &registration::of(all, plan, output)?.registration;
+    (*created && key.is_some() && *key != plan.storage(output).row_key()).then_some(sink)
 }
 
 fn is_created(all: &[StoredOutput], table: &str) -> bool {
@@ -295,7 +303,7 @@ pub(in crate::sink) async fn check(
     }
     let widening = widening(&mut connection, plan, output).await?.filter(|it| is_created(all, &it.table));
     let shape = widening.map_or_else(|| shape.clone(), |widening| shape.before(&widening));
-    let table = match shape.fit(&mut connection, &place, &mut findings.errors).await? {
+    let table = match shape.fit_with(rekeyed(plan, output, all), &mut connection, &place, &mut findings.errors).await? {
         Some(Fit::Fits(table)) => table,
         Some(Fit::Lacks { table, columns }) => {
             findings.errors.extend(unalterable(plan, output, &table, &columns, all));
@@ -338,18 +346,15 @@ fn writers_of<'a>(request: &Request<'a>, table: &TableName) -> Vec<(&'a String, 
 
 /// Why a table cannot be given the `columns` that it lacks, if it cannot.
 fn unalterable(plan: &Plan, output: usize, table: &str, columns: &[usize], all: &[StoredOutput]) -> Option<Problem> {
-    let is_ours = all.iter().any(|stored| stored.registration.sink == table && stored.registration.created);
     let shape = plan.storage(output).output_shape();
     let in_key = columns.iter().any(|column| shape.key.iter().flatten().contains(column));
-    let names = columns.iter().map(|&column| &shape.columns[column].field.name).join("`, `");
-    let problem = plan.place(output).at("table").problem(format!("table `{table}` has no column `{names}`"));
-    let help = match is_ours {
-        true => {
-            "it is part of the key, so give the output a new `table`, or drop this one with its figures and run again"
-        }
-        false => {
-            "add it yourself, or list the columns to store in `columns`; Millrace alters only tables that it created"
-        }
+    let help = if !is_created(all, table) {
+        "add it yourself, or list the columns to store in `columns`; Millrace alters only tables that it created"
+    } else if in_key && rekeyed(plan, output, all) != Some(table) {
+        "it is part of the key, so give the output a new `table`"
+    } else {
+        return None;
     };
-    (!is_ours || in_key).then(|| problem.help(help))
+    let names = columns.iter().map(|&column| &shape.columns[column].field.name).join("`, `");
+    Some(plan.place(output).at("table").problem(format!("table `{table}` has no column `{names}`")).help(help))
 }

@@ -6,6 +6,8 @@ use crate::{Database, Doing, Result, Session, source::Position, sql};
 
 /// Ends what [`Slot::take`] began.
 pub(super) const RELEASE: &str = "reset lock_timeout; select pg_advisory_unlock_all()";
+/// The table is on this server alone, so Citus is to keep its publication from the workers.
+pub(super) const BEGIN_PUBLISHING: &str = "begin read write; set local citus.enable_ddl_propagation = off";
 
 pub struct Slot {
     database: Database,
@@ -63,7 +65,7 @@ impl Slot {
         let ours = sqlx::query_scalar("select pg_has_role(pubowner, 'usage') from pg_publication where pubname = $1");
         let ours: Option<bool> = ours.bind(&self.name).fetch_optional(&mut *session).await?;
         if ours == Some(true) {
-            session.run(format!("begin read write; drop publication {}; commit", sql::name(&self.name))).await?;
+            session.run(format!("{BEGIN_PUBLISHING}; drop publication {}; commit", sql::name(&self.name))).await?;
         }
         session.end(RELEASE).await?;
         Ok(ours != Some(false))

@@ -82,6 +82,11 @@ impl Log<'_> {
             refuse("table", message, "name the table behind it, and use `where`, `computed` and `joins`");
             return Ok(Traces::default());
         }
+        if self.table.distribution.is_some() {
+            let message = format!("Citus keeps the rows of `{}` in shards, so its own log is empty", self.table.name);
+            refuse("mode", message, "use a `cursor`, or set `mode = \"full\"`");
+            return Ok(Traces::default());
+        }
         let parts = self.parts().await?;
         for Part { name, logged, has_heirs, replica_identity, has_virtual_identity, .. } in &parts {
             if !logged {
