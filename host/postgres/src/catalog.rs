@@ -32,6 +32,13 @@ pub(crate) struct Relation {
     pub indexes: Vec<Index>,
 }
 
+impl Relation {
+    /// The column by which Citus spreads its rows.
+    pub fn distributed_by(&self) -> Option<&String> {
+        self.distribution.as_ref()?.column.as_ref()
+    }
+}
+
 /// How Citus spreads a table, whose rows are then in other tables, on any of its nodes.
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub(crate) struct Distribution {

@@ -353,7 +353,7 @@ impl Shape {
             .zip(live.as_ref())
             .and_then(|(key, live)| live.indexes.iter().find_map(|index| first.key_in(index, key)));
         first.create_index(tx, name, live_key.or(first.own_key())).await?;
-        let column = live.as_ref().and_then(|live| live.distribution.as_ref()?.column.as_ref());
+        let column = live.as_ref().and_then(Relation::distributed_by);
         distributed::distribute(tx, name, column, live.as_ref()).await
     }
 

@@ -40,8 +40,8 @@ pub(super) async fn distribute(
 
 /// Citus has no place for a row whose distribution column is null, whatever the table's constraints say.
 pub(super) fn forbid_nulls(table: &mut Relation) {
-    let name = table.distribution.as_ref().and_then(|it| it.column.as_ref());
-    for column in table.columns.iter_mut().filter(|column| Some(&column.name) == name) {
+    let name = table.distributed_by().cloned();
+    for column in table.columns.iter_mut().filter(|column| Some(&column.name) == name.as_ref()) {
         column.not_null = true;
         column.refuses_null = true;
     }
@@ -59,7 +59,7 @@ impl Shape {
 
     /// What is wrong with how a table is spread, to follow its name, and what to do.
     pub(super) fn distribution_misfit(&self, table: &Relation, is_indexed: bool) -> Option<(String, String)> {
-        let column = table.distribution.as_ref().and_then(|it| it.column.as_ref());
+        let column = table.distributed_by();
         let names = || self.columns.iter().map(|column| &column.field.name);
         let is_in_key = |index: &usize| self.key.as_ref().is_none_or(|key| key.contains(index));
         let is_own = self.name.is_temporary() || self.name.schema.as_deref() == Some("millrace");

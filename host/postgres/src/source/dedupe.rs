@@ -19,7 +19,7 @@ impl Source {
                 Some(_) => {}
             }
         }
-        let spread_by = self.distribution().and_then(|it| it.column.as_ref());
+        let spread_by = self.relation.as_ref().and_then(|it| it.distributed_by());
         let dedupe = &self.definition.dedupe;
         if let Some(name) = spread_by.filter(|name| !dedupe.is_empty() && !dedupe.contains(name)) {
             let problem = place.problem(format!("Citus can compare only rows that have the same `{name}`"));
