@@ -115,6 +115,21 @@ fn so_does_that_of_a_view_which_is_its_table_or_a_parent() {
 }
 
 #[test]
+fn another_zone_makes_the_figures_of_a_view_stale() {
+    let db = table();
+    db.execute("create view dated as select id, at::date as day from ev");
+    let days = output("o", "", "by = ['day'], columns.n = 'count'");
+    let in_zone =
+        |zone| project(&db, &format!("source = {{ table = 'dated', cursor = 'id', zone = '{zone}' }}\n{days}"));
+    in_zone("Asia/Tokyo").millrace(&["run"]).success();
+    let moved = in_zone("America/Denver");
+    moved.millrace(&["run"]).success();
+    moved.millrace(&["status"]).says("the source's zone");
+    moved.millrace(&["run", "--reset"]).success();
+    assert_same(&db, "table o", "select (at at time zone 'America/Denver')::date, count(*) from ev group by 1");
+}
+
+#[test]
 fn local_days_survive_a_ranged_reset_a_purge_and_retention() {
     let db = table();
     db.execute("update ev set at = at + (date_trunc('day', now()) - '2026-10-30Z')");
