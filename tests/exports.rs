@@ -9,6 +9,7 @@ mod kafka;
 mod parquet;
 mod resets;
 mod scram;
+mod unreported;
 
 use std::{ffi::OsString, fs, path::Path, process::Command, sync::LazyLock};
 

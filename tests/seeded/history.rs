@@ -119,12 +119,9 @@ impl Draw<'_> {
         let has_table = self.design.feed != Feed::Files;
         let has_join = self.design.join.is_some();
         let some = format!("id % 7 = {} and path is distinct from '/oldest'", self.random.random_range(0..7));
-        // A keyed export in mode `updated` is promised to notice only what moves the cursor.
-        let notices_all =
-            !matches!(self.design.feed, Feed::Updated(_)) || !self.design.outputs.contains(&Output::FolderMirror);
         // Some applications leave the cursor as it is.
         let touch = if self.design.is_distributed { TOUCH_DISTRIBUTED } else { TOUCH };
-        let touch = one_of(&[if notices_all { "" } else { touch }, touch], self.random);
+        let touch = one_of(&["", touch], self.random);
         let update = |set: &str| format!("update events set {set}{touch} where {some}");
         let number = self.random.random_range(0..1000);
         let remembers_parents = self.design.remembers_parents() && self.design.daily_key.len() > 1;
@@ -132,8 +129,8 @@ impl Draw<'_> {
             0..3 if has_table => self.change(update(&format!("n = (id + {number}) % 20"))),
             3 if has_table => self.change(update("path = '/health'")),
             4 if has_table => self.change(update(&format!("path = '/', customer = {}", 1 + number % 6))),
-            5 if has_table && notices_all => self.change(update(&format!("at = day({}), org = 'b'", 2 + number % 4))),
-            6 | 7 if has_table && notices_all => self.change(format!("delete from events where {some}")),
+            5 if has_table => self.change(update(&format!("at = day({}), org = 'b'", 2 + number % 4))),
+            6 | 7 if has_table => self.change(format!("delete from events where {some}")),
             8 | 9 if has_join => {
                 self.change(format!(
                     "insert into customers values ({}, 'late') on conflict do nothing",
@@ -150,7 +147,7 @@ impl Draw<'_> {
                 self.remember_parent(3);
                 self.change("delete from customers where id = 3".into());
             }
-            20 if has_table && notices_all && !self.design.has_shards => {
+            20 if has_table && !self.design.has_shards => {
                 let rows = self.rows(3);
                 self.change(format!(
                     "insert into events (id, version, stamp, at, org, customer, path, n)

@@ -9,3 +9,4 @@ mod hash;
 
 pub(crate) use compare::{Compared, compare, merge_small, should_merge};
 pub(crate) use digester::{Digested, Digester};
+pub(crate) use hash::row_hashes;

@@ -23,6 +23,7 @@ mod read;
 mod replace;
 mod rows;
 mod scan;
+mod sent;
 mod stored;
 mod trace;
 mod unit;

@@ -232,6 +232,13 @@ impl Plan {
         }
     }
 
+    /// Whether an output is an export that takes rows by key from a feed which can miss changes. Its ledger then has
+    /// each row that it was sent.
+    pub fn records_sent_rows(&self, output: usize) -> bool {
+        let Capabilities { updates, deletes, .. } = self.capabilities();
+        updates && !deletes && self.storage(output).export.is_some() && self.strategy(output) == UpdateStrategy::ByKey
+    }
+
     /// Where a run that stands at `position` starts to read.
     pub fn settled_at(&self, position: Option<Position>) -> Option<Position> {
         self.source.cursor.as_ref()?.look_back(position)

@@ -9,6 +9,7 @@
 mod baseline;
 mod exports;
 mod parents;
+mod sent;
 mod writers;
 
 use std::time::Instant;

@@ -26,6 +26,7 @@ mod repairs;
 mod retention;
 mod runs;
 mod schedules;
+mod sent;
 mod series;
 mod set_aside;
 mod sign_ins;
@@ -62,6 +63,7 @@ pub use repairs::{Repair, StoredRepair};
 pub use retention::{Periods, RetentionSetting};
 pub use runs::{Balance, NewRun, OutputBalance, PluginUse, Progress, Run, RunFilter, RunKind, RunState, Stage};
 pub use schedules::{Cause, ClusterState, Holding, JobKind, LastRuns, Mark, MarkState, OwnTaskGroup, PipelineState};
+pub use sent::DifferingRow;
 pub use series::{Point, SeriesRequest, TimeSpread};
 pub use set_aside::SetAsideRow;
 pub use slots::StoredSlot;
@@ -95,6 +97,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/18_charts.sql"),
     include_str!("../migrations/19_purges.sql"),
     include_str!("../migrations/20_ledger_sums.sql"),
+    include_str!("../migrations/21_sent_rows.sql"),
 ];
 
 /// The advisory lock under which migrations run and definitions change.

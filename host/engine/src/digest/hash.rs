@@ -1,11 +1,13 @@
 //! Hashes of values and rows. They are stored, so they must be the same in every release and on every machine.
 
+use std::collections::BTreeSet;
+
 use arrow::{
     array::{Array, AsArray},
     datatypes::{Float32Type, Float64Type, Int64Type, TimestampMicrosecondType},
 };
 use millrace_codec::text;
-use millrace_model::{Column, Type};
+use millrace_model::{Batch, Column, Type};
 use millrace_postgres::source::Position;
 use twox_hash::XxHash3_64;
 
@@ -61,6 +63,13 @@ pub(super) fn of_rows<'a>(columns: impl Iterator<Item = &'a [u64]>, rows: usize)
         hashes.iter_mut().zip(column).for_each(|(hash, value)| *hash = mix(*hash ^ value));
     }
     hashes.into_iter().map(|hash| (mix(hash) >> 2) as i64).collect()
+}
+
+/// The hash of each row's values in some columns.
+pub(crate) fn row_hashes(columns: &BTreeSet<String>, batch: &Batch) -> Vec<i64> {
+    let columns = columns.iter().filter_map(|name| batch.get(name));
+    let hashes: Vec<_> = columns.map(|(field, column)| of_column(&field.ty, column)).collect();
+    of_rows(hashes.iter().map(Vec::as_slice), batch.rows())
 }
 
 /// Each row's value as a [`Position`] has it. A null is the least number.

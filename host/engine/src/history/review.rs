@@ -179,7 +179,7 @@ impl Review {
     }
 
     /// Each tenant that has rows past the checkpoint, with their earliest time.
-    pub async fn unread(&self) -> Result<Vec<(Tenant, Option<DateTime<Utc>>)>> {
+    async fn unread(&self) -> Result<Vec<(Tenant, Option<DateTime<Utc>>)>> {
         let source = &self.live.plan.source;
         let own = self.live.only(|output| output.id == self.output.id).checkpoints().await?;
         match source.cursor.as_ref().zip(own.iter().filter_map(|checkpoint| checkpoint.position).min()) {

@@ -9,7 +9,7 @@ use millrace_model::{Batch, Column, Field, Fields, Tenant, definition::OnError};
 use millrace_postgres::{
     Error as DatabaseError,
     source::{FailingRows, Join, Joiner, OldestRow, Reading, Rows, Selection},
-    store::{Balance, Digest, Entry},
+    store::{Balance, Digest, Entry, EntryKind},
 };
 use millrace_sort::Sorter;
 use tokio::sync::mpsc;
@@ -157,6 +157,7 @@ impl RunContext {
         let sorting = self.cx.sorting(&plan.outputs[output.index].name);
         let mut replaced = None;
         let mut settled = None;
+        let mut entries = sorting.queue(Entry::fields());
         if plan.overwrites() && plan.storage(output.index).leaves_rows {
             let found_by = plan.storage(output.index).found_by.iter().map(|(source, _)| source);
             replaced = Some(sorting.queue(self.stored_fields(output, found_by)));
@@ -174,9 +175,19 @@ impl RunContext {
                 let queue = replaced.insert(sorting.queue(fields.clone()));
                 sorting.push(queue, Batch::new(fields, columns, identities.len()))?;
             }
+            if plan.records_sent_rows(output.index) {
+                let withdrawn = unit.retried.keys().map(|identity| Entry {
+                    kind: EntryKind::Withdrawn,
+                    tenant: None,
+                    identity: identity.clone(),
+                    position: None,
+                    happened_at: None,
+                });
+                sorting.push(&mut entries, Entry::batch(&withdrawn.collect_vec()))?;
+            }
         }
         Ok(Bookkeeping {
-            entries: sorting.queue(Entry::fields()),
+            entries,
             sorting,
             replaced,
             settled,
@@ -247,6 +258,10 @@ impl dataflow::Source for ChannelSource {
             entries
                 .iter()
                 .try_for_each(|entries| bookkeeping.sorting.push(&mut bookkeeping.entries, entries.clone()))?;
+            if plan.records_sent_rows(output.index) {
+                let sent = Entry::batch(&plan.sent_entries(output.index, &filtered)?);
+                bookkeeping.sorting.push(&mut bookkeeping.entries, sent)?;
+            }
             let Some(changed) = &filtered.changed else { continue };
             if let Some(replaced) = &mut bookkeeping.replaced {
                 let found_by = || plan.storage(output.index).found_by.iter().map(|(source, _)| source);

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use millrace_codec::{json, text};
-use millrace_model::Batch;
+use millrace_model::{Batch, Tenant};
 use millrace_postgres::{
     source::{Position, TENANT},
     store::{Balance, Entry, EntryKind},
@@ -54,12 +54,15 @@ impl Plan {
         Position::of(column, &field.ty, row)
     }
 
+    pub(super) fn tenant_of(&self, batch: &Batch, row: usize) -> Tenant {
+        let name = self.definition.source.tenant.as_deref()?;
+        cell(batch, if batch.get(TENANT).is_some() { TENANT } else { name }, row)
+    }
+
     pub(super) fn entry(&self, batch: &Batch, row: usize, kind: EntryKind) -> Result<Entry> {
         Ok(Entry {
             kind,
-            tenant: self
-                .tenant()
-                .and_then(|name| cell(batch, if batch.get(TENANT).is_some() { TENANT } else { name }, row)),
+            tenant: self.tenant().and_then(|_| self.tenant_of(batch, row)),
             identity: self.identity_of(batch, row)?,
             position: self.position_of(batch, row),
             happened_at: self.source.time_of(batch, row),

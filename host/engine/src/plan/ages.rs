@@ -68,6 +68,7 @@ impl Plan {
             &source.tenant,
             source.zone,
             cuts,
+            self.records_sent_rows(output),
         ))
     }
 

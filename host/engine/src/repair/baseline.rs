@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use millrace_model::Region;
 
-use super::Writers;
+use super::{Writers, sent};
 use crate::{
     error::Result,
     history::{Review, note_older_buckets},
@@ -35,6 +35,7 @@ pub(super) async fn replace_digests(review: &Review, may_have_changed: bool) -> 
         live.only(|it| it.id == output.id).checkpoints().await?.iter().map(|checkpoint| checkpoint.id).collect_vec();
     let mut tx = store.begin().await?;
     review.accept(&mut tx).await?;
+    sent::take_as_sent(review, &mut tx).await?;
     store.checkpoints().note_digested(&mut tx, &own, &live.plan.digest_basis(output.index), true).await?;
     store.outputs().set_awaits_digests(&mut tx, output.id, false).await?;
     if may_have_changed {

@@ -17,7 +17,7 @@ pub use slot::{Slot, SlotState};
 pub use table::{Layout, Traces};
 use tokio::time::{Instant, sleep};
 
-use super::{Position, Source};
+use super::{Position, Source, Tenant};
 use crate::{
     Doing, Error, Result, SqlColumn,
     catalog::Relation,
@@ -57,19 +57,25 @@ impl Source {
 
     /// The identities that a row has, whether it meets `where` or not; and those that none has.
     pub async fn present_and_absent(&self, identities: Identities) -> Result<(Identities, Identities)> {
+        let mut found = self.has_rows(&identities, None).await?.into_iter();
+        Ok(identities.into_iter().partition(|_| found.next() == Some(true)))
+    }
+
+    /// For each identity, whether a row has it: any row, or one of `tenant`.
+    pub async fn has_rows(&self, identities: &[Vec<String>], tenant: Option<&Tenant>) -> Result<Vec<bool>> {
         let names = |alias: &str| self.identity.iter().map(|name| format!("{alias}{}", sql::name(name))).join(", ");
         let question = format!(
             "select \"#place\" - 1 from unnest({}) with ordinality as k ({}, \"#place\")
-             where exists (select from {} where ({}) = ({}))",
-            self.arrays_of(&identities),
+             where exists (select from {} where ({}) = ({}) and {})",
+            self.arrays_of(identities),
             names(""),
             self.from,
             names("s."),
             names("k."),
+            self.of_tenants(tenant.map(std::slice::from_ref)),
         );
         let found: HashSet<(i64,)> = self.ask(question).await?.into_iter().collect();
-        let mut places = 0..;
-        Ok(identities.into_iter().partition(|_| places.next().is_some_and(|place| found.contains(&(place,)))))
+        Ok((0..identities.len() as i64).map(|place| found.contains(&(place,))).collect())
     }
 
     /// Identities in PostgreSQL's text, spelt as those of rows that are read, and so as the ledger has them.

@@ -41,6 +41,15 @@ pub enum EntryKind {
     Seen,
     /// It went on to the steps, and must not again if it moves to another shard.
     Counted,
+    /// It is to be read again.
+    Replay,
+    /// An export has the version of it with this hash. `tenant` is the row's own, whichever checkpoint it is under.
+    Sent {
+        hash: i64,
+        tenant: Tenant,
+    },
+    /// The export no longer has it. This only takes the entry away that says so.
+    Withdrawn,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, sqlx::FromRow)]
@@ -60,7 +69,7 @@ pub struct DueRow {
     pub expired_at: Option<String>,
 }
 
-const COLUMNS: [(&str, Type); 10] = [
+const COLUMNS: [(&str, Type); 12] = [
     ("tenant", Type::Text),
     ("kind", Type::Text),
     ("identity", Type::Text),
@@ -71,6 +80,8 @@ const COLUMNS: [(&str, Type); 10] = [
     ("due_at", Type::Timestamptz),
     ("error", Type::Text),
     ("data", Type::Text),
+    ("hash", Type::Int64),
+    ("row_tenant", Type::Text),
 ];
 
 impl Entry {
@@ -103,6 +114,8 @@ impl Entry {
             time(|entry| if let EntryKind::Waiting { due_at, .. } = entry.kind { Some(due_at) } else { None }),
             text(entries, |entry| if let EntryKind::SetAside { error, .. } = &entry.kind { Some(error) } else { None }),
             text(entries, |entry| if let EntryKind::SetAside { data, .. } = &entry.kind { Some(data) } else { None }),
+            Arc::new(entries.iter().map(|entry| Some(entry.kind.sent()?.0)).collect::<Int64Array>()),
+            text(entries, |entry| entry.kind.sent()?.1.as_deref()),
         ];
         Batch::new(Self::fields(), columns.into_iter().map(Column::plain).collect(), entries.len())
     }
@@ -115,15 +128,36 @@ impl EntryKind {
             Self::SetAside { .. } => "set_aside",
             Self::Seen => "seen",
             Self::Counted => "counted",
+            Self::Replay => "replay",
+            Self::Sent { .. } => "sent",
+            Self::Withdrawn => "withdrawn",
         }
     }
 
     fn parent(&self) -> Option<&MissingParent> {
-        match self {
-            Self::Waiting { parent, .. } => Some(parent),
-            Self::SetAside { .. } | Self::Seen | Self::Counted => None,
-        }
+        if let Self::Waiting { parent, .. } = self { Some(parent) } else { None }
     }
+
+    fn sent(&self) -> Option<(i64, &Tenant)> {
+        if let Self::Sent { hash, tenant } = self { Some((*hash, tenant)) } else { None }
+    }
+}
+
+/// Copies entries into a temporary table, which a commit empties.
+pub(super) async fn stage(tx: &mut Transaction, table: &str, entries: &Batch) -> Result<()> {
+    let columns = COLUMNS.map(|(name, ty)| format!("{name} {}", ty.sql())).join(", ");
+    tx.run(format!("create temp table if not exists {table} ({columns}) on commit delete rows")).await?;
+    let target = |(name, ty): (&str, Type)| Target {
+        name: name.into(),
+        ty,
+        jsonb: false,
+        item_oid: 0,
+        max_chars: None,
+        not_null: false,
+    };
+    let mut data = Vec::new();
+    Encoder::new(COLUMNS.map(target)).encode(entries, &mut data);
+    copy_in(tx, &format!("pg_temp.{table}"), [&data[..]]).await.map(drop)
 }
 
 impl Ledger<'_> {
@@ -132,31 +166,23 @@ impl Ledger<'_> {
     ///
     /// With `moves`, gives false if another shard has counted one of the rows; the caller must then roll back.
     pub async fn add(self, tx: &mut Transaction, checkpoints: &[i64], entries: &Batch, moves: bool) -> Result<bool> {
-        let columns = COLUMNS.map(|(name, ty)| format!("{name} {}", ty.sql())).join(", ");
-        tx.run(format!("create temp table if not exists millrace_entries ({columns}) on commit delete rows")).await?;
-        let target = |(name, ty): (&str, Type)| Target {
-            name: name.into(),
-            ty,
-            jsonb: false,
-            item_oid: 0,
-            max_chars: None,
-            not_null: false,
-        };
-        let mut data = Vec::new();
-        Encoder::new(COLUMNS.map(target)).encode(entries, &mut data);
-        copy_in(tx, "pg_temp.millrace_entries", [&data[..]]).await?;
+        stage(tx, "millrace_entries", entries).await?;
+        super::sent::withdraw_staged(tx, checkpoints).await?;
         let insert = sqlx::query(
-            "insert into millrace.ledger (checkpoint_id, kind, identity, position, happened_at, parent, parent_key, due_at, error, data)
+            "insert into millrace.ledger
+                 (checkpoint_id, kind, identity, position, happened_at, parent, parent_key, due_at, error, data, hash, row_tenant)
              select distinct on (c.id, e.kind, e.identity)
-                    c.id, e.kind, e.identity, e.position, e.happened_at, e.parent, e.parent_key, e.due_at, e.error, e.data::json
+                    c.id, e.kind, e.identity, e.position, e.happened_at, e.parent, e.parent_key, e.due_at, e.error, e.data::json,
+                    e.hash, e.row_tenant
              from pg_temp.millrace_entries e
              left join millrace.checkpoints c on c.id = any($1) and array[c.tenant] = array[e.tenant]
-             where e.kind <> 'counted'
+             where e.kind not in ('counted', 'withdrawn')
              order by c.id, e.kind, e.identity, e.position desc
              on conflict (checkpoint_id, kind, identity) do update
-             set (position, happened_at, parent, parent_key, due_at, error, data) = (excluded.position,
-                 excluded.happened_at, excluded.parent, excluded.parent_key, excluded.due_at, excluded.error, excluded.data)
-             where excluded.position > ledger.position",
+             set (position, happened_at, parent, parent_key, due_at, error, data, hash, row_tenant) = (excluded.position,
+                 excluded.happened_at, excluded.parent, excluded.parent_key, excluded.due_at, excluded.error, excluded.data,
+                 excluded.hash, excluded.row_tenant)
+             where excluded.position > ledger.position or excluded.hash <> ledger.hash",
         );
         insert.bind(checkpoints).persistent(false).execute(&mut **tx).await?;
         let all_new = !moves || super::counted::add_staged(tx, checkpoints).await?;
