@@ -1,6 +1,7 @@
-//! A keyed export in mode `updated`, when rows change without their cursor while others keep coming with theirs.
+//! A keyed export, when its feed reports some changes and misses others.
 
-use super::{Fixture, has_duckdb};
+use super::{EVENTS, Fixture, has_duckdb};
+use crate::support::{Project, Server};
 
 const LAKE: &str = "outputs.lake = { files.folder = 'lake', key = ['id'], columns = ['id', 'tenant', 'at', 'n'] }";
 const DAILY: &str = "outputs.daily = { table = 'daily', steps = [{ plugin = 'rollup', with = \
@@ -100,6 +101,24 @@ fn a_changed_parent_reaches_the_export() {
     assert_eq!(it.duck(&format!("select plan, count(*) from ({plans}) group by 1")), ["paid|20"]);
     assert_eq!(it.sent(), 60 + 20);
     it.run(&["status"]).success().never_says("stale");
+}
+
+#[test]
+fn so_does_a_change_that_is_not_in_the_log() {
+    if !has_duckdb() {
+        return;
+    }
+    let server = Server::start(&[]);
+    let db = server.db();
+    db.execute(&format!("{EVENTS}; alter table events add version serial; create table hidden (id int)"));
+    let it = Fixture { project: Project::new(&db, ""), db };
+    it.define(
+        "",
+        &["source = { table = 'events', mode = 'changes', where = 'id not in (select id from hidden)' }", LAKE],
+    );
+    it.change_and_run("insert into hidden values (7)");
+    it.change_and_run(&format!("update hidden set id = 8; delete from events where id = 30; {TRAFFIC}"));
+    it.assert_latest("events where id <> 8");
 }
 
 #[test]

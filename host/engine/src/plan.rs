@@ -235,8 +235,16 @@ impl Plan {
     /// Whether an output is an export that takes rows by key from a feed which can miss changes. Its ledger then has
     /// each row that it was sent.
     pub fn records_sent_rows(&self, output: usize) -> bool {
-        let Capabilities { updates, deletes, .. } = self.capabilities();
-        updates && !deletes && self.storage(output).export.is_some() && self.strategy(output) == UpdateStrategy::ByKey
+        let source = &self.definition.source;
+        // The log has every write to the table, and nothing else.
+        let follows_only_writes = source.joins.is_empty()
+            && source.condition.is_none()
+            && source.computed.is_empty()
+            && self.source.columns.iter().all(|column| column.sql_type.labels.is_empty());
+        let Capabilities { keys, deletes, .. } = self.capabilities();
+        keys && !(deletes && follows_only_writes)
+            && self.storage(output).export.is_some()
+            && self.strategy(output) == UpdateStrategy::ByKey
     }
 
     /// Where a run that stands at `position` starts to read.

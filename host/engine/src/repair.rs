@@ -189,7 +189,7 @@ async fn repair(live: &RunContext, reviews: Vec<Review>, look: &Look, attempt: &
         } else if table.is_some() || is_recomputed {
             repair_table(&review, Some(look), attempt).await
         } else {
-            exports::follow(review, look).await
+            exports::follow(review).await
         };
         failures.extend(done.err());
         repaired_tables.push(table);

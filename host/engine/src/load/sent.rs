@@ -1,4 +1,4 @@
-//! The ledger's entries for the rows that a keyed export in mode `updated` is sent.
+//! The ledger's entries for the rows that a keyed export is sent, where its feed can miss changes.
 //!
 //! The feed does not say what a row was before it changed, so digests alone cannot tell its changes from those that it
 //! has missed. A table is recomputed where they might differ. An export keeps a hash of each row instead.

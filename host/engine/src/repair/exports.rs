@@ -16,7 +16,7 @@ use crate::{
 const CANNOT_TAKE_BACK: &str = "source rows have changed, and an export cannot take back what it has sent";
 
 /// One that is keyed by the source's identity sends again what has changed. Any other becomes stale.
-pub(super) async fn follow(mut review: Review, look: &Look) -> Result<()> {
+pub(super) async fn follow(mut review: Review) -> Result<()> {
     history::review(std::slice::from_mut(&mut review), false).await?;
     let live = &review.live;
     let plan = &live.plan;
@@ -28,8 +28,8 @@ pub(super) async fn follow(mut review: Review, look: &Look) -> Result<()> {
     }
     let changes = review.changes.iter().filter(|group| !review.is_known_loss(group)).collect_vec();
     let is_behind = if plan.capabilities().updates {
-        // The feed has reported every change of the rows themselves.
-        look.check.has_changed_parents()
+        // The log has reported every change.
+        false
     } else if plan.storage(review.output.index).mirrors && !plan.definition.source.follows_moves() {
         let ranges =
             changes.iter().filter(|group| !group.found.is_empty()).map(|group| review.times(group)).collect_vec();

@@ -1,4 +1,4 @@
-//! Sets the rows that a keyed export in mode `updated` was sent against the source, one by one.
+//! Sets the rows that a keyed export was sent against the source, one by one.
 
 use itertools::Itertools;
 use millrace_model::{Tenant, TimeRange, Times, definition::Deletes};
@@ -57,8 +57,9 @@ pub(super) async fn replay_differing(review: &Review, tx: &mut Transaction) -> R
         for other in &others {
             absent = find(other, absent).await?.1;
         }
-        let deleted = absent.into_iter().filter(|row| !stays(review, row)).map(|row| row.row_tenant);
-        lost = lost.into_iter().chain(deleted).unique().collect();
+        // Where the feed has deletes, it has yet to report these.
+        let deleted = absent.into_iter().filter(|row| !plan.capabilities().deletes && !stays(review, row));
+        lost = lost.into_iter().chain(deleted.map(|row| row.row_tenant)).unique().collect();
         entries.extend(due.iter().map(|row| entry(row, EntryKind::Replay)));
         ledger.add(tx, &ids, &Entry::batch(&entries), false).await?;
     }

@@ -49,7 +49,7 @@ impl Ledger<'_> {
              from found full join sent using (checkpoint_id, identity) join own using (checkpoint_id), read
              where found.hash is distinct from sent.hash
                and case when found.hash is null then coalesce(sent.happened_at <@ times, times = '{(,)}')
-                        else found.position <= own.through end
+                        else found.position is null or found.position <= own.through end
                and not exists (select from millrace.ledger l
                                where l.checkpoint_id = own.checkpoint_id and l.kind in ('waiting', 'set_aside', 'replay')
                                  and l.identity = coalesce(sent.identity, found.identity) offset 0)",
