@@ -22,6 +22,7 @@ const SCHEMA: &str = "
     select '2020-01-01Z'::timestamptz + i * interval '1 hour', 's' || i % 2, i % 3, i from generate_series(0, 239) i";
 
 const BY_ID: &str = "table = 'sales'\ncursor = 'id'\ntime = 'at'";
+const BY_CHANGE: &str = "table = 'sales'\nmode = 'updated'\ncursor = 'changed'\ntime = 'at'";
 const DAILY: &str = "[pipelines.sales.outputs.daily]\ntable = 'daily'
     steps = [{ plugin = 'rollup', with.by = ['shop', 'day(at) as day'], with.columns = { total = 'sum(n)' } }]\n";
 const TOTALS: &str = "[pipelines.sales.outputs.totals]\ntable = 'totals'

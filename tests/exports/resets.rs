@@ -179,3 +179,12 @@ fn a_plugin_version_is_previewed_for_a_folder_and_writes_no_file() {
     assert_eq!((&*found[0].table, found[0].added, found[0].removed, found[0].changed), ("folder lake", 0, 0, 0));
     assert_eq!((files(), it.tables_aside()), (before, 0));
 }
+
+#[test]
+fn after_a_purge_the_advised_range_begins_with_a_whole_file() {
+    let it = Fixture::new(&[SOURCE, LAKE]);
+    it.run(&["run"]).success();
+    it.db.execute("delete from events where at < '2020-01-01 20:00Z'");
+    it.run(&["run", "--reset"]).failure(1).says("reset `--from 2020-01-02T00:00:00+00:00`");
+    it.run(&["run", "--reset", "--from", "2020-01-02T00:00:00+00:00"]).success();
+}

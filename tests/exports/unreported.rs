@@ -4,6 +4,8 @@ use super::{EVENTS, Fixture, has_duckdb};
 use crate::support::{Project, Server};
 
 const LAKE: &str = "outputs.lake = { files.folder = 'lake', key = ['id'], columns = ['id', 'tenant', 'at', 'n'] }";
+const BY_DAY: &str =
+    "outputs.lake = { files = { folder = 'lake', partition_by = ['tenant', 'day(at)'] }, key = ['id'] }";
 const DAILY: &str = "outputs.daily = { table = 'daily', steps = [{ plugin = 'rollup', with = \
                      { by = ['day(at) as day'], columns.n = 'sum(n)' } }] }";
 /// Each hour gets as many new rows as it has, and some old ones move their cursor.
@@ -137,6 +139,43 @@ fn so_does_a_move_to_another_key() {
     let it = loaded("", &["outputs.lake = { files.folder = 'lake', key = ['tenant', 'id'] }"]);
     it.change_and_run(&format!("update events set tenant = 'b', version = default where id = 31; {TRAFFIC}"));
     it.run(&["status"]).says("an export cannot take back what it has sent");
+}
+
+#[test]
+fn and_a_row_that_is_no_longer_read() {
+    let cases = [("at = '1900-01-01Z', version = default", ""), ("version = null", ", null_cursor = 'skip'")];
+    for (change, source) in cases {
+        let it = loaded(&format!(", time = 'at'{source}"), &[LAKE, "retention.metrics = '20000d'"]);
+        it.change_and_run(&format!(
+            "alter table events alter version drop not null; update events set {change} where id = 30"
+        ));
+        it.run(&["status"]).says("an export cannot take back what it has sent");
+    }
+}
+
+#[test]
+fn and_retention_that_uncovers_an_earlier_version() {
+    for (shift, is_uncovered) in [("+ '1 day'", false), ("- interval '5000 days'", true)] {
+        let it = loaded(", time = 'at'", &[BY_DAY]);
+        it.change_and_run(&format!("update events set at = at {shift}, version = default where id = 30"));
+        let days = it.db.value("select current_date - '2019-12-01'");
+        let file = format!("{}retention.metrics = '{days}d'", it.project.read("millrace.toml"));
+        it.project.write("millrace.toml", file);
+        it.run(&["retention"]).success();
+        assert_eq!(it.run(&["status"]).stdout.contains("left an earlier one"), is_uncovered);
+    }
+}
+
+#[test]
+fn a_reset_never_parts_the_versions_of_a_row() {
+    let it = loaded(", time = 'at'", &[BY_DAY]);
+    it.run(&["run", "--reset", "--tenant", "a"]).failure(1).says("versions of one row under several tenants");
+    it.run(&["run", "--reset", "--from", "2020-01-02"]).failure(1).says("versions of one row at several times");
+    it.change_and_run("delete from events where at < '2020-01-01 20:00Z'");
+    it.run(&["run", "--reset"]).failure(1).says("--allow-loss").never_says("--from");
+
+    let it = loaded(", time = 'at'", &[&BY_DAY.replace("['id']", "['tenant', 'id']")]);
+    it.run(&["run", "--reset", "--tenant", "a"]).success();
 }
 
 #[test]

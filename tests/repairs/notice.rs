@@ -5,7 +5,7 @@ use std::process::Command;
 use millrace_embedded::Binaries;
 use serde_json::json;
 
-use super::{BY_ID, DAILY, MIRROR, Sales, TOTALS};
+use super::{BY_CHANGE, BY_ID, DAILY, MIRROR, Sales, TOTALS};
 use crate::support::{Child, Db, Server, Service};
 
 const EDITS: [&str; 5] = [
@@ -21,7 +21,7 @@ fn every_kind_of_edit_is_repaired_in_every_kind_of_source() {
     let sources = [
         BY_ID,
         "table = 'sales'\ncursor = 'changed'\ntime = 'at'\ntenant = 'shop'",
-        "table = 'sales'\nmode = 'updated'\ncursor = 'changed'\ntime = 'at'",
+        BY_CHANGE,
         "query = 'select * from sales'\nidentity = ['id']\ncursor = 'id'",
     ];
     for source in sources {
@@ -213,4 +213,16 @@ fn digests_grow_with_the_rows_and_not_with_the_runs() {
         sales.sql("insert into sales (at, shop, n) values ('2020-01-10 12:00Z', 's0', 1)").run();
     }
     assert_eq!(digests(), before);
+}
+
+#[test]
+fn a_row_whose_cursor_becomes_null_is_skipped_from_then_on() {
+    for outputs in [MIRROR.to_owned(), format!("{MIRROR}{DAILY}")] {
+        let sales = Sales::loaded(&format!("{BY_CHANGE}\nnull_cursor = 'skip'"), &outputs);
+        sales
+            .sql("alter table sales alter changed drop not null; update sales set changed = null where id = 100")
+            .run();
+        sales.assert_mirror("sales where id <> 100");
+        sales.millrace("verify").success();
+    }
 }

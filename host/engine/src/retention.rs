@@ -166,7 +166,13 @@ async fn retain_exports(cx: &Context, plan: &Plan, request: &RetainRequest, repo
     for (output, export) in plan.exports().collect_vec() {
         let storage = plan.storage(output);
         let horizon = request.narrow(&plan.expired_buckets(storage), plan);
-        if !horizon.is_set() || request.tenant.is_some() && storage.tenant.is_none() {
+        if request.tenant.is_some() && storage.tenant.is_none() {
+            continue;
+        }
+        if !request.dry_run {
+            sink::expire_sent(cx, plan, output, &request.narrow(&plan.source.horizon, plan), &horizon).await?;
+        }
+        if !horizon.is_set() {
             continue;
         }
         let expired = sink::expire(cx, plan, output, &horizon, request.dry_run, report.log).await?;

@@ -173,6 +173,27 @@ pub(crate) async fn check(cx: &Context, plan: &Plan, options: CheckOptions, find
     Ok(())
 }
 
+/// Forgets the sent rows that are no longer read. A folder is stale once it has `expired` a row's present version and
+/// keeps an earlier one.
+pub(crate) async fn expire_sent(
+    cx: &Context,
+    plan: &Plan,
+    output: usize,
+    unread: &Horizon,
+    expired: &Horizon,
+) -> Result<()> {
+    const UNCOVERED: &str = "retention has removed the latest version of a backdated row, and left an earlier one";
+    let all = cx.store.outputs().list().await?;
+    let stored = registration::of(&all, plan, output).filter(|_| plan.records_sent_rows(output) && unread.is_set());
+    let Some(stored) = stored else { return Ok(()) };
+    let mut tx = cx.store.begin().await?;
+    let tenants = cx.store.ledger().expire_sent(&mut tx, stored.id, unread, expired).await?;
+    if !tenants.is_empty() && plan.keeps_versions(output) {
+        cx.store.checkpoints().mark_unrepaired(&mut tx, stored.id, &tenants, UNCOVERED).await?;
+    }
+    Ok(tx.commit().await?)
+}
+
 /// Has an export remove what it holds behind a horizon, unless in a `dry_run`. Gives each tenant's rows there.
 pub(crate) async fn expire(
     cx: &Context,

@@ -7,3 +7,5 @@ alter table millrace.ledger add constraint ledger_kind_check
     check (kind in ('waiting', 'orphan', 'set_aside', 'replay', 'seen', 'sent'));
 alter table millrace.ledger add column hash bigint;
 alter table millrace.ledger add column row_tenant text;
+-- The latest time of any earlier version that was sent.
+alter table millrace.ledger add column superseded_at timestamptz;

@@ -15,6 +15,7 @@ use millrace_postgres::sink::ShapeColumn;
 use millrace_sort::{KeyColumn, Layout};
 
 use super::{Plan, Storage, TimeColumn};
+use crate::change::UpdateStrategy;
 
 /// The column of files that has the time of a row's commit.
 pub(crate) const MODIFIED: &str = "_modified";
@@ -79,6 +80,44 @@ impl Plan {
     pub fn exports(&self) -> impl Iterator<Item = (usize, &ExportPlan)> {
         self.stored().filter_map(|(output, storage)| Some((output, storage.export.as_ref()?)))
     }
+
+    /// Whether an output is a folder to which each version of a row is added.
+    pub fn keeps_versions(&self, output: usize) -> bool {
+        self.storage(output).is_folder() && self.capabilities().keys && self.strategy(output) == UpdateStrategy::ByKey
+    }
+
+    /// If an output is a folder, and a region would cut through its files or part a row's versions: why, and the way out.
+    pub fn inseparable(&self, output: usize, region: &Region) -> Option<(&'static str, &'static str)> {
+        let storage = Some(self.storage(output)).filter(|storage| storage.is_folder())?;
+        let source = &self.definition.source;
+        let may_change = |column: &Option<String>| {
+            self.keeps_versions(output) && storage.found_by.iter().all(|(name, _)| Some(name) != column.as_ref())
+        };
+        let has_tenant = region.tenant.is_some();
+        let obstacles = [
+            (
+                has_tenant && may_change(&source.tenant),
+                "may have versions of one row under several tenants",
+                "leave out the tenant, or have its column in the output's key and in `partition_by`",
+            ),
+            (
+                has_tenant && storage.tenant.is_none(),
+                "has files with the rows of several tenants",
+                "leave out the tenant, or add its column to `partition_by` and to the output's key if it has one",
+            ),
+            (
+                region.is_ranged() && may_change(&source.time),
+                "may have versions of one row at several times",
+                "leave out the range",
+            ),
+            (
+                region.is_ranged() && storage.time.is_none(),
+                "has files with rows of any time",
+                "leave out the range, or add a bucket of the source's `time` to `partition_by`, such as `day(at)`",
+            ),
+        ];
+        obstacles.into_iter().find_map(|(holds, why, help)| holds.then_some((why, help)))
+    }
 }
 
 impl Storage {
@@ -117,24 +156,16 @@ impl Storage {
         self.export = Some(ExportPlan { label, rows, deletes, form });
     }
 
+    fn is_folder(&self) -> bool {
+        matches!(self.export, Some(ExportPlan { form: Form::Files(_), .. }))
+    }
+
     /// The column that tells the source's `time`, whether or not a range of it can be replaced.
     pub fn time_of_rows(&self) -> Option<TimeColumn> {
         match self.export.as_ref().map(|export| &export.form) {
             Some(Form::Files(files)) => files.time.map(|(_, time)| time),
             _ => self.time.as_ref().map(|(_, time)| *time),
         }
-    }
-
-    /// If it is a folder's, and a region would cut through its files: why, and the way out.
-    pub fn inseparable(&self, region: &Region) -> Option<(&'static str, &'static str)> {
-        let Form::Files(_) = self.export.as_ref()?.form else { return None };
-        if region.tenant.is_some() && self.tenant.is_none() {
-            let help =
-                "leave out the tenant, or add its column to `partition_by` and to the output's key if it has one";
-            return Some(("has files with the rows of several tenants", help));
-        }
-        let help = "leave out the range, or add a bucket of the source's `time` to `partition_by`, such as `day(at)`";
-        (region.is_ranged() && self.time.is_none()).then_some(("has files with rows of any time", help))
     }
 
     fn plan_files(

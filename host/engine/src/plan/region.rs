@@ -44,7 +44,7 @@ impl Plan {
         for &index in outputs {
             let storage = self.storage(index);
             let output = format!("output `{}` of pipeline `{}`", self.outputs[index].name, self.name);
-            if let Some((why, help)) = storage.inseparable(&self.round_out(index, region)) {
+            if let Some((why, help)) = self.inseparable(index, &self.round_out(index, region)) {
                 return refuse(format!("{output} {why}"), help);
             }
             if region.tenant.is_some() && storage.tenant.is_none() {

@@ -43,7 +43,8 @@ pub(crate) async fn due_resets(cx: &Context, pipeline: &StoredPipeline) -> Resul
     }
 
     let plan = feed::plan_any(cx, &pipeline.name, &pipeline.definition, &Default::default()).await?;
-    let is_separable = plan.tenant().is_some() && plan.stored().all(|(_, storage)| storage.tenant.is_some());
+    let is_separable =
+        plan.tenant().is_some() && plan.check_region(&plan.stored_indexes(), &Region::of_tenant(Some(None))).is_ok();
     let mut regions = Vec::new();
     // One read serves many tenants better. If it is refused, the tenants that are not at fault still get theirs.
     if !is_separable || stale.len() > 1 && stale.len() * 2 > causes.len() {

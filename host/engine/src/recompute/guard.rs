@@ -8,7 +8,7 @@
 
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
-use millrace_model::{Tenant, TimeRange};
+use millrace_model::{Region, Tenant, TimeRange, Times};
 use millrace_postgres::{Horizon, sink::Extent, store::Seal};
 
 use super::shadow::{ShadowTables, writers};
@@ -227,7 +227,10 @@ async fn refuse_loss(live: &[RunContext], request: &RebuildRequest, read: Option
         let found = if is_safe { Vec::new() } else { losses_of(live, own, output).await? };
         let goes_on = sink::can_go_on(&own.cx, &own.plan, std::slice::from_ref(output)).await?;
         can_keep &= goes_on && (is_table || found.is_empty());
-        can_narrow &= goes_on && own.plan.storage(output.index).has_ranges();
+        let ranged = Region { tenant: None, times: Times::between(Some(Utc::now()), None) };
+        can_narrow &= goes_on
+            && own.plan.storage(output.index).has_ranges()
+            && own.plan.inseparable(output.index, &ranged).is_none();
         is_certain |= !found.is_empty() && !is_digested_mirror(own, output);
         losses.extend(found);
     }
@@ -268,6 +271,8 @@ async fn losses_of(all: &[RunContext], live: &RunContext, output: &OpenOutput) -
         sealed.ranges.iter().filter(is_in_region).map(|seal| loss_of_seal(live, output, seal)).collect_vec();
     let removed = sealed.purged.clone();
     let time = storage.reach();
+    // A folder's files may hold longer times than its rows.
+    let replaced = storage.time.as_ref().map(|(_, buckets)| *buckets).or(time);
     // Where there are digests, every purge is on record.
     let own = live.cx.store.checkpoints().of(&[output.id], None).await?;
     let is_digested = plan.has_digests() && !own.is_empty() && own.iter().all(|it| it.digested.as_deref() != Some(""));
@@ -312,7 +317,7 @@ async fn losses_of(all: &[RunContext], live: &RunContext, output: &OpenOutput) -
                 true => format!("{label} counts raw rows{whose} that are older than the metrics period"),
                 false => format!("{label} counts raw rows{whose}{until} that a purge or retention has removed"),
             };
-            return Some(Loss { why, safe_from: time.map(|time| time.next(newest)) });
+            return Some(Loss { why, safe_from: replaced.map(|time| time.next(newest)) });
         }
         if plan.outlives_period(output.index) && unread.iter().any(|other| owner(other) == tenant) {
             let why = format!("{label} may count raw rows{whose} that are older than the metrics period");
@@ -324,7 +329,7 @@ async fn losses_of(all: &[RunContext], live: &RunContext, output: &OpenOutput) -
             oldest.map_or("no raw rows".to_owned(), |oldest| format!("raw rows only since {}", oldest.to_rfc3339()));
         oldest.is_none_or(|oldest| since < time.floor(oldest)).then(|| Loss {
             why: format!("{label} has rows{whose} since {}, but there are {left}", since.to_rfc3339()),
-            safe_from: oldest.map(|oldest| time.next(oldest)),
+            safe_from: replaced.zip(oldest).map(|(time, oldest)| time.next(oldest)),
         })
     };
     losses.extend(stored.into_iter().filter_map(loss));

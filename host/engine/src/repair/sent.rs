@@ -1,7 +1,7 @@
 //! Sets the rows that a keyed export was sent against the source, one by one.
 
 use itertools::Itertools;
-use millrace_model::{Tenant, TimeRange, Times, definition::Deletes};
+use millrace_model::{Tenant, Times, definition::Deletes};
 use millrace_postgres::{
     Transaction,
     store::{DifferingRow, Entry, EntryKind},
@@ -36,9 +36,6 @@ pub(super) async fn replay_differing(review: &Review, tx: &mut Transaction) -> R
     while let Some(entries) = found.next().await? {
         ledger.stage_found(tx, &entries).await?;
     }
-    if let to @ Some(_) = plan.source.horizon.earliest() {
-        ledger.forget_sent(tx, &ids, TimeRange { from: None, to }).await?;
-    }
     ledger.compare_sent(tx, &ids, &own.region.times).await?;
     let others = other_shards(&own).await?;
     let mut lost = Vec::new();
@@ -47,12 +44,12 @@ pub(super) async fn replay_differing(review: &Review, tx: &mut Transaction) -> R
         if rows.is_empty() {
             return Ok(lost);
         }
-        let (missing, mut due): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.is_missing);
+        let (mut missing, mut due): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.is_missing);
+        // Those that have expired are left to retention.
+        missing.retain(|row| row.happened_at.is_none_or(|at| Some(at) >= plan.source.horizon.of(&row.row_tenant)));
         let mut entries = missing.iter().map(|row| entry(row, EntryKind::Withdrawn)).collect_vec();
-        let is_expired =
-            |row: &DifferingRow| row.happened_at.is_some() && row.happened_at < plan.source.horizon.of(&row.row_tenant);
         // One that is still there has another time, or no longer counts.
-        let (present, mut absent) = find(&own, missing.into_iter().filter(|row| !is_expired(row)).collect()).await?;
+        let (present, mut absent) = find(&own, missing).await?;
         due.extend(present);
         for other in &others {
             absent = find(other, absent).await?.1;
@@ -71,7 +68,7 @@ pub(super) async fn take_as_sent(review: &Review, tx: &mut Transaction) -> Resul
     let ledger = own.cx.store.ledger();
     let checkpoints = own.checkpoints().await?;
     let ids = checkpoints.iter().map(|checkpoint| checkpoint.id).collect_vec();
-    ledger.forget_sent(tx, &ids, TimeRange::default()).await?;
+    ledger.forget_sent(tx, &ids).await?;
     if own.plan.records_sent_rows(review.output.index) && !checkpoints.is_empty() {
         let mut found = own.unsent_entries(&checkpoints).await?;
         while let Some(entries) = found.next().await? {
@@ -86,7 +83,7 @@ fn entry(row: &DifferingRow, kind: EntryKind) -> Entry {
     Entry { kind, tenant: tenant.clone(), identity: identity.clone(), position: None, happened_at: *happened_at }
 }
 
-/// The rows that a shard has under the key that they were sent with, and those that it lacks.
+/// The rows that a shard can give again under the key that they were sent with, and the others.
 async fn find(shard: &RunContext, rows: Vec<DifferingRow>) -> Result<(Vec<DifferingRow>, Vec<DifferingRow>)> {
     let source = &shard.plan.source;
     let key_has_tenant = shard.plan.storage(shard.outputs[0].index).found_by.len() > source.identity.len();
@@ -94,7 +91,8 @@ async fn find(shard: &RunContext, rows: Vec<DifferingRow>) -> Result<(Vec<Differ
     let mut absent = Vec::new();
     for (tenant, rows) in rows.into_iter().into_group_map_by(|row| key_has_tenant.then(|| row.row_tenant.clone())) {
         let identities = rows.iter().map(|row| parts_of(&row.identity)).collect_vec();
-        for (row, is_present) in rows.into_iter().zip(source.has_rows(&identities, tenant.as_ref()).await?) {
+        for (row, is_present) in rows.into_iter().zip(source.would_read(&identities, tenant.map(|it| vec![it])).await?)
+        {
             if is_present { &mut present } else { &mut absent }.push(row);
         }
     }

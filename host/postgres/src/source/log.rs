@@ -12,12 +12,13 @@ use std::{collections::HashSet, time::Duration};
 
 use itertools::Itertools;
 use millrace_codec::{Decoder, text};
+use millrace_model::Times;
 pub use read::LogSegment;
 pub use slot::{Slot, SlotState};
 pub use table::{Layout, Traces};
 use tokio::time::{Instant, sleep};
 
-use super::{Position, Source, Tenant};
+use super::{Position, Rows, Selection, Source, Tenant, read::Candidates};
 use crate::{
     Doing, Error, Result, SqlColumn,
     catalog::Relation,
@@ -57,22 +58,27 @@ impl Source {
 
     /// The identities that a row has, whether it meets `where` or not; and those that none has.
     pub async fn present_and_absent(&self, identities: Identities) -> Result<(Identities, Identities)> {
-        let mut found = self.has_rows(&identities, None).await?.into_iter();
+        let mut found = self.has_rows(&identities, "true").await?.into_iter();
         Ok(identities.into_iter().partition(|_| found.next() == Some(true)))
     }
 
-    /// For each identity, whether a row has it: any row, or one of `tenant`.
-    pub async fn has_rows(&self, identities: &[Vec<String>], tenant: Option<&Tenant>) -> Result<Vec<bool>> {
+    /// For each identity, whether a read of some tenants or all would come to its row, whether that meets `where` or not.
+    pub async fn would_read(&self, identities: &[Vec<String>], tenants: Option<Vec<Tenant>>) -> Result<Vec<bool>> {
+        let Candidates { certain, by_time } =
+            self.candidates(&Selection { rows: Rows::All, tenants, times: Times::All });
+        self.has_rows(identities, &format!("{certain} and {by_time}")).await
+    }
+
+    async fn has_rows(&self, identities: &[Vec<String>], condition: &str) -> Result<Vec<bool>> {
         let names = |alias: &str| self.identity.iter().map(|name| format!("{alias}{}", sql::name(name))).join(", ");
         let question = format!(
             "select \"#place\" - 1 from unnest({}) with ordinality as k ({}, \"#place\")
-             where exists (select from {} where ({}) = ({}) and {})",
+             where exists (select from {} where ({}) = ({}) and {condition})",
             self.arrays_of(identities),
             names(""),
             self.from,
             names("s."),
             names("k."),
-            self.of_tenants(tenant.map(std::slice::from_ref)),
         );
         let found: HashSet<(i64,)> = self.ask(question).await?.into_iter().collect();
         Ok((0..identities.len() as i64).map(|place| found.contains(&(place,))).collect())

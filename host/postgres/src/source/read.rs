@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use futures::TryStreamExt;
 use itertools::Itertools;
 use millrace_codec::Decoder;
-use millrace_model::{Batch, Field, TimeRange, Times, Type};
+use millrace_model::{Batch, Field, TimeRange, Times, Type, definition::NullCursor};
 use tokio::sync::mpsc;
 
 use super::{
@@ -166,13 +166,15 @@ impl Source {
         list
     }
 
-    fn candidates(&self, selection: &Selection) -> Candidates {
+    pub(super) fn candidates(&self, selection: &Selection) -> Candidates {
         let mut conditions = vec![self.of_tenants(selection.tenants.as_deref())];
         let mut by_time = vec![sql::any(selection.times.ranges().iter().map(|range| self.within(*range)))];
         if self.horizon.is_set() {
             by_time
                 .push(format!("{} is not true", self.behind(&self.horizon, |name| format!("s.{}", sql::name(name)))));
         }
+        let skipped = self.cursor.as_ref().filter(|_| self.definition.null_cursor == NullCursor::Skip);
+        conditions.extend(skipped.map(|cursor| format!("s.{} is not null", sql::name(&cursor.name))));
         match &selection.rows {
             Rows::All | Rows::Sample(_) => {}
             Rows::Range { after, through } => {

@@ -181,7 +181,8 @@ impl Ledger<'_> {
              on conflict (checkpoint_id, kind, identity) do update
              set (position, happened_at, parent, parent_key, due_at, error, data, hash, row_tenant) = (excluded.position,
                  excluded.happened_at, excluded.parent, excluded.parent_key, excluded.due_at, excluded.error, excluded.data,
-                 excluded.hash, excluded.row_tenant)
+                 excluded.hash, excluded.row_tenant),
+                 superseded_at = greatest(ledger.superseded_at, ledger.happened_at)
              where excluded.position > ledger.position or excluded.hash <> ledger.hash",
         );
         insert.bind(checkpoints).persistent(false).execute(&mut **tx).await?;

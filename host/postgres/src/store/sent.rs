@@ -1,10 +1,11 @@
 //! The version of each row that a keyed export has, and how the source's rows differ from those.
 
 use chrono::{DateTime, Utc};
-use millrace_model::{Batch, TimeRange, Times};
+use millrace_model::{Batch, Times, Type, Zone};
+use sqlx::AssertSqlSafe;
 
 use super::{Ledger, ledger::stage};
-use crate::{Result, Transaction, source::Tenant};
+use crate::{Horizon, Result, Transaction, source::Tenant, sql};
 
 const FOUND: &str = "millrace_found";
 
@@ -21,13 +22,33 @@ pub struct DifferingRow {
 }
 
 impl Ledger<'_> {
-    /// Forgets the sent rows of some times.
-    pub async fn forget_sent(self, tx: &mut Transaction, checkpoints: &[i64], times: TimeRange) -> Result<()> {
-        let delete = sqlx::query(
-            "delete from millrace.ledger where checkpoint_id = any($1) and kind = 'sent'
-               and coalesce(happened_at <@ tstzrange($2, $3), tstzrange($2, $3) = '(,)')",
-        );
-        Ok(delete.bind(checkpoints).bind(times.from).bind(times.to).execute(&mut **tx).await.map(drop)?)
+    pub async fn forget_sent(self, tx: &mut Transaction, checkpoints: &[i64]) -> Result<()> {
+        let delete = sqlx::query("delete from millrace.ledger where checkpoint_id = any($1) and kind = 'sent'");
+        Ok(delete.bind(checkpoints).execute(&mut **tx).await.map(drop)?)
+    }
+
+    /// Forgets an output's sent rows that are behind `unread`. Gives the tenants of those whose present version is
+    /// behind `expired` while an earlier one is not.
+    pub async fn expire_sent(
+        self,
+        tx: &mut Transaction,
+        output: i64,
+        unread: &Horizon,
+        expired: &Horizon,
+    ) -> Result<Vec<Tenant>> {
+        let is_behind = |column: &str, horizon: &Horizon| {
+            let older = |cutoff| format!("{column} < {}", sql::time(cutoff, &Type::Timestamptz, Zone::default()));
+            format!("({})", horizon.behind(Some("row_tenant"), older))
+        };
+        let own = "kind = 'sent' and checkpoint_id in (select id from millrace.checkpoints where output_id = $1 and generation is null)";
+        let uncovered = sqlx::query_scalar(AssertSqlSafe(format!(
+            "with forgotten as (delete from millrace.ledger where {own} and {})
+             select distinct row_tenant from millrace.ledger where {own} and {} and superseded_at is not null and {} is not true",
+            is_behind("happened_at", unread),
+            is_behind("happened_at", expired),
+            is_behind("superseded_at", expired),
+        )));
+        Ok(uncovered.bind(output).persistent(false).fetch_all(&mut **tx).await?)
     }
 
     /// Keeps rows that the source has now until the transaction ends. They are entries of the kind that is sent.
@@ -60,7 +81,7 @@ impl Ledger<'_> {
 
     /// The next of the rows that [`Self::compare_sent`] has found to differ. There are none at the end.
     pub async fn differing_rows(self, tx: &mut Transaction, limit: usize) -> Result<Vec<DifferingRow>> {
-        let fetch = sqlx::query_as(sqlx::AssertSqlSafe(format!("fetch {limit} from millrace_differing")));
+        let fetch = sqlx::query_as(AssertSqlSafe(format!("fetch {limit} from millrace_differing")));
         Ok(fetch.persistent(false).fetch_all(&mut **tx).await?)
     }
 }
