@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{BY_ID, DAILY, Sales};
+use super::{BY_CHANGE, BY_ID, DAILY, Sales};
 
 const PLANS: &str = "[pipelines.sales.outputs.plans]\ntable = 'plans'
     steps = [{ plugin = 'rollup', with.by = ['plan', 'day(at) as day'], with.columns = { total = 'sum(n)' } }]";
@@ -62,6 +62,19 @@ fn rows_stay_counted_when_their_parent_goes() {
         .write("millrace.toml", sales.project.read("millrace.toml").replace("joins =", "deletes = 'follow'\njoins ="));
     sales.run();
     sales.assert_same("select sum(total) from plans", "select sum(n) from sales where customer > 0");
+}
+
+#[test]
+fn and_so_they_do_when_their_cursor_moves() {
+    for settings in ["missing = 'wait'", "missing = 'drop'"] {
+        let join = format!("joins = [{{ table = 'customers', on.customer = 'id', columns = ['plan'], {settings} }}]");
+        let sales = Sales::loaded(&format!("{BY_CHANGE}\n{join}"), PLANS);
+        sales.sql("delete from customers where id = 0").run();
+        sales.sql("update sales set n = 5000, changed = now() where id = 100").run();
+        assert_plans(&sales, "coalesce(plan, 'free')");
+        sales.millrace("run --reset").success();
+        assert_plans(&sales, "coalesce(plan, 'free')");
+    }
 }
 
 #[test]

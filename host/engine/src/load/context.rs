@@ -78,6 +78,7 @@ impl RunContext {
             cursor: source.definition.cursor.clone(),
             loaded: self.cx.store.checkpoints().furthest(name, shard).await?,
             follows_deletes: source.definition.follows_deletes(),
+            rows_move: self.plan.capabilities().updates,
             records: self.generation != super::preview::PREVIEW,
         }))
     }

@@ -33,6 +33,8 @@ pub struct ParentHistory {
     pub loaded: Option<Position>,
     /// Whether rows leave the figures with their parent.
     pub follows_deletes: bool,
+    /// Whether a row's cursor moves when it changes.
+    pub rows_move: bool,
     /// Whether what is learnt is stored. A preview only reads.
     pub records: bool,
 }
@@ -50,7 +52,9 @@ impl ParentHistory {
         let mut known = keys.into_iter().map(with_stored).collect_vec();
         self.record(join, used, &mut known, cells).await?;
 
-        for (index, parent) in indexes.into_iter().zip(known).filter(|(_, parent)| parent.versions.len() > 1) {
+        for (index, mut parent) in indexes.into_iter().zip(known).filter(|(_, parent)| parent.versions.len() > 1) {
+            // A counted row whose cursor has moved looks like a new one, and must keep a parent that has gone.
+            parent.versions.pop_if(|last| self.rows_move && last.values.is_none());
             join.learn_versions(used, parents, index, parent.versions)?;
         }
         Ok(())
