@@ -168,9 +168,10 @@ impl Sorter {
         Ok(())
     }
 
-    /// A merge holds its chunks and a window made of them, beside the shared_dictionary.
+    /// A merge holds its chunks and a window made of them, beside the shared dictionary. Rows with no key are read back
+    /// one chunk at a time.
     fn chunk_bytes(&self) -> usize {
-        self.memory_bytes / 3 / (FAN_IN * CHUNKS_HELD)
+        if self.combiner.layout.keyed { self.memory_bytes / 3 / (FAN_IN * CHUNKS_HELD) } else { self.memory_bytes / 8 }
     }
 
     /// Whether merging these runs takes all the memory that a merge may have.
