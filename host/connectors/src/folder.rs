@@ -75,8 +75,9 @@ impl ExportFolder {
         Ok(entries.iter().map(|entry| entry.name().to_owned()).filter(|name| commit_of(name).is_some()).collect())
     }
 
+    /// The run of another shard may be discarding it too.
     pub async fn discard(&self, stem: &str) -> Result<()> {
-        Ok(self.0.delete(&format!("{STAGED}{stem}")).await?)
+        unless_missing(self.0.delete(&format!("{STAGED}{stem}")).await).map(drop)
     }
 
     /// Shows the staged file with `path`'s stem to readers, whole and at once. Gives false if it is in neither place.
