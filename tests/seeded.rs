@@ -23,7 +23,7 @@ use self::{design::Design, play::Player};
 use crate::support::{Citus, Server, wait_for};
 
 /// One for each feed, between them each kind of output, and some that have found faults.
-const USUAL_SEEDS: [u64; 14] = [6, 9, 10, 16, 19, 25, 43, 49, 63, 73, 446, 482, 665, 923];
+const USUAL_SEEDS: [u64; 16] = [6, 9, 10, 16, 19, 25, 43, 49, 63, 73, 446, 482, 504, 665, 923, 975];
 
 #[test]
 fn every_output_equals_plain_sql_after_any_history() {

@@ -1,6 +1,6 @@
 //! Rows that leave the source, and the figures that stay.
 
-use super::{BY_ID, DAILY, MIRROR, Sales, TOTALS};
+use super::{BY_CHANGE, BY_ID, DAILY, MIRROR, Sales, TOTALS};
 
 const TO_NOON: &str = "at < '2020-01-03 12:00Z'";
 const MANY: &str = "insert into sales (at, shop, n) select '2020-01-05Z', 's0', 1 from generate_series(1, 1500)";
@@ -29,7 +29,7 @@ fn a_purge_seals_its_buckets_and_the_others_go_on_following() {
 #[test]
 fn a_purge_is_noticed_although_an_old_row_is_spared_or_comes_late() {
     let late = "insert into sales (at, shop, n) values ('2020-01-01Z', 's0', 5)";
-    let sources = [BY_ID, "table = 'sales'\nmode = 'updated'\ncursor = 'changed'\ntime = 'at'"];
+    let sources = [BY_ID, BY_CHANGE];
     for source in sources {
         let sales = Sales::loaded(source, DAILY);
         sales.purge("id between 2 and 72").run();
@@ -43,6 +43,28 @@ fn a_purge_is_noticed_although_an_old_row_is_spared_or_comes_late() {
     sales.purge("id <= 48").sql(late).run();
     sales.assert_daily("ever");
     sales.purge("id <= 96").run();
+    sales.assert_daily("ever");
+}
+
+#[test]
+fn a_backdated_row_does_not_hide_a_purge_from_a_run_that_recomputes() {
+    for day in ["2020-01-01Z", "2020-01-02Z"] {
+        let sales = Sales::loaded(BY_CHANGE, DAILY);
+        sales.purge("id <= 48").sql(&format!("insert into sales (at, shop, n) values ('{day}', 's0', 1000)"));
+        sales.millrace("run").failure(1).says("raw rows that were purged");
+        sales.assert_daily("ever where n <> 1000");
+    }
+}
+
+#[test]
+fn retention_repairs_the_figures_before_it_seals_them() {
+    let sales = Sales::loaded(BY_ID, &format!("{DAILY}[pipelines.sales.retention]\nraw = '1d'"));
+    sales.sql(
+        "update sales set n = 9999 where id = 30; delete from sales where id = 60; create table ever as table sales",
+    );
+    sales.millrace("retention").success();
+    assert_eq!(sales.db.value("select count(*) from sales"), "0");
+    sales.run();
     sales.assert_daily("ever");
 }
 

@@ -109,6 +109,9 @@ impl Player {
 
     fn insert(&mut self, rows: &str) {
         self.inserts += 1;
+        // A new row looks like a changed one there, so sealed figures cannot take it.
+        self.is_changed |=
+            matches!(self.design.feed, Feed::Updated(_)) && self.session.value("select exists (table purged)") == "t";
         self.is_caught_up = false;
         let statement = insert_statement(rows);
         if self.design.feed == Feed::Files {

@@ -212,7 +212,7 @@ pub(crate) async fn deleted_at_most(live: &RunContext, missing: i64) -> Result<i
         Some(now.deleted - then.deleted).filter(|deleted| deleted + now.updated - then.updated >= missing)
     };
     if deleted(source.hints().await?.rows).is_some_and(|rows| rows < missing) && source.counters_may_lag().await? {
-        tokio::time::sleep(COUNTERS_LAG).await;
+        live.log.sleep(COUNTERS_LAG).await;
     }
     Ok(deleted(source.hints().await?.rows).map_or(missing, |rows| rows.min(missing)))
 }
@@ -352,8 +352,7 @@ impl Look {
 
     /// Records a check that began with this look's signs.
     pub async fn note_check(&mut self, live: &RunContext, done: Checked) -> Result<()> {
-        let Checked { depth, began_at, reading, failure } = done;
-        let took = (Utc::now() - began_at).to_std().unwrap_or_default();
+        let Checked { depth, began_at, reading, took, failure } = done;
         let is_split = reading > WORTH_SPLITTING;
         let share = if depth == Depth::Recent {
             0.25
@@ -414,6 +413,8 @@ pub(crate) struct Checked {
     pub depth: Depth,
     pub began_at: DateTime<Utc>,
     pub reading: Duration,
+    /// With its repairs.
+    pub took: Duration,
     pub failure: Option<String>,
 }
 

@@ -11,6 +11,6 @@ mod review;
 mod sealed;
 mod spared;
 
-pub(crate) use purges::{Replaced, note_older_buckets, note_purges};
+pub(crate) use purges::{Replaced, has_lost_oldest, note_older_buckets, note_purges};
 pub(crate) use review::{Review, review};
 pub(crate) use sealed::Sealed;

@@ -28,11 +28,13 @@ use crate::{
     error::{Error, Result, RetryPolicy},
     fault,
     feed::fewest_ranges,
-    hints::{Checked, Depth, Look},
+    hints::{self, Checked, Depth, Look},
     history::{Replaced, Review, Sealed, note_purges},
-    load::RunContext,
-    request::{Purpose, RebuildRequest},
+    load::{Goal, RunContext},
+    plan::PipelineShard,
+    request::{Checking, Purpose, RebuildRequest},
     run_log::Work,
+    sink::{self, OpenOutput},
     supervisor::Attempt,
 };
 
@@ -77,10 +79,12 @@ async fn check_to(depth: Depth, run: &RunContext, live: &RunContext, look: &mut 
     let began_at = Utc::now();
     let started = Instant::now();
     let read_before = live.log.progress().rows_read;
+    let slept_before = live.log.slept();
+    let worked = || started.elapsed().saturating_sub(live.log.slept() - slept_before);
     let mut reading = None;
     let result = async {
         let reviews = scan(live, look, depth).await?;
-        reading = Some(started.elapsed());
+        reading = Some(worked());
         run.log.stage(None, "check", Work::since(started, (live.log.progress().rows_read - read_before) as u64));
         fault::point("repair.scanned").await?;
         run.log.doing("repairing");
@@ -91,8 +95,8 @@ async fn check_to(depth: Depth, run: &RunContext, live: &RunContext, look: &mut 
     if live.region.is_whole() && result.as_ref().err().is_none_or(|it| is_lasting(it) && !matches!(it, Error::Aborted))
     {
         let failure = result.as_ref().err().map(Error::to_string);
-        let reading = reading.unwrap_or_else(|| started.elapsed());
-        look.note_check(live, Checked { depth, began_at, reading, failure }).await?;
+        let took = worked();
+        look.note_check(live, Checked { depth, began_at, reading: reading.unwrap_or(took), took, failure }).await?;
     }
     result
 }
@@ -105,15 +109,39 @@ pub(crate) async fn check_replaced(live: &RunContext, look: Option<&Look>) -> Re
 /// After a reset that went on from an interrupted one, whose rows may have changed since it read them. The attempt
 /// holds the pipeline's locks, and keeps them.
 pub(crate) async fn check_resumed(run: &RunContext, attempt: &Attempt) -> Result<()> {
-    let live = &RunContext { log: run.log.aside(), ..run.only(|output| output.sink.table().is_some()) };
+    let is_resumable = |output: &OpenOutput| output.sink.table().is_some() || !run.plan.recomputes();
+    let live = &RunContext { log: run.log.aside(), ..run.only(is_resumable) };
     let found = live.scan(None).await?;
     note_purges(live, Replaced::Refuse).await?;
     for (output, found) in live.outputs.iter().zip(found.digests) {
         let review = Review::new(live, output, found, i64::MIN).await?;
-        repair_table(&review, None, attempt).await?;
+        if output.sink.table().is_some() {
+            repair_table(&review, None, attempt).await?;
+        } else {
+            exports::follow(review).await?;
+        }
+    }
+    let recorded = live.only(|output| live.plan.records_sent_rows(output.index));
+    if recorded.has_due_rows().await? {
+        recorded.load_new_rows(&Goal::Through(None)).await?;
     }
     run.log.take_notes(&live.log);
     Ok(())
+}
+
+/// Follows any sign of a change, whatever the budget, unless a run has to come first. The attempt holds the shard's lock.
+pub(crate) async fn check_without_load(planned: RunContext, at: &PipelineShard, attempt: &Attempt) -> Result<()> {
+    let live = match sink::registered(&planned.cx, &planned.plan, &planned.log.aside()).await {
+        Err(Error::Refused(_)) => return Ok(()),
+        outputs => RunContext { outputs: outputs?, ..planned },
+    };
+    if live.checkpoints().await?.is_empty() || !baseline::is_comparable(&live).await? {
+        return Ok(());
+    }
+    match hints::look(&live.cx, at, &live.plan.source, None, Checking::Always).await? {
+        Some(look) => check(&live, look, attempt).await,
+        None => Ok(()),
+    }
 }
 
 async fn compare_parents(live: &RunContext, look: &mut Look) -> Result<()> {

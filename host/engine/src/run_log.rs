@@ -39,6 +39,7 @@ struct Contents {
     notes: Vec<String>,
     /// Whether a commit has left less of a backlog since that was last asked.
     has_advanced: bool,
+    slept: Duration,
     ended: bool,
 }
 
@@ -77,6 +78,16 @@ impl RunLog {
 
     pub(crate) fn take_advance(&self) -> bool {
         std::mem::take(&mut self.contents.lock().expect("never poisoned").has_advanced)
+    }
+
+    /// Lets time pass that is no work, and so takes nothing from the budget of checks.
+    pub(crate) async fn sleep(&self, duration: Duration) {
+        tokio::time::sleep(duration).await;
+        self.contents().slept += duration;
+    }
+
+    pub(crate) fn slept(&self) -> Duration {
+        self.contents().slept
     }
 
     /// A log for reading again what has been counted, whose rows are not among the run's.

@@ -19,7 +19,7 @@ use crate::{
     error::{Error, Result, show_tenant},
     hints,
     load::RunContext,
-    plan::{PipelineShard, TIMELESS},
+    plan::{PipelineShard, Plan, TIMELESS},
 };
 
 const LOOKS_FOR_MOVED_ROWS: usize = 3;
@@ -90,6 +90,15 @@ pub(crate) async fn note_purges(live: &RunContext, replaced: Replaced) -> Result
     store.history().forget_oldest_rows(&mut tx, &plan.name, &plan.shard).await?;
     live.note_oldest_rows(&mut tx, &left.into_iter().map(|left| left.row).collect_vec()).await?;
     Ok(tx.commit().await?)
+}
+
+/// Whether any tenant's oldest counted row has left the source since purges were last noted.
+pub(crate) async fn has_lost_oldest(live: &RunContext) -> Result<bool> {
+    let Plan { name, shard, source, .. } = &*live.plan;
+    let known = live.cx.store.history().oldest_rows(name, shard, &source.row_finders()).await?;
+    let Some(cursor) = source.cursor.as_ref().filter(|_| !known.is_empty()) else { return Ok(false) };
+    let found: HashSet<_> = source.find_again(cursor, &known).await?.into_iter().map(|row| row.found_by).collect();
+    Ok(known.iter().any(|row| !found.contains(&row.found_by)))
 }
 
 /// Records that a tenant's rows have been purged up to an age, and says so the first time.

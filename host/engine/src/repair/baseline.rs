@@ -6,7 +6,7 @@ use millrace_model::Region;
 use super::{Writers, sent};
 use crate::{
     error::Result,
-    history::{Review, note_older_buckets},
+    history::{Replaced, Review, has_lost_oldest, note_older_buckets, note_purges},
     load::RunContext,
     request::{Purpose, RebuildRequest},
     staleness,
@@ -55,7 +55,18 @@ pub(crate) async fn digest_before_load(run: &RunContext) -> Result<()> {
         &run.only(|it| checkpoints.iter().all(|c| c.output_id != it.id || c.digested.as_deref() == Some(""))),
     )
     .await?;
-    rescan(&undigested(run).await?).await
+    rescan(&undigested(run).await?).await?;
+    // A row that has just got an old time would pass for the oldest that the purge has left. The digests show better.
+    if run.plan.notices_purges() && !run.plan.definition.source.follows_deletes() && has_lost_oldest(run).await? {
+        let live = RunContext { log: run.log.aside(), ..run.clone() };
+        let found = live.scan(None).await?.digests;
+        note_purges(&live, Replaced::Refuse).await?;
+        for (output, found) in live.outputs.iter().zip(found) {
+            Review::new(&live, output, found, i64::MIN).await?;
+        }
+        run.log.take_notes(&live.log);
+    }
+    Ok(())
 }
 
 /// Figures that were adopted, or counted by an earlier release, are compared with a recompute. Those that count rows

@@ -39,7 +39,8 @@ pub(super) async fn follow(mut review: Review) -> Result<()> {
             super::register_tenants(live, &review.changes).await?;
             again.send_again().await?;
         }
-        changes.iter().any(|group| group.lost_rows() > 0)
+        // A duplicate that takes the place of its first leaves the count as it was.
+        changes.iter().any(|group| group.lost_rows() > 0 || !plan.definition.source.dedupe.is_empty())
     } else {
         !changes.is_empty()
     };

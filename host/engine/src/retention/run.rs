@@ -1,6 +1,6 @@
 //! Retention as a run, so that the history has what it removed, what held the rest back, and why it failed.
 
-use std::time::Instant;
+use std::{collections::HashMap, time::Instant};
 
 use futures::FutureExt;
 use itertools::Itertools;
@@ -17,6 +17,7 @@ use crate::{
     guard::Guarded,
     load::RunContext,
     plan::{PipelineShard, Plan},
+    repair,
     run_log::{RunLog, Work},
     supervisor::{Attempt, Call, Outcome, supervise},
 };
@@ -52,6 +53,11 @@ async fn has_retention(cx: &Context, pipeline: &str, definition: &Pipeline) -> R
 }
 
 async fn try_retain(cx: &Context, pipeline: &str, request: &RetainRequest, attempt: Attempt) -> Result<Vec<Expired>> {
+    let mut unchecked = HashMap::new();
+    for at in PipelineShard::all(pipeline, &cx.definition_of(pipeline).await?).into_iter().filter(|_| !request.dry_run)
+    {
+        unchecked.extend(Box::pin(check(cx, &at, &attempt)).await.err().map(|error| (at.shard.name, error)));
+    }
     attempt.locks.lock().await.retention().await?;
     let log = &*attempt.logs[0];
     log.doing("looking for expired rows");
@@ -64,9 +70,10 @@ async fn try_retain(cx: &Context, pipeline: &str, request: &RetainRequest, attem
     let mut report = Report { log, stage, since: Instant::now(), expired: Vec::new() };
     let mut failures = Vec::new();
     for at in PipelineShard::all(pipeline, &definition) {
-        let retained = match at.shard.name == plan.shard {
-            true => retain_raw(cx, &plan, request, &mut report).await,
-            false => match feed::plan(cx, &at, &Default::default()).await {
+        let retained = match unchecked.remove(&at.shard.name) {
+            Some(error) => Err(error),
+            None if at.shard.name == plan.shard => retain_raw(cx, &plan, request, &mut report).await,
+            None => match feed::plan(cx, &at, &Default::default()).await {
                 Ok(plan) => {
                     Box::pin(retain_raw(cx, &with_proposal(cx, plan, request).await?, request, &mut report)).await
                 }
@@ -84,6 +91,20 @@ async fn try_retain(cx: &Context, pipeline: &str, request: &RetainRequest, attem
         RunContext::new(cx, plan, Region::default(), &attempt.logs[0], attempt.plugin_env(cx, &attempt.logs[0]));
     Box::pin(retain_ordered(planned, request, &mut report)).await?;
     if failures.is_empty() { Ok(report.expired) } else { Err(Error::Shards(failures)) }
+}
+
+/// The figures of raw rows cannot be repaired once those are removed.
+async fn check(cx: &Context, at: &PipelineShard, attempt: &Attempt) -> Result<()> {
+    let plan = feed::plan(cx, at, &Default::default()).await?;
+    if !plan.cutoffs.raw.is_set() || !plan.has_digests() || plan.definition.source.follows_deletes() {
+        return Ok(());
+    }
+    let log = &attempt.logs[0];
+    let planned = RunContext::new(cx, plan, Region::default(), log, attempt.plugin_env(cx, log));
+    attempt.locks.lock().await.run_shard(&at.pipeline, &at.shard.name, false).await?;
+    let checked = repair::check_without_load(planned, at, attempt).await;
+    attempt.locks.lock().await.end_run().await?;
+    checked
 }
 
 async fn with_proposal(cx: &Context, mut plan: Plan, request: &RetainRequest) -> Result<Plan> {
