@@ -117,7 +117,7 @@ pub(crate) async fn check_resumed(run: &RunContext, attempt: &Attempt) -> Result
         let review = Review::new(live, output, found, i64::MIN).await?;
         if output.sink.table().is_some() {
             repair_table(&review, None, attempt).await?;
-        } else {
+        } else if review.is_comparable {
             exports::follow(review).await?;
         }
     }
